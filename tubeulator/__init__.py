@@ -1,0 +1,37 @@
+"""Learned and exact routing on rail networks."""
+
+from typing import TYPE_CHECKING, Any
+
+from tubeulator.errors import (
+    CheckpointError,
+    ConfigError,
+    FeedError,
+    JourneyError,
+    NetworkError,
+    StationError,
+    TubeulatorError,
+)
+
+if TYPE_CHECKING:
+    from tubeulator.router import Route, Router
+
+__all__ = [
+    "CheckpointError",
+    "ConfigError",
+    "FeedError",
+    "JourneyError",
+    "NetworkError",
+    "Route",
+    "Router",
+    "StationError",
+    "TubeulatorError",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # Loaded on first use, so that `--help` starts without numpy and scipy.
+    if name in ("Route", "Router"):
+        from tubeulator import router
+
+        return getattr(router, name)
+    raise AttributeError(f"module 'tubeulator' has no attribute {name!r}")

@@ -1,0 +1,35 @@
+"""Every error that bad input can cause. The message is written for the user."""
+
+from collections.abc import Sequence
+
+
+class TubeulatorError(Exception):
+    """Base class of all errors caused by input."""
+
+
+class NetworkError(TubeulatorError):
+    """A network is missing, damaged or beyond the limits."""
+
+
+class FeedError(TubeulatorError):
+    """Source data (TfL files or a GTFS feed) cannot be imported."""
+
+
+class StationError(TubeulatorError):
+    """A name matches no station, or several."""
+
+    def __init__(self, message: str, suggestions: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.suggestions = list(suggestions)
+
+
+class JourneyError(TubeulatorError):
+    """A journey or a search setting makes no sense."""
+
+
+class CheckpointError(TubeulatorError):
+    """A checkpoint is missing, damaged, or made for another network."""
+
+
+class ConfigError(TubeulatorError):
+    """A training or experiment setting is unknown or out of range."""

@@ -1,0 +1,1 @@
+"""The encoder, the decoders and the masks that they decode under."""

@@ -1,0 +1,1 @@
+"""Stations, lines and services: the file format, importers and name matching."""

@@ -1,0 +1,63 @@
+"""Reading and writing network files."""
+
+import json
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from tubeulator.errors import NetworkError
+from tubeulator.network.schema import Network
+from tubeulator.paths import DATA, user_folder
+from tubeulator.storage import first_problem, format_header, read_document, write_atomically
+
+FORMAT_VERSION = 1
+BUNDLED = ("london", "london-rail")
+
+
+def user_networks() -> dict[str, Path]:
+    return {path.stem: path for path in sorted((user_folder() / "networks").glob("*.json"))}
+
+
+def network_path(name_or_file: str | Path) -> Path:
+    """A bundled network's name, a file, or the name of a network in the user folder."""
+    name = str(name_or_file)
+    if name in BUNDLED:
+        return DATA / f"{name}.json"
+    saved = user_networks()
+    try:
+        if Path(name).expanduser().is_file():
+            return Path(name).expanduser()
+    except (OSError, RuntimeError):  # not even a possible path
+        pass
+    if name in saved:
+        return saved[name]
+    raise NetworkError(
+        f"There is no network called {name!r}, and no such file. "
+        f"Choose one of {', '.join([*BUNDLED, *saved])}, or make a file with `tubeulator import-gtfs`."
+    )
+
+
+def load_network(name_or_file: str | Path) -> Network:
+    path = network_path(name_or_file)
+    document = read_document(path, "network", FORMAT_VERSION, NetworkError)
+    try:
+        return Network.model_validate(document)
+    except ValidationError as error:
+        raise NetworkError(f"{path} is not a valid network: {first_problem(error)}.") from error
+
+
+def network_text(network: Network) -> str:
+    """JSON with one record per line, which reads and diffs well."""
+    fields = format_header("network", FORMAT_VERSION) | network.model_dump(mode="json", exclude_defaults=True)
+    parts = []
+    for key, value in fields.items():
+        if isinstance(value, list):
+            rows = ",\n".join(f"  {json.dumps(row, ensure_ascii=False)}" for row in value)
+            parts.append(f' "{key}": [\n{rows}\n ]')
+        else:
+            parts.append(f' "{key}": {json.dumps(value, ensure_ascii=False)}')
+    return "{\n" + ",\n".join(parts) + "\n}\n"
+
+
+def save_network(network: Network, path: Path) -> None:
+    write_atomically(path, network_text(network).encode())

@@ -1,0 +1,1 @@
+"""Exact routing: pricing, the fastest route and reference routes. Never imports torch."""

@@ -1,0 +1,65 @@
+"""Atomic writes and versioned JSON documents, shared by every file format."""
+
+import json
+import os
+import uuid
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from tubeulator.errors import TubeulatorError
+
+MAX_DOCUMENT_BYTES = 200 * 2**20
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Replace `path` in one step, so that a crash leaves the old file or the new one."""
+    partial = path.parent / f".{uuid.uuid4().hex}.partial"
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with partial.open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise TubeulatorError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def read_document(path: Path, kind: str, newest: int, error: type[TubeulatorError]) -> dict[str, Any]:
+    """Read a `tubeulator-<kind>` JSON file, without its two format keys."""
+    try:
+        if path.stat().st_size > MAX_DOCUMENT_BYTES:
+            raise error(f"{path} is over {MAX_DOCUMENT_BYTES // 2**20} MB, too large for a {kind} file.")
+        document = json.loads(path.read_bytes())
+    except OSError as cause:
+        raise error(f"Cannot read {path}: {cause.strerror}.") from cause
+    except (ValueError, RecursionError) as cause:
+        raise error(f"{path} is damaged or is not a Tubeulator {kind}: it is not complete JSON.") from cause
+    if not isinstance(document, dict) or document.pop("format", None) != f"tubeulator-{kind}":
+        raise error(f"{path} is not a Tubeulator {kind}.")
+    version = document.pop("format_version", None)
+    if type(version) is not int or version < 1:
+        raise error(f"{path} is damaged: it has no valid format version.")
+    if version > newest:
+        raise error(
+            f"{path} has format version {version}, newer than this release reads ({newest}). "
+            "Upgrade Tubeulator to open it."
+        )
+    return document
+
+
+def format_header(kind: str, version: int) -> dict[str, Any]:
+    return {"format": f"tubeulator-{kind}", "format_version": version}
+
+
+def first_problem(error: ValidationError) -> str:
+    """One line that names the first invalid field."""
+    problem = error.errors()[0]
+    field = ".".join(str(part) for part in problem["loc"])
+    message = problem["msg"].removeprefix("Value error, ")
+    return f"{field}: {message}" if field else message

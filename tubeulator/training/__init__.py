@@ -1,0 +1,1 @@
+"""Profiles, data, the training loop, evaluation, checkpoints and experiments."""

@@ -1,0 +1,1 @@
+"""Builders, widgets and cached loaders behind the Streamlit pages."""
