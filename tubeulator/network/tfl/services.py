@@ -1,0 +1,114 @@
+"""The services that really run, and their minutes per hop."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from tubeulator.network.geometry import distance_metres
+from tubeulator.network.schema import Station
+from tubeulator.network.services import longest_patterns, runs_within
+
+Pattern = tuple[str, ...]
+HopMinutes = dict[tuple[str, str], float]
+
+MIN_DAYTIME_TRAINS = 8
+# By first departure. Piccadilly trains call at Turnham Green only outside these hours.
+DAYTIME_HOURS = range(7, 21)
+MIN_HOP_MINUTES = 0.5
+# A handful of peak Elizabeth line trains use Liverpool Street's main-line platforms and skip Whitechapel.
+RARE_TERMINI = {"elizabeth": "910GLIVST"}
+SUB_SURFACE_LINES = ("circle", "district", "hammersmith-city", "metropolitan")
+
+
+def listed_patterns(sequence: dict[str, Any]) -> list[Pattern]:
+    return [tuple(route["naptanIds"]) for route in sequence["orderedLineRoutes"]]
+
+
+def timetabled_services(timetables: dict[str, Any], sequence: dict[str, Any]) -> tuple[list[Pattern], HopMinutes]:
+    """A line's dependable weekday patterns, and each hop's mean time from departure to departure."""
+    daytime: Counter[Pattern] = Counter()
+    hop_times = defaultdict(list)
+    for stops, times, hour in _weekday_trains(timetables):
+        daytime[stops] += hour in DAYTIME_HOURS
+        for hop, (left, next_left) in zip(pairwise(stops), pairwise(times)):
+            hop_times[hop].append(next_left - left)
+    minutes = {hop: max(MIN_HOP_MINUTES, round(float(np.mean(times)), 1)) for hop, times in hop_times.items()}
+
+    kept = [
+        pattern
+        for pattern in daytime
+        if sum(count for other, count in daytime.items() if runs_within(pattern, other)) >= MIN_DAYTIME_TRAINS
+    ]
+    # A terminus keeps its best service however thin it is: Kensington (Olympia).
+    for listed in listed_patterns(sequence):
+        if not any(listed[0] in pattern for pattern in kept):
+            kept += [pattern for pattern, _ in daytime.most_common() if pattern[0] == listed[0]][:1]
+    kept = longest_patterns(kept)
+
+    # Timetables start at termini, so they miss a shuttle's way back: Woodford to Hainault.
+    listed_hops = {hop for listed in listed_patterns(sequence) for hop in pairwise(listed)}
+    missing = listed_hops - {hop for pattern in kept for hop in pairwise(pattern)}
+    for pattern in list(kept):
+        back = pattern[::-1]
+        if set(pairwise(back)) <= listed_hops and set(pairwise(back)) & missing:
+            kept.append(back)
+            missing -= set(pairwise(back))
+            for start, end in pairwise(back):
+                minutes.setdefault((start, end), minutes[end, start])
+    return longest_patterns(kept), minutes
+
+
+def listed_services(
+    sequence: dict[str, Any], published: dict[str, float], stations: dict[str, Station]
+) -> tuple[list[Pattern], HopMinutes, list[tuple[str, str]]]:
+    """Patterns and times for a line with no timetable, and the hops whose time is an estimate."""
+    rare = RARE_TERMINI.get(sequence["lineId"])
+    patterns = [pattern for pattern in listed_patterns(sequence) if rare not in pattern]
+    hops = sorted({hop for pattern in patterns for hop in pairwise(pattern)})
+    minutes = {hop: published[key] for hop in hops if (key := "|".join(sorted(hop))) in published}
+    metres = {hop: distance_metres(stations[hop[0]], stations[hop[1]]) for hop in hops}
+    estimated = [hop for hop in hops if hop not in minutes]
+    if estimated:
+        fit = np.polyfit([metres[hop] for hop in minutes], list(minutes.values()), 1)
+        minutes |= {hop: round(float(np.polyval(fit, metres[hop])), 1) for hop in estimated}
+    return patterns, minutes, estimated
+
+
+def pooled_on_shared_track(minutes_of: dict[str, HopMinutes]) -> dict[str, HopMinutes]:
+    """One time per hop for the lines that use the same rails: they differ only by the timetable's rounding."""
+    times = defaultdict(list)
+    for line in SUB_SURFACE_LINES:
+        for hop, minutes in minutes_of[line].items():
+            times[hop].append(minutes)
+    return {
+        line: {hop: round(float(np.mean(times[hop])), 1) for hop in minutes_of[line]}
+        for line in SUB_SURFACE_LINES
+    }
+
+
+def _weekday_trains(timetables: dict[str, Any]) -> Iterator[tuple[Pattern, list[float], int]]:
+    """Each train's stops, its departure from each in minutes, and the hour at which it sets off."""
+    for response in timetables["timetables"].values():
+        if "timetable" not in response:  # TfL asked which direction was meant
+            continue
+        first_stop = response["timetable"]["departureStopId"]
+        for route in response["timetable"]["routes"]:
+            calls = {str(p["id"]): _departures(first_stop, p["intervals"]) for p in route["stationIntervals"]}
+            for schedule in route["schedules"]:
+                if schedule["name"].startswith("Monday"):
+                    for journey in schedule["knownJourneys"]:
+                        yield *calls[str(journey["intervalId"])], int(journey["hour"])
+
+
+def _departures(first_stop: str, intervals: list[dict[str, Any]]) -> tuple[Pattern, list[float]]:
+    stops, times = [first_stop], [0.0]
+    for interval in intervals:
+        if interval["stopId"] == stops[-1]:  # listed twice: arrival, then departure
+            times[-1] = interval["timeToArrival"]
+        else:
+            stops.append(interval["stopId"])
+            times.append(interval["timeToArrival"])
+    return tuple(stops), times
