@@ -1,0 +1,112 @@
+"""Trips grouped by the stops at which they call, with their running times."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from tubeulator.errors import FeedError
+from tubeulator.network.geometry import distance_metres
+from tubeulator.network.gtfs.report import ImportReport, counted
+from tubeulator.network.gtfs.stop_times import calls_by_trip
+from tubeulator.network.gtfs.stops import Stops
+from tubeulator.network.gtfs.tables import Feed, fault
+from tubeulator.network.gtfs.trips import Trips
+from tubeulator.network.gtfs.values import DAY_SECONDS
+
+_LONGEST_TRIP_DAYS = 6  # keeps every hop within the network format's range
+
+
+@dataclass
+class Pattern:
+    route: str
+    stops: list[str]  # without those that the train only passes
+    access: list[int]
+    runs: int
+    departures: np.ndarray  # seconds at each stop, summed over the runs
+
+
+class _FaultyTrip(Exception):
+    def __init__(self, calls: np.ndarray, position: int | np.integer, column: str, problem: str) -> None:
+        super().__init__(fault("stop_times.txt", calls["row"][position], column, problem))
+
+
+def read_patterns(feed: Feed, trips: Trips, stops: Stops, report: ImportReport) -> list[Pattern]:
+    patterns: dict[tuple[str, bytes, bytes], Pattern] = {}
+    distances: dict[bytes, np.ndarray] = {}
+    faults = []
+    usable = interpolated = 0
+    for calls in calls_by_trip(feed, trips, stops, report):
+        try:
+            calls = _without_repeated_rows(calls)
+            if np.count_nonzero(calls["access"]) < 2:
+                continue
+            times = _departures(calls)
+        except _FaultyTrip as error:
+            faults.append(str(error))
+            continue
+        if (blank := np.isnan(times)).any():
+            if (path := calls["stop"].tobytes()) not in distances:
+                distances[path] = _distances_along(calls, stops)
+            times[blank] = np.interp(distances[path][blank], distances[path][~blank], times[~blank])
+            interpolated += 1
+
+        trip, calling = calls["trip"][0], calls["access"] > 0
+        called, access = calls["stop"][calling], calls["access"][calling]
+        key = (trips.routes[trip], called.tobytes(), access.tobytes())
+        if key not in patterns:
+            stop_ids = [stops.ids[stop] for stop in called]
+            patterns[key] = Pattern(trips.routes[trip], stop_ids, access.tolist(), 0, np.zeros(len(called)))
+        patterns[key].runs += trips.runs[trip]
+        patterns[key].departures += trips.runs[trip] * times[calling]
+        usable += 1
+
+    if faults:
+        report.tolerate(len(faults), len(faults) + usable, "trip", faults[0])
+    if not patterns:
+        raise FeedError(f"In stop_times.txt, no trip_id that runs on {trips.day} calls at two stops.")
+    if too_short := len(trips.ids) - usable - len(faults):
+        report.dropped.append(f"Dropped {counted(too_short, 'trip')} with under two calls in stop_times.txt.")
+    if interpolated:
+        report.warnings.append(f"Interpolated blank times by distance on {counted(interpolated, 'trip')}.")
+    return list(patterns.values())
+
+
+def _without_repeated_rows(calls: np.ndarray) -> np.ndarray:
+    repeated = calls["sequence"][1:] == calls["sequence"][:-1]
+    if not repeated.any():
+        return calls
+    for position in np.flatnonzero(repeated) + 1:
+        pair = calls[position - 1 : position + 1]
+        columns = ("stop", "arrival", "departure", "access")
+        if not all(np.array_equal(pair[column][0], pair[column][1], equal_nan=True) for column in columns):
+            problem = f"{pair['sequence'][0]} is used twice in one trip"
+            raise _FaultyTrip(calls, position, "stop_sequence", problem)
+    return calls[np.append(True, ~repeated)]
+
+
+def _departures(calls: np.ndarray) -> np.ndarray:
+    """Seconds since the start of the trip, or NaN."""
+    times = calls["departure"].astype(np.float64)
+    times[-1] = calls["arrival"][-1]  # nobody sits through the layover at a terminus
+    for position, column in ((0, "departure_time"), (-1, "arrival_time")):
+        if np.isnan(times[position]):
+            raise _FaultyTrip(calls, position, column, "the first and last stops of a trip need a time")
+    timed = np.flatnonzero(~np.isnan(times))
+    steps = np.diff(times[timed])
+    if steps.min() < 0:
+        steps[steps < -DAY_SECONDS / 2] += DAY_SECONDS  # 00:01 written for 24:01
+        if steps.min() < 0:
+            position = timed[np.argmax(steps < 0) + 1]
+            column = "arrival_time" if position == len(calls) - 1 else "departure_time"
+            raise _FaultyTrip(calls, position, column, "the time is earlier than at the stop before")
+    times[0], times[timed[1:]] = 0, steps.cumsum()
+    if times[-1] > _LONGEST_TRIP_DAYS * DAY_SECONDS:
+        raise _FaultyTrip(calls, -1, "arrival_time", f"the trip takes over {_LONGEST_TRIP_DAYS} days")
+    return times
+
+
+def _distances_along(calls: np.ndarray, stops: Stops) -> np.ndarray:
+    places = [stops.place(stops.ids[stop]) for stop in calls["stop"]]
+    # Interpolation needs rising distances, even between two stops at one spot.
+    return np.cumsum([0, *(max(distance_metres(a, b), 1) for a, b in pairwise(places))])

@@ -1,0 +1,66 @@
+"""The routes of the chosen types."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from tubeulator.errors import FeedError
+from tubeulator.network.gtfs.options import URBAN_RAIL, describe_route_types
+from tubeulator.network.gtfs.report import ImportReport, counted
+from tubeulator.network.gtfs.tables import Feed
+from tubeulator.network.gtfs.values import whole_numbers
+
+
+@dataclass(frozen=True)
+class Route:
+    id: str
+    name: str
+    long_name: str
+    agency: str
+    type: int
+    colour: str | None
+
+
+def read_routes(
+    feed: Feed, types: Collection[int] | None, report: ImportReport
+) -> tuple[dict[str, Route], set[str]]:
+    """The chosen routes by id, and the ids of all routes."""
+    table = feed.table("routes.txt", may_be_empty=False).keyed_by("route_id")
+    route_types = whole_numbers(table, "route_type")
+    chosen = np.isin(route_types, list(URBAN_RAIL if types is None else types))
+    others = describe_route_types(set(route_types[~chosen].tolist()))
+    if not chosen.any():
+        lacks = "rail routes" if types is None else "routes of the chosen types"
+        raise FeedError(
+            f"This feed has no {lacks}: the route_type column of routes.txt holds only {others}. "
+            f"Choose from those with --route-types, such as --route-types {route_types.min()}."
+        )
+    if others:
+        report.dropped.append(
+            f"Dropped {counted(int((~chosen).sum()), 'route')} of type {others}; "
+            "--route-types chooses other types."
+        )
+
+    agency_table = feed.table("agency.txt")
+    agencies = dict(sorted(zip(agency_table["agency_id"], agency_table["agency_name"])))
+    only_agency = next(iter(agencies.values())) if len(agencies) == 1 else ""
+    routes = {
+        row["route_id"]: Route(
+            id=row["route_id"],
+            name=row["route_short_name"] or row["route_long_name"] or row["route_id"],
+            long_name=row["route_long_name"],
+            agency=agencies.get(row["agency_id"], only_agency),
+            type=int(route_type),
+            colour=_colour(row["route_color"]),
+        )
+        for row, route_type in zip(table.rows[chosen].to_dict("records"), route_types[chosen])
+    }
+    return dict(sorted(routes.items())), set(table["route_id"])
+
+
+def _colour(text: str) -> str | None:
+    # A spreadsheet takes 009933 for a number and saves 9933.
+    digits = text.zfill(6) if text.isdigit() else text.removeprefix("#")
+    return f"#{digits.upper()}" if re.fullmatch(r"[0-9A-Fa-f]{6}", digits) else None
