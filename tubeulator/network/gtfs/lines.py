@@ -46,8 +46,9 @@ def merge_routes(
         line_of |= {route.id: line for route in members[key]}
 
     if merged := [key for key, group in members.items() if len(group) > 1]:
+        count = sum(len(members[key]) for key in merged)
         report.merged.append(
-            f"Merged {sum(len(members[key]) for key in merged):,} routes into {counted(len(merged), 'line')}: "
+            f"Merged {count:,} routes into {counted(len(merged), 'line')}: "
             f"{examples((names[key] for key in merged), 8)}."
         )
     if idle := [route.id for route in routes.values() if route.id not in hops]:
