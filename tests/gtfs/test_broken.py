@@ -101,6 +101,12 @@ def test_a_circle_of_parents(town):
         town.load()
 
 
+def test_no_trip_has_a_listed_service(town):
+    town.tables["calendar"][0]["service_id"] = "Week"
+    with pytest.raises(FeedError, match=r"trips\.txt, row 2, column service_id: 'week' has no days"):
+        town.load()
+
+
 def test_no_calendar(town):
     del town.tables["calendar"], town.tables["calendar_dates"]
     with pytest.raises(FeedError, match=r"calendar\.txt or calendar_dates\.txt"):

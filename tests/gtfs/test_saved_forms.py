@@ -1,6 +1,7 @@
 """A feed as spreadsheets and Windows save it gives the same network as a clean one."""
 
 import re
+import unicodedata
 
 import pytest
 
@@ -17,6 +18,8 @@ FORMS = {
     "windows-1252": lambda text: text.encode("cp1252"),
     "utf-16": lambda text: text.encode("utf-16"),
     "utf-16 without a mark": lambda text: text.encode("utf-16-be"),
+    "separate accents": lambda text: unicodedata.normalize("NFD", text),
+    "no-break spaces": lambda text: text.replace(" ", "\xa0"),
     "old Mac line ends": lambda text: text.replace("\n", "\r"),
     "upper-case header": header(str.upper),
     "spaced header": header(lambda line: line.replace("_", " ").title()),

@@ -34,7 +34,7 @@ class Calendar:
             }
         )
         self._exceptions = exceptions.sort_values("added").drop_duplicates(["service", "day"])
-        self.services = {*self._weekly, *dates["service_id"].unique()}
+        self.services = {*self._weekly, *exceptions["service"][exceptions["added"]].unique()}
 
     def services_on(self, date: datetime.date) -> set[str]:
         day = date.toordinal()

@@ -10,7 +10,7 @@ from tubeulator.errors import FeedError
 from tubeulator.network.gtfs.options import URBAN_RAIL, describe_route_types
 from tubeulator.network.gtfs.report import ImportReport, counted
 from tubeulator.network.gtfs.tables import Feed
-from tubeulator.network.gtfs.values import whole_numbers
+from tubeulator.network.gtfs.values import one_line, whole_numbers
 
 
 @dataclass(frozen=True)
@@ -44,13 +44,13 @@ def read_routes(
         )
 
     agency_table = feed.table("agency.txt")
-    agencies = dict(sorted(zip(agency_table["agency_id"], agency_table["agency_name"])))
+    agencies = dict(sorted(zip(agency_table["agency_id"], map(one_line, agency_table["agency_name"]))))
     only_agency = next(iter(agencies.values())) if len(agencies) == 1 else ""
     routes = {
         row["route_id"]: Route(
             id=row["route_id"],
-            name=row["route_short_name"] or row["route_long_name"] or row["route_id"],
-            long_name=row["route_long_name"],
+            name=one_line(row["route_short_name"]) or one_line(row["route_long_name"]) or row["route_id"],
+            long_name=one_line(row["route_long_name"]),
             agency=agencies.get(row["agency_id"], only_agency),
             type=int(route_type),
             colour=_colour(row["route_color"]),

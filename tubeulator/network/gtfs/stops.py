@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from tubeulator.errors import FeedError
 from tubeulator.network.gtfs.tables import Feed, fault, quoted
-from tubeulator.network.gtfs.values import codes, degrees
+from tubeulator.network.gtfs.values import codes, degrees, one_line
 from tubeulator.network.names import name_key
 from tubeulator.network.schema import Station
 
@@ -63,13 +63,11 @@ class Stops:
         """The stop's topmost parent, with whatever it lacks taken from the stop."""
         if stop_id not in self._places:
             chain = self.lineage(stop_id)[::-1]
-            name = next((stop.name for stop in chain if stop.name), None)
+            name = next(filter(None, (one_line(stop.name) for stop in chain)), None)
             if name is None:
                 raise FeedError(fault("stops.txt", chain[0].row, "stop_name", "a stop in use needs a name"))
             lat, lon = _position(next((stop for stop in chain if stop.lat or stop.lon), chain[-1]))
-            self._places[stop_id] = Station(
-                id=chain[0].id, name=" ".join(name.splitlines()), lat=lat, lon=lon
-            )
+            self._places[stop_id] = Station(id=chain[0].id, name=name, lat=lat, lon=lon)
         return self._places[stop_id]
 
 

@@ -40,7 +40,7 @@ def read_trips(
     calendar = Calendar(feed)
     if undated := trips.where(~trips["service_id"].isin(calendar.services)):
         # Agencies often remove an expired service from the calendar and leave its trips.
-        problem = undated.first_fault("service_id", "is not in calendar.txt or calendar_dates.txt")
+        problem = undated.first_fault("service_id", "has no days in calendar.txt or calendar_dates.txt")
         if len(undated) == len(trips):
             raise FeedError(problem)
         report.warnings.append(

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Collection
 
 import numpy as np
@@ -63,6 +64,11 @@ def degrees(text: str, limit: float) -> float | None:
     except ValueError:
         return None
     return value if abs(value) <= limit else None
+
+
+def one_line(name: str) -> str:
+    """A name as it looks: composed accents, and plain spaces for line breaks and control characters."""
+    return re.sub(r"[\x00-\x1f\x7f-\xa0]+", " ", unicodedata.normalize("NFC", name)).strip()
 
 
 def _whole_number(text: str) -> int:
