@@ -13,7 +13,8 @@ from tubeulator.errors import (
 )
 
 if TYPE_CHECKING:
-    from tubeulator.router import Route, Router
+    from tubeulator.route import Route
+    from tubeulator.router import Router
 
 __all__ = [
     "CheckpointError",

@@ -1,6 +1,8 @@
 """Reading and writing network files."""
 
 import json
+import re
+from itertools import count
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -61,3 +63,14 @@ def network_text(network: Network) -> str:
 
 def save_network(network: Network, path: Path) -> None:
     write_atomically(path, network_text(network).encode())
+
+
+def save_user_network(network: Network) -> Path:
+    """Into the user folder, where the app finds it. Never over a different network."""
+    stem = re.sub(r"[^\w-]+", "-", network.name).strip("-")[:60] or "network"
+    for copy in count(1):
+        path = user_folder() / "networks" / f"{stem if copy == 1 else f'{stem}-{copy}'}.json"
+        if path.stem not in BUNDLED and (not path.exists() or path.read_bytes() == network_text(network).encode()):
+            break
+    save_network(network, path)
+    return path

@@ -84,8 +84,6 @@ class Topology:
         """The lines that run every hop of a stretch of track."""
         lines = set(self.hop_minutes[stations[0], stations[1]])
         for hop in zip(stations[1:], stations[2:]):
-            if len(lines) == 1 and lines <= self.hop_minutes[hop].keys():
-                continue
             lines &= self.hop_minutes[hop].keys()
         return sorted(lines - {self.walk_line})
 

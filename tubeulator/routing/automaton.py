@@ -5,7 +5,9 @@ train does next or which line was ridden before a walk. The cheapest reading of 
 """
 
 from collections import defaultdict
-from typing import NamedTuple
+from functools import lru_cache
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -18,6 +20,10 @@ from tubeulator.network.topology import Topology
 CHANGE_SLOTS = 1024
 MINUTE = 100 * CHANGE_SLOTS
 NOWHERE = -1
+REMEMBERED_STEPS = 20_000
+
+# The states that a station sequence may have led to, each with its cost above the cheapest.
+Frontier = tuple[tuple[int, int], ...]
 
 
 def to_cost(minutes: float) -> int:
@@ -30,6 +36,11 @@ def cost_minutes(cost: int) -> float:
 
 def cost_changes(cost: int) -> int:
     return cost % CHANGE_SLOTS
+
+
+def within(cost: Any, minutes: float) -> Any:
+    """The highest cost (or array of them) at most `minutes` slower than `cost`, whatever its changes."""
+    return np.floor(cost / CHANGE_SLOTS) * CHANGE_SLOTS + minutes * MINUTE + CHANGE_SLOTS - 1
 
 
 class State(NamedTuple):
@@ -49,6 +60,12 @@ class Move(NamedTuple):
     starts_leg: bool
 
 
+class Step(NamedTuple):
+    frontier: Frontier
+    cost: int  # by how much the cheapest reading has grown
+    ways: dict[int, tuple[int, Move]]  # state -> the state before it, and the move between
+
+
 class Automaton:
     """States 0 to stations - 1 are the starts of journeys."""
 
@@ -62,6 +79,11 @@ class Automaton:
         while len(self.moves) < len(self.states):  # walks add states as they are found
             self.moves.append(self._moves_from(self.states[len(self.moves)]))
 
+        # Frontiers hold relative costs, so the same few recur on every journey.
+        self.step = lru_cache(REMEMBERED_STEPS)(self._step)
+        hop_lines = [topology.hop_minutes.get((state.previous, state.station), {}) for state in self.states]
+        self.line_bits = [sum(1 << line for line in lines) for lines in hop_lines]  # who else runs this hop
+
         self.station = np.array([state.station for state in self.states])
         self.previous = np.array([state.previous for state in self.states])
         self.can_alight = np.array([state.can_alight for state in self.states])
@@ -74,17 +96,23 @@ class Automaton:
         self.costs = np.array(list(edges.values()), dtype=float)
         self.turns_back = self.station[self.targets] == self.previous[self.sources]
 
-    def advance(self, costs: dict[int, int], station: int) -> dict[int, int]:
-        """The cheapest way into each state after one more hop. Empty if the hop is impossible."""
-        reached: dict[int, int] = {}
-        for state, cost in costs.items():
-            for target, extra, _, _ in self.moves[state].get(station, ()):
-                if target not in reached or cost + extra < reached[target]:
-                    reached[target] = cost + extra
-        return reached
+    def _step(self, frontier: Frontier, station: int) -> Step | None:
+        """The cheapest way into each state after one more hop. None if the hop is impossible."""
+        costs: dict[int, int] = {}
+        ways: dict[int, tuple[int, Move]] = {}
+        for state, cost in frontier:
+            for move in self.moves[state].get(station, ()):
+                if move.state not in costs or cost + move.cost < costs[move.state]:
+                    costs[move.state], ways[move.state] = cost + move.cost, (state, move)
+        if not costs:
+            return None
+        least = min(costs.values())
+        return Step(tuple(sorted((state, cost - least) for state, cost in costs.items())), least, ways)
 
-    def final_cost(self, costs: dict[int, int]) -> int | None:
-        return min((cost for state, cost in costs.items() if self.states[state].can_alight), default=None)
+    def best_ending(self, frontier: Frontier) -> tuple[int, int] | None:
+        """The (state, extra cost) in which to leave the network, if any allows it."""
+        endings = [entry for entry in frontier if self.states[entry[0]].can_alight]
+        return min(endings, key=itemgetter(1), default=None)
 
     def costs_to_go(self, endings: np.ndarray, usable: np.ndarray | None = None) -> np.ndarray:
         """A lower bound from every state, for each row of `endings` ([goals, states]: the cost of stopping).

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tubeulator.errors import JourneyError
-from tubeulator.routing.automaton import CHANGE_SLOTS, MINUTE, Automaton
+from tubeulator.routing.automaton import CHANGE_SLOTS, Automaton, Frontier, within
 from tubeulator.routing.bitsets import station_bits
 from tubeulator.routing.exact import MAX_CHANGES, MAX_MINUTES_LOST, MAX_REFERENCES, costed_references
 from tubeulator.routing.journey import Journey
@@ -55,15 +55,8 @@ def all_references(automaton: Automaton, pairs: np.ndarray) -> References:
     return References(pairs, finder.routes, finder.costs)
 
 
-def _within(costs: np.ndarray, minutes: float) -> np.ndarray:
-    return np.floor(costs / CHANGE_SLOTS) * CHANGE_SLOTS + minutes * MINUTE + CHANGE_SLOTS - 1
-
-
 class _Determinised:
-    """The automaton made deterministic on demand, so that a prefix is one node and one cost.
-
-    A node is a set of states, each with its cost above the cheapest.
-    """
+    """Numbers the automaton's frontiers as they are met, so that a prefix is one node and one cost."""
 
     UNKNOWN, IMPOSSIBLE = -2, -1
 
@@ -75,39 +68,36 @@ class _Determinised:
             self.neighbours[station, : len(row)] = row
         hops = automaton.previous * len(neighbours) + automaton.station
         width = int(np.unique(hops, return_counts=True)[1].max())
-        self._nodes: list[dict[int, int]] = []
-        self._numbers: dict[tuple, int] = {}
+        self._nodes: list[Frontier] = []
+        self._numbers: dict[Frontier, int] = {}
         self.states = np.zeros((0, width), dtype=np.int64)
         self.extra = np.zeros((0, width))
         self.final = np.zeros(0)
         self._next = np.zeros((0, self.neighbours.shape[1]), dtype=np.int64)
         self._cost = np.zeros((0, self.neighbours.shape[1]))
         for station in range(len(neighbours)):
-            self._number({station: 0})
+            self._number(((station, 0),))
 
     def step(self, nodes: np.ndarray, slots: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         unknown = self._next[nodes, slots] == self.UNKNOWN
         for node, slot in sorted(set(zip(nodes[unknown].tolist(), slots[unknown].tolist()))):
-            costs = self._nodes[node]
-            station = self.automaton.states[next(iter(costs))].station
-            reached = self.automaton.advance(costs, self.automaton.topology.neighbours[station][slot])
-            least = min(reached.values(), default=0)
-            target = self._number({s: cost - least for s, cost in reached.items()}) if reached else self.IMPOSSIBLE
-            self._next[node, slot], self._cost[node, slot] = target, least
+            frontier = self._nodes[node]
+            station = self.automaton.states[frontier[0][0]].station
+            step = self.automaton.step(frontier, self.automaton.topology.neighbours[station][slot])
+            target, cost = (self._number(step.frontier), step.cost) if step else (self.IMPOSSIBLE, 0)
+            self._next[node, slot], self._cost[node, slot] = target, cost
         return self._next[nodes, slots], self._cost[nodes, slots]
 
-    def _number(self, costs: dict[int, int]) -> int:
-        key = tuple(sorted(costs.items()))
-        if key not in self._numbers:
-            node = self._numbers[key] = len(self._nodes)
-            self._nodes.append(costs)
+    def _number(self, frontier: Frontier) -> int:
+        if frontier not in self._numbers:
+            node = self._numbers[frontier] = len(self._nodes)
+            self._nodes.append(frontier)
             if node == len(self.final):
                 self._grow(max(1024, node))
-            self.states[node, : len(costs)] = list(costs)
-            self.extra[node, : len(costs)] = list(costs.values())
-            final = self.automaton.final_cost(costs)
-            self.final[node] = np.inf if final is None else final
-        return self._numbers[key]
+            self.states[node, : len(frontier)], self.extra[node, : len(frontier)] = zip(*frontier)
+            if ending := self.automaton.best_ending(frontier):
+                self.final[node] = ending[1]
+        return self._numbers[frontier]
 
     def _grow(self, rows: int) -> None:
         def grown(table: np.ndarray, fill: float) -> np.ndarray:
@@ -132,11 +122,11 @@ class _Finder:
         lower = self.to_go[self.pairs[:, 1], self.pairs[:, 0]]
         rows = np.flatnonzero(np.isin(self.pairs[:, 0], origins) & np.isfinite(lower))
         for slack in SLACK_MINUTES:
-            ceiling = np.minimum(_within(lower[rows], slack), _within(self.costs[rows, 0], MAX_MINUTES_LOST))
+            ceiling = np.minimum(within(lower[rows], slack), within(self.costs[rows, 0], MAX_MINUTES_LOST))
             if not len(rows) or not self._enumerate(origins, rows, ceiling):
                 break
             full = np.isfinite(self.costs[rows, -1])
-            rows = rows[~full & (ceiling < _within(self.costs[rows, 0], MAX_MINUTES_LOST))]
+            rows = rows[~full & (ceiling < within(self.costs[rows, 0], MAX_MINUTES_LOST))]
         for row in rows:
             with contextlib.suppress(JourneyError):  # a pair too tangled to search keeps what was found
                 found = costed_references(self.automaton, Journey(*self.pairs[row].tolist()))
@@ -151,9 +141,7 @@ class _Finder:
         cells = np.searchsorted(origins, self.pairs[rows, 0]), self.pairs[rows, 1]
         row_of[cells], ceilings[cells] = rows, ceiling
         # The most that a prefix may cost in each state and still serve some destination.
-        allowance = np.stack(
-            [(c[c > 0, None] - self.to_go[c > 0]).max(axis=0, initial=-np.inf) for c in ceilings]
-        )
+        allowance = np.stack([(c[c > 0, None] - self.to_go[c > 0]).max(axis=0, initial=-np.inf) for c in ceilings])
 
         source, station, node = np.arange(len(origins)), origins, origins
         cost, visited = np.zeros(len(origins)), self.bits[origins]
@@ -190,7 +178,7 @@ class _Finder:
         fastest = np.full(len(self.pairs), np.inf)
         np.minimum.at(fastest, row, cost)
         allowed = cost % CHANGE_SLOTS <= np.maximum(MAX_CHANGES, fastest[row] % CHANGE_SLOTS)
-        allowed &= cost <= _within(fastest[row], MAX_MINUTES_LOST)
+        allowed &= cost <= within(fastest[row], MAX_MINUTES_LOST)
         order = np.flatnonzero(allowed)
         order = order[np.lexsort((cost[order], row[order]))]
         # Only routes no dearer than a pair's third are spelled out; their stations then break ties.

@@ -35,3 +35,18 @@ def leg_direction(topology: Topology, leg: Leg) -> str:
             if run.line == leg.line and (first, second) in zip(run.stops, run.stops[1:]):
                 return heading_names(topology)[2 * run.line + run.direction]
     return compass(topology, leg.stations[0], leg.stations[-1])
+
+
+def line_words(topology: Topology, line: int) -> str:
+    """ "Victoria line", but "DLR" and "Red Line" as they are."""
+    name = topology.line_names[line]
+    return name if "line" in name.casefold() or (name.isupper() and len(name) > 2) else f"{name} line"
+
+
+def leg_words(topology: Topology, leg: Leg) -> str:
+    end = topology.name(leg.stations[-1])
+    if leg.line == topology.walk_line:
+        return f"Walk to {end}"
+    stops = len(leg.stations) - 1
+    words = f"{line_words(topology, leg.line)} {leg_direction(topology, leg)} to {end}, {stops} stop{'s' * (stops > 1)}"
+    return f"{words} (or {' or '.join(topology.line_names[line] for line in leg.also)})" if leg.also else words

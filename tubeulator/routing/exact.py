@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from tubeulator.errors import JourneyError
-from tubeulator.routing.automaton import CHANGE_SLOTS, MINUTE, Automaton, cost_changes
+from tubeulator.routing.automaton import CHANGE_SLOTS, Automaton, Frontier, cost_changes, within
 from tubeulator.routing.journey import Journey
 
 MAX_REFERENCES = 3
@@ -17,11 +17,6 @@ DOUBLING_BACK_SAVES = 20  # minutes that a route must save to be allowed to retr
 MAX_EXPANSIONS = 300_000
 
 Stations = tuple[int, ...]
-
-
-def within(cost: float, minutes: float) -> float:
-    """The highest cost that is at most `minutes` slower than `cost`, whatever its changes."""
-    return cost - cost % CHANGE_SLOTS + minutes * MINUTE + CHANGE_SLOTS - 1
 
 
 def reference_routes(automaton: Automaton, journey: Journey) -> list[Stations]:
@@ -52,14 +47,14 @@ def costed_references(
     to_go = _stage_bounds(automaton, journey)
     found: list[tuple[int, Stations]] = []
     change_limit = CHANGE_SLOTS
-    # (lower bound, stations, stage, where the no-repeat rule starts, cost by state)
-    queue: list[tuple[float, Stations, int, int, dict[int, int]]] = [
-        (0, (journey.origin,), 0, 0, {journey.origin: 0})
+    # (lower bound, stations, stage, where the no-repeat rule starts, cost, frontier)
+    queue: list[tuple[float, Stations, int, int, int, Frontier]] = [
+        (0, (journey.origin,), 0, 0, 0, ((journey.origin, 0),))
     ]
     for _ in range(MAX_EXPANSIONS):
         if not queue or len(found) == count or queue[0][0] > ceiling:
             return found
-        bound, stations, stage, since, costs = heapq.heappop(queue)
+        bound, stations, stage, since, cost, frontier = heapq.heappop(queue)
         if stage == len(targets):
             if not found:
                 ceiling = within(bound, MAX_MINUTES_LOST)
@@ -67,16 +62,17 @@ def costed_references(
             if cost_changes(int(bound)) <= change_limit:
                 found.append((int(bound), stations))
             continue
-        if min(map(cost_changes, costs.values())) > change_limit:
+        if min(cost_changes(cost + extra) for _, extra in frontier) > change_limit:
             continue
         for station in automaton.topology.neighbours[stations[-1]]:
-            if station in stations[since:] or not (reached := automaton.advance(costs, station)):
+            if station in stations[since:] or (step := automaton.step(frontier, station)) is None:
                 continue
-            bound = min(cost + to_go[stage][state] for state, cost in reached.items())
+            bound = cost + step.cost + min(extra + to_go[stage][state] for state, extra in step.frontier)
             if bound < math.inf:
                 arrived = station == targets[stage]
                 restart = len(stations) if arrived and journey.doubles_back else since
-                heapq.heappush(queue, (bound, (*stations, station), stage + arrived, restart, reached))
+                prefix = (*stations, station)
+                heapq.heappush(queue, (bound, prefix, stage + arrived, restart, cost + step.cost, step.frontier))
     raise JourneyError("This journey has too many possible routes to search. Remove a waypoint or a closure.")
 
 

@@ -83,10 +83,7 @@ def pooled_on_shared_track(minutes_of: dict[str, HopMinutes]) -> dict[str, HopMi
     for line in SUB_SURFACE_LINES:
         for hop, minutes in minutes_of[line].items():
             times[hop].append(minutes)
-    return {
-        line: {hop: round(float(np.mean(times[hop])), 1) for hop in minutes_of[line]}
-        for line in SUB_SURFACE_LINES
-    }
+    return {line: {hop: round(float(np.mean(times[hop])), 1) for hop in minutes_of[line]} for line in SUB_SURFACE_LINES}
 
 
 def _weekday_trains(timetables: dict[str, Any]) -> Iterator[tuple[Pattern, list[float], int]]:

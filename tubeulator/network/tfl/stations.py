@@ -35,7 +35,11 @@ RAIL_LINES = (
 )
 
 _CLUTTER = re.compile(r"[ -](Underground|Rail|DLR)( Station)?$| \((London|Berks|Central|for [^)]*)\)| ELL\b")
-_QUALIFIERS = {"(H&C Line)": "(H&C)", "(Dist&Picc Line)": "(District & Piccadilly)", "(Circle Line)": "(Circle)"}
+_QUALIFIERS = {
+    "(H&C Line)": "(H&C)",
+    "(Dist&Picc Line)": "(District & Piccadilly)",
+    "(Circle Line)": "(Circle)",
+}
 
 
 def clean_name(raw: str) -> str:

@@ -1,0 +1,3 @@
+from tubeulator.cli import main
+
+main()

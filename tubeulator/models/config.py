@@ -1,0 +1,47 @@
+"""The settings that decide a model's shape. Variants of a model are settings, never copies of its code."""
+
+from typing import Annotated, Literal, Self, get_args
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+DecoderName = Literal["gru", "hybrid", "transformer", "change", "line"]
+DECODERS: tuple[str, ...] = get_args(DecoderName)
+LEG_DECODERS = ("change", "line")
+
+Count = Annotated[int, Field(ge=1, le=16)]
+
+
+class ModelConfig(BaseModel):
+    # Checkpoints written before a field existed load with its default, so defaults never change.
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    decoder: DecoderName = "gru"
+    width: Annotated[int, Field(ge=8, le=2048)] = 128
+    dropout: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    encoder_layers: Count = 3
+    encoder_heads: Count = 4
+    station_embedding: bool = True  # a learned vector per station, added to the encoder's input
+    edge_minutes: bool = True  # travel time as an edge feature
+    destination_input: bool = True  # show the destination at every step, not only at the start
+    feedback: Literal["input", "after"] = "input"  # "after": the GRU reads its own state, then adds the token
+    attention_heads: Count = 8
+    attention_layers: Count = 1  # hybrid
+    transformer_layers: Count = 2
+    mask: Literal["teacher", "own", "inference", "none"] = "teacher"  # whose position it follows in training
+    exit_mask: bool = True  # change model
+
+    @property
+    def decodes_legs(self) -> bool:
+        return self.decoder in LEG_DECODERS
+
+    @property
+    def default_beam(self) -> int:
+        return 5 if self.decodes_legs else 20
+
+    @model_validator(mode="after")
+    def _check_shape(self) -> Self:
+        if self.width % 2 or self.width % self.encoder_heads or self.width % self.attention_heads:
+            raise ValueError("width must be even, and a multiple of encoder_heads and attention_heads")
+        if self.decodes_legs and self.mask != "teacher":
+            raise ValueError("the mask setting applies to station decoders only")
+        return self

@@ -1,0 +1,23 @@
+"""The GRU pointer decoder: the state is matched against every station's key."""
+
+from torch import Tensor, nn
+
+from tubeulator.models.config import ModelConfig
+from tubeulator.models.decoder import Memory, Scores
+from tubeulator.models.recurrent import RecurrentDecoder
+
+
+class PointerDecoder(RecurrentDecoder):
+    def __init__(self, config: ModelConfig, stations: int) -> None:
+        super().__init__(config, stations)
+        self.query = nn.Linear(config.width, config.width)
+        self.key = nn.Linear(config.width, config.width)
+
+    def remember(self, stations: Tensor) -> Memory:
+        keys = self.key(stations) * stations.shape[1] ** -0.5
+        # The query projection is folded into the keys, which leaves one product per step.
+        folded = {"keys": keys @ self.query.weight, "offsets": keys @ self.query.bias}
+        return super().remember(stations) | folded
+
+    def score(self, memory: Memory, features: Tensor, at: Tensor, inspect: bool = False) -> Scores:
+        return Scores(nn.functional.linear(self.dropout(features), memory["keys"], memory["offsets"]))

@@ -1,0 +1,30 @@
+"""An encoder and a decoder, as they are trained."""
+
+import torch
+from torch import Tensor, nn
+
+from tubeulator.models.build import Policy, build_decoder
+from tubeulator.models.config import ModelConfig
+from tubeulator.models.decoder import Memory
+from tubeulator.models.encoder import Encoder, graph_of
+from tubeulator.routing.automaton import Automaton
+
+
+class RouteModel(nn.Module):
+    def __init__(self, config: ModelConfig, automaton: Automaton, device: str = "cpu") -> None:
+        super().__init__()
+        self.encoder = Encoder(config, automaton.topology)
+        self.decoder, self.rules = build_decoder(config, automaton)
+        self.graph = graph_of(automaton.topology, device)
+        self.to(device)
+
+    def memory(self) -> Memory:
+        return self.decoder.remember(self.encoder(self.graph))
+
+    @torch.no_grad()
+    def encoded_stations(self) -> Tensor:
+        return self.eval().encoder(self.graph)
+
+    def policy(self) -> Policy:
+        """Shares this model's weights, so it is good until training resumes."""
+        return Policy.of(self.decoder, self.rules, self.encoded_stations())

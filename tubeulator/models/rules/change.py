@@ -1,0 +1,107 @@
+"""Rules for the change decoder. A token is one of the current station's (line, direction, exit) slots."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tubeulator.models.rules.base import PAD, Limits, Place, Reason, Spelling, padded
+from tubeulator.models.rules.legs import LegRules
+from tubeulator.routing.automaton import Automaton
+from tubeulator.routing.bitsets import pack
+from tubeulator.routing.pricing import Itinerary
+
+
+class ChangeRules(LegRules):
+    """Where a line has two ways to an exit, the slot means the faster; the other takes two legs to say."""
+
+    heads = ("line", "direction", "exit")
+
+    def __init__(self, automaton: Automaton, exit_mask: bool = True) -> None:
+        super().__init__(automaton)
+        rides, size = self.rides, self.topology.size
+        slots: list[dict[tuple[int, int], int]] = [{} for _ in range(size)]  # (heading, exit) -> ride
+        for ride, (heading, path) in enumerate(rides.number):
+            slots[path[0]].setdefault((heading, path[-1]), ride)
+        if not exit_mask:
+            for here in slots:
+                headings = sorted({heading for heading, _ in here})
+                here |= {(h, end): PAD for h in headings for end in range(size) if (h, end) not in here}
+        # One spare slot, always padding, is the token fed before the first leg.
+        self.ride = padded([[*here.values(), PAD] for here in slots])
+        self.heading = padded([[*(h for h, _ in here), rides.headings] for here in slots], rides.headings)
+        self.exit = padded([[*(end for _, end in here), 0] for here in slots], 0)
+        self._slot_of = {ride: slot for here in slots for slot, ride in enumerate(here.values()) if ride != PAD}
+        self._passed = np.where((self.ride == PAD)[..., None], self.bits[self.exit], rides.passed[self.ride])
+
+    def begin(self, stage: np.ndarray, start: np.ndarray, visited: np.ndarray) -> tuple[Place, np.ndarray]:
+        return Place(stage, start, pack(visited)), np.full(len(start), self.ride.shape[1] - 1)
+
+    def options(self, place: Place, limits: Limits) -> tuple[np.ndarray, np.ndarray]:
+        passed, target = self._passed[place.at], limits.target[place.stage]  # [rows, slots, words]
+        reasons = np.zeros(passed.shape[:2], dtype=np.int8)
+        target_word = passed[np.arange(len(target)), :, target >> 6] & self.bits[target, target >> 6, None]
+        reasons[(target_word != 0) & (self.exit[place.at] != target[:, None])] = Reason.DEAD_END
+        revisited = np.zeros(reasons.shape, dtype=np.uint64)
+        for word in range(passed.shape[2]):
+            revisited |= passed[:, :, word] & place.seen[:, word, None]
+        reasons[revisited != 0] = Reason.VISITED
+        if limits.barred is not None:
+            reasons = np.maximum(reasons, limits.barred[place.stage[:, None], self.ride[place.at]])
+        reasons[self.heading[place.at] == self.rides.headings] = Reason.NOT_ADJACENT
+        return np.broadcast_to(np.arange(reasons.shape[1]), reasons.shape), reasons
+
+    def follows_prefix(self, place: Place, limits: Limits, step: int) -> np.ndarray:
+        assert limits.off_prefix is not None
+        return ~limits.off_prefix[place.stage[:, None], self.ride[place.at]]
+
+    def dead_ends(self, place: Place, limits: Limits) -> np.ndarray:
+        visited = (place.seen[:, None] & self.bits).any(axis=2)
+        rows = zip(place.stage, place.at, visited)
+        return np.array([~self.still_connected(limits.stages[s], seen)[self.exit[at]] for s, at, seen in rows])
+
+    def move(self, place: Place, parent: np.ndarray, token: np.ndarray, limits: Limits) -> tuple[Place, np.ndarray]:
+        stage, start = place.stage[parent], place.at[parent]
+        at = self.exit[start, token]
+        return Place(stage, at, place.seen[parent] | self._passed[start, token]), at == limits.target[stage]
+
+    def spell(self, tokens: list[int], limits: Limits, stage: int, visited: Sequence[int]) -> Spelling | None:
+        stations, starts = [limits.stages[stage].start], []
+        for token in tokens:
+            if not (path := self.path(stations[-1], token)):
+                return None
+            starts.append(len(stations) - 1)
+            stations += path[1:]
+        return Spelling(tuple(stations), starts)
+
+    def label(self, itinerary: Itinerary) -> list[int]:
+        tokens = []
+        for leg in itinerary.legs:
+            heading, rest = self.rides.heading_of(leg.line, leg.stations), leg.stations
+            while len(rest) > 1:
+                rides = ((end, self.rides.number.get((heading, rest[:end]))) for end in range(len(rest), 1, -1))
+                end, ride = next(((end, ride) for end, ride in rides if ride in self._slot_of), (0, None))
+                if ride is None:
+                    return []
+                tokens.append(self._slot_of[ride])
+                rest = rest[end - 1 :]
+        return tokens
+
+    def head_hits(self, at: int, probabilities: np.ndarray, token: int) -> tuple[bool, ...]:
+        headings, heading = self.heading[at], self.heading[at, token]
+        by_line = np.bincount(headings, probabilities, self.rides.headings + 2).reshape(-1, 2)
+        line, path = int(by_line.sum(axis=1).argmax()), self.path(at, token)
+        return (
+            line == heading // 2 or line in self.topology.lines_serving(path),
+            bool(by_line[heading // 2].argmax() == heading % 2),
+            bool(np.where(headings == heading, probabilities, -1).argmax() == token),
+        )
+
+    def describe(self, at: int, token: int) -> tuple[str, ...]:
+        return *self.heading_words(self.heading[at, token]), self.topology.name(self.exit[at, token])
+
+    def token_id(self, at: int, token: int) -> str:
+        return f"{self.heading_id(self.heading[at, token])}/{self.topology.stations[self.exit[at, token]].id}"
+
+    def path(self, at: int, token: int) -> tuple[int, ...]:
+        ride = self.ride[at, token]
+        return () if ride == PAD else self.rides.paths[ride]

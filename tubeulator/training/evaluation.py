@@ -1,0 +1,70 @@
+"""Measuring a model against reference routes."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+
+from tubeulator.models.build import Policy
+from tubeulator.routing.bulk import References
+from tubeulator.routing.journey import Journey
+from tubeulator.search.beam import Settings, decode
+from tubeulator.training.config import TrainConfig
+from tubeulator.training.detours import detour_test
+from tubeulator.training.examples import Examples
+from tubeulator.training.judging import judge
+from tubeulator.training.metrics import summarise
+from tubeulator.training.teacher import teacher_force, wrong_choices
+
+
+def evaluate(policy: Policy, config: TrainConfig, references: References) -> tuple[dict[str, Any], pd.DataFrame]:
+    """Everything that a checkpoint stores about its test split: a summary, and a row per pair."""
+    table = free_running(policy, references, Settings(config.default_beam))
+    steps, forced = teacher_forced(policy, config, references)
+    extras = {"beam": config.default_beam, "teacher_forced": forced}
+    detour = detour_test(policy, references, config.default_beam)
+    return summarise(table) | extras | {"detour": detour}, table.assign(steps=steps)
+
+
+def greedy_hits(policy: Policy, references: References) -> np.ndarray:
+    beams = decode(policy, _journeys(references), Settings(width=1))
+    return np.array([bool(beam) and beam[0] in references.of(row) for row, beam in enumerate(beams)])
+
+
+def free_running(policy: Policy, references: References, settings: Settings) -> pd.DataFrame:
+    journeys = _journeys(references)
+    greedy = decode(policy, journeys, Settings(width=1))
+    return judge(policy.rules.automaton, references, list(greedy), list(decode(policy, journeys, settings)))
+
+
+@torch.no_grad()
+def teacher_forced(
+    policy: Policy, config: TrainConfig, references: References, temperature: float = 1.0
+) -> tuple[np.ndarray, dict[str, Any]]:
+    """Along each pair's fastest route, under the search's mask: its number of steps, and per-step figures."""
+    rules = policy.rules
+    config = config.model_copy(update={"mask_visited": True, "mask": "teacher", "label_smoothing": 0.0})
+    examples = Examples(references, rules, config)
+    labelled = np.flatnonzero(examples.lengths[:, 0])
+    wrong, entropies, hits = [], [], []
+    for start in range(0, len(labelled), config.batch):
+        rows = labelled[start : start + config.batch]
+        forced = teacher_force(policy.decoder, rules, policy.memory, examples.batch(rows, 0 * rows), config)
+        log_probs = torch.log_softmax(forced.log_probs / temperature, dim=1)
+        probabilities = log_probs.exp()
+        wrong += wrong_choices(forced).tolist()
+        entropies += (-(probabilities * log_probs).sum(dim=1) / np.log(2)).tolist()
+        hits += map(rules.head_hits, forced.at, probabilities.cpu().numpy(), forced.token)
+    figures: dict[str, Any] = {
+        "step_accuracy": 1 - sum(wrong) / int(examples.lengths[:, 0].sum()),
+        "fork_accuracy": 1 - float(np.mean(wrong)),
+        "fork_entropy_bits": float(np.mean(entropies)),
+    }
+    if hits[0] is not None:
+        figures["heads"] = dict(zip(rules.heads, np.array(hits).mean(axis=0).tolist()))
+    return examples.lengths[:, 0], figures
+
+
+def _journeys(references: References) -> list[Journey]:
+    return [Journey(origin, destination) for origin, destination in references.pairs.tolist()]

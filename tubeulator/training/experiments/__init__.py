@@ -1,0 +1,1 @@
+"""The posts' experiments and our own: declared, run, stored and judged."""

@@ -1,0 +1,58 @@
+"""Which pairs are for training, validation and test."""
+
+from functools import cached_property
+
+import numpy as np
+
+from tubeulator.errors import NetworkError
+from tubeulator.routing.automaton import Automaton
+from tubeulator.routing.bulk import References, all_references
+
+ALL_PAIRS_UP_TO = 500  # stations
+SAMPLED_PAIRS = 60_000  # on larger networks
+SPLIT_SEED = 0x9E3779B97F4A7C15
+
+
+def split_pairs(stations: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Ordered pairs, 80/10/10 by unordered pair. Each part is shuffled, so its head is a fair sample."""
+    pairs = np.column_stack(np.triu_indices(stations, 1))
+    # SplitMix64 and not a numpy generator, whose streams may change between numpy's releases.
+    keys = (np.arange(len(pairs), dtype=np.uint64) + np.uint64(1)) * np.uint64(SPLIT_SEED)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        keys = (keys ^ (keys >> np.uint64(shift))) * np.uint64(factor)
+    order = np.argsort(keys ^ (keys >> np.uint64(31)))
+    pairs = pairs[order if stations <= ALL_PAIRS_UP_TO else order[: SAMPLED_PAIRS // 2]]
+    held_out = max(1, round(len(pairs) / 10))
+    test, validation, train = (
+        np.stack([part, part[:, ::-1]], axis=1).reshape(-1, 2) for part in np.split(pairs, [held_out, 2 * held_out])
+    )
+    return train, validation, test
+
+
+class Splits:
+    """Reference routes by split, found on first use. Pairs with no route are left out."""
+
+    def __init__(self, automaton: Automaton) -> None:
+        self.automaton = automaton
+        self._train, self._validation, self._test = split_pairs(automaton.topology.size)
+
+    @cached_property
+    def train(self) -> References:
+        return self._routable(self._train, "train on")
+
+    @cached_property
+    def validation(self) -> References:
+        return self._routable(self._validation, "validate on")
+
+    @cached_property
+    def test(self) -> References:
+        return self._routable(self._test, "test on")
+
+    def _routable(self, pairs: np.ndarray, purpose: str) -> References:
+        references = all_references(self.automaton, pairs)
+        if not references.exists.any():
+            raise NetworkError(
+                f"{self.automaton.topology.network.title} has too few connected stations to leave any journeys "
+                f"to {purpose}. The exact router still works on it."
+            )
+        return references.take(references.exists[:, 0])

@@ -1,0 +1,156 @@
+"""The teacher-forced pass: what is fed, what is masked, and the loss."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from tubeulator.models.decoder import Decoder, Memory, Packed
+from tubeulator.models.masks import masked_log_probs
+from tubeulator.models.rules.base import PAD, Limits, Place, Reason, Rules
+from tubeulator.training.config import TrainConfig
+from tubeulator.training.examples import Batch
+
+
+class Forced(NamedTuple):
+    """The steps at which the model had a choice. At the others it is right with probability 1."""
+
+    route: np.ndarray  # [choices]: the row in the batch
+    at: np.ndarray  # [choices]
+    token: np.ndarray  # [choices]: the teacher's
+    log_probs: Tensor  # [choices, tokens]
+    rivals: Tensor  # [choices, 3]: each reference route's token
+    rival_weights: Tensor  # [choices, 3]: zero for those that have already parted from this route
+    steps: int  # with or without a choice
+
+
+class _Walk(NamedTuple):
+    """Packed step by step, as `Packed` is."""
+
+    fed: np.ndarray
+    at: np.ndarray
+    options: np.ndarray  # [positions, slots]
+    allowed: np.ndarray  # [positions, slots]
+
+
+def teacher_force(
+    decoder: Decoder,
+    rules: Rules,
+    memory: Memory,
+    batch: Batch,
+    config: TrainConfig,
+    noise: np.random.Generator | None = None,
+) -> Forced:
+    """With `noise`, the fed tokens are perturbed as the configuration asks."""
+    device = next(decoder.parameters()).device
+    step, route = (batch.tokens.T != PAD).nonzero()
+    sizes, token = np.bincount(step).tolist(), batch.tokens[route, step]
+    origin, destination = torch.as_tensor(batch.pairs, device=device).unbind(1)
+    with torch.no_grad():
+        walk = _walk(decoder, rules, memory, batch, sizes, config, noise)
+    fed, at = torch.as_tensor(walk.fed, device=device), torch.as_tensor(walk.at, device=device)
+    features = decoder.read(memory, Packed(origin, destination, sizes, fed, at))
+
+    masked = config.mask in ("teacher", "own")
+    only_the_teacher = ~(walk.allowed & (walk.options != token[:, None])).any(axis=1)
+    choices = np.flatnonzero(~only_the_teacher | (not masked) | (config.label_smoothing > 0))
+    if not len(choices):  # a batch with no fork still needs a loss to differentiate
+        choices = np.zeros(1, dtype=np.int64)
+    rows = torch.as_tensor(choices, device=device)
+    logits = decoder.score(memory, features.index_select(0, rows), at[rows]).logits
+    allowed = np.full(logits.shape, not masked)
+    row, slot = walk.allowed[choices].nonzero()
+    allowed[row, walk.options[choices][row, slot]] = True
+    log_probs = masked_log_probs(logits, torch.as_tensor(allowed, device=device)).float()
+
+    route, step = route[choices], step[choices]
+    agrees = batch.rivals == batch.tokens[:, None]
+    shared_steps = np.where(agrees.all(axis=2), agrees.shape[2], agrees.argmin(axis=2))
+    weights = batch.rival_weights[route] * (step[:, None] <= shared_steps[route])
+    rivals = torch.as_tensor(np.maximum(batch.rivals[route, :, step], 0), device=device)
+    weights = torch.as_tensor(weights / weights.sum(axis=1, keepdims=True), dtype=torch.float32, device=device)
+    return Forced(route, walk.at[choices], token[choices], log_probs, rivals, weights, len(token))
+
+
+def route_losses(forced: Forced, routes: int, config: TrainConfig) -> Tensor:
+    """Cross-entropy, summed along each route."""
+    log_probs = forced.log_probs
+    if config.soft_targets:
+        losses = -(log_probs.gather(1, forced.rivals) * forced.rival_weights).sum(dim=1)
+    else:
+        losses = -log_probs.gather(1, torch.as_tensor(forced.token[:, None], device=log_probs.device))[:, 0]
+    if config.label_smoothing:
+        losses = torch.lerp(losses, -log_probs.mean(dim=1), config.label_smoothing)
+    return losses.new_zeros(routes).index_add(0, torch.as_tensor(forced.route, device=losses.device), losses)
+
+
+def batch_loss(forced: Forced, batch: Batch, config: TrainConfig) -> Tensor:
+    """Mean loss per step."""
+    losses = route_losses(forced, len(batch.tokens), config)
+    if not config.min_loss:
+        return losses.sum() / forced.steps
+    by_loss = np.argsort(losses.detach().cpu().numpy(), kind="stable")
+    easiest = by_loss[np.unique(batch.example[by_loss], return_index=True)[1]]
+    return losses[easiest].sum() / (batch.tokens[easiest] != PAD).sum()
+
+
+def wrong_choices(forced: Forced) -> np.ndarray:
+    """[choices]: where the model's favourite token continues no reference route."""
+    favourite = forced.log_probs.argmax(dim=1, keepdim=True)
+    return ~((forced.rivals == favourite) & (forced.rival_weights > 0)).any(dim=1).cpu().numpy()
+
+
+def _walk(
+    decoder: Decoder,
+    rules: Rules,
+    memory: Memory,
+    batch: Batch,
+    sizes: list[int],
+    config: TrainConfig,
+    noise: np.random.Generator | None,
+) -> _Walk:
+    """Follow the teacher through the rules.
+
+    Scheduled sampling runs the decoder here without gradients, only to learn what it would feed back.
+    A choice has no gradient anyway, so one fast pass over the result equals training step by step.
+    """
+    device = next(decoder.parameters()).device
+    origin, destination = batch.pairs.T
+    limits, rows = Limits((), destination), np.arange(len(origin))
+    place, fed = rules.begin(rows, origin, origin[:, None] == np.arange(rules.topology.size))
+    if noise is not None and config.sampling:
+        state = decoder.start(memory, *torch.as_tensor(batch.pairs, device=device).unbind(1))
+
+    def options(where: Place, mask_visited: bool) -> tuple[np.ndarray, np.ndarray]:
+        tokens, reasons = rules.options(where, limits)
+        allowed = reasons == 0
+        return tokens, allowed if mask_visited else allowed | (reasons == Reason.VISITED.value)
+
+    steps = []
+    for step, next_size in enumerate([*sizes[1:], 0]):
+        tokens, allowed = options(place._replace(at=fed) if config.mask == "own" else place, config.mask_visited)
+        steps.append((fed, place.at, tokens, allowed))
+        if not next_size:
+            break
+        going = rows[:next_size]
+        previous_fed, previous_at = fed[going], place.at[going]
+        fed = batch.tokens[going, step].copy()
+        place, _ = rules.move(place, going, fed.copy(), limits)
+        if noise is not None and config.sampling:
+            inputs = torch.as_tensor(previous_fed, device=device), torch.as_tensor(previous_at, device=device)
+            features, state = decoder.advance(memory, state[:next_size], *inputs)
+            own = np.flatnonzero(noise.random(next_size) < config.sampling)
+            if len(own):
+                logits = decoder.score(memory, features[own], inputs[1][own]).logits.float().cpu().numpy()
+                if config.mask in ("teacher", "own"):
+                    offered = np.where(allowed[own], np.take_along_axis(logits, tokens[own], axis=1), -np.inf)
+                    fed[own] = tokens[own, offered.argmax(axis=1)]
+                else:
+                    fed[own] = logits.argmax(axis=1)
+        if noise is not None and config.corruption:
+            corrupt = np.flatnonzero(noise.random(next_size) < config.corruption)
+            near, real = options(place.take(corrupt), mask_visited=False)
+            chance = noise.random(near.shape) * (real & (near != place.at[corrupt, None]))
+            fed[corrupt] = near[np.arange(len(corrupt)), chance.argmax(axis=1)]
+    return _Walk(*map(np.concatenate, zip(*steps)))
