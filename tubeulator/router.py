@@ -39,7 +39,7 @@ class Router:
     def __init__(self, automaton: Automaton, model: str | Path = EXACT) -> None:
         self.automaton, self.topology = automaton, automaton.topology
         self.policy = self.manifest = None
-        self._finder = StationFinder(self.topology.stations)
+        self.find = StationFinder(self.topology.stations).find
         if model != EXACT:
             folder = find_checkpoint(model, self.topology)
             from tubeulator.training.loading import load_policy
@@ -76,16 +76,21 @@ class Router:
         avoid: Iterable[str] = (),
         closed: Iterable[Sequence[str]] = (),
     ) -> Journey:
-        find = self._finder.find
-        journey = Journey(
-            find(origin),
-            find(destination),
-            tuple(map(find, _as_list(via, "via"))),
-            frozenset(map(find, _as_list(avoid, "avoid"))),
-            frozenset(hop for section in _as_list(closed, "closed") for hop in self._section(section)),
-        )
+        journey = self.unchecked_journey(origin, destination, via, avoid, closed)
         journey.check(self.topology)
         return settle_doubling_back(self.automaton, journey)
+
+    def unchecked_journey(
+        self, origin: str, destination: str, via: Iterable[str], avoid: Iterable[str], closed: Iterable[Sequence[str]]
+    ) -> Journey:
+        """Names as indices, whether or not they make a journey."""
+        return Journey(
+            self.find(origin),
+            self.find(destination),
+            tuple(map(self.find, _as_list(via, "via"))),
+            frozenset(map(self.find, _as_list(avoid, "avoid"))),
+            frozenset(hop for section in _as_list(closed, "closed") for hop in self._section(section)),
+        )
 
     def search(
         self,
@@ -120,7 +125,7 @@ class Router:
     def _section(self, ends: Any) -> frozenset[Hop]:
         if not isinstance(ends, tuple | list) or len(ends) != 2:
             raise JourneyError(f"Each closed section is a pair of stations, not {ends!r}.")
-        return closed_hops(self.topology, self._finder.find(ends[0]), self._finder.find(ends[1]))
+        return closed_hops(self.topology, self.find(ends[0]), self.find(ends[1]))
 
 
 def _as_list(values: Any, argument: str) -> list[Any]:

@@ -1,5 +1,6 @@
 """A network by index: stations and lines are numbered in file order."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -83,7 +84,7 @@ class Topology:
     def lines_serving(self, stations: Sequence[int]) -> list[int]:
         """The lines that run every hop of a stretch of track."""
         lines = set(self.hop_minutes[stations[0], stations[1]])
-        for hop in zip(stations[1:], stations[2:]):
+        for hop in itertools.pairwise(stations):
             lines &= self.hop_minutes[hop].keys()
         return sorted(lines - {self.walk_line})
 
@@ -111,7 +112,7 @@ class Topology:
         for service in sorted(self.network.services, key=lambda service: -len(service.stops)):
             line = self.line_index[service.line]
             stops = tuple(self.index[stop] for stop in service.stops)
-            hops = set(zip(stops, stops[1:]))
+            hops = set(itertools.pairwise(stops))
             backwards = {(end, start) for start, end in hops}
             # A service takes the direction of the longer ones with which it shares track.
             direction = int(len(backwards & forwards[line]) > len(hops & forwards[line]))

@@ -40,11 +40,15 @@ def settle_doubling_back(automaton: Automaton, journey: Journey) -> Journey:
 
 
 def costed_references(
-    automaton: Automaton, journey: Journey, count: int = MAX_REFERENCES, ceiling: float = math.inf
+    automaton: Automaton,
+    journey: Journey,
+    count: int = MAX_REFERENCES,
+    ceiling: float = math.inf,
+    prefix: Stations = (),
 ) -> list[tuple[int, Stations]]:
-    """A* over station sequences, which yields whole routes in order of cost."""
+    """A* over station sequences, which yields whole routes that begin with `prefix` in order of cost."""
     targets = journey.targets
-    to_go = _stage_bounds(automaton, journey)
+    to_go = _stage_bounds(automaton, journey, prefix)
     found: list[tuple[int, Stations]] = []
     change_limit = CHANGE_SLOTS
     # (lower bound, stations, stage, where the no-repeat rule starts, cost, frontier)
@@ -64,21 +68,23 @@ def costed_references(
             continue
         if min(cost_changes(cost + extra) for _, extra in frontier) > change_limit:
             continue
-        for station in automaton.topology.neighbours[stations[-1]]:
+        for station in prefix[len(stations) : len(stations) + 1] or automaton.topology.neighbours[stations[-1]]:
             if station in stations[since:] or (step := automaton.step(frontier, station)) is None:
                 continue
             bound = cost + step.cost + min(extra + to_go[stage][state] for state, extra in step.frontier)
+            if len(stations) + 1 < len(prefix):
+                bound = 0  # the bounds bar the prefix's own stations, so they apply only beyond it
             if bound < math.inf:
                 arrived = station == targets[stage]
                 restart = len(stations) if arrived and journey.doubles_back else since
-                prefix = (*stations, station)
-                heapq.heappush(queue, (bound, prefix, stage + arrived, restart, cost + step.cost, step.frontier))
+                longer = (*stations, station)
+                heapq.heappush(queue, (bound, longer, stage + arrived, restart, cost + step.cost, step.frontier))
     raise JourneyError("This journey has too many possible routes to search. Remove a waypoint or a closure.")
 
 
-def _stage_bounds(automaton: Automaton, journey: Journey) -> list[list[float]]:
+def _stage_bounds(automaton: Automaton, journey: Journey, prefix: Stations) -> list[list[float]]:
     """For each stage, a lower bound on the cost from every state. Infinite where a state is barred."""
-    open_states = ~np.isin(automaton.station, list(journey.avoid))
+    open_states = ~np.isin(automaton.station, [*journey.avoid, *(() if journey.doubles_back else prefix[:-1])])
     for start, end in journey.closed:
         open_states &= (automaton.previous != start) | (automaton.station != end)
     stops = [journey.origin, *journey.targets]

@@ -1,5 +1,6 @@
 """Finding checkpoints: the bundled ones, and the user's own runs wherever they were written."""
 
+import contextlib
 import hashlib
 import os
 from collections.abc import Iterator
@@ -15,7 +16,7 @@ from tubeulator.network.files import BUNDLED
 from tubeulator.network.topology import Topology
 from tubeulator.paths import CHECKPOINTS, user_folder
 from tubeulator.storage import write_atomically
-from tubeulator.training.manifest import LOCK, MANIFEST, Manifest, read_manifest
+from tubeulator.training.manifest import LOCK, MANIFEST, Manifest, NetworkStamp, read_manifest
 
 EXACT = "exact"
 
@@ -26,6 +27,10 @@ class Entry:
     folder: Path
     manifest: Manifest | None
     problem: str = ""  # why there is no manifest
+
+    @property
+    def bundled(self) -> bool:
+        return self.folder.is_relative_to(CHECKPOINTS)
 
     @property
     def finished(self) -> bool:
@@ -73,11 +78,14 @@ def checkpoints_for(topology: Topology) -> dict[str, Entry]:
     return entries
 
 
-def trained_networks() -> Iterator[Path]:
-    """The copies of users' networks that their runs carry, one per network."""
+def trained_networks() -> Iterator[tuple[NetworkStamp, Path]]:
+    """The copies of users' networks that their runs carry."""
     for runs in sorted((user_folder() / "runs").glob("*")):
-        copies = [path for folder in _run_folders(runs) for path in folder.glob("network-*.json")]
-        yield from copies[-1:]
+        for folder in _run_folders(runs):
+            with contextlib.suppress(CheckpointError):
+                manifest = read_manifest(folder)
+                if "network" in manifest.files:
+                    yield manifest.network, folder / manifest.files["network"]
 
 
 def find_checkpoint(model: str | Path, topology: Topology) -> Path:

@@ -7,7 +7,7 @@ from pydantic import Field, ValidationError, model_validator
 from rapidfuzz import process
 
 from tubeulator.errors import ConfigError
-from tubeulator.models.config import DECODERS, ModelConfig
+from tubeulator.models.config import DECODERS, LEG_DECODERS, ModelConfig
 from tubeulator.storage import first_problem
 
 Positive = Annotated[int, Field(ge=1)]
@@ -29,6 +29,7 @@ class TrainConfig(ModelConfig):
     route_temperature: Annotated[float, Field(gt=0)] | None = 1.5
     route_floor: Share = 0.03
     soft_targets: bool = True  # at a fork, aim at the weights of all reference routes, not only the drawn one
+    near_miss_weight: Share = 0.0  # the share of each target spread over all options, by minutes lost
     short_repeats: Annotated[int, Field(ge=1, le=100)] = 6  # how much more often to draw 2-5 station journeys
     mask_visited: bool = True  # as the search does
     sampling: Share = 0.0  # chance of feeding back the model's own choice
@@ -44,8 +45,8 @@ class TrainConfig(ModelConfig):
 
     @model_validator(mode="after")
     def _check_recipe(self) -> Self:
-        if self.decodes_legs and (self.sampling or self.corruption):
-            raise ValueError("sampling and corruption apply to station decoders only")
+        if self.decodes_legs and (self.sampling or self.corruption or self.near_miss_weight):
+            raise ValueError("sampling, corruption and near_miss_weight apply to station decoders only")
         if self.min_loss and self.soft_targets:
             raise ValueError("min_loss needs soft_targets=false")
         return self
@@ -70,34 +71,28 @@ _PUBLISHED: dict[str, Any] = {
 }
 PROFILES: dict[str, dict[str, Any]] = {
     "quick": {
-        "epochs": 4,
-        "epoch_routes": 25_000,
-        "validation_pairs": 1000,
+        "epochs": 8,
+        "epoch_routes": 12_500,
+        "near_miss_weight": 0.1,
+        "validation_pairs": 500,
         "validation_beam_pairs": 50,
         "test_pairs": 1000,
     },
-    "standard": {"epochs": 10, "epoch_routes": 50_000, "validation_beam_pairs": 100},
+    "standard": {"epochs": 10, "epoch_routes": 50_000, "near_miss_weight": 0.1, "validation_beam_pairs": 100},
     "published-dev": _PUBLISHED,
     "published-full": _PUBLISHED
-    | {
-        "width": 512,
-        "encoder_layers": 6,
-        "encoder_heads": 8,
-        "epochs": 200,
-        "batch": 256,
-        "learning_rate": 2.8e-4,
-    },
+    | {"width": 512, "encoder_layers": 6, "encoder_heads": 8, "epochs": 200, "batch": 256, "learning_rate": 2.8e-4},
 }
-# Where a decoder departs from its profile. The posts use scheduled sampling with their GRUs only.
-_BY_DECODER: dict[tuple[str, str], dict[str, Any]] = {
-    (decoder, profile): settings
-    for decoder in ("transformer", "change", "line")
-    for profile, settings in {
-        "standard": {"epoch_routes": 30_000},
-        "published-dev": {"sampling": 0.0},
-        "published-full": {"sampling": 0.0},
-    }.items()
-}
+
+
+def _departures(decoder: str, profile: str) -> dict[str, Any]:
+    """Where a decoder departs from its profile."""
+    settings: dict[str, Any] = {"near_miss_weight": 0.0} if decoder in LEG_DECODERS else {}
+    if decoder not in ("gru", "hybrid"):
+        settings["sampling"] = 0.0  # the posts sample with their GRUs only
+        if profile == "standard":
+            settings["epoch_routes"] = 30_000
+    return settings
 
 
 def make_config(decoder: str, profile: str, overrides: Mapping[str, Any] | None = None) -> TrainConfig:
@@ -111,7 +106,7 @@ def make_config(decoder: str, profile: str, overrides: Mapping[str, Any] | None 
             raise ConfigError(f"There is no setting called {key!r}. Nearest: {', '.join(n[0] for n in nearest)}.")
     try:
         return TrainConfig(
-            **{"decoder": decoder, **PROFILES[profile], **_BY_DECODER.get((decoder, profile), {}), **(overrides or {})}
+            **{"decoder": decoder, **PROFILES[profile], **_departures(decoder, profile), **(overrides or {})}
         )
     except ValidationError as error:
         raise ConfigError(f"Invalid setting. {first_problem(error)}.") from error

@@ -44,7 +44,9 @@ def teacher_forced(
 ) -> tuple[np.ndarray, dict[str, Any]]:
     """Along each pair's fastest route, under the search's mask: its number of steps, and per-step figures."""
     rules = policy.rules
-    config = config.model_copy(update={"mask_visited": True, "mask": "teacher", "label_smoothing": 0.0})
+    config = config.model_copy(
+        update={"mask_visited": True, "mask": "teacher", "label_smoothing": 0.0, "near_miss_weight": 0.0}
+    )
     examples = Examples(references, rules, config)
     labelled = np.flatnonzero(examples.lengths[:, 0])
     wrong, entropies, hits = [], [], []

@@ -8,6 +8,7 @@ import numpy as np
 from tubeulator.models.rules.base import PAD, Rules
 from tubeulator.routing.bulk import References
 from tubeulator.training.config import TrainConfig
+from tubeulator.training.near_misses import NearMisses
 
 SHORT_JOURNEY_STATIONS = 5
 
@@ -20,11 +21,13 @@ class Batch(NamedTuple):
     tokens: np.ndarray  # [routes, steps], padded
     rivals: np.ndarray  # [routes, 3, steps]: all of the pair's reference routes
     rival_weights: np.ndarray  # [routes, 3]
+    near_misses: NearMisses | None
 
 
 class Examples:
     def __init__(self, references: References, rules: Rules, config: TrainConfig) -> None:
         self.config, self.pairs = config, references.pairs
+        self.near_misses = NearMisses(rules.automaton) if config.near_miss_weight else None
         encoded = rules.encode(references.routes[references.exists])
         self.tokens = np.full((*references.costs.shape, encoded.shape[1]), PAD, dtype=np.int32)
         self.tokens[references.exists] = encoded
@@ -70,4 +73,5 @@ class Examples:
             rivals[np.arange(len(ranks)), ranks],
             rivals,
             self.weights[examples],
+            self.near_misses,
         )

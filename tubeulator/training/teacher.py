@@ -9,6 +9,7 @@ from torch import Tensor
 from tubeulator.models.decoder import Decoder, Memory, Packed
 from tubeulator.models.masks import masked_log_probs
 from tubeulator.models.rules.base import PAD, Limits, Place, Reason, Rules
+from tubeulator.routing.automaton import NOWHERE
 from tubeulator.training.config import TrainConfig
 from tubeulator.training.examples import Batch
 
@@ -22,6 +23,7 @@ class Forced(NamedTuple):
     log_probs: Tensor  # [choices, tokens]
     rivals: Tensor  # [choices, 3]: each reference route's token
     rival_weights: Tensor  # [choices, 3]: zero for those that have already parted from this route
+    near_misses: Tensor | None  # [choices, tokens]
     steps: int  # with or without a choice
 
 
@@ -70,7 +72,12 @@ def teacher_force(
     weights = batch.rival_weights[route] * (step[:, None] <= shared_steps[route])
     rivals = torch.as_tensor(np.maximum(batch.rivals[route, :, step], 0), device=device)
     weights = torch.as_tensor(weights / weights.sum(axis=1, keepdims=True), dtype=torch.float32, device=device)
-    return Forced(route, walk.at[choices], token[choices], log_probs, rivals, weights, len(token))
+    ranked = None
+    if batch.near_misses is not None:
+        stations = np.column_stack([np.full(len(batch.pairs), NOWHERE), batch.pairs[:, 0], batch.tokens])
+        targets = batch.near_misses.targets(stations[route, step], walk.at[choices], batch.pairs[route, 1], allowed)
+        ranked = torch.as_tensor(targets, device=device)
+    return Forced(route, walk.at[choices], token[choices], log_probs, rivals, weights, ranked, len(token))
 
 
 def route_losses(forced: Forced, routes: int, config: TrainConfig) -> Tensor:
@@ -80,6 +87,8 @@ def route_losses(forced: Forced, routes: int, config: TrainConfig) -> Tensor:
         losses = -(log_probs.gather(1, forced.rivals) * forced.rival_weights).sum(dim=1)
     else:
         losses = -log_probs.gather(1, torch.as_tensor(forced.token[:, None], device=log_probs.device))[:, 0]
+    if forced.near_misses is not None:
+        losses = torch.lerp(losses, -(log_probs * forced.near_misses).sum(dim=1), config.near_miss_weight)
     if config.label_smoothing:
         losses = torch.lerp(losses, -log_probs.mean(dim=1), config.label_smoothing)
     return losses.new_zeros(routes).index_add(0, torch.as_tensor(forced.route, device=losses.device), losses)

@@ -20,9 +20,7 @@ class Calendar:
         weeks = feed.table("calendar.txt").keyed_by("service_id")
         dates = feed.table("calendar_dates.txt")
         if not weeks and not dates:
-            raise FeedError(
-                "The feed has no service days: it needs rows in calendar.txt or calendar_dates.txt."
-            )
+            raise FeedError("The feed has no service days: it needs rows in calendar.txt or calendar_dates.txt.")
         self._weekly = pd.Index(weeks["service_id"])
         self._start, self._end = ordinals(weeks, "start_date"), ordinals(weeks, "end_date")
         self._on_weekday = np.column_stack([codes(weeks, day, (0, 1), blank=0) == 1 for day in WEEKDAYS])
@@ -60,13 +58,9 @@ class Calendar:
         listed = rows >= 0
         row, day = rows[listed], exception_days[listed]
         usual = np.zeros(len(rows), dtype=np.int64)
-        usual[listed] = (
-            (self._start[row] <= day) & (day <= self._end[row]) & self._on_weekday[row, (day - 1) % 7]
-        )
+        usual[listed] = (self._start[row] <= day) & (day <= self._end[row]) & self._on_weekday[row, (day - 1) % 7]
         exception_runs = runs.reindex(self._exceptions["service"], fill_value=0).to_numpy()
-        np.add.at(
-            totals, exception_days - monday, (self._exceptions["added"].to_numpy() - usual) * exception_runs
-        )
+        np.add.at(totals, exception_days - monday, (self._exceptions["added"].to_numpy() - usual) * exception_runs)
         running = np.flatnonzero(totals)
         return pd.Series(totals[running], index=running + monday)
 

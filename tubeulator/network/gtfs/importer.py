@@ -54,9 +54,7 @@ def _build(feed: Feed, name: str, options: GtfsOptions, report: ImportReport) ->
     # A pattern that never leaves its station carries nobody anywhere.
     patterns = [pattern for pattern in patterns if len({station_of[stop].id for stop in pattern.stops}) > 1]
     if not patterns:
-        raise FeedError(
-            f"In stop_times.txt, no trip_id that runs on {trips.day} calls at two different stations."
-        )
+        raise FeedError(f"In stop_times.txt, no trip_id that runs on {trips.day} calls at two different stations.")
     station_of = {stop: station_of[stop] for pattern in patterns for stop in pattern.stops}
     workings = [by_station(pattern, station_of) for pattern in patterns]
     hops: dict[str, Hops] = defaultdict(set)
@@ -69,9 +67,7 @@ def _build(feed: Feed, name: str, options: GtfsOptions, report: ImportReport) ->
     services = build_services(workings, line_of, no_changing, report)
     stations = list({station.id: station for station in station_of.values()}.values())
     parentless = {stop for stop in station_of if not stops.has_station(stop)}
-    walks = build_walks(
-        stations, services, nearby_pairs(stations, options.walk_metres, parentless), transfers
-    )
+    walks = build_walks(stations, services, nearby_pairs(stations, options.walk_metres, parentless), transfers)
 
     agencies = sorted({routes[route].agency for route in line_of} - {""})
     return Network(

@@ -58,15 +58,11 @@ def build_walks(
     walks = []
     for start, end in sorted(guessed | {pair for pair in transfers if pair[0] != pair[1]}):
         verdicts = set(transfers[start, end].values()) if (start, end) in transfers else {None}
-        if times := [
-            verdict for verdict in verdicts if verdict is not None and UNTIMED < verdict < FORBIDDEN
-        ]:
+        if times := [verdict for verdict in verdicts if verdict is not None and UNTIMED < verdict < FORBIDDEN]:
             walks.append(Walk(start=start, end=end, minutes=max(min(times), _SHORTEST_WALK_MINUTES)))
         elif UNTIMED in verdicts or (None in verdicts and (start, end) in guessed):
             minutes = estimated_walk_minutes(distance_metres(by_id[start], by_id[end]))
-            walks.append(
-                Walk(start=start, end=end, minutes=min(minutes, _LONGEST_WALK_MINUTES), estimated=True)
-            )
+            walks.append(Walk(start=start, end=end, minutes=min(minutes, _LONGEST_WALK_MINUTES), estimated=True))
     return tuple(walks)
 
 

@@ -41,9 +41,7 @@ class GtfsOptions:
         if not isinstance(self.day, datetime.date | None):
             raise FeedError(f"--day must be a date, not {self.day!r}.")
         if not isinstance(self.walk_metres, int | float) or not 0 <= self.walk_metres <= MAX_WALK_METRES:
-            raise FeedError(
-                f"--walk-metres must be from 0 to {MAX_WALK_METRES:.0f}, not {self.walk_metres!r}."
-            )
+            raise FeedError(f"--walk-metres must be from 0 to {MAX_WALK_METRES:.0f}, not {self.walk_metres!r}.")
         if self.name is not None and not slug(self.name):
             raise FeedError(f"--name needs at least one letter or digit, not {self.name!r}.")
         if self.encoding is not None:

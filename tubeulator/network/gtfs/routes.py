@@ -23,9 +23,7 @@ class Route:
     colour: str | None
 
 
-def read_routes(
-    feed: Feed, types: Collection[int] | None, report: ImportReport
-) -> tuple[dict[str, Route], set[str]]:
+def read_routes(feed: Feed, types: Collection[int] | None, report: ImportReport) -> tuple[dict[str, Route], set[str]]:
     """The chosen routes by id, and the ids of all routes."""
     table = feed.table("routes.txt", may_be_empty=False).keyed_by("route_id")
     route_types = whole_numbers(table, "route_type")
@@ -39,8 +37,7 @@ def read_routes(
         )
     if others:
         report.dropped.append(
-            f"Dropped {counted(int((~chosen).sum()), 'route')} of type {others}; "
-            "--route-types chooses other types."
+            f"Dropped {counted(int((~chosen).sum()), 'route')} of type {others}; --route-types chooses other types."
         )
 
     agency_table = feed.table("agency.txt")

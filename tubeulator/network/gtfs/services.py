@@ -77,9 +77,7 @@ def build_services(
     if short:
         report.merged.append(f"Merged {counted(short, 'short working')} into longer services.")
     if rare:
-        report.dropped.append(
-            f"Dropped {counted(rare, 'rare calling pattern')}, losing no station or connection."
-        )
+        report.dropped.append(f"Dropped {counted(rare, 'rare calling pattern')}, losing no station or connection.")
     return tuple(services)
 
 

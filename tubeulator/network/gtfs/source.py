@@ -67,9 +67,7 @@ def _in_folder(folder: Path) -> list[FeedFile]:
     # Two levels down is enough for an unzipped download, and spares a search of a whole home folder.
     paths = [path for pattern in ("*", "*/*", "*/*/*") for path in folder.glob(pattern) if path.is_file()]
     return [
-        FeedFile(
-            PurePosixPath(path.relative_to(folder).as_posix()), path.stat().st_size, partial(io.FileIO, path)
-        )
+        FeedFile(PurePosixPath(path.relative_to(folder).as_posix()), path.stat().st_size, partial(io.FileIO, path))
         for path in paths
     ]
 

@@ -56,9 +56,7 @@ def merge_stops(stops: Stops, patterns: Iterable[Sequence[str]], report: ImportR
             f"Merged nearby stops of the same name at {counted(len(merged), 'station')}: {examples(merged)}."
         )
     if unused := len(stops.ids) - len(patterns_at.keys() | by_parent.keys()):
-        report.dropped.append(
-            f"Dropped {counted(unused, 'stop')} where no kept trip calls, entrances included."
-        )
+        report.dropped.append(f"Dropped {counted(unused, 'stop')} where no kept trip calls, entrances included.")
     tops = [stops.by_id[top] for top in by_parent]
     if orphans := [top for top in tops if top.parent not in ("", top.id)]:
         report.warnings.append(

@@ -93,9 +93,7 @@ class Table:
             try:
                 values.append(convert(text))
             except ValueError as error:
-                raise FeedError(
-                    self.where(codes == code).first_fault(column, f"is not {expected}")
-                ) from error
+                raise FeedError(self.where(codes == code).first_fault(column, f"is not {expected}")) from error
         return np.array(values, dtype=dtype)[codes]
 
     def keyed_by(self, column: str) -> "Table":
@@ -119,9 +117,7 @@ class Feed:
             return Table(name, pd.concat(chunks))
         if not may_be_empty:
             raise FeedError(f"{name} has no rows.")
-        return Table(
-            name, pd.DataFrame(columns=[*LAYOUTS[name].required, *LAYOUTS[name].optional], dtype=str)
-        )
+        return Table(name, pd.DataFrame(columns=[*LAYOUTS[name].required, *LAYOUTS[name].optional], dtype=str))
 
     def chunks(self, name: str) -> Iterator[Table]:
         """The columns of the file's layout, without padding or empty rows."""
@@ -202,9 +198,7 @@ def _read_rows(name: str, text: TextIO, header: _Header) -> Iterator[Table]:
                 rows.index += header.row + 1
                 table = Table(name, rows[(rows != "").any(axis="columns")])
                 if layout.refuse_long_rows and (long := table.where(table[_SURPLUS] != "")):
-                    problem = (
-                        f"the row goes on past the last column. Quote values with a {header.separator!r}"
-                    )
+                    problem = f"the row goes on past the last column. Quote values with a {header.separator!r}"
                     raise FeedError(fault(name, long.rows.index[0], header.columns[-1], problem))
                 yield Table(name, table.rows.reindex(columns=wanted, fill_value=""))
     except pd.errors.ParserError as error:

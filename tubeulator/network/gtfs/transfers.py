@@ -68,14 +68,10 @@ def _read_rules(
     for column in ("from_stop_id", "to_stop_id"):
         if strays := general.where(~general[column].isin(stops.ids)):
             problem = strays.first_fault(column, "is not in stops.txt")
-            report.dropped.append(
-                f"Dropped {counted(len(strays), 'row')} of transfers.txt. The first: {problem}"
-            )
+            report.dropped.append(f"Dropped {counted(len(strays), 'row')} of transfers.txt. The first: {problem}")
             general = general.where(general[column].isin(stops.ids))
 
-    used = general.where(
-        general["from_stop_id"].isin(list(in_use)) & general["to_stop_id"].isin(list(in_use))
-    )
+    used = general.where(general["from_stop_id"].isin(list(in_use)) & general["to_stop_id"].isin(list(in_use)))
     seconds = whole_numbers(used, "min_transfer_time", blank=-1)
     if too_long := used.where(seconds > DAY_SECONDS):
         raise FeedError(too_long.first_fault("min_transfer_time", "seconds is more than a day"))

@@ -30,9 +30,7 @@ def read_trips(
 ) -> Trips:
     table = feed.table("trips.txt", may_be_empty=False).keyed_by("trip_id")
     if strays := table.where(~table["route_id"].isin(all_routes)):
-        report.tolerate(
-            len(strays), len(table), "trip", strays.first_fault("route_id", "is not in routes.txt")
-        )
+        report.tolerate(len(strays), len(table), "trip", strays.first_fault("route_id", "is not in routes.txt"))
     trips = table.where(table["route_id"].isin(list(chosen)))
     if not trips:
         raise FeedError("No route_id in trips.txt is a route of the chosen types. Try other --route-types.")
@@ -43,9 +41,7 @@ def read_trips(
         problem = undated.first_fault("service_id", "has no days in calendar.txt or calendar_dates.txt")
         if len(undated) == len(trips):
             raise FeedError(problem)
-        report.warnings.append(
-            f"Found no service days for {counted(len(undated), 'trip')}. The first: {problem}"
-        )
+        report.warnings.append(f"Found no service days for {counted(len(undated), 'trip')}. The first: {problem}")
 
     rows = trips.rows.assign(runs=_runs(feed, trips))
     runs_by_day = calendar.runs_by_day(rows.groupby("service_id")["runs"].sum())
@@ -64,9 +60,7 @@ def read_trips(
     if resting := len(rows) - len(running):
         report.dropped.append(f"Dropped {counted(resting, 'trip')} of other days; --day chooses another day.")
     others = table["trip_id"].drop(running.index).tolist()
-    return Trips(
-        day, running["trip_id"].tolist(), running["route_id"].tolist(), running["runs"].tolist(), others
-    )
+    return Trips(day, running["trip_id"].tolist(), running["route_id"].tolist(), running["runs"].tolist(), others)
 
 
 def _runs(feed: Feed, trips: Table) -> np.ndarray:

@@ -53,6 +53,7 @@ _INGREDIENTS = {
     "Destination only at the start": {"destination_input": False},
     "Routes drawn uniformly": {"route_temperature": None},
     "No floor on route weights": {"route_floor": 0.0},
+    "No near-miss targets": {"near_miss_weight": 0.0},
     "Hard targets": {"soft_targets": False},
     "No extra short journeys": {"short_repeats": 1},
     "Visited stations unmasked": {"mask_visited": False},

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from tubeulator.errors import ConfigError
 from tubeulator.paths import DATA, user_folder
@@ -24,7 +24,7 @@ class ArmResult(Part):
     metrics: Metrics | None = None
     beam_gap: float = 0  # the share of pairs that the beam gets and greedy misses
     fork_entropy_bits: float = 0
-    by_width: dict[int, float] = {}  # any_in_beam
+    by_width: dict[int, float] = Field(default_factory=dict)  # any_in_beam
 
     @property
     def exploded(self) -> bool:

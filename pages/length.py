@@ -1,0 +1,80 @@
+"""Journey length: accuracy on the test split, and the detour test."""
+
+import streamlit as st
+
+from tubeulator.training.metrics import METRICS
+from tubeulator.ui import accuracy_charts as charts
+from tubeulator.ui import cache, url
+from tubeulator.ui.page import chart, csv_button, explained, open_page, show_table
+
+INTRODUCTION = (
+    "One wrong turn spoils a route, so long journeys should be harder. These are test journeys, never trained on as a "
+    "whole. A route counts as right when it is one of the exact router's three best. Intervals are 95%."
+)
+
+with open_page("Journey length", INTRODUCTION) as page:
+    picker, measure = st.columns([2, 2], vertical_alignment="bottom")
+    with picker:
+        chosen = page.models_picker(page.finished, [page.model_on("left"), page.model_on("right")])
+    metric = url.choice("metric", list(charts.METRIC_NAMES), "greedy")
+    measure.segmented_control(
+        "Measure",
+        list(charts.METRIC_NAMES),
+        format_func=charts.METRIC_NAMES.__getitem__,
+        required=True,
+        wrap=True,
+        **url.bound("metric", metric),
+    )
+
+    pairs, evaluations = {}, {}
+    for name in chosen:
+        entry = page.models[name]
+        with explained(entry, page.topology):
+            assert entry.manifest and entry.manifest.evaluation
+            pairs[name], evaluations[name] = cache.test_pairs(entry), entry.manifest.evaluation
+    if not pairs:
+        st.stop()
+
+    st.subheader("By number of stations", anchor=False)
+    by_length = charts.accuracy_table(pairs, evaluations, metric, "length")
+    chart(charts.accuracy_chart(by_length, metric, "length", compounding=True), "length")
+    st.caption(
+        "The dashed curve is $p^T$: the accuracy to expect from $T$ independent steps, each right with the model's "
+        "measured teacher-forced accuracy $p$. The band widens where there are few journeys; hover for the counts."
+    )
+    csv_button(by_length, "by-stations")
+    for column, (group, title) in zip(
+        st.columns(2, gap="medium"), {"bucket": "By length bucket", "changes": "By number of changes"}.items()
+    ):
+        with column:
+            st.subheader(title, anchor=False)
+            table = charts.accuracy_table(pairs, evaluations, metric, group)
+            chart(charts.accuracy_chart(table, metric, group), group)
+            csv_button(table, f"by-{group}")
+
+    st.subheader("The whole test split", anchor=False)
+    summary = charts.summary_table(evaluations)
+    show_table(summary, "summary", shares=[*METRICS, *summary.columns[3 + len(METRICS) :]])
+    st.caption("Step and head accuracies are teacher-forced. Everything else is free-running.")
+
+    detour, reported = st.columns(2, gap="medium")
+    with detour:
+        st.subheader("With one hop closed", anchor=False)
+        detours = charts.detour_table(evaluations)
+        if detours.empty:
+            st.info("On this network, closing a hop cuts off every test journey, so there is no detour to find.")
+        else:
+            chart(charts.detour_chart(detours), "detours")
+            st.caption(
+                f"One hop of each fastest route is closed, and the beam is compared with the new fastest route "
+                f"({detours['pairs'].max():,} journeys). No model saw a closure in training. A search that loses every "
+                f"hypothesis is retried with dead ends masked: at most {detours['retried'].max():.1%} of these were."
+            )
+            csv_button(detours, "detours")
+    with reported:
+        st.subheader("As reported in the posts", anchor=False)
+        show_table(charts.REPORTED, "reported", shares=["greedy", "any_in_beam"], digits=1)
+        st.caption(
+            "Louis Maddox's figures, on his own London data, reference routes and split: not measured here, and not "
+            "directly comparable. He reports the GRU falling from over 90% on short journeys to 30% on the longest."
+        )

@@ -1,0 +1,188 @@
+"""What every page starts with: the menu, the network, and the models on offer."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+import plotly.graph_objects as go
+import streamlit as st
+from streamlit.errors import StreamlitAPIException
+
+from tubeulator.errors import TubeulatorError
+from tubeulator.network.files import BUNDLED
+from tubeulator.network.topology import Topology
+from tubeulator.router import Router
+from tubeulator.training.catalogue import EXACT, Entry, checkpoints_for, train_command
+from tubeulator.ui import cache, uploads, url
+from tubeulator.ui.palette import Screen, model_label
+from tubeulator.ui.text import csv_bytes, markdown_text
+
+PAGES = {
+    "Explore": "app.py",
+    "Step by step": "pages/steps.py",
+    "Training": "pages/training.py",
+    "Journey length": "pages/length.py",
+    "Failures": "pages/failures.py",
+    "Experiments": "pages/experiments.py",
+    "Your city": "pages/city.py",
+}
+_HERE = Path(__file__).parent
+
+
+@dataclass(frozen=True)
+class Page:
+    network: str  # its name in the URL
+    network_file: Path
+    city: cache.City
+    models: dict[str, Entry]
+    screen: Screen
+
+    @property
+    def topology(self) -> Topology:
+        return self.city.topology
+
+    @property
+    def finished(self) -> list[str]:
+        return [name for name, entry in self.models.items() if entry.finished]
+
+    def router(self, name: str) -> Router:
+        return cache.router(self.city, name, self.models)
+
+    def model_on(self, side: str) -> str:
+        """The model named in the URL, which may not exist: whoever loads it explains that."""
+        finished = self.finished
+        if self.network in BUNDLED:
+            defaults = ["gru", "hybrid"]
+        else:
+            defaults = [*finished[-2:], EXACT, EXACT]
+        return st.query_params.get(side, defaults[side == "right"])
+
+    def model_picker(self, side: str, label: str, exact: bool = True, hide_label: bool = False) -> str:
+        name = self.model_on(side)
+        damaged = [name for name, entry in self.models.items() if entry.problem]
+        options = list(dict.fromkeys([*self.finished, *damaged, *[EXACT] * exact, name]))
+        st.selectbox(
+            label,
+            options,
+            format_func=model_label,
+            label_visibility="collapsed" if hide_label else "visible",
+            **url.bound(side, name, (f"{side}_route", "step", "force")),
+        )
+        return name
+
+    def models_picker(self, names: list[str], default: list[str]) -> list[str]:
+        for entry in self.models.values():
+            if entry.problem:
+                st.warning(
+                    markdown_text(f"{entry.problem} To replace it, run: {train_command(entry.name, self.topology)}")
+                )
+        self.require_models(names)
+        asked = list(dict.fromkeys(st.query_params.get_all("models")))
+        if unknown := [name for name in asked if name not in names]:
+            url.reject("models", f"There is no model called {unknown[0][:60]!r}.")
+        chosen = (
+            [name for name in asked if name in names] or [n for n in dict.fromkeys(default) if n in names] or names[:2]
+        )
+        st.multiselect("Models", names, format_func=model_label, **url.bound("models", chosen))
+        return chosen
+
+    def require_models(self, names: list[str]) -> None:
+        if not names:
+            command = train_command("gru", self.topology)
+            st.info(
+                markdown_text(f"No model is trained on this network yet. Train one under Your city, or run: {command}")
+            )
+            st.stop()
+
+
+@contextlib.contextmanager
+def open_page(title: str, introduction: str) -> Iterator[Page]:
+    st.set_page_config(f"{title} · Tubeulator", (_HERE / "icon.svg").read_text("utf-8"), layout="wide")
+    st.html(_HERE / "style.css")
+    menu = st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="menu")
+    st.caption(introduction)
+    with st.container(key="notices"):
+        files = cache.network_files()
+        asked = st.query_params.get("network", "")
+        if uploads.is_upload(asked) and uploads.upload_path(asked).is_file():
+            st.session_state.setdefault("uploads", {})[asked] = uploads.upload_path(asked)
+        files |= st.session_state.get("uploads", {})
+        network = url.choice("network", list(files), BUNDLED[0])
+    with menu:
+        _menu(title, network, files)
+    with explained():
+        city = cache.city(files[network])
+        yield Page(network, files[network], city, checkpoints_for(city.topology), _screen())
+        st.caption(markdown_text(f"{city.topology.network.credit} Method: Louis Maddox's “Model Trains” posts."))
+
+
+@contextlib.contextmanager
+def explained(model: Entry | str | None = None, topology: Topology | None = None) -> Iterator[None]:
+    """Show bad input as a message where it happened, and let the rest of the page go on."""
+    try:
+        yield
+    except TubeulatorError as error:
+        name = model.name if isinstance(model, Entry) else model
+        remedy = f" To make a model, run: {train_command(name, topology)}" if name and topology else ""
+        st.error(markdown_text(f"{error}{remedy}"))
+
+
+def show_table(table: pd.DataFrame, name: str, shares: Sequence[str] = (), digits: int = 2) -> None:
+    """A whole table with its download. `shares` are the columns to show as percentages."""
+    present = [column for column in shares if column in table]
+    formats = {column: st.column_config.NumberColumn(format=f"%.{digits}f%%") for column in present}
+    shown = table.assign(**{column: table[column].astype(float) * 100 for column in present})
+    st.dataframe(shown, hide_index=True, height="content", row_height=30, placeholder="–", column_config=formats)
+    csv_button(table, name)
+
+
+def chart(figure: go.Figure, key: str) -> None:
+    st.plotly_chart(figure, key=key, config={"displayModeBar": False})
+
+
+def csv_button(table: pd.DataFrame, name: str) -> None:
+    st.download_button(
+        "CSV",
+        lambda: csv_bytes(table),
+        f"{name}.csv",
+        "text/csv",
+        f"csv-{name}",
+        on_click="ignore",
+        icon=":material/download:",
+    )
+
+
+def _menu(title: str, network: str, files: dict[str, Path]) -> None:
+    st.html('<span class="brand"><i></i>Tubeulator</span>', width="content")
+    for label, script in PAGES.items():
+        # A page that is run as the main script has no siblings to link to.
+        with (
+            st.container(width="content", key="current" if label == title else None),
+            contextlib.suppress(StreamlitAPIException),
+        ):
+            st.page_link(script, label=label, query_params=url.shared_parameters())
+    st.space("stretch")
+    titles = {name: cache.network_title(path) for name, path in files.items()}
+    shared = {title for title in titles.values() if list(titles.values()).count(title) > 1}
+    st.selectbox(
+        "Network",
+        list(files),
+        format_func=lambda name: f"{titles[name]} ({name})" if titles[name] in shared else titles[name],
+        label_visibility="collapsed",
+        width=220,
+        **url.bound("network", network, [key for key in st.query_params if key not in ("beam", "tiles")]),
+    )
+
+
+def _screen() -> Screen:
+    """Maps are framed and coloured on the server, so the browser reports its width and theme."""
+    reported = st.session_state.get("screen") or {}
+    guess = Screen(390 if "Mobi" in st.context.headers.get("User-Agent", "") else 1440, st.context.theme.type == "dark")
+    seen = reported.get("seen")
+    screen = Screen(max(280, int(seen["width"])), bool(seen["dark"])) if seen else guess
+    reporter = st.components.v2.component("screen_reporter", js=(_HERE / "screen.js").read_text("utf-8"))
+    with st.container(key="hidden"):
+        reporter(key="screen", data={"width": screen.width, "dark": screen.dark}, on_seen_change=lambda: None)
+    return screen

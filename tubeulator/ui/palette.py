@@ -1,0 +1,65 @@
+"""Colours and names. A model keeps one colour everywhere, chosen to look like no Tube line."""
+
+import zlib
+from dataclasses import dataclass
+
+_MODELS = {
+    "gru": ("GRU", "#8B5CF6"),
+    "hybrid": ("Hybrid", "#F97316"),
+    "transformer": ("Transformer", "#14B8A6"),
+    "change": ("Change model", "#EC4899"),
+    "line": ("Line model", "#84B60F"),
+    "gru-published": ("GRU, published recipe", "#5B9BD5"),
+    "hybrid-published": ("Hybrid, published recipe", "#C9A227"),
+    "exact": ("Exact router", "#7A8699"),
+}
+_OTHERS = ("#0EA5E9", "#D946EF", "#22A559", "#E5484D", "#A9744F", "#6366F1", "#B8A000", "#0F9BA8")
+ALERT = "#E5484D"
+
+
+def model_label(name: str) -> str:
+    return _MODELS[name][0] if name in _MODELS else name
+
+
+def model_colour(name: str) -> str:
+    return _MODELS[name][1] if name in _MODELS else _OTHERS[zlib.crc32(name.encode()) % len(_OTHERS)]
+
+
+def rgba(colour: str, opacity: float = 1.0) -> list[int]:
+    return [*bytes.fromhex(colour[1:]), round(255 * opacity)]
+
+
+def css_rgba(colour: str, opacity: float) -> str:
+    return "rgba({},{},{},{})".format(*rgba(colour)[:3], opacity)
+
+
+def is_light(colour: str) -> bool:
+    red, green, blue, _ = rgba(colour)
+    return 0.299 * red + 0.587 * green + 0.114 * blue > 150
+
+
+@dataclass(frozen=True)
+class Screen:
+    """What the browser is like."""
+
+    width: int = 1440
+    dark: bool = False
+
+    @property
+    def narrow(self) -> bool:
+        return self.width <= 640  # where Streamlit stacks its columns
+
+    @property
+    def ink(self) -> str:
+        return "#E8EBF1" if self.dark else "#1B2130"
+
+    @property
+    def paper(self) -> str:
+        return "#161B25" if self.dark else "#FAFBFC"
+
+    @property
+    def water(self) -> str:
+        return "#1F3550" if self.dark else "#CFE3F5"
+
+    def column_width(self, share: float) -> int:
+        return self.width - 32 if self.narrow else round((min(self.width, 1600) - 90) * share)

@@ -1,0 +1,68 @@
+"""The URL is the only store of what a user has chosen. Widgets show it, and write back to it.
+
+Streamlit's own `bind="query-params"` drops a bad value in silence and knows only the widgets on the
+current page. Here a bad value gets a message, and a choice survives pages that do not show it.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import streamlit as st
+
+from tubeulator.ui.text import markdown_text
+
+Value = TypeVar("Value")
+
+SHARED = ("network", "from", "to", "via", "avoid", "close", "left", "right", "beam", "order", "exact", "tiles", "lanes")
+SELECTION = ("left_route", "right_route", "step", "force")  # meaningless once the beams change
+
+
+def shared_parameters() -> dict[str, list[str]]:
+    """What follows the user from page to page."""
+    return {key: st.query_params.get_all(key) for key in (*SHARED, *SELECTION[:2]) if key in st.query_params}
+
+
+def write(changes: dict[str, Any], clear: Sequence[str] = ()) -> None:
+    """None, False and an empty list remove a parameter."""
+    parameters: dict[str, Any] = {key: st.query_params.get_all(key) for key in st.query_params if key not in clear}
+    for key, value in changes.items():
+        if value is None or value is False or value == []:
+            parameters.pop(key, None)
+        else:
+            parameters[key] = value if isinstance(value, list) else "1" if value is True else str(value)
+    st.query_params.from_dict(parameters)
+
+
+def reject(key: str, reason: str) -> None:
+    st.warning(markdown_text(f"The link's “{key}” was ignored. {reason}"), icon=":material/link_off:")
+
+
+def choice(key: str, options: Sequence[str], default: str) -> str:
+    value = st.query_params.get(key, default)
+    if value != default and value not in options:
+        reject(key, f"{value[:60]!r} is not one of: {', '.join(options[:12])}.")
+        return default
+    return value
+
+
+def number(key: str, kind: Callable[[str], Value], low: Any, high: Any, default: Value) -> Value:
+    if key not in st.query_params:
+        return default
+    try:
+        if low <= (value := kind(st.query_params[key])) <= high:
+            return value
+    except ValueError:
+        pass
+    whole = "whole " if kind is int else ""
+    reject(key, f"It must be a {whole}number from {low:g} to {high:g}, not {st.query_params[key][:60]!r}.")
+    return default
+
+
+def flag(key: str) -> bool:
+    return choice(key, ("0", "1"), "0") == "1"
+
+
+def bound(key: str, value: Any, clear: Sequence[str] = ()) -> dict[str, Any]:
+    """Arguments that make a widget show `value` and write its changes to the parameter `key`."""
+    st.session_state[key] = value
+    return {"key": key, "on_change": lambda: write({key: st.session_state[key]}, clear)}
