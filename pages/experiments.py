@@ -14,8 +14,8 @@ from tubeulator.ui.palette import model_colour
 from tubeulator.ui.text import markdown_text
 
 INTRODUCTION = (
-    "The experiments in the posts, run again on our data with the same small budget for every arm. Each arm is one short "
-    "run with one seed, so a verdict is evidence, not proof. Intervals are 95%, over the journeys measured."
+    "The experiments in the posts, run again on our data with the same small budget for every arm. Each arm is one "
+    "short run with one seed, so a verdict is evidence, not proof. Intervals are 95%, over the journeys measured."
 )
 BADGES = {REPRODUCED: "green", "Better": "green", NOT_REPRODUCED: "red", "Worse": "red"}
 
@@ -47,8 +47,9 @@ def show(page: Page, experiment: Experiment, result: Result) -> None:
     )
     st.caption(
         markdown_text(
-            f"Measured on validation journeys of {result.network.title}.{elsewhere} Every arm is the {experiment.decoder} "
-            f"decoder, on the {experiment.profile} profile with {budget}. To rerun it: tubeulator experiment {experiment.name}"
+            f"Measured on validation journeys of {result.network.title}.{elsewhere} Every arm is the "
+            f"{experiment.decoder} decoder, on the {experiment.profile} profile with {budget}. To rerun it: tubeulator "
+            f"experiment {experiment.name}"
         )
     )
 

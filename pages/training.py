@@ -9,7 +9,8 @@ from tubeulator.ui.text import markdown_text
 
 INTRODUCTION = (
     "How each model learned, measured on validation journeys after every epoch. A star marks the epoch that was saved "
-    "(best greedy accuracy), and a ring the one with the best loss. A run that you start with `tubeulator train` appears here live."
+    "(best greedy accuracy), and a ring the one with the best loss. A run that you start with `tubeulator train` "
+    "appears here live."
 )
 
 

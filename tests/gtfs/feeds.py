@@ -27,17 +27,13 @@ class FeedBuilder:
         self.tables.setdefault(table, []).append(row)
 
     def service(self, service_id, days, start, end):
-        self.add(
-            "calendar", service_id=service_id, **dict(zip(WEEKDAYS, days)), start_date=start, end_date=end
-        )
+        self.add("calendar", service_id=service_id, **dict(zip(WEEKDAYS, days)), start_date=start, end_date=end)
 
     def stop(self, stop_id, name=None, north=None, **columns):
         """`north` is in metres."""
         north = 2000 * (10 + len(self.tables.get("stops", []))) if north is None else north
         position = {"stop_lat": f"{10 + north / METRES_PER_DEGREE:.6f}", "stop_lon": "20.5"}
-        self.add(
-            "stops", stop_id=stop_id, stop_name=stop_id if name is None else name, **(position | columns)
-        )
+        self.add("stops", stop_id=stop_id, stop_name=stop_id if name is None else name, **(position | columns))
 
     def route(self, route_id, name=None, route_type=1, **columns):
         name = route_id if name is None else name
@@ -114,6 +110,4 @@ def walks(network):
 
 
 def changes(network, after_walk=False):
-    return {
-        (c.station, c.from_line, c.to_line): c.minutes for c in network.changes if c.after_walk == after_walk
-    }
+    return {(c.station, c.from_line, c.to_line): c.minutes for c in network.changes if c.after_walk == after_walk}

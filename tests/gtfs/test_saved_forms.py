@@ -40,9 +40,7 @@ def test_same_network(town, form):
 
 @pytest.mark.parametrize("separator", [";", "\t"])
 def test_other_separators_with_decimal_commas(town, separator):
-    files = {
-        name: f"sep={separator}\n" + text.replace(".", ",") for name, text in town.texts(separator).items()
-    }
+    files = {name: f"sep={separator}\n" + text.replace(".", ",") for name, text in town.texts(separator).items()}
     assert town.load(files) == town.load()
 
 

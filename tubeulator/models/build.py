@@ -1,5 +1,6 @@
 """Pairs each decoder with its rules. A new decoder is registered here and named in `config`."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
@@ -18,7 +19,11 @@ from tubeulator.models.rules.stations import StationRules
 from tubeulator.models.transformer import TransformerDecoder
 from tubeulator.routing.automaton import Automaton
 
-_STATION_DECODERS = {"gru": PointerDecoder, "hybrid": HybridDecoder, "transformer": TransformerDecoder}
+_STATION_DECODERS: dict[str, Callable[[ModelConfig, int], Decoder]] = {
+    "gru": PointerDecoder,
+    "hybrid": HybridDecoder,
+    "transformer": TransformerDecoder,
+}
 
 
 def build_decoder(config: ModelConfig, automaton: Automaton) -> tuple[Decoder, Rules]:

@@ -131,7 +131,7 @@ class _Finder:
             with contextlib.suppress(JourneyError):  # a pair too tangled to search keeps what was found
                 found = costed_references(self.automaton, Journey(*self.pairs[row].tolist()))
                 for rank, (cost, stations) in enumerate(found):
-                    self._store(row, rank, cost, np.array(stations))
+                    self._store(np.array(row), rank, cost, np.array(stations))
 
     def _enumerate(self, origins: np.ndarray, rows: np.ndarray, ceiling: np.ndarray) -> bool:
         """Store the best routes under each row's ceiling. False if there are too many to list."""

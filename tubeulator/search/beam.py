@@ -125,7 +125,7 @@ class _Search:
         finished: list[list[tuple[float, int]]] = [[] for _ in limits.stages]
         to_beat = np.full(len(finished), -np.inf)
 
-        for step in range(rules.topology.size):
+        for step in range(rules.most_steps):
             features, state = decoder.advance(memory, state, self._tensor(token), self._tensor(place.at))
             tokens, selectable, log_probs = self._distribution(features, place, node, limits)
             if limits.off_prefix is not None:

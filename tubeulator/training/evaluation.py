@@ -49,7 +49,8 @@ def teacher_forced(
     )
     examples = Examples(references, rules, config)
     labelled = np.flatnonzero(examples.lengths[:, 0])
-    wrong, entropies, hits = [], [], []
+    wrong, entropies = [], []
+    hits: list[tuple[bool, ...] | None] = []
     for start in range(0, len(labelled), config.batch):
         rows = labelled[start : start + config.batch]
         forced = teacher_force(policy.decoder, rules, policy.memory, examples.batch(rows, 0 * rows), config)

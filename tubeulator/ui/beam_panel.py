@@ -1,6 +1,8 @@
 """One side of the explorer: a model's map, its selected route and its ranked hypotheses."""
 
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import streamlit as st
 
@@ -131,13 +133,13 @@ def show_hypotheses(side: Side, references: list[Route], other: list[Route], dis
             name = f"beam-{side.key}.{label.lower()}"
             st.download_button(
                 label,
-                lambda build=build: build(routes),
+                partial(build, routes),
                 name,
                 "application/json",
                 name,
                 on_click="ignore",
                 icon=":material/download:",
-            )  # type: ignore[misc]
+            )
         if side.route.decoding:
             link = url.shared_parameters() | {"side": [side.key], f"{side.key}_route": [str(side.selected + 1)]}
             st.page_link(
@@ -151,7 +153,8 @@ def show_hypotheses(side: Side, references: list[Route], other: list[Route], dis
 def show_notes(router: Router, beam: Beam) -> None:
     if router.manifest and router.manifest.config.decoder == "line":
         st.caption(
-            "This model chooses only lines and directions. Each route is drawn as the fastest journey that uses those lines in that order."
+            "This model chooses only lines and directions. Each route is drawn as the fastest journey that uses those "
+            "lines in that order."
         )
     if beam.retried:
         st.caption("The first search lost every hypothesis to dead ends, so this one ran with dead ends masked.")
@@ -166,7 +169,7 @@ def offer_clicked_station(page: Page, request: Request) -> None:
         return
     name = page.topology.name(station)
     via, avoid = ([other for other in names if other != name] for names in (request.via, request.avoid))
-    free = {"via": via, "avoid": avoid}
+    free: dict[str, Any] = {"via": via, "avoid": avoid}
     actions = {"Start here": free | {"from": name}, "End here": free | {"to": name}}
     if name in request.via + request.avoid:
         actions["Treat it as usual"] = free

@@ -14,7 +14,7 @@ from tubeulator.ui.stepping import Reading
 from tubeulator.ui.text import html_text
 from tubeulator.wording import counted, percent
 
-FINISHED, OUTRANKED, PRUNED, STUCK = "finished", "finished, but not kept", "pruned", "dead end"
+FINISHED, OUTRANKED, PRUNED, STUCK = "finished", "outranked", "pruned", "dead end"
 
 
 def endings(trace: Trace, routes: list[Route], reading: Reading) -> pd.DataFrame:

@@ -52,11 +52,7 @@ class Page:
 
     def model_on(self, side: str) -> str:
         """The model named in the URL, which may not exist: whoever loads it explains that."""
-        finished = self.finished
-        if self.network in BUNDLED:
-            defaults = ["gru", "hybrid"]
-        else:
-            defaults = [*finished[-2:], EXACT, EXACT]
+        defaults = ["gru", "hybrid"] if self.network in BUNDLED else [*self.finished[-2:], EXACT, EXACT]
         return st.query_params.get(side, defaults[side == "right"])
 
     def model_picker(self, side: str, label: str, exact: bool = True, hide_label: bool = False) -> str:

@@ -80,8 +80,8 @@ def options(view: Inspection) -> None:
             _option_details(reading, view.step_of(reading), tables[reading.model].drop(columns="path"))
     st.caption(
         "*Extra min* is what an option costs against the best one, if the rest of the journey is as fast as it can be. "
-        "Of the stations that are not adjacent, the two with the highest raw logits are listed. Masked logits are never "
-        "trained, and neither are those at a step with only one way on, so they can be anything."
+        "Of the stations that are not adjacent, the two with the highest raw logits are listed. Masked logits are "
+        "never trained, and neither are those at a step with only one way on, so they can be anything."
     )
 
 
@@ -90,10 +90,11 @@ def tree(view: Inspection) -> None:
     reading = view.readings[0]
     table = beam_tree.endings(view.beam.trace, view.beam.routes, reading)
     fates = ", ".join(f"{count:,} {fate}" for fate, count in table["fate"].value_counts().items())
-    with st.container(horizontal=True, vertical_alignment="bottom"):
+    with st.container(horizontal=True, vertical_alignment="bottom", wrap=view.page.screen.narrow):
         st.caption(
-            f"Each row leaves a more probable route for the option written on it. Steps at which nothing shown branches "
-            f"or ends are squeezed together. A red triangle marks where other hypotheses left and lost. In all: {fates}.",
+            "Each row leaves a more probable route for the option written on it. Steps at which nothing shown "
+            "branches or ends are squeezed together. A red triangle marks where other hypotheses left and lost. "
+            f"Outranked ones arrived, but too improbably to be kept. In all: {fates}.",
             width="stretch",
         )
         losers = url.number("losers", int, 0, 100, 6)
@@ -176,7 +177,8 @@ def _option_details(reading: Reading, step: int, table: pd.DataFrame) -> None:
     choice, start = reading.choices[step], reading.rules.topology.name(reading.stations[reading.starts[step]])
     _heading(
         reading.model,
-        f"at {start} · entropy {choice.entropy_bits:.2f} bits · running probability {percent(choice.running_probability)}",
+        f"at {start} · entropy {choice.entropy_bits:.2f} bits · running probability "
+        f"{percent(choice.running_probability)}",
     )
     number = st.column_config.NumberColumn
     st.dataframe(

@@ -22,7 +22,8 @@ class Curve(NamedTuple):
 CURVES = (
     Curve(
         "Loss",
-        "Nats a step, teacher-forced. Solid: validation. Dotted: training. Recipes aim at different targets, so their floors differ.",
+        "Nats a step, teacher-forced. Solid: validation. Dotted: training. Recipes aim at different targets, so their "
+        "floors differ.",
         {"validation_loss": "validation", "train_loss": "training"},
         ".3f",
     ),

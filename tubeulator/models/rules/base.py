@@ -70,6 +70,7 @@ class Rules(ABC):
     def __init__(self, automaton: Automaton) -> None:
         self.automaton = automaton
         self.topology = automaton.topology
+        self.most_steps = self.topology.size  # a stage never revisits a station
         self._hop_starts, self._hop_ends = np.array(self.topology.hops).T
 
     @abstractmethod

@@ -9,6 +9,8 @@ from tubeulator.models.rules.legs import LegRules
 from tubeulator.routing.automaton import NOWHERE, Automaton, to_cost
 from tubeulator.routing.pricing import Itinerary, price
 
+SPARE_LEGS = 8
+
 
 class LineRules(LegRules):
     """A place is the set of stations at which the lines so far could have left the passenger."""
@@ -19,6 +21,8 @@ class LineRules(LegRules):
         super().__init__(automaton)
         rides = self.rides
         self.stop = rides.headings
+        # Lines can be ridden back and forth for ever, but no sensible route takes more legs than this.
+        self.most_steps = min(self.most_steps, rides.headings + SPARE_LEGS)
         by_exit = np.argsort(rides.exit, kind="stable")
         self._rides_of = [by_exit[rides.heading[by_exit] == heading] for heading in range(self.stop)]
         self._departs = self._departures(np.ones(len(rides.paths), dtype=bool))

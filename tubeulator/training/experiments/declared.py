@@ -48,7 +48,7 @@ _VALIDATION = {"validation_pairs": 500, "validation_beam_pairs": 10}
 _POSTS = {"epochs": 2, "epoch_routes": 30_000, "learning_rate": 3e-3}
 _OURS = {"epochs": 2, "epoch_routes": 25_000}
 
-_INGREDIENTS = {
+_INGREDIENTS: dict[str, dict[str, Any]] = {
     "No station embedding": {"station_embedding": False},
     "Destination only at the start": {"destination_input": False},
     "Routes drawn uniformly": {"route_temperature": None},

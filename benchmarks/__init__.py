@@ -1,0 +1,1 @@
+"""`make bench`: each fast path beside its plain form, measured in the same run."""

@@ -1,0 +1,70 @@
+"""The obvious forms of the models, on the same weights. Benchmarks time them; tests compare their numbers."""
+
+import torch
+from torch import Tensor, nn
+
+from tubeulator.models.attention import StationAttention
+from tubeulator.models.decoder import Decoder, Memory, Packed, Scores, State
+from tubeulator.models.hybrid import HybridDecoder
+from tubeulator.models.masks import masked_log_probs
+from tubeulator.models.recurrent import RecurrentDecoder
+from tubeulator.models.transformer import TransformerDecoder
+
+
+def multihead(attention: StationAttention) -> nn.MultiheadAttention:
+    plain = nn.MultiheadAttention(attention.query.in_features, attention.heads, batch_first=True)
+    with torch.no_grad():
+        plain.in_proj_weight.copy_(torch.cat([attention.query.weight, attention.key_value.weight]))
+        plain.in_proj_bias.copy_(torch.cat([attention.query.bias, attention.key_value.bias]))
+    plain.out_proj.load_state_dict(attention.output.state_dict())
+    return plain
+
+
+def gru_states(decoder: RecurrentDecoder, stations: Tensor, routes: Tensor, destination: Tensor) -> list[Tensor]:
+    """`nn.GRUCell` at every padded step. `routes` is [routes, steps + 1], padded with -1."""
+    assert decoder.destination is not None
+    hidden = torch.tanh(decoder.initial(torch.cat([stations[routes[:, 0]], stations[destination]], dim=1)))
+    states = []
+    for token in routes.clamp(min=0).T[:-1]:
+        hidden = decoder.cell(decoder.station(token) + decoder.destination(stations[destination]), hidden)
+        states.append(hidden)
+    return states
+
+
+def hybrid_loss(
+    decoder: HybridDecoder, stations: Tensor, routes: Tensor, destination: Tensor, adjacency: Tensor
+) -> Tensor:
+    """Mean loss per step, with `nn.MultiheadAttention` over a copy of the stations for each route at each step."""
+    assert isinstance(decoder.attentions[0], StationAttention)
+    attention, loss = multihead(decoder.attentions[0]), torch.zeros(())
+    for step, hidden in enumerate(gru_states(decoder, stations, routes, destination)):
+        copies = stations.expand(len(routes), -1, -1)
+        read = attention(hidden[:, None], copies, copies, need_weights=False)[0][:, 0]
+        log_probs = masked_log_probs(decoder.head(decoder.norms[0](hidden + read)), adjacency[routes[:, step]])
+        loss = loss + nn.functional.nll_loss(log_probs, routes[:, step + 1], ignore_index=-1, reduction="sum")
+    return loss / (routes[:, 1:] >= 0).sum()
+
+
+class Recomputing(Decoder):
+    """A Transformer with no cache: every step runs the parallel pass over the whole prefix."""
+
+    def __init__(self, transformer: TransformerDecoder) -> None:
+        super().__init__()
+        self.transformer = transformer
+
+    def remember(self, stations: Tensor) -> Memory:
+        return self.transformer.remember(stations)
+
+    def start(self, memory: Memory, origin: Tensor, destination: Tensor) -> State:
+        return State(destination, origin.new_zeros(len(origin), 0))
+
+    def advance(self, memory: Memory, state: State, token: Tensor, at: Tensor) -> tuple[Tensor, State]:
+        destination, prefix = state.parts[0], torch.cat([state.parts[1], token[:, None]], dim=1)
+        fed = prefix.T.flatten()
+        features = self.transformer.read(
+            memory, Packed(prefix[:, 0], destination, [len(token)] * prefix.shape[1], fed, fed)
+        )
+        return features[-len(token) :], State(destination, prefix)
+
+    def score(self, memory: Memory, features: Tensor, at: Tensor, inspect: bool = False) -> Scores:
+        return self.transformer.score(memory, features, at, inspect)

@@ -1,0 +1,72 @@
+"""A real server and a real browser, for the benchmarks and the tests."""
+
+import contextlib
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from playwright.sync_api import Browser, Page, sync_playwright
+
+CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+PATIENCE_MS = 180_000
+
+
+@contextlib.contextmanager
+def server(
+    home: Path, program: Sequence[str] = (sys.executable, "-m", "tubeulator"), folder: Path | None = None
+) -> Iterator[tuple[str, int]]:
+    """A freshly started app: its address and its process id."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    address, environment = f"http://localhost:{port}", os.environ | {"TUBEULATOR_HOME": str(home)}
+    command = [*program, "app", "--headless", f"--port={port}"]
+    process = subprocess.Popen(command, env=environment, cwd=folder, stdout=subprocess.DEVNULL)
+    try:
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        for _ in range(PATIENCE_MS // 100):
+            with contextlib.suppress(OSError), direct.open(f"{address}/_stcore/health"):
+                break
+            if process.poll() is not None:
+                raise RuntimeError("The app exited before it answered.")
+            time.sleep(0.1)
+        yield address, process.pid
+    finally:
+        process.kill()
+        process.wait()
+
+
+@contextlib.contextmanager
+def chromium() -> Iterator[Browser]:
+    # Software rendering, so that the maps draw without a graphics card.
+    flags = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader", "--disable-background-networking"]
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=flags)
+        yield browser
+        browser.close()
+
+
+def new_page(browser: Browser) -> Page:
+    page = browser.new_context(viewport={"width": 1440, "height": 1000}).new_page()
+    page.set_default_timeout(PATIENCE_MS)
+    return page
+
+
+def settled(page: Page) -> None:
+    """Wait until the script has run to its footer and every lazy element has loaded."""
+    page.get_by_text("Model Trains").or_(page.get_by_test_id("stException")).first.wait_for()
+    page.locator('[data-test-script-state="notRunning"]').wait_for()
+    page.wait_for_function("!document.querySelector('[data-testid=stSkeleton]')")
+
+
+def choose(page: Page, label: str, option: str) -> None:
+    box = page.get_by_role("combobox", name=label)
+    box.click()
+    box.fill(option)
+    page.get_by_role("option", name=option, exact=True).click()

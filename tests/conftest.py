@@ -1,0 +1,69 @@
+import os
+from pathlib import Path
+
+import pytest
+import torch
+
+from tests.networks import automaton_of, town
+from tubeulator import Router
+from tubeulator.network.files import save_network
+from tubeulator.training.config import make_config
+from tubeulator.training.run import train
+
+ROOT = Path(__file__).parent.parent
+TINY = {"width": 16, "attention_heads": 2, "encoder_heads": 2, "encoder_layers": 1, "batch": 32, "device": "cpu"}
+
+torch.set_num_threads(1)
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("TUBEULATOR_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
+@pytest.fixture(scope="session")
+def london():
+    return Router.load("exact")
+
+
+@pytest.fixture(scope="session")
+def shipped():
+    routers = {}
+
+    def load(model, network="london"):
+        if (model, network) not in routers:
+            routers[model, network] = Router.load(model, network)
+        return routers[model, network]
+
+    return load
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    folder = ROOT.parent / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the source data is not beside this checkout")
+    return folder
+
+
+@pytest.fixture
+def town_file(tmp_path):
+    save_network(town(), tmp_path / "town.json")
+    return tmp_path / "town.json"
+
+
+@pytest.fixture
+def town_run(tmp_path):
+    folder = tmp_path / "run"
+    train(automaton_of(town()), tiny_config(), "quick", folder)
+    return folder
+
+
+def tiny_config(decoder="gru", **settings):
+    return make_config(decoder, "quick", TINY | {"epochs": 2, "epoch_routes": 200} | settings)
+
+
+def needs(available, what):
+    """Skips a test for want of a tool, except in CI, where it must run."""
+    return pytest.mark.skipif(not available and not os.environ.get("CI"), reason=f"{what} is not installed")

@@ -1,0 +1,158 @@
+import io
+import json
+import shutil
+from urllib.parse import parse_qs, urlencode, urlparse
+
+import numpy as np
+import pytest
+from PIL import Image
+from playwright.sync_api import expect
+
+from benchmarks.serving import CHROMIUM, PATIENCE_MS, choose, chromium, new_page, server, settled
+from tests.conftest import needs
+from tests.networks import town
+from tubeulator.ui.page import PAGES
+
+pytestmark = needs(CHROMIUM, "Chromium")
+expect.set_options(timeout=PATIENCE_MS)
+
+VICTORIA_BLUE, CENTRAL_RED = (0x00, 0x98, 0xD4), (0xE3, 0x20, 0x17)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture(scope="module")
+def address(tmp_path_factory):
+    with server(tmp_path_factory.mktemp("home")) as (address, _):
+        yield address
+
+
+@pytest.fixture
+def page(browser):
+    page, outside = new_page(browser), []
+    page.on("request", lambda r: outside.append(r.url) if urlparse(r.url).hostname not in ("localhost", None) else None)
+    yield page
+    assert page.get_by_test_id("stException").count() == 0 and not outside
+    page.context.close()
+
+
+def pixels_of(page, which, colour):
+    """Where a colour is painted on a map, once it is."""
+    for _ in range(60):
+        image = Image.open(io.BytesIO(page.get_by_test_id("stDeckGlJsonChart").nth(which).screenshot()))
+        found = np.argwhere(np.abs(np.array(image.convert("RGB"), dtype=int) - colour).max(axis=2) < 10)
+        if len(found) > 200:
+            return found
+        page.wait_for_timeout(500)
+    pytest.fail(f"{colour} was never drawn")
+
+
+def parameters(page):
+    return {key: values[0] for key, values in parse_qs(urlparse(page.url).query).items()}
+
+
+def test_picking_stations_draws_both_routes_and_the_journey_follows(page, address):
+    page.goto(address)
+    settled(page)
+    choose(page, "From", "Brixton")
+    expect(page.locator(".legs").first).to_contain_text("Stockwell")
+    choose(page, "To", "Finsbury Park")
+    for side in (0, 1):
+        expect(page.locator(".legs").nth(side)).to_contain_text("Victoria line northbound to Finsbury Park, 11 stops")
+        assert len(pixels_of(page, side, VICTORIA_BLUE)) > 500
+    for label in list(PAGES)[1:]:
+        page.get_by_role("link", name=label, exact=True).click()
+        expect(page).to_have_title(f"{label} · Tubeulator")
+        settled(page)
+        assert page.get_by_test_id("stException").count() == 0
+        assert parameters(page) == {"from": "Brixton", "to": "Finsbury Park"}
+
+
+def test_selecting_a_row_and_clicking_a_station(page, address):
+    page.goto(f"{address}/?from=Holborn&to=Chancery+Lane&beam=3")
+    settled(page)
+    page.get_by_test_id("stDataFrame").first.click(position={"x": 16, "y": 80})
+    expect(page.get_by_text("#2 ·")).to_be_visible()
+    assert parameters(page)["left_route"] == "2"
+    settled(page)
+    red = pixels_of(page, 1, CENTRAL_RED)
+    y, x = red[red[:, 1].argmax()].tolist()  # the line's eastern end, beside Chancery Lane's dot
+    page.get_by_test_id("stDeckGlJsonChart").nth(1).click(position={"x": x + 7, "y": y}, delay=50)
+    expect(page.get_by_role("dialog")).to_contain_text("Chancery Lane")
+    page.get_by_role("button", name="Start here").click()
+    expect(page.get_by_text("You are already at Chancery Lane")).to_be_visible()
+
+
+def test_a_failure_opens_in_the_explorer(page, tmp_path):
+    with server(tmp_path) as (fresh, _):  # a deep link is the first thing that this server sees
+        page.goto(f"{fresh}/failures?left=gru-published")
+        settled(page)
+        page.get_by_test_id("stDataFrame").click(position={"x": 16, "y": 52})
+        expect(page.locator(".legs")).to_have_count(2)
+        assert {"from", "to", "left", "beam"} <= parameters(page).keys()
+
+
+def test_ten_users_at_once_get_their_own_routes(browser, address, shipped):
+    router = shipped("hybrid")
+    names = [station.name for station in router.topology.stations]
+    users = {(names[7 * i], names[-1 - 11 * i]): new_page(browser) for i in range(10)}
+    for (origin, destination), page in users.items():
+        page.route("**/DeckGlJsonChart*", lambda request: None)  # twenty software-drawn maps would take minutes
+        page.goto(f"{address}/?{urlencode({'from': origin, 'to': destination})}", wait_until="commit")
+    for journey, page in users.items():
+        with page.expect_download() as download:
+            page.get_by_role("button", name="JSON").filter(has_not_text="Geo").nth(1).click()
+        routes, alone = json.loads(download.value.path().read_text()), router.routes(*journey)
+        assert [route["stations"] for route in routes] == [route.to_dict()["stations"] for route in alone]
+        assert [route["probability"] for route in routes] == pytest.approx([route.probability for route in alone])
+        page.context.close()
+
+
+def test_uploading_a_feed_routing_on_it_and_training(page, browser, address, tmp_path):
+    network, feed = town({"A": "<b>Bold</b> :red[x] *y* :smile:"}), tmp_path / "feed"
+    served = [station for station in network.stations if station.id != "Z"]
+    calls = [(trip, i, stop) for trip, service in enumerate(network.services) for i, stop in enumerate(service.stops)]
+    tables = {
+        "agency": ["agency_name", "Town transit"],
+        "stops": ["stop_id,stop_name,stop_lat,stop_lon", *(f"{s.id},{s.name},{s.lat},{s.lon}" for s in served)],
+        "routes": ["route_id,route_short_name,route_type", *(f"{line.id},{line.name},1" for line in network.lines)],
+        "trips": ["route_id,service_id,trip_id", *(f"{s.line},day,{trip}" for trip, s in enumerate(network.services))],
+        "calendar_dates": ["service_id,date,exception_type", "day,20240305,1"],
+        "stop_times": [
+            "trip_id,stop_sequence,stop_id,arrival_time,departure_time",
+            *(f"{trip},{i},{stop},08:{2 * i:02}:00,08:{2 * i:02}:00" for trip, i, stop in calls),
+        ],
+    }
+    feed.mkdir()
+    for name, rows in tables.items():
+        (feed / f"{name}.txt").write_text("\n".join(rows))
+
+    page.goto(f"{address}/city")
+    settled(page)
+    page.locator("input[type=file]").set_input_files(shutil.make_archive(feed, "zip", feed))
+    page.wait_for_load_state("networkidle")
+    expect(page.get_by_text("feed.zip")).to_be_visible()
+    page.get_by_role("button", name="Import").click()
+    expect(page.get_by_text("11 stations, 3 lines").first).to_be_visible()
+    page.get_by_role("button", name="Train", exact=True).click()
+    expect(page.get_by_role("progressbar")).to_be_visible()
+
+    other = new_page(browser)
+    other.goto(f"{address}/experiments")
+    settled(other)
+    other.get_by_role("combobox", name="Network").click()
+    expect(other.get_by_role("option")).to_have_text(["London Underground", "All London rail"])
+    other.context.close()
+
+    expect(page.get_by_text("gru-quick is ready")).to_be_visible()
+    upload = {"network": parameters(page)["network"], "from": "A"}
+    page.goto(f"{address}/?{urlencode(upload | {'to': 'E'})}")
+    expect(page.locator(".verdict")).to_contain_text("gru-quick and Exact router agree")
+    page.goto(f"{address}/?{urlencode(upload | {'to': 'A'})}")
+    alert = page.get_by_test_id("stAlert")
+    alert.wait_for()
+    assert f"already at {served[0].name}." in alert.inner_text().replace("\u2060", "")

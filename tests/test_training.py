@@ -1,0 +1,194 @@
+import json
+import shutil
+from itertools import count
+
+import numpy as np
+import pytest
+import safetensors.torch
+import torch
+from scipy.stats import binomtest
+
+from tests.conftest import ROOT, TINY, tiny_config
+from tests.networks import automaton_of, town
+from tubeulator import CheckpointError, ConfigError, Router
+from tubeulator.models.config import DECODERS
+from tubeulator.models.model import RouteModel
+from tubeulator.routing.bulk import all_references
+from tubeulator.search.beam import Settings
+from tubeulator.training import manifest as files
+from tubeulator.training.config import make_config, parse_settings
+from tubeulator.training.evaluation import free_running
+from tubeulator.training.experiments.declared import EXPERIMENTS, Arm, Claim, Experiment
+from tubeulator.training.experiments.results import BUNDLED_RESULTS, load_result
+from tubeulator.training.experiments.runner import Runner
+from tubeulator.training.experiments.verdicts import difference_interval, judge
+from tubeulator.training.judging import judge as judge_routes
+from tubeulator.training.metrics import summarise, wilson_interval
+from tubeulator.training.run import train
+from tubeulator.training.split import Splits, split_pairs
+
+FIXTURES = ROOT / "tests" / "fixtures" / "v1"
+
+
+def weights(folder):
+    return files.read_content(folder, files.read_manifest(folder), "weights")
+
+
+def test_the_split_is_by_unordered_pair_and_fixed():
+    parts = [set(map(tuple, part.tolist())) for part in split_pairs(272)]
+    assert [len(part) for part in parts] == [58_968, 7372, 7372] and len(set.union(*parts)) == 73_712
+    assert all((b, a) in part for part in parts for a, b in part)
+    stored = files.read_pairs(ROOT / "checkpoints/gru", files.read_manifest(ROOT / "checkpoints/gru"))
+    assert set(zip(stored["origin"], stored["destination"])) == parts[2]
+
+
+def test_large_networks_are_sampled():
+    assert sum(map(len, split_pairs(2000))) == 60_000
+
+
+def test_metrics_on_a_worked_example():
+    automaton = automaton_of(town())
+    references = all_references(automaton, np.array([[0, 4], [0, 3], [0, 2]]))
+    a_to_e, a_to_d = references.of(0), references.of(1)
+    assert a_to_d == [(0, 1, 2, 3), (0, 1, 7, 3), (0, 1, 10, 8, 3)]
+    silly = (0, 1, 10, 8, 2, 7, 3)
+    table = judge_routes(automaton, references, [a_to_e[:1], [silly], []], [a_to_e, [a_to_d[1], silly], [(0, 2)]])
+    thirds = {"greedy": 1, "top1": 2, "top1_within_1min": 1, "any_in_beam": 2, "recall": 4 / 3, "arrived": 2}
+    assert {key: 3 * summarise(table)[key] for key in thirds} == pytest.approx(thirds)
+    assert table["greedy_wrong_turn"].tolist() == [-1, 8, -1]
+
+
+def test_intervals_match_published_values():
+    assert wilson_interval(0.97, 200) == pytest.approx(
+        tuple(binomtest(194, 200).proportion_ci(method="wilson")), abs=1e-6
+    )
+    assert difference_interval(1, 0, 10) == pytest.approx((0.6075, 1), abs=1e-4)  # Newcombe (1998), table II
+
+
+@pytest.mark.parametrize("decoder", DECODERS)
+def test_every_decoder_learns_a_small_network(tmp_path, decoder):
+    config = tiny_config(decoder, width=32, epochs=3, epoch_routes=1500)
+    manifest = train(automaton_of(town()), config, "quick", tmp_path / "run")
+    best = max(epoch.greedy for epoch in manifest.history)
+    assert manifest.history[manifest.saved_epoch - 1].greedy == best
+    router = Router.load(tmp_path / "run", town())
+    seen = free_running(router.policy, Splits(router.automaton).train, Settings(5))
+    assert seen["greedy"].mean() > 0.9
+
+
+def test_the_same_seed_gives_the_same_model(tmp_path, town_run):
+    for seed in (0, 1):
+        train(automaton_of(town()), tiny_config(seed=seed), "quick", tmp_path / str(seed))
+    assert weights(town_run) == weights(tmp_path / "0") != weights(tmp_path / "1")
+
+
+@pytest.mark.parametrize("killed_at", range(9))
+def test_a_run_killed_before_any_write_resumes_to_the_same_weights(tmp_path, monkeypatch, killed_at):
+    automaton, config = automaton_of(town()), tiny_config(dropout=0.1, sampling=0.5)
+    unbroken = train(automaton, config, "quick", tmp_path / "unbroken")
+    writes, write = count(), files.write_atomically
+
+    def dying_write(path, content):
+        if next(writes) == killed_at:
+            (path.parent / f".{'0' * 32}.partial").write_bytes(content[:10])
+            raise KeyboardInterrupt
+        write(path, content)
+
+    monkeypatch.setattr(files, "write_atomically", dying_write)
+    folder = tmp_path / "broken"
+    with pytest.raises(KeyboardInterrupt):
+        train(automaton, config, "quick", folder)
+    if killed_at > 4:  # the first epoch was committed
+        assert Router(automaton, folder).routes("A", "E")
+    resumed = train(automaton, config, "quick", folder, resume=True)
+    assert resumed.files == unbroken.files and resumed.history[-1].train_loss == unbroken.history[-1].train_loss
+    assert {path.name for path in folder.iterdir()} == {"checkpoint.json", *resumed.files.values()}
+
+
+def test_training_never_overwrites(tmp_path, town_run):
+    automaton, before = automaton_of(town()), weights(town_run)
+    with pytest.raises(CheckpointError, match="already holds a checkpoint"):
+        train(automaton, tiny_config(), "quick", town_run)
+    with pytest.raises(CheckpointError, match="seed=0, not 1"):
+        train(automaton, tiny_config(seed=1), "quick", town_run, resume=True)
+    with pytest.raises(CheckpointError, match="not empty"):
+        train(automaton, tiny_config(), "quick", tmp_path, resume=True)
+    assert weights(town_run) == before
+
+
+@pytest.mark.parametrize(
+    ("pattern", "damage", "message"),
+    [
+        ("weights*", lambda content: content[:100], "truncated or altered"),
+        ("checkpoint.json", lambda content: content[:100], "not complete JSON"),
+        ("checkpoint.json", lambda content: b'{"architectures": []}', "not a Tubeulator checkpoint"),
+        ("checkpoint.json", lambda content: content.replace(b'version": 1', b'version": 9'), "format version 9"),
+        ("checkpoint.json", lambda content: content.replace(b'"width": 8', b'"width": 32'), "do not fit"),
+        ("checkpoint.json", lambda content: content.replace(b'"weights-', b'"../weights-'), "is damaged"),
+    ],
+)
+def test_a_bad_checkpoint_names_its_fault(tmp_path, pattern, damage, message):
+    folder = shutil.copytree(FIXTURES / "gru", tmp_path / "copy")
+    path = next(folder.glob(pattern))
+    path.write_bytes(damage(path.read_bytes()))
+    with pytest.raises(CheckpointError, match=message):
+        Router.load(folder, FIXTURES / "town.json")
+
+
+def test_a_checkpoint_is_refused_on_another_network():
+    with pytest.raises(CheckpointError, match="another network"):
+        Router.load(ROOT / "checkpoints/gru", "london-rail")
+
+
+@pytest.mark.parametrize("decoder", DECODERS)
+def test_format_version_1_opens_whole(decoder):
+    """Never regenerate these fixtures: they stand for files that users have saved."""
+    router = Router.load(FIXTURES / decoder, FIXTURES / "town.json")
+    expected = json.loads((FIXTURES / "routes.json").read_text())[decoder]
+    routes = router.routes("Stop A", "Stop J", beam=3)
+    assert ["".join(s.id for s in route.stations) for route in routes] == list(expected)
+    assert [route.probability for route in routes] == pytest.approx(list(expected.values()), abs=1e-4)
+    assert len(router.manifest.history) == router.manifest.config.epochs
+    assert len(files.read_pairs(FIXTURES / decoder, router.manifest)) == router.manifest.evaluation.pairs
+
+
+def test_the_stored_encoding_is_the_encoders_output(shipped):
+    router = shipped("hybrid")
+    tensors = safetensors.torch.load(weights(ROOT / "checkpoints/hybrid"))
+    model, stored = RouteModel(router.manifest.config, router.automaton), tensors.pop("encoded_stations")
+    model.load_state_dict(tensors)
+    torch.testing.assert_close(model.encoded_stations(), stored, atol=1e-3, rtol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("assignments", "message"),
+    [(["epoch=3"], "Nearest: epochs"), (["epochs=0"], "epochs"), (["width=30"], "multiple"), (["epochs"], "KEY=VALUE")],
+)
+def test_bad_settings_are_explained(assignments, message):
+    with pytest.raises(ConfigError, match=message):
+        make_config("gru", "quick", parse_settings(assignments))
+
+
+def test_an_experiment_records_an_exploding_arm_and_carries_on():
+    arms = (
+        Arm("smoothed", {"label_smoothing": 0.1}),
+        Arm("plain"),
+        Arm("best loss", keep="loss"),
+        Arm("unmasked", {"mask": "none"}),
+    )
+    experiment = Experiment("trial", "?", "", "gru", "quick", TINY | {"epochs": 2, "epoch_routes": 200}, arms, ())
+    result = Runner(Splits(automaton_of(town()))).run(experiment)
+    assert [arm.exploded for arm in result.arms] == [True, False, False, False]
+    assert result.arms[1].seconds == result.arms[2].seconds  # one run
+    assert judge(Claim("", "smoothed", "explodes"), result).word == "Reproduced"
+    assert judge(Claim("", "plain", "explodes"), result).word == "Did not reproduce"
+    assert judge(Claim("", "plain", "higher", "best loss"), result).word == "Too close to call"
+
+
+@pytest.mark.parametrize("name", EXPERIMENTS)
+def test_every_experiment_has_a_result_with_equal_budgets(london, name):
+    experiment, result = EXPERIMENTS[name], load_result(BUNDLED_RESULTS / f"{name}.json")
+    assert result.network.fingerprint == london.topology.fingerprint
+    assert [arm.label for arm in result.arms] == [arm.label for arm in experiment.arms]
+    budget = experiment.budget["epochs"] * experiment.budget["epoch_routes"]
+    assert {arm.routes for arm in result.arms if arm.train_loss is not None} == {budget}
