@@ -112,7 +112,8 @@ def inspect(page: Page, journey: Journey, width: int | None) -> None:
     here = page.topology.name(view.stations[view.position])
     shown = url.choice("view", list(VIEWS), "Options")
     with st.container(horizontal=True, vertical_alignment="center"):
-        words = f"Step {step + 1} of {len(own.choices)}: at {here}, this route chooses {own.token_words(choice.at, choice.chosen)}."
+        chosen = own.token_words(choice.at, choice.chosen)
+        words = f"Step {step + 1} of {len(own.choices)}: at {here}, this route chooses {chosen}."
         st.html(f'<p class="verdict">{html_text(words)}</p>')
         st.segmented_control(
             "View", list(VIEWS), required=True, label_visibility="collapsed", **url.bound("view", shown)

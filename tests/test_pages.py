@@ -134,8 +134,9 @@ def test_every_decoder_works_in_every_view(model, view):
 
 def test_stepping_runs_no_new_search(monkeypatch, london):
     app = visit("pages/steps.py", step="1")
-    monkeypatch.setattr(Router, "search", lambda *arguments: pytest.fail("searched again"))
-    app = rerun(button(app, "Next fork").click())
+    with monkeypatch.context() as patch:
+        patch.setattr(Router, "search", lambda *arguments: pytest.fail("searched again"))
+        app = rerun(button(app, "Next fork").click())
     assert "Step 5 of 9: at Bond Street" in html(app)
     options = app.dataframe[0].value.set_index("option")
     assert options.loc["Marble Arch", "masked"] == "already visited"

@@ -20,7 +20,7 @@ class State:
     def __getitem__(self, rows: Tensor | slice) -> "State":
         if isinstance(rows, slice):
             return State(*(part[rows] for part in self.parts))
-        return State(*(part.index_select(0, rows) for part in self.parts))
+        return State(*[part.index_select(0, rows) for part in self.parts])
 
 
 class Scores(NamedTuple):

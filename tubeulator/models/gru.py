@@ -16,8 +16,9 @@ class PointerDecoder(RecurrentDecoder):
     def remember(self, stations: Tensor) -> Memory:
         keys = self.key(stations) * stations.shape[1] ** -0.5
         # The query projection is folded into the keys, which leaves one product per step.
-        folded = {"keys": keys @ self.query.weight, "offsets": keys @ self.query.bias}
+        folded = {"keys": self.query.weight.T @ keys.T, "offsets": keys @ self.query.bias}
         return super().remember(stations) | folded
 
     def score(self, memory: Memory, features: Tensor, at: Tensor, inspect: bool = False) -> Scores:
-        return Scores(nn.functional.linear(self.dropout(features), memory["keys"], memory["offsets"]))
+        features = self.dropout(features) if self.training else features  # a search would feel the idle call
+        return Scores(memory["offsets"].addmm(features, memory["keys"]))

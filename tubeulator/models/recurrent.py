@@ -28,7 +28,8 @@ class RecurrentDecoder(Decoder):
             # The input is a sum of two table rows, so the tables can go through the input weights once.
             token = nn.functional.linear(token, self.cell.weight_ih, self.cell.bias_ih)
             goal = nn.functional.linear(goal, self.cell.weight_ih)
-        return {"stations": stations, "token": token, "goal": goal}
+        recurrence = {"weight": self.cell.weight_hh.T.contiguous(), "bias": self.cell.bias_hh}
+        return {"stations": stations, "token": token, "goal": goal} | recurrence
 
     def start(self, memory: Memory, origin: Tensor, destination: Tensor) -> State:
         ends = embedding(torch.stack([origin, destination], dim=1), memory["stations"])
@@ -38,7 +39,7 @@ class RecurrentDecoder(Decoder):
         hidden, goal = state.parts
         fed = memory["token"].index_select(0, token) + goal
         if self.feedback_is_input:
-            hidden = _gru_step(fed, hidden, self.cell.weight_hh, self.cell.bias_hh)[0]
+            hidden = _gru_step(fed, hidden, memory["weight"], memory["bias"])[0]
         else:
             hidden = self.cell(hidden, hidden) + fed
         return hidden, State(hidden, goal)
@@ -48,17 +49,17 @@ class RecurrentDecoder(Decoder):
             return super().read(memory, batch)
         hidden, goal = self.start(memory, batch.origin, batch.destination).parts
         fed = memory["token"].index_select(0, batch.fed) + goal.index_select(0, batch.routes_and_steps()[0])
-        return _PackedGRU.apply(fed, hidden, self.cell.weight_hh, self.cell.bias_hh, batch.sizes)
+        return _PackedGRU.apply(fed, hidden, memory["weight"], memory["bias"], batch.sizes)
 
 
 def _gru_step(fed: Tensor, hidden: Tensor, weight: Tensor, bias: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-    """`nn.GRUCell` with its input already projected. Returns the new state, then what gradients need."""
-    split = 2 * hidden.shape[1]
-    recurrent = nn.functional.linear(hidden, weight, bias)
-    gates = torch.sigmoid(fed[:, :split] + recurrent[:, :split])
-    reset, update = gates.chunk(2, dim=1)
-    recalled = recurrent[:, split:]
-    candidate = torch.tanh(torch.addcmul(fed[:, split:], reset, recalled))
+    """`nn.GRUCell` on a projected input and a transposed weight. Returns the new state, then what gradients need."""
+    width = hidden.shape[1]
+    fed_gates, fed_candidate = fed.split_with_sizes((2 * width, width), 1)
+    gates, recalled = torch.addmm(bias, hidden, weight).split_with_sizes((2 * width, width), 1)
+    gates = (gates + fed_gates).sigmoid_()
+    reset, update = gates.split_with_sizes((width, width), 1)
+    candidate = torch.addcmul(fed_candidate, reset, recalled).tanh_()
     return torch.addcmul(candidate, update, hidden - candidate), gates, candidate, recalled
 
 
@@ -80,7 +81,7 @@ class _PackedGRU(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, output_grad: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor, None]:
         (weight,) = ctx.saved_tensors
-        width = weight.shape[1]
+        width = len(weight)
         fed_grad = output_grad.new_empty(len(output_grad), 3 * width)
         weight_grad = torch.zeros_like(weight)
         bias_grad = weight.new_zeros(3 * width)
@@ -95,7 +96,7 @@ class _PackedGRU(torch.autograd.Function):
             gates_grad = torch.ops.aten.sigmoid_backward(gates_grad, gates)
             torch.cat([gates_grad, candidate_grad], dim=1, out=step_fed_grad)
             recurrent_grad = torch.cat([gates_grad, candidate_grad * reset], dim=1)
-            weight_grad.addmm_(recurrent_grad.T, previous)
+            weight_grad.addmm_(previous.T, recurrent_grad)
             bias_grad += recurrent_grad.sum(dim=0)
-            carried = kept.addmm_(recurrent_grad, weight)
+            carried = kept.addmm_(recurrent_grad, weight.T)
         return fed_grad, carried, weight_grad, bias_grad, None

@@ -69,6 +69,7 @@ def _stages(journey: Journey, prefix: Sequence[int]) -> list[Stage]:
 class _Search:
     def __init__(self, policy: Policy, settings: Settings) -> None:
         self.policy, self.rules, self.settings = policy, policy.rules, settings
+        self._on_cpu = policy.device.type == "cpu"
         self.frames: list[Frame] = []
         nothing = np.zeros(0, dtype=np.int64)
         self._columns = [Nodes(nothing, nothing, np.zeros(0), nothing, nothing, np.zeros(0, dtype=bool))]
@@ -126,8 +127,9 @@ class _Search:
         to_beat = np.full(len(finished), -np.inf)
 
         for step in range(rules.most_steps):
-            features, state = decoder.advance(memory, state, self._tensor(token), self._tensor(place.at))
-            tokens, selectable, log_probs = self._distribution(features, place, node, limits)
+            at = self._tensor(place.at)
+            features, state = decoder.advance(memory, state, self._tensor(token), at)
+            tokens, selectable, log_probs = self._distribution(features, at, place, node, limits)
             if limits.off_prefix is not None:
                 selectable = selectable & rules.follows_prefix(place, limits, step)
             row, slot = selectable.nonzero()
@@ -160,7 +162,7 @@ class _Search:
         return finished
 
     def _distribution(
-        self, features: torch.Tensor, place: Place, node: np.ndarray, limits: Limits
+        self, features: torch.Tensor, at: torch.Tensor, place: Place, node: np.ndarray, limits: Limits
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each row's tokens, which are allowed, and their log-probabilities."""
         settings = self.settings
@@ -168,21 +170,19 @@ class _Search:
         if settings.mask_dead_ends:
             reasons = np.maximum(reasons, self.rules.dead_ends(place, limits) * np.int8(Reason.DEAD_END))
         allowed = reasons == 0
-        log_probs = np.where(allowed, 0.0, MASKED_LOGIT)
         # With one way on, its probability is 1 whatever the logits, so the head need not run.
         forks = np.arange(len(tokens)) if settings.inspect else (allowed.sum(axis=1) > 1).nonzero()[0]
+        log_probs = np.where(allowed, 0.0, MASKED_LOGIT)
         logits = attention = None
         if len(forks):
-            scores = self.policy.decoder.score(
-                self.policy.memory,
-                features.index_select(0, self._tensor(forks)),
-                self._tensor(place.at[forks]),
-                settings.inspect,
-            )
-            offered = scores.logits.gather(1, self._tensor(tokens[forks])).cpu().double()
+            if len(forks) < len(tokens):
+                features, at = features.index_select(0, self._tensor(forks)), self._tensor(place.at[forks])
+            scores = self.policy.decoder.score(self.policy.memory, features, at, settings.inspect)
+            raw = scores.logits.cpu().numpy()
+            offered = torch.from_numpy(raw[np.arange(len(raw))[:, None], tokens[forks]].astype(float))
             log_probs[forks] = masked_log_probs(offered, torch.from_numpy(allowed[forks]), settings.temperature).numpy()
             if settings.inspect:
-                logits = scores.logits.cpu().numpy()
+                logits = raw
                 attention = None if scores.attention is None else scores.attention.half().cpu().numpy()
         if settings.record or settings.inspect:
             self.frames.append(Frame(node, place.at, tokens, reasons, log_probs, logits, attention))
@@ -208,4 +208,5 @@ class _Search:
         return [(root, path[-length:], tokens[-length:]) for root, length, path, tokens in rows]
 
     def _tensor(self, array: np.ndarray) -> torch.Tensor:
-        return torch.from_numpy(array).to(self.policy.device)
+        tensor = torch.from_numpy(array)
+        return tensor if self._on_cpu else tensor.to(self.policy.device)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 
 from tubeulator.models.build import Policy
 from tubeulator.routing.exact import costed_references
@@ -10,7 +11,8 @@ from tubeulator.routing.pricing import Itinerary, price
 from tubeulator.search.beam import Settings, beam_search
 from tubeulator.search.trace import Hypothesis, Trace
 
-RETRY_WIDTH = 20
+# The line model needs the second: with closures, few of its likely line sequences can be ridden.
+RETRY_WIDTHS = (20, 200)
 
 
 @dataclass(frozen=True)
@@ -25,10 +27,13 @@ def plan(policy: Policy, journey: Journey, settings: Settings, prefix: Sequence[
     found = _attempt(policy, journey, settings, prefix)
     if found.hypotheses or not costed_references(policy.rules.automaton, journey, count=1):
         return found
-    guarded = replace(settings, mask_dead_ends=True, width=max(settings.width, RETRY_WIDTH))
-    found = _attempt(policy, journey, guarded, prefix)
-    if not found.hypotheses and journey.via and not journey.doubles_back:
-        found = _attempt(policy, replace(journey, doubles_back=True), guarded, prefix)
+    journeys = [journey, replace(journey, doubles_back=True)] if journey.via and not journey.doubles_back else [journey]
+    for retried, width in product(journeys, RETRY_WIDTHS):
+        found = _attempt(
+            policy, retried, replace(settings, mask_dead_ends=True, width=max(settings.width, width)), prefix
+        )
+        if found.hypotheses:
+            break
     return Plan(found.hypotheses[: settings.width], found.itineraries[: settings.width], found.trace, True)
 
 

@@ -29,9 +29,9 @@ class StationRules(Rules):
         return Place(stage, start, visited), start
 
     def options(self, place: Place, limits: Limits) -> tuple[np.ndarray, np.ndarray]:
-        tokens = self._tokens[place.at]
+        tokens = self._tokens.take(place.at, axis=0)
         visited = place.seen[np.arange(len(tokens))[:, None], tokens]
-        reasons = np.maximum(self._reasons[place.at], visited * _VISITED)
+        reasons = np.maximum(self._reasons.take(place.at, axis=0), visited * _VISITED)
         if limits.barred is not None:
             reasons = np.maximum(reasons, limits.barred[place.stage[:, None], self._hops[place.at]])
         return tokens, reasons
@@ -45,7 +45,7 @@ class StationRules(Rules):
         return np.array([~self.still_connected(limits.stages[s], seen)[self._tokens[at]] for s, at, seen in rows])
 
     def move(self, place: Place, parent: np.ndarray, token: np.ndarray, limits: Limits) -> tuple[Place, np.ndarray]:
-        stage, seen = place.stage[parent], place.seen[parent]
+        stage, seen = place.stage[parent], place.seen.take(parent, axis=0)
         seen[np.arange(len(token)), token] = True
         return Place(stage, token, seen), token == limits.target[stage]
 
