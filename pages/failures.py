@@ -59,7 +59,7 @@ with open_page("Failures", INTRODUCTION) as page:
         canvas = Canvas(page.topology, page.screen, (page.screen.column_width(0.4), HEIGHT), framed, url.flag("tiles"))
         canvas.add_network()
         canvas.add_stations()
-        add_bubbles(canvas, turns, model_colour(model), [counted(int(count), "wrong turn") for count in turns])
+        add_bubbles(canvas, turns, 6, model_colour(model), [counted(int(count), "wrong turn") for count in turns])
         st.pydeck_chart(canvas.deck(), height=HEIGHT, key="wrong-turns")
     with table_column:
         number = st.column_config.NumberColumn

@@ -41,7 +41,8 @@ def follow(page: Page, model: str, journey: Journey, route: Route, temperature: 
 def step_controls(readings: list[Reading]) -> int:
     own, last = readings[0], len(readings[0].choices)
     forks = sorted({min(last, bisect_left(own.starts, fork) + 1) for reading in readings for fork in reading.forks()})
-    step = url.number("step", int, 1, last, forks[0] if forks else 1)
+    hardest = min(range(last), key=lambda i: own.choices[i].probability)
+    step = url.number("step", int, 1, last, hardest + 1)
     next_fork = next((fork for fork in forks if fork > step), None)
     moves = [
         ("Previous", "chevron_left", step - 1),

@@ -60,7 +60,9 @@ def test_mixed_precision_gives_nearly_the_same_loss(decoder):
 
 
 def test_fast_hybrid_training_equals_the_plain_form():
-    config, model, batch = setting("hybrid", soft_targets=False, mask_visited=False, near_miss_weight=0)
+    config, model, batch = setting(
+        "hybrid", soft_targets=False, mask_visited=False, near_miss_weight=0, attention_norm=False
+    )
     routes, destination = (
         torch.tensor(np.column_stack([batch.pairs[:, 0], batch.tokens])),
         torch.tensor(batch.pairs[:, 1]),
@@ -93,8 +95,14 @@ def test_the_pointer_is_query_times_key():
     torch.testing.assert_close(decoder.score(decoder.remember(stations), features, None).logits, expected)
 
 
+def test_the_shipped_hybrid_really_attends(shipped):
+    router = shipped("hybrid")
+    route = router.search(router.journey("Morden", "Epping"), 1, inspect=True).routes[0]
+    assert all(choice.attention.max() > 5 / 272 for choice in route.decoding.choices())
+
+
 def test_shown_attention_is_multihead_attention():
-    _, model, _ = setting("hybrid")
+    _, model, _ = setting("hybrid", attention_norm=False)
     attention, stations, features = model.decoder.attentions[0], model.encoded_stations(), torch.randn(3, 16)
     _, expected = plain.multihead(attention)(features[None], stations[None], stations[None], average_attn_weights=False)
     shown = model.decoder.score(model.memory(), features, None, inspect=True).attention

@@ -3,18 +3,25 @@
 import torch
 from torch import Tensor, nn
 
+NORMED_KEY_LENGTH = 2.0  # in root mean squares; it sets how sharp a head can be
+
 
 class StationAttention(nn.Module):
-    def __init__(self, width: int, heads: int) -> None:
+    """With `normed`, queries and keys have fixed lengths. Fast training otherwise shrinks them to nothing."""
+
+    def __init__(self, width: int, heads: int, normed: bool = False) -> None:
         super().__init__()
-        self.heads = heads
+        self.heads, self.normed = heads, normed
         self.query = nn.Linear(width, width)
         self.key_value = nn.Linear(width, 2 * width)
         self.output = nn.Linear(width, width)
 
     def remember(self, stations: Tensor) -> Tensor:
         """Keys and values, [2, heads, stations, head width]."""
-        return self.key_value(stations).view(len(stations), 2, self.heads, -1).permute(1, 2, 0, 3).contiguous()
+        keys, values = self.key_value(stations).view(len(stations), 2, self.heads, -1).permute(1, 2, 0, 3)
+        if self.normed:
+            keys = NORMED_KEY_LENGTH * nn.functional.rms_norm(keys - keys.mean(dim=1, keepdim=True), keys.shape[-1:])
+        return torch.stack([keys, values])
 
     def forward(self, features: Tensor, keys_and_values: Tensor) -> Tensor:
         queries, keys, values = self._queries(features)[None], keys_and_values[:1], keys_and_values[1:]
@@ -27,4 +34,7 @@ class StationAttention(nn.Module):
         return torch.softmax(self._queries(features) @ keys.mT * keys.shape[-1] ** -0.5, dim=-1).transpose(0, 1)
 
     def _queries(self, features: Tensor) -> Tensor:
-        return self.query(features).unflatten(1, (self.heads, -1)).transpose(0, 1)  # [heads, rows, head width]
+        queries = self.query(features).unflatten(1, (self.heads, -1))
+        if self.normed:
+            queries = nn.functional.rms_norm(queries, queries.shape[-1:])
+        return queries.transpose(0, 1)  # [heads, rows, head width]

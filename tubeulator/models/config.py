@@ -25,6 +25,7 @@ class ModelConfig(BaseModel):
     destination_input: bool = True  # show the destination at every step, not only at the start
     feedback: Literal["input", "after"] = "input"  # "after": the GRU reads its own state, then adds the token
     attention_heads: Count = 8
+    attention_norm: bool = False  # fixed-length queries and keys in cross-attention
     attention_layers: Count = 1  # hybrid
     transformer_layers: Count = 2
     mask: Literal["teacher", "own", "inference", "none"] = "teacher"  # whose position it follows in training

@@ -14,7 +14,9 @@ class HybridDecoder(RecurrentDecoder):
     def __init__(self, config: ModelConfig, stations: int) -> None:
         super().__init__(config, stations)
         layers = range(config.attention_layers)
-        self.attentions = nn.ModuleList(StationAttention(config.width, config.attention_heads) for _ in layers)
+        self.attentions = nn.ModuleList(
+            StationAttention(config.width, config.attention_heads, config.attention_norm) for _ in layers
+        )
         self.norms = nn.ModuleList(nn.LayerNorm(config.width) for _ in layers)
         self.head = nn.Linear(config.width, stations)
 

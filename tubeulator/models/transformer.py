@@ -20,7 +20,7 @@ class Layer(nn.Module):
         self.self_norm, self.cross_norm, self.feed_norm = (nn.LayerNorm(width) for _ in range(3))
         self.query_key_value = nn.Linear(width, 3 * width)
         self.self_output = nn.Linear(width, width)
-        self.cross = StationAttention(width, self.heads)
+        self.cross = StationAttention(width, self.heads, config.attention_norm)
         self.feed = nn.Sequential(nn.Linear(width, 2 * width), nn.ReLU(), nn.Linear(2 * width, width))
         self.dropout = nn.Dropout(config.dropout)
 

@@ -88,6 +88,8 @@ PROFILES: dict[str, dict[str, Any]] = {
 def _departures(decoder: str, profile: str) -> dict[str, Any]:
     """Where a decoder departs from its profile."""
     settings: dict[str, Any] = {"near_miss_weight": 0.0} if decoder in LEG_DECODERS else {}
+    if decoder == "hybrid" and profile in ("quick", "standard"):
+        settings["attention_norm"] = True
     if decoder not in ("gru", "hybrid"):
         settings["sampling"] = 0.0  # the posts sample with their GRUs only
         if profile == "standard":

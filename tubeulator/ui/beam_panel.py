@@ -14,7 +14,7 @@ from tubeulator.ui.canvas import Canvas
 from tubeulator.ui.journey_controls import Request
 from tubeulator.ui.page import PAGES, Page, csv_button
 from tubeulator.ui.palette import model_colour, model_label
-from tubeulator.ui.text import html_text, markdown_text
+from tubeulator.ui.text import TICKS, html_text, markdown_text
 from tubeulator.wording import percent
 
 MAP_HEIGHT = 380
@@ -105,8 +105,9 @@ def show_hypotheses(side: Side, references: list[Route], other: list[Route], dis
             url.write({f"{side.key}_route": ranks[row]})
 
     number = st.column_config.NumberColumn
+    shown = table.drop(columns="stations").assign(reference=table["reference"].map(TICKS))
     st.dataframe(
-        table.drop(columns="stations").style.format({"probability": percent}, na_rep="–"),
+        shown.style.format({"probability": percent}, na_rep="–"),
         height=min(len(routes), 8) * 30 + 37,
         row_height=30,
         hide_index=True,
@@ -121,7 +122,9 @@ def show_hypotheses(side: Side, references: list[Route], other: list[Route], dis
             "minutes": number("Min", width=46, format="%.1f"),
             "minutes_lost": number("Lost", width=50, format="%+.1f", help="Minutes lost against the fastest route"),
             "changes": number("Changes", width=66),
-            "reference": st.column_config.CheckboxColumn("Ref.", width=42, help="One of the exact router's three best"),
+            "reference": st.column_config.TextColumn(
+                "Ref.", width=42, alignment="center", help="One of the exact router's three best"
+            ),
             "rank_in_other_beam": number("Other #", width=60, help="Its rank in the other model's beam"),
             "lines": st.column_config.TextColumn("Lines"),
         },

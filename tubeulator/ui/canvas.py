@@ -18,6 +18,7 @@ Row = dict[str, Any]
 MARGIN = 46  # pixels round the framed stations
 MAX_ZOOM = 13.5
 LABEL_SIZE = 13
+DISTANT, COLLISION = 12, 200  # what a label pays for standing off from its station, and for hiding another
 
 
 class _Deck(pydeck.Deck):
@@ -32,7 +33,7 @@ class Canvas:
     ) -> None:
         self.topology, self.screen, self.size, self.tiles = topology, screen, size, tiles
         self.layers: list[pydeck.Layer] = []
-        self._labels: dict[int, tuple[str, str | None]] = {}
+        self._labels: dict[int, tuple[str, str | None, bool]] = {}
         self._drawn: list[np.ndarray] = []  # pixels that labels should keep off
 
         world = _mercator(topology)
@@ -131,9 +132,9 @@ class Canvas:
         )
         self.add_dots("stations", rows)
 
-    def label(self, station: int, text: str = "", colour: str | None = None) -> None:
+    def label(self, station: int, text: str = "", colour: str | None = None, optional: bool = False) -> None:
         """The first label given to a station stands, and earlier labels get the better places."""
-        self._labels.setdefault(station, (text or self.topology.name(station), colour))
+        self._labels.setdefault(station, (text or self.topology.name(station), colour, optional))
 
     def keep_clear(self, stations: Sequence[int]) -> None:
         points = self._pixels[list(stations)]
@@ -171,16 +172,19 @@ class Canvas:
         drawn = np.concatenate([self._pixels[list(self._labels)].reshape(-1, 2), *self._drawn])
         placed: list[tuple[np.ndarray, np.ndarray]] = [(self._pixels[s], np.array([6, 6])) for s in self._labels]
         rows = []
-        for station, (text, colour) in self._labels.items():
+        for station, (text, colour, optional) in self._labels.items():
             half = np.array([len(text) * LABEL_SIZE * 0.27 + 6, LABEL_SIZE * 0.85])
             sides = np.array([(0, -1), (0, 1), (1, 0), (-1, 0), (0.8, -1), (-0.8, -1), (0.8, 1), (-0.8, 1)])
             offsets = np.concatenate([sides * (half + 11), sides * (half + np.array([11, 30]))])
             centres = self._pixels[station] + offsets
-            penalty = (np.abs(centres[:, None] - drawn) < half + 4).all(axis=2).sum(axis=1) + np.arange(16) * 0.4
+            covered = (np.abs(centres[:, None] - drawn) < half + 4).all(axis=2).sum(axis=1)
+            penalty = np.sqrt(covered) + np.arange(16) * 0.15 + DISTANT * (np.arange(16) >= len(sides))
             penalty += 3 * (np.maximum(half - centres, 0) + np.maximum(centres + half - self.size, 0)).sum(axis=1)
             for centre, other in placed:
-                penalty += 200 * (np.abs(centres - centre) < half + other).all(axis=1)
+                penalty += COLLISION * (np.abs(centres - centre) < half + other).all(axis=1)
             best = int(penalty.argmin())
+            if optional and penalty[best] >= DISTANT:
+                continue
             placed.append((centres[best], half))
             ink = self.screen.ink if colour is None else "#10141C" if is_light(colour) else "#FFFFFF"
             back = rgba(self.screen.paper, 0.88) if colour is None else rgba(colour)

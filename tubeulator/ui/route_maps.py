@@ -32,7 +32,7 @@ def add_beam(canvas: Canvas, routes: list[Route], selected: int, colour: str, la
             faint.append(canvas.path(stations, rgba(colour, 0.22), 1.2, tip, rank=i + 1))
         elif i != selected:
             weight = math.sqrt(0.2 if route.probability is None else route.probability)
-            width, side = 1.3 + 6 * weight, int(taken[1] < taken[0])
+            width, side = 1.4 + 7 * weight, int(taken[1] < taken[0])
             offset = (taken[side] + LANE_GAP + width / 2) / width * (1 - 2 * side)
             taken[side] += LANE_GAP + width
             laned.append(

@@ -23,10 +23,17 @@ def route_strip(readings: list[Reading], position: int, narrow: bool) -> go.Figu
     ticks = [
         f"<b>{html_text(name(stations[i]))}</b>" if i in forks else html_text(name(stations[i])) for i in sorted(named)
     ]
+    top = 1 if any(choice.probability < 0.5 for reading in readings for choice in reading.choices) else 0.5
     chart = figure(
         250 if narrow else 190,
         x={"tickvals": sorted(named), "ticktext": ticks, "range": [-0.6, len(stations) - 0.4], "fixedrange": True},
-        y={"tickformat": ".0%", "range": [-0.1, 1], "title": "On other options", "fixedrange": True, "dtick": 0.5},
+        y={
+            "tickformat": ".0%",
+            "range": [-0.1 * top, top],
+            "title": "On other options",
+            "fixedrange": True,
+            "dtick": top / 2,
+        },
         bargap=0.5,
     )
     for reading in readings:

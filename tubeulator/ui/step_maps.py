@@ -10,7 +10,8 @@ from tubeulator.ui.palette import model_colour, rgba
 from tubeulator.wording import percent
 
 LABELLED_OPTIONS = 5
-LABELLED_ATTENTION = 5
+LABELLED_BUBBLES = 6
+LARGEST_BUBBLE = 20  # pixels
 
 
 def add_progress(canvas: Canvas, stations: tuple[int, ...], position: int) -> None:
@@ -51,13 +52,12 @@ def add_here(canvas: Canvas, station: int) -> None:
     )
 
 
-def add_bubbles(
-    canvas: Canvas, weights: np.ndarray, colour: str, notes: list[str], labelled: int = LABELLED_ATTENTION
-) -> None:
-    """A circle per station, its area in proportion to its weight."""
-    order = [station for station in np.argsort(-weights).tolist() if weights[station] > weights.max() / 400]
-    radii = 20 * np.sqrt(weights / max(weights.max(), 1e-12))
+def add_bubbles(canvas: Canvas, weights: np.ndarray, full: float, colour: str, notes: list[str]) -> None:
+    """A circle per station, its area in proportion to its weight. `full`, or more, gets the largest."""
+    full = max(full, weights.max())
+    order = [station for station in np.argsort(-weights).tolist() if weights[station] > full / 200]
+    radii = LARGEST_BUBBLE * np.sqrt(weights / full)
     fill, edge = rgba(colour, 0.42), rgba(colour, 0.8)
     canvas.add_dots("bubbles", [canvas.dot(s, round(float(radii[s]), 1), fill, edge, notes[s]) for s in order])
-    for station in order[:labelled]:
-        canvas.label(station, f"{canvas.topology.name(station)} · {notes[station]}")
+    for station in order[:LABELLED_BUBBLES]:
+        canvas.label(station, f"{canvas.topology.name(station)} · {notes[station]}", optional=True)

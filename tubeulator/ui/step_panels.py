@@ -16,10 +16,11 @@ from tubeulator.ui.canvas import Canvas
 from tubeulator.ui.page import Page, chart, csv_button
 from tubeulator.ui.palette import model_colour, model_label
 from tubeulator.ui.stepping import Reading, head_probabilities, options_table
-from tubeulator.ui.text import html_text, markdown_text
+from tubeulator.ui.text import TICKS, html_text, markdown_text
 from tubeulator.wording import percent
 
 MAP_HEIGHT = 400
+FULL_ATTENTION = 0.08  # the share that earns the largest circle
 
 
 @dataclass(frozen=True)
@@ -118,10 +119,13 @@ def attention(view: Inspection) -> None:
             shares = by_head.astype(float).mean(axis=0) if head == heads[0] else by_head[int(head) - 1].astype(float)
             canvas = view.canvas({*view.stations, *np.argsort(-shares)[:12].tolist()}, 1 / len(weights), 500)
             step_maps.add_progress(canvas, view.stations, view.position)
-            step_maps.add_bubbles(canvas, shares, model_colour(model), [percent(share) for share in shares])
+            canvas.label(view.journey.destination, colour=view.page.screen.ink)
+            step_maps.add_bubbles(canvas, shares, FULL_ATTENTION, model_colour(model), list(map(percent, shares)))
             route_maps.add_marks(canvas, view.journey, None)
             step_maps.add_here(canvas, view.stations[view.position])
             st.pydeck_chart(canvas.deck(), height=500, key=f"attention-{key}")
+            if shares.max() < 2 / len(shares):
+                st.caption("Attention is almost even here: the model is reading no station in particular.")
     st.caption(
         "A circle's area is the share of attention that its station gets at this step, in the last attention layer. "
         "Attention shows what was read, which is not always why a choice was made."
@@ -182,14 +186,14 @@ def _option_details(reading: Reading, step: int, table: pd.DataFrame) -> None:
     )
     number = st.column_config.NumberColumn
     st.dataframe(
-        table.style.format({"probability": percent}),
+        table.assign(taken=table["taken"].map(TICKS)).style.format({"probability": percent}),
         hide_index=True,
         row_height=30,
         height="content",
         placeholder="",
         column_config={
             "option": "Option",
-            "taken": st.column_config.CheckboxColumn("Taken", width=54),
+            "taken": st.column_config.TextColumn("Taken", width=54, alignment="center"),
             "probability": number("Prob.", width=66),
             "logit": number("Raw logit", format="%.2f", width=72),
             "masked": "Masked because",

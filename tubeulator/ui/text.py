@@ -5,6 +5,8 @@ import re
 
 import pandas as pd
 
+TICKS = {True: "✓", False: ""}  # a read-only checkbox is too faint to read in the dark theme
+
 _PUNCTUATION = re.compile(r"([!-/:-@\[-`{-~])")
 # Streamlit expands :shortcodes:, arrows and bare links even when they are escaped. A word joiner stops it.
 _STILL_SPECIAL = re.compile(r"(:(?=[\w+-][\w+/-]*:|//)|(?<!\S)[-<>~](?=(?:[->=]|->)(?!\S))|@|www(?=\.))")

@@ -43,10 +43,10 @@ class Experiment:
         return make_config(self.decoder, self.profile, _VALIDATION | self.budget | arm.settings)
 
 
-_VALIDATION = {"validation_pairs": 500, "validation_beam_pairs": 10}
-# The posts' recipe for a twentieth of its length, at a higher learning rate to make up some of the loss.
-_POSTS = {"epochs": 2, "epoch_routes": 30_000, "learning_rate": 3e-3}
-_OURS = {"epochs": 2, "epoch_routes": 25_000}
+_VALIDATION = {"validation_pairs": 500, "validation_beam_pairs": 2}
+# The posts' recipe for a small part of its length, at a higher learning rate to make up some of the loss.
+_POSTS = {"epochs": 2, "epoch_routes": 16_000, "learning_rate": 3e-3}
+_OURS = {"epochs": 2, "epoch_routes": 15_000}
 
 _INGREDIENTS: dict[str, dict[str, Any]] = {
     "No station embedding": {"station_embedding": False},
@@ -128,7 +128,7 @@ _EXPERIMENTS = (
         "corruption (42.9%), temperature and minimum loss (44.7%) left the gap at zero.",
         "transformer",
         "published-dev",
-        _POSTS | {"epoch_routes": 16_000, "transformer_layers": 2},
+        _POSTS | {"epoch_routes": 10_000, "transformer_layers": 2},
         (
             Arm("Plain"),
             Arm("Step-by-step sampling", {"sampling": 0.5}),
@@ -150,7 +150,7 @@ _EXPERIMENTS = (
         "The exit head scored all 272 stations and was right 67.3% of the time. A mask was proposed, untried.",
         "change",
         "standard",
-        _OURS | {"epoch_routes": 15_000},
+        _OURS,
         (Arm("Off", {"exit_mask": False}), Arm("On")),
         (Claim("The exit mask helps", "On", "higher", "Off"),),
     ),
@@ -161,7 +161,7 @@ _EXPERIMENTS = (
         "scored 37.7%, its last epoch 56.6%.",
         "change",
         "published-dev",
-        _POSTS | {"epochs": 16, "epoch_routes": 6_000},
+        _POSTS | {"epochs": 12, "epoch_routes": 5_000},
         (Arm("Best loss", keep="loss"), Arm("Best exact match")),
         (Claim("Best exact match is the better checkpoint", "Best exact match", "higher", "Best loss"),),
     ),

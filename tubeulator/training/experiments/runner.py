@@ -5,7 +5,8 @@ from itertools import count
 
 from torch import Tensor
 
-from tubeulator.search.beam import Settings
+from tubeulator.routing.journey import Journey
+from tubeulator.search.beam import Settings, decode
 from tubeulator.training.config import TrainConfig
 from tubeulator.training.evaluation import free_running, teacher_forced
 from tubeulator.training.experiments.declared import Arm, Experiment
@@ -17,8 +18,8 @@ from tubeulator.training.split import Splits
 from tubeulator.training.trainer import DivergedError, Trainer, pick_device
 
 MEASURED_PAIRS = 1000
-WIDTHS = (1, 2, 3, 5, 10, 20)
-WIDTH_PAIRS = 300
+WIDTHS = (1, 2, 5, 10, 20)
+WIDTH_PAIRS = 200
 
 Run = list[tuple[Epoch, dict[str, Tensor]]]  # each epoch, with its weights
 
@@ -75,10 +76,17 @@ class Runner:
         pairs = validation.take(slice(skip, skip + MEASURED_PAIRS))
         table = free_running(policy, pairs, Settings(config.default_beam, temperature))
         few = pairs.take(slice(WIDTH_PAIRS))
-        by_width = {width: free_running(policy, few, Settings(width, temperature))["any_in_beam"] for width in WIDTHS}
+        journeys = [Journey(*pair) for pair in few.pairs.tolist()]
+        by_width = {
+            width: [
+                not set(beam).isdisjoint(few.of(row))
+                for row, beam in enumerate(decode(policy, journeys, Settings(width, temperature)))
+            ]
+            for width in WIDTHS
+        }
         return {
             "metrics": Metrics(**summarise(table)),
             "beam_gap": float((table["any_in_beam"] & ~table["greedy"]).mean()),
             "fork_entropy_bits": teacher_forced(policy, config, pairs, temperature)[1]["fork_entropy_bits"],
-            "by_width": {width: float(hits.mean()) for width, hits in by_width.items()},
+            "by_width": {width: sum(hits) / len(hits) for width, hits in by_width.items()},
         }
