@@ -7,7 +7,7 @@ from tubeulator.network.gtfs import DEFAULT_WALK_METRES
 from tubeulator.training.catalogue import checkpoints_for, runs_folder
 from tubeulator.ui import uploads, url
 from tubeulator.ui.canvas import Canvas
-from tubeulator.ui.page import PAGES, Page, explained, open_page
+from tubeulator.ui.page import PAGES, Page, download, explained, open_page
 from tubeulator.ui.palette import model_label
 from tubeulator.ui.text import markdown_text
 from tubeulator.wording import counted
@@ -101,10 +101,4 @@ with open_page("Your city", INTRODUCTION) as page:
                 icon=":material/arrow_forward:",
                 query_params=url.shared_parameters(),
             )
-            st.download_button(
-                "Network file",
-                page.network_file.read_bytes,
-                "network.json",
-                on_click="ignore",
-                icon=":material/download:",
-            )
+            download("Network file", page.network_file.read_bytes, "network.json")

@@ -55,12 +55,13 @@ with open_page("Failures", INTRODUCTION) as page:
     map_column, table_column = st.columns([2, 3], gap="medium")
     with map_column:
         turns = failures.wrong_turns(page.topology, table)
-        framed = turns.nonzero()[0].tolist() if (turns > 0).sum() > 1 else range(page.topology.size)
+        framed = failures.worst_stations(turns) or range(page.topology.size)
         canvas = Canvas(page.topology, page.screen, (page.screen.column_width(0.4), HEIGHT), framed, url.flag("tiles"))
         canvas.add_network()
         canvas.add_stations()
-        add_bubbles(canvas, turns, 6, model_colour(model), [counted(int(count), "wrong turn") for count in turns])
+        add_bubbles(canvas, turns, 6, model_colour(model), [f"{count:.0f}" for count in turns])
         st.pydeck_chart(canvas.deck(), height=HEIGHT, key="wrong-turns")
+        st.caption("How many of these journeys take their first wrong turn at each station.")
     with table_column:
         number = st.column_config.NumberColumn
         picked = st.dataframe(
@@ -75,13 +76,12 @@ with open_page("Failures", INTRODUCTION) as page:
                 "to": "To",
                 "stations": number("Stations", width=66),
                 "fastest_minutes": number("Fastest", format="%.1f", width=62, help="Minutes"),
-                "minutes_lost": number(
-                    "Lost", format="%+.1f", width=56, help="Minutes lost; a dash means that it never arrived"
-                ),
+                "minutes_lost": number("Lost", format="%+.1f", width=56, help="Minutes lost"),
                 "other_model_lost": number("Other lost", format="%+.1f", width=78, help="By the model beside it"),
                 "first_wrong_turn": "First wrong turn",
             },
         )["selection"]
+        st.caption("A dash under *Lost* is the worst case: the search ran into a dead end and never arrived.")
         csv_button(table, "failures")
     for row in [*picked["rows"], *(cell[0] for cell in picked["cells"])]:
         kept = {

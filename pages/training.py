@@ -5,7 +5,7 @@ import streamlit as st
 from tubeulator.training.catalogue import Entry, checkpoints_for, is_running
 from tubeulator.ui import training_charts, url
 from tubeulator.ui.page import Page, chart, csv_button, open_page, show_table
-from tubeulator.ui.text import markdown_text
+from tubeulator.ui.text import markdown_text, model_html
 
 INTRODUCTION = (
     "How each model learned, measured on validation journeys after every epoch. A star marks the epoch that was saved "
@@ -54,6 +54,7 @@ with open_page("Training", INTRODUCTION) as page:
     show_table(training_charts.runs_table(manifests), "runs", shares=["Test greedy"])
     if any(manifest.history for manifest in manifests.values()):
         history = training_charts.history_table(manifests)
+        st.html(" &emsp; ".join(map(model_html, manifests)))
         across = 3 if page.screen.width > 1200 else 2
         for i, curve in enumerate(training_charts.CURVES):
             if i % across == 0:

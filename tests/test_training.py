@@ -52,10 +52,12 @@ def test_metrics_on_a_worked_example():
     a_to_e, a_to_d = references.of(0), references.of(1)
     assert a_to_d == [(0, 1, 2, 3), (0, 1, 7, 3), (0, 1, 10, 8, 3)]
     silly = (0, 1, 10, 8, 2, 7, 3)
-    table = judge_routes(automaton, references, [a_to_e[:1], [silly], []], [a_to_e, [a_to_d[1], silly], [(0, 2)]])
+    table = judge_routes(
+        automaton, references, [a_to_e[:1], [silly], [(0, 1, 10, 8, 9)]], [a_to_e, [a_to_d[1], silly], [(0, 2)]]
+    )
     thirds = {"greedy": 1, "top1": 2, "top1_within_1min": 1, "any_in_beam": 2, "recall": 4 / 3, "arrived": 2}
     assert {key: 3 * summarise(table)[key] for key in thirds} == pytest.approx(thirds)
-    assert table["greedy_wrong_turn"].tolist() == [-1, 8, -1]
+    assert table["greedy_wrong_turn"].tolist() == [-1, 8, 1]
 
 
 def test_intervals_match_published_values():

@@ -9,11 +9,11 @@ import torch
 from tubeulator.models.build import Policy
 from tubeulator.routing.bulk import References
 from tubeulator.routing.journey import Journey
-from tubeulator.search.beam import Settings, decode
+from tubeulator.search.beam import Settings, beam_search, decode
 from tubeulator.training.config import TrainConfig
 from tubeulator.training.detours import detour_test
 from tubeulator.training.examples import Examples
-from tubeulator.training.judging import judge
+from tubeulator.training.judging import Routes, judge
 from tubeulator.training.metrics import summarise
 from tubeulator.training.teacher import teacher_force, wrong_choices
 
@@ -34,8 +34,20 @@ def greedy_hits(policy: Policy, references: References) -> np.ndarray:
 
 def free_running(policy: Policy, references: References, settings: Settings) -> pd.DataFrame:
     journeys = _journeys(references)
-    greedy = decode(policy, journeys, Settings(width=1))
-    return judge(policy.rules.automaton, references, list(greedy), list(decode(policy, journeys, settings)))
+    greedy = greedy_attempts(policy, journeys)
+    return judge(policy.rules.automaton, references, greedy, list(decode(policy, journeys, settings)))
+
+
+def greedy_attempts(policy: Policy, journeys: list[Journey]) -> list[Routes]:
+    """Each journey's greedy route or, if it never arrived, as far as it got."""
+    attempts = list(decode(policy, journeys, Settings(width=1)))
+    for journey, attempt in zip(journeys, attempts):
+        if not attempt:
+            stations: tuple[int, ...] = (journey.origin,)
+            for token in beam_search(policy, [journey], Settings(width=1)).trace.nodes.token.tolist():
+                stations += policy.rules.path(stations[-1], token)[1:]
+            attempt.append(stations)
+    return attempts
 
 
 @torch.no_grad()

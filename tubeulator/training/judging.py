@@ -23,7 +23,7 @@ def judge(automaton: Automaton, references: References, greedy: list[Routes], be
         wanted = references.of(row)
         known = dict(zip(wanted, all_minutes[row].tolist()))
         fastest = known[wanted[0]]
-        single, single_minutes = _first_rideable(automaton, greedy[row], known)
+        single, single_minutes = _first_rideable(automaton, [r for r in greedy[row] if r[-1] == destination], known)
         first, first_minutes = _first_rideable(automaton, beams[row], known)
         held = len(known.keys() & set(beams[row]))
         rows.append(
@@ -41,7 +41,7 @@ def judge(automaton: Automaton, references: References, greedy: list[Routes], be
                 "arrived": bool(first),
                 "greedy_lost": round(single_minutes - fastest, 2),
                 "top1_lost": round(first_minutes - fastest, 2),
-                "greedy_wrong_turn": _wrong_turn(single, wanted),
+                "greedy_wrong_turn": _wrong_turn(greedy[row][0] if greedy[row] else (), wanted),
                 "top1_wrong_turn": _wrong_turn(first, wanted),
                 "top1_route": zlib.crc32(repr(first).encode()),  # enough to tell whether two models agree
             }
@@ -68,6 +68,5 @@ def _first_rideable(
 
 def _wrong_turn(route: tuple[int, ...], wanted: Routes) -> int:
     """The last station that the route shares with any reference route, or -1 if it has no wrong turn."""
-    if not route or route in wanted:
-        return -1
-    return route[max(next(i for i, pair in enumerate(zip(route, r)) if pair[0] != pair[1]) for r in wanted) - 1]
+    partings = [next((i for i, (a, b) in enumerate(zip(route, other)) if a != b), 0) for other in wanted]
+    return route[max(partings) - 1] if all(partings) else -1

@@ -151,6 +151,7 @@ def detour_chart(table: pd.DataFrame) -> go.Figure:
             error_y=interval_bars(rows["share"], rows["low"], rows["high"], "#8A93A3"),
             texttemplate="%{y:.1%}",
             insidetextanchor="middle",
+            insidetextfont_color="white",
             hovertemplate="%{y:.1%}",
         )
     return chart

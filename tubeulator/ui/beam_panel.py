@@ -12,7 +12,7 @@ from tubeulator.routing.journey import MAX_WAYPOINTS, Journey
 from tubeulator.ui import beams, route_maps, url
 from tubeulator.ui.canvas import Canvas
 from tubeulator.ui.journey_controls import Request
-from tubeulator.ui.page import PAGES, Page, csv_button
+from tubeulator.ui.page import PAGES, Page, csv_button, download
 from tubeulator.ui.palette import model_colour, model_label
 from tubeulator.ui.text import TICKS, html_text, markdown_text
 from tubeulator.wording import percent
@@ -130,19 +130,10 @@ def show_hypotheses(side: Side, references: list[Route], other: list[Route], dis
         },
     )
     show_notes(side.router, side.beam)
-    with st.container(horizontal=True, gap="xsmall", vertical_alignment="center"):
+    with st.container(horizontal=True, vertical_alignment="center"):
         csv_button(table, f"beam-{side.key}")
         for label, build in (("JSON", beams.beam_json), ("GeoJSON", beams.beam_geojson)):
-            name = f"beam-{side.key}.{label.lower()}"
-            st.download_button(
-                label,
-                partial(build, routes),
-                name,
-                "application/json",
-                name,
-                on_click="ignore",
-                icon=":material/download:",
-            )
+            download(label, partial(build, routes), f"beam-{side.key}.{label.lower()}")
         if side.route.decoding:
             link = url.shared_parameters() | {"side": [side.key], f"{side.key}_route": [str(side.selected + 1)]}
             st.page_link(

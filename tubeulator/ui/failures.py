@@ -42,3 +42,9 @@ def wrong_turns(topology: Topology, table: pd.DataFrame) -> np.ndarray:
     """How many of the table's journeys first go wrong at each station."""
     counts = table["first_wrong_turn"].value_counts()
     return np.array([counts.get(station.name, 0) for station in topology.stations], dtype=float)
+
+
+def worst_stations(turns: np.ndarray) -> list[int]:
+    """The stations to frame: the dozen with most wrong turns. Empty if there are too few to frame."""
+    worst = [station for station in np.argsort(-turns)[:12].tolist() if turns[station]]
+    return worst if len(worst) > 1 else []

@@ -1,7 +1,7 @@
 """What every page starts with: the menu, the network, and the models on offer."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -139,14 +139,12 @@ def chart(figure: go.Figure, key: str) -> None:
 
 
 def csv_button(table: pd.DataFrame, name: str) -> None:
+    download("CSV", lambda: csv_bytes(table), f"{name}.csv")
+
+
+def download(label: str, content: Callable[[], str | bytes], file_name: str) -> None:
     st.download_button(
-        "CSV",
-        lambda: csv_bytes(table),
-        f"{name}.csv",
-        "text/csv",
-        f"csv-{name}",
-        on_click="ignore",
-        icon=":material/download:",
+        label, content, file_name, key=file_name, on_click="ignore", type="tertiary", icon=":material/download:"
     )
 
 

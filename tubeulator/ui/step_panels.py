@@ -16,7 +16,7 @@ from tubeulator.ui.canvas import Canvas
 from tubeulator.ui.page import Page, chart, csv_button
 from tubeulator.ui.palette import model_colour, model_label
 from tubeulator.ui.stepping import Reading, head_probabilities, options_table
-from tubeulator.ui.text import TICKS, html_text, markdown_text
+from tubeulator.ui.text import TICKS, html_text, markdown_text, model_html
 from tubeulator.wording import percent
 
 MAP_HEIGHT = 400
@@ -173,8 +173,7 @@ def what_if(view: Inspection) -> None:
 
 
 def _heading(model: str, text: str) -> None:
-    dot = f'<i class="model" style="background:{model_colour(model)}"></i>'
-    st.html(f"{dot}<b>{html_text(model_label(model))}</b> · {html_text(text)}")
+    st.html(f"{model_html(model)} · {html_text(text)}")
 
 
 def _option_details(reading: Reading, step: int, table: pd.DataFrame) -> None:

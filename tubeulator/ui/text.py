@@ -5,6 +5,8 @@ import re
 
 import pandas as pd
 
+from tubeulator.ui.palette import model_colour, model_label
+
 TICKS = {True: "✓", False: ""}  # a read-only checkbox is too faint to read in the dark theme
 
 _PUNCTUATION = re.compile(r"([!-/:-@\[-`{-~])")
@@ -26,3 +28,7 @@ def csv_bytes(table: pd.DataFrame) -> bytes:
     """A leading apostrophe stops spreadsheets from running a name as a formula."""
     safe = table.map(lambda cell: _FORMULA.sub("'", cell) if isinstance(cell, str) else cell)
     return safe.rename(columns=lambda name: _FORMULA.sub("'", str(name))).to_csv(index=False).encode("utf-8-sig")
+
+
+def model_html(model: str) -> str:
+    return f'<i class="model" style="background:{model_colour(model)}"></i><b>{html_text(model_label(model))}</b>'

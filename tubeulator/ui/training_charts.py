@@ -40,7 +40,7 @@ CURVES = (
         {"token_accuracy": "accuracy"},
         ".2%",
     ),
-    Curve("Learning rate", "The mean over each epoch.", {"learning_rate": "rate"}, ".1e"),
+    Curve("Learning rate", "The mean over each epoch.", {"learning_rate": "rate"}, ".2~g"),
 )
 
 
@@ -52,7 +52,7 @@ def history_table(manifests: dict[str, Manifest]) -> pd.DataFrame:
 
 
 def curve_chart(curve: Curve, history: pd.DataFrame, manifests: dict[str, Manifest], x: str) -> go.Figure:
-    chart = figure(290, x={"title": X_AXES[x]}, y={"tickformat": curve.tick_format}, showlegend=True)
+    chart = figure(250, x={"title": X_AXES[x]}, y={"tickformat": curve.tick_format}, showlegend=False)
     for model, manifest in manifests.items():
         rows, colour = history[history["model"] == model].set_index("epoch", drop=False), model_colour(model)
         if rows.empty:
@@ -64,8 +64,6 @@ def curve_chart(curve: Curve, history: pd.DataFrame, manifests: dict[str, Manife
                 mode="lines" if i else "lines+markers",
                 marker_size=4,
                 name=legend_name(model),
-                legendgroup=model,
-                showlegend=not i,
                 line={"color": colour, "dash": "dot" if i else "solid", "width": 2},
                 hovertemplate=f"{name} %{{y:{curve.tick_format}}}",
             )
@@ -77,8 +75,6 @@ def curve_chart(curve: Curve, history: pd.DataFrame, manifests: dict[str, Manife
             marker={"symbol": ["circle-open", "star"], "size": [17, 12], "color": colour, "line": {"width": [2, 0]}},
             hovertext=[f"{mark}: epoch {epoch}" for mark, epoch in marks.items()],
             hoverinfo="text",
-            legendgroup=model,
-            showlegend=False,
         )
     return chart
 
