@@ -46,11 +46,14 @@ def hybrid_loss(
 
 
 class Recomputing(Decoder):
-    """A Transformer with no cache: every step runs the parallel pass over the whole prefix."""
+    """A Transformer with no cache: every step runs every layer over the whole prefix.
 
-    def __init__(self, transformer: TransformerDecoder) -> None:
+    With `shortcut`, it borrows one saving from the cached search: the last layer finishes only the last position.
+    """
+
+    def __init__(self, transformer: TransformerDecoder, shortcut: bool = False) -> None:
         super().__init__()
-        self.transformer = transformer
+        self.transformer, self.shortcut = transformer, shortcut
 
     def remember(self, stations: Tensor) -> Memory:
         return self.transformer.remember(stations)
@@ -64,7 +67,12 @@ class Recomputing(Decoder):
         features = self.transformer.read(
             memory, Packed(prefix[:, 0], destination, [len(token)] * prefix.shape[1], fed, fed)
         )
+        if not self.shortcut:
+            last = len(self.transformer.layers) - 1
+            features = self.transformer.layers[last].add_stations(features, memory[f"attended{last}"])
         return features[-len(token) :], State(destination, prefix)
 
     def score(self, memory: Memory, features: Tensor, at: Tensor, inspect: bool = False) -> Scores:
-        return self.transformer.score(memory, features, at, inspect)
+        if self.shortcut:
+            return self.transformer.score(memory, features, at, inspect)
+        return Scores(self.transformer.head(self.transformer.norm(features)))

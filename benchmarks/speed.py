@@ -51,7 +51,7 @@ def rows() -> Iterator[Row]:
     yield one_query(splits, "hybrid", 1)
     yield reference_routes(splits)
     yield hybrid_training(splits)
-    yield transformer_search(splits)
+    yield from transformer_search(splits)
     yield batched_evaluation(splits)
 
 
@@ -115,16 +115,16 @@ def hybrid_training(splits: Splits) -> Row:
     return faster("Hybrid training", f"{fast:,.0f} routes/s", f"{slow:.1f} routes/s", fast / slow, 100)
 
 
-def transformer_search(splits: Splits) -> Row:
+def transformer_search(splits: Splits) -> Iterator[Row]:
     policy = Router.load("transformer").policy
     assert policy is not None and isinstance(policy.decoder, TransformerDecoder)
-    recomputing = replace(policy, decoder=plain.Recomputing(policy.decoder))
-    ours, baseline = in_turns(
-        lambda pair: beam_search(policy, [Journey(*pair)], Settings(20)),
-        lambda pair: beam_search(recomputing, [Journey(*pair)], Settings(20)),
-        splits.test.pairs[:60:2].tolist(),
-    )
-    return faster("Transformer beam search", f"{1e3 * ours:.0f} ms", f"{1e3 * baseline:.0f} ms", baseline / ours, 4)
+    forms = [policy, *(replace(policy, decoder=plain.Recomputing(policy.decoder, cut)) for cut in (False, True))]
+    journeys = [[Journey(*pair)] for pair in splits.test.pairs[:60:2].tolist()]
+    times = [[seconds(beam_search, form, journey, Settings(20)) for form in forms] for journey in journeys]
+    ours, baseline, shortcut = 1e3 * np.mean(times, axis=0)
+    yield faster("Transformer beam search", f"{ours:.0f} ms", f"{baseline:.0f} ms", baseline / ours, 4)
+    work = "The same, if the baseline finishes its last layer at the last position only"
+    yield work, f"{ours:.0f} ms", f"{shortcut:.0f} ms", f"{shortcut / ours:.1f}× faster", "none"
 
 
 def batched_evaluation(splits: Splits) -> Row:

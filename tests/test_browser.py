@@ -73,18 +73,19 @@ def test_picking_stations_draws_both_routes_and_the_journey_follows(page, addres
 
 
 def test_selecting_a_row_and_clicking_a_station(page, address):
-    page.goto(f"{address}/?from=Holborn&to=Chancery+Lane&beam=3")
+    page.goto(f"{address}/?left=exact&right=exact")
     settled(page)
     page.get_by_test_id("stDataFrame").first.click(position={"x": 16, "y": 80})
-    expect(page.get_by_text("#2 ·")).to_be_visible()
+    expect(page.locator(".legs").first).to_contain_text("Northern line southbound to London Bridge")
     assert parameters(page)["left_route"] == "2"
     settled(page)
     red = pixels_of(page, 1, CENTRAL_RED)
-    y, x = red[red[:, 1].argmax()].tolist()  # the line's eastern end, beside Chancery Lane's dot
-    page.get_by_test_id("stDeckGlJsonChart").nth(1).click(position={"x": x + 7, "y": y}, delay=50)
-    expect(page.get_by_role("dialog")).to_contain_text("Chancery Lane")
-    page.get_by_role("button", name="Start here").click()
-    expect(page.get_by_text("You are already at Chancery Lane")).to_be_visible()
+    y, x = red[red[:, 1].argmax()].tolist()  # the Central line's leg ends beside Bond Street's dot
+    page.get_by_test_id("stDeckGlJsonChart").nth(1).click(position={"x": x + 6, "y": y}, delay=50)
+    expect(page.get_by_role("dialog")).to_contain_text("Bond Street")
+    page.get_by_role("button", name="Avoid").click()
+    expect(page.locator(".verdict")).to_contain_text("Circle")
+    assert parameters(page)["avoid"] == "Bond Street"
 
 
 def test_a_failure_opens_in_the_explorer(page, tmp_path):
