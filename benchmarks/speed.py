@@ -11,6 +11,7 @@ from typing import Any
 
 import networkx as nx
 import numpy as np
+import psutil
 import torch
 
 from benchmarks import plain
@@ -47,6 +48,7 @@ def rows() -> Iterator[Row]:
     splits = Splits(Router.load("exact").automaton)
     yield "Work", "Ours", "Baseline", "Ratio", "Target"
     yield ("---",) * 5
+    yield memory_growth(splits)  # first, before other work leaves freed memory for it to reuse
     yield one_query(splits, "gru", 0.5)
     yield one_query(splits, "hybrid", 1)
     yield reference_routes(splits)
@@ -137,3 +139,19 @@ def batched_evaluation(splits: Splits) -> Row:
     )
     per_pair = [f"{1e3 * total / count:.1f} ms a pair" for total in (ours, baseline)]
     return faster("Batched evaluation, hybrid", per_pair[0], per_pair[1], baseline / ours, 5)
+
+
+def memory_growth(splits: Splits) -> Row:
+    router, sizes = Router.load("gru"), []
+    ids = [station.id for station in router.topology.stations]
+    for pairs in (splits.test.pairs[:100], splits.test.pairs[100:1100]):
+        for origin, destination in pairs.tolist():
+            router.routes(ids[origin], ids[destination])
+        sizes.append(psutil.Process().memory_info().rss / 1e6)
+    return (
+        "Memory after 1,000 more queries",
+        f"{sizes[1]:.0f} MB",
+        f"{sizes[0]:.0f} MB",
+        f"{sizes[1] / sizes[0]:.2f}×",
+        "flat",
+    )

@@ -3,6 +3,7 @@
 import streamlit as st
 
 from tubeulator.errors import CheckpointError
+from tubeulator.training.catalogue import EXACT
 from tubeulator.ui import cache, failures, url
 from tubeulator.ui.canvas import Canvas
 from tubeulator.ui.page import PAGES, csv_button, explained, open_page
@@ -39,9 +40,9 @@ with open_page("Failures", INTRODUCTION) as page:
         with explained(page.models.get(name) or name, page.topology):
             if name in page.finished:
                 pairs[name] = cache.test_pairs(page.models[name])
-            elif name != "exact" or name == model:
+            elif name != EXACT or name == model or kind == "disagree":
                 raise CheckpointError(f"There are no test results for {name!r}.")
-    if model not in pairs:
+    if model not in pairs or (kind == "disagree" and other not in pairs):
         st.stop()
 
     table = failures.failure_table(page.topology, pairs[model], pairs.get(other, pairs[model][:0]), kind)

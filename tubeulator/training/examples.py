@@ -1,6 +1,7 @@
 """Reference routes as tokens, drawn into batches."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,8 @@ from tubeulator.training.config import TrainConfig
 from tubeulator.training.near_misses import NearMisses
 
 SHORT_JOURNEY_STATIONS = 5
+
+_near_misses = lru_cache(maxsize=1)(NearMisses)  # its table is large, and the same for every split
 
 
 class Batch(NamedTuple):
@@ -27,7 +30,7 @@ class Batch(NamedTuple):
 class Examples:
     def __init__(self, references: References, rules: Rules, config: TrainConfig) -> None:
         self.config, self.pairs = config, references.pairs
-        self.near_misses = NearMisses(rules.automaton) if config.near_miss_weight else None
+        self.near_misses = _near_misses(rules.automaton) if config.near_miss_weight else None
         encoded = rules.encode(references.routes[references.exists])
         self.tokens = np.full((*references.costs.shape, encoded.shape[1]), PAD, dtype=np.int32)
         self.tokens[references.exists] = encoded

@@ -1,8 +1,9 @@
 """The training loop, one epoch at a time. It writes no files."""
 
+import contextlib
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import torch
@@ -31,6 +32,16 @@ def pick_device(wanted: str) -> str:
     return "cuda" if wanted != "cpu" and torch.cuda.is_available() else "cpu"
 
 
+@contextlib.contextmanager
+def _denormals_flushed() -> Iterator[None]:
+    """Confident softmaxes are full of denormals, which are slow. The switch affects all arithmetic on the thread."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+
+
 class Trainer:
     """Each epoch reseeds from (seed, epoch), so weights and optimiser state are all that resuming needs."""
 
@@ -52,7 +63,6 @@ class Trainer:
         config, began = self.config, time.perf_counter()
         random = np.random.default_rng([config.seed, epoch])
         torch.manual_seed(int(random.integers(2**62)))
-        torch.set_flush_denormal(True)  # confident softmaxes are full of denormals, which are slow
         self.model.train()
         losses, rates = [], []
         for step, batch in enumerate(self.examples.epoch(random), (epoch - 1) * self.steps_per_epoch):
@@ -80,6 +90,7 @@ class Trainer:
             seconds=seconds_before + time.perf_counter() - began,
         )
 
+    @_denormals_flushed()
     def take_step(self, batch: Batch, rate: float, random: np.random.Generator) -> float:
         model = self.model
         with torch.autocast(self.device, torch.float16, enabled=self.device == "cuda", cache_enabled=False):
