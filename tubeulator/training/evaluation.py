@@ -20,7 +20,7 @@ from tubeulator.training.teacher import teacher_force, wrong_choices
 
 def evaluate(policy: Policy, config: TrainConfig, references: References) -> tuple[dict[str, Any], pd.DataFrame]:
     """Everything that a checkpoint stores about its test split: a summary, and a row per pair."""
-    table = free_running(policy, references, Settings(config.default_beam))
+    table = free_running(policy, references, Settings(config.default_beam), trace_failures=True)
     steps, forced = teacher_forced(policy, config, references)
     extras = {"beam": config.default_beam, "teacher_forced": forced}
     detour = detour_test(policy, references, config.default_beam)
@@ -32,9 +32,12 @@ def greedy_hits(policy: Policy, references: References) -> np.ndarray:
     return np.array([bool(beam) and beam[0] in references.of(row) for row, beam in enumerate(beams)])
 
 
-def free_running(policy: Policy, references: References, settings: Settings) -> pd.DataFrame:
+def free_running(
+    policy: Policy, references: References, settings: Settings, trace_failures: bool = False
+) -> pd.DataFrame:
+    """`trace_failures` finds the wrong turns of greedy routes that never arrive, at one more search each."""
     journeys = _journeys(references)
-    greedy = greedy_attempts(policy, journeys)
+    greedy = greedy_attempts(policy, journeys) if trace_failures else list(decode(policy, journeys, Settings(width=1)))
     return judge(policy.rules.automaton, references, greedy, list(decode(policy, journeys, settings)))
 
 
