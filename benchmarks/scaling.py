@@ -19,7 +19,8 @@ SIZES = (272, 2720)
 def synthetic_network(stations: int) -> Network:
     """A grid of crossing lines, with three plain stations between interchanges."""
     side = round(math.sqrt(stations / 7) + 0.43)
-    random, places, services = np.random.default_rng(0), {}, []
+    random, services = np.random.default_rng(0), []
+    places: dict[str, tuple[float, float]] = {}
     for line in range(2 * side):
         cells = [(4 * (line // 2), i) if line % 2 else (i, 4 * (line // 2)) for i in range(4 * side - 3)]
         places |= {f"{x}-{y}": (51 + y / 100, x / 60) for x, y in cells}
