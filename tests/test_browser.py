@@ -81,7 +81,13 @@ def test_selecting_a_row_and_clicking_a_station(page, address):
     settled(page)
     red = pixels_of(page, 1, CENTRAL_RED)
     y, x = red[red[:, 1].argmax()].tolist()  # the Central line's leg ends beside Bond Street's dot
-    page.get_by_test_id("stDeckGlJsonChart").nth(1).click(position={"x": x + 6, "y": y}, delay=50)
+    box = page.get_by_test_id("stDeckGlJsonChart").nth(1).bounding_box()
+    x, y = box["x"] + x + 6, box["y"] + y
+    # The first pick is slow enough to turn a click into a long press, so hover first.
+    page.mouse.move(x - 1, y)
+    page.mouse.move(x, y)
+    expect(page.locator(".deck-tooltip").nth(1)).to_contain_text("Central, Jubilee")
+    page.mouse.click(x, y)
     expect(page.get_by_role("dialog")).to_contain_text("Bond Street")
     page.get_by_role("button", name="Avoid").click()
     expect(page.locator(".verdict")).to_contain_text("Circle")
