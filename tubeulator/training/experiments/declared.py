@@ -139,8 +139,8 @@ _EXPERIMENTS = (
         (
             Claim("The plain Transformer collapses", "Plain", "collapses"),
             Claim("Step-by-step sampling does harm", "Step-by-step sampling", "lower", "Plain"),
-            Claim("Corruption changes nothing", "Neighbour corruption", "same", "Plain", "any_in_beam"),
-            Claim("Temperature changes nothing", "Temperature 1.5", "same", "Plain", "any_in_beam"),
+            Claim("Corruption changes nothing", "Neighbour corruption", "same", "Plain"),
+            Claim("Temperature adds nothing to the beam", "Temperature 1.5", "same", "Plain", "any_in_beam"),
             Claim("Minimum loss still collapses", "Minimum loss", "collapses"),
         ),
     ),
