@@ -12,7 +12,7 @@ from playwright.sync_api import Page
 
 from benchmarks.serving import choose, chromium, new_page, server, settled
 
-STATIONS = ("Epping", "Brixton", "Wimbledon", "Stanmore", "Bank", "Morden", "Richmond")
+STATIONS = ("Epping", "Brixton", "Wimbledon", "Stanmore", "Bank")
 OTHER_PAGES = ("training", "length", "failures", "experiments", "city")
 
 # Timed inside the page: from a message to the server until its last reply.
@@ -58,7 +58,7 @@ def rows() -> Iterator[tuple[str, ...]]:
         page.goto(f"{address}/steps?to=Epping&step=1")
         settled(page)
         press = partial(page.get_by_role("slider").press, "ArrowRight")
-        yield "A step of the slider, median", server_times(page, process, [press] * 7)
+        yield "A step of the slider, median", server_times(page, process, [press] * 5)
         for name in OTHER_PAGES:
             page.goto(f"{address}/{name}")
             settled(page)
