@@ -75,7 +75,11 @@ def test_picking_stations_draws_both_routes_and_the_journey_follows(page, addres
 def test_selecting_a_row_shows_its_legs(page, address):
     page.goto(f"{address}/?left=exact&right=exact")
     settled(page)
-    page.get_by_test_id("stDataFrame").first.click(position={"x": 16, "y": 80})
+    for _ in range(20):  # the grid is a canvas, and ignores clicks until it has drawn
+        page.get_by_test_id("stDataFrame").first.click(position={"x": 16, "y": 80})
+        page.wait_for_timeout(3000)
+        if "left_route" in parameters(page):
+            break
     expect(page.locator(".legs").first).to_contain_text("Northern line southbound to London Bridge")
     assert parameters(page)["left_route"] == "2"
 
