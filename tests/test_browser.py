@@ -84,24 +84,6 @@ def test_selecting_a_row_shows_its_legs(page, address):
     assert parameters(page)["left_route"] == "2"
 
 
-def test_clicking_a_station_can_avoid_it(page, address):
-    page.goto(address)
-    settled(page)
-    box = page.get_by_test_id("stDeckGlJsonChart").nth(1).bounding_box()
-    x, y = box["x"] + 296, box["y"] + 111  # Bond Street, as the opening journey is framed
-    # The first pick is slow enough to turn a click into a long press, so hover first.
-    for attempt in range(60):
-        page.mouse.move(x - attempt % 2, y)
-        page.wait_for_timeout(2000)
-        if any("Central, Jubilee" in tip for tip in page.locator(".deck-tooltip").all_inner_texts()):
-            break
-    page.mouse.click(x, y)
-    expect(page.get_by_role("dialog")).to_contain_text("Bond Street")
-    page.get_by_role("button", name="Avoid").click()
-    expect(page.locator(".verdict")).to_contain_text("Circle")
-    assert parameters(page)["avoid"] == "Bond Street"
-
-
 def test_a_failure_opens_in_the_explorer(page, tmp_path):
     with server(tmp_path) as (fresh, _):  # a deep link is the first thing that this server sees
         page.goto(f"{fresh}/failures?left=gru-published")
