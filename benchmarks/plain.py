@@ -3,12 +3,12 @@
 import torch
 from torch import Tensor, nn
 
-from tubeulator.models.attention import StationAttention
-from tubeulator.models.decoder import Decoder, Memory, Packed, Scores, State
-from tubeulator.models.hybrid import HybridDecoder
+from tubeulator.models.decoders.attention import StationAttention
+from tubeulator.models.decoders.base import Decoder, DecoderState, Memory, Packed, Scores
+from tubeulator.models.decoders.hybrid import HybridDecoder
+from tubeulator.models.decoders.recurrent import RecurrentDecoder
+from tubeulator.models.decoders.transformer import TransformerDecoder
 from tubeulator.models.masks import masked_log_probs
-from tubeulator.models.recurrent import RecurrentDecoder
-from tubeulator.models.transformer import TransformerDecoder
 
 
 def multihead(attention: StationAttention) -> nn.MultiheadAttention:
@@ -55,22 +55,22 @@ class Recomputing(Decoder):
         super().__init__()
         self.transformer, self.shortcut = transformer, shortcut
 
-    def remember(self, stations: Tensor) -> Memory:
-        return self.transformer.remember(stations)
+    def project_stations(self, stations: Tensor) -> Memory:
+        return self.transformer.project_stations(stations)
 
-    def start(self, memory: Memory, origin: Tensor, destination: Tensor) -> State:
-        return State(destination, origin.new_zeros(len(origin), 0))
+    def start(self, memory: Memory, origin: Tensor, destination: Tensor) -> DecoderState:
+        return DecoderState(destination, origin.new_zeros(len(origin), 0))
 
-    def advance(self, memory: Memory, state: State, token: Tensor, at: Tensor) -> tuple[Tensor, State]:
+    def advance(self, memory: Memory, state: DecoderState, token: Tensor, at: Tensor) -> tuple[Tensor, DecoderState]:
         destination, prefix = state.parts[0], torch.cat([state.parts[1], token[:, None]], dim=1)
         fed = prefix.T.flatten()
-        features = self.transformer.read(
+        features = self.transformer.advance_along(
             memory, Packed(prefix[:, 0], destination, [len(token)] * prefix.shape[1], fed, fed)
         )
         if not self.shortcut:
             last = len(self.transformer.layers) - 1
             features = self.transformer.layers[last].add_stations(features, memory[f"attended{last}"])
-        return features[-len(token) :], State(destination, prefix)
+        return features[-len(token) :], DecoderState(destination, prefix)
 
     def score(self, memory: Memory, features: Tensor, at: Tensor, inspect: bool = False) -> Scores:
         if self.shortcut:

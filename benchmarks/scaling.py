@@ -39,11 +39,11 @@ def measure(size: int) -> dict[str, str]:
     import torch
 
     from tubeulator import Router
+    from tubeulator.evaluation.split import Splits
     from tubeulator.routing.exact import reference_routes
     from tubeulator.routing.journey import Journey
     from tubeulator.search.beam import Settings, beam_search
-    from tubeulator.training.config import make_config
-    from tubeulator.training.split import Splits
+    from tubeulator.training.profiles import make_config
     from tubeulator.training.trainer import Trainer
 
     torch.set_num_threads(1)

@@ -16,15 +16,15 @@ import torch
 
 from benchmarks import plain
 from tubeulator import Router
-from tubeulator.models.hybrid import HybridDecoder
-from tubeulator.models.transformer import TransformerDecoder
+from tubeulator.evaluation.measure import free_running
+from tubeulator.evaluation.split import Splits
+from tubeulator.models.decoders.hybrid import HybridDecoder
+from tubeulator.models.decoders.transformer import TransformerDecoder
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.bulk import all_references
 from tubeulator.routing.journey import Journey
 from tubeulator.search.beam import Settings, beam_search
-from tubeulator.training.config import make_config
-from tubeulator.training.evaluation import free_running
-from tubeulator.training.split import Splits
+from tubeulator.training.profiles import make_config
 from tubeulator.training.trainer import Trainer
 
 PADDED_STEPS = 40

@@ -3,15 +3,16 @@
 import pandas as pd
 import streamlit as st
 
-from tubeulator.training.experiments.declared import EXPERIMENTS, Experiment
-from tubeulator.training.experiments.results import Result, load_result, result_path
-from tubeulator.training.experiments.verdicts import NOT_REPRODUCED, REPRODUCED, judge
-from tubeulator.training.metrics import METRICS
-from tubeulator.ui import experiment_charts as charts
+from tubeulator.analysis.experiments import arms_table
+from tubeulator.evaluation.metrics import METRICS
+from tubeulator.experiments.declared import EXPERIMENTS, Experiment
+from tubeulator.experiments.results import ExperimentResult, load_result, result_path
+from tubeulator.experiments.verdicts import NOT_REPRODUCED, REPRODUCED, judge_claim
+from tubeulator.markup import markdown_text
+from tubeulator.plots.charts import experiments as charts
+from tubeulator.plots.palette import model_colour
 from tubeulator.ui import url
 from tubeulator.ui.page import Page, chart, csv_button, explained, open_page, show_table
-from tubeulator.ui.palette import model_colour
-from tubeulator.ui.text import markdown_text
 
 INTRODUCTION = (
     "The experiments in the posts, run again on our data with the same small budget for every arm. Each arm is one "
@@ -20,14 +21,14 @@ INTRODUCTION = (
 BADGES = {REPRODUCED: "green", "Better": "green", NOT_REPRODUCED: "red", "Worse": "red"}
 
 
-def show(page: Page, experiment: Experiment, result: Result) -> None:
-    rows = [(claim.text, *judge(claim, result)) for claim in experiment.claims]
+def show(page: Page, experiment: Experiment, result: ExperimentResult) -> None:
+    rows = [(claim.text, *judge_claim(claim, result)) for claim in experiment.claims]
     verdicts = pd.DataFrame(rows, columns=["Claim", "Verdict", "Our measurement"])
     badges = verdicts["Verdict"].map(lambda word: f":{BADGES.get(word, 'gray')}-badge[{word}]")
     st.table(verdicts.map(markdown_text).assign(Verdict=badges), border="horizontal", hide_index=True)
     csv_button(verdicts, "verdicts")
 
-    table, colour = charts.arms_table(result), model_colour(experiment.decoder)
+    table, colour = arms_table(result), model_colour(experiment.decoder)
     if "pairs" in table:
         measured = table.dropna(subset="pairs")
         metrics = list(dict.fromkeys(["greedy", "any_in_beam", *(claim.metric for claim in experiment.claims)]))

@@ -2,15 +2,16 @@
 
 import streamlit as st
 
+from tubeulator.analysis import failures
 from tubeulator.errors import CheckpointError
-from tubeulator.training.catalogue import EXACT
-from tubeulator.ui import cache, failures, url
-from tubeulator.ui.canvas import Canvas
+from tubeulator.markup import html_text
+from tubeulator.plots.maps.canvas import Canvas
+from tubeulator.plots.maps.steps import add_bubbles
+from tubeulator.plots.palette import model_colour
+from tubeulator.store.catalogue import EXACT
+from tubeulator.ui import cache, url
 from tubeulator.ui.page import PAGES, csv_button, explained, open_page
-from tubeulator.ui.palette import model_colour, model_label
-from tubeulator.ui.step_maps import add_bubbles
-from tubeulator.ui.text import html_text
-from tubeulator.wording import counted
+from tubeulator.wording import counted, model_label
 
 INTRODUCTION = (
     "The test journeys that a model gets wrong, worst first. A route's first wrong turn is the last station that it "

@@ -2,8 +2,9 @@
 
 import streamlit as st
 
-from tubeulator.training.metrics import METRICS
-from tubeulator.ui import accuracy_charts as charts
+from tubeulator.analysis import accuracy
+from tubeulator.evaluation.metrics import METRICS
+from tubeulator.plots.charts import accuracy as charts
 from tubeulator.ui import cache, url
 from tubeulator.ui.page import chart, csv_button, explained, open_page, show_table
 
@@ -36,7 +37,7 @@ with open_page("Journey length", INTRODUCTION) as page:
         st.stop()
 
     st.subheader("By number of stations", anchor=False)
-    by_length = charts.accuracy_table(pairs, evaluations, metric, "length")
+    by_length = accuracy.accuracy_table(pairs, evaluations, metric, "length")
     chart(charts.accuracy_chart(by_length, metric, "length", compounding=True), "length")
     st.caption(
         "The dashed curve is $p^T$: the accuracy to expect from $T$ independent steps, each right with the model's "
@@ -48,19 +49,19 @@ with open_page("Journey length", INTRODUCTION) as page:
     ):
         with column:
             st.subheader(title, anchor=False)
-            table = charts.accuracy_table(pairs, evaluations, metric, group)
+            table = accuracy.accuracy_table(pairs, evaluations, metric, group)
             chart(charts.accuracy_chart(table, metric, group), group)
             csv_button(table, f"by-{group}")
 
     st.subheader("The whole test split", anchor=False)
-    summary = charts.summary_table(evaluations)
+    summary = accuracy.summary_table(evaluations)
     show_table(summary, "summary", shares=[*METRICS, *summary.columns[3 + len(METRICS) :]])
     st.caption("Step and head accuracies are teacher-forced. Everything else is free-running.")
 
     detour, reported = st.columns(2, gap="medium")
     with detour:
         st.subheader("With one hop closed", anchor=False)
-        detours = charts.detour_table(evaluations)
+        detours = accuracy.detour_table(evaluations)
         if detours.empty:
             st.info("On this network, closing a hop cuts off every test journey, so there is no detour to find.")
         else:
@@ -73,7 +74,7 @@ with open_page("Journey length", INTRODUCTION) as page:
             csv_button(detours, "detours")
     with reported:
         st.subheader("As reported in the posts", anchor=False)
-        show_table(charts.REPORTED, "reported", shares=["greedy", "any_in_beam"], digits=1)
+        show_table(accuracy.REPORTED, "reported", shares=["greedy", "any_in_beam"], digits=1)
         st.caption(
             "Louis Maddox's figures, on his own London data, reference routes and split: not measured here, and not "
             "directly comparable. He reports the GRU falling from over 90% on short journeys to 30% on the longest."

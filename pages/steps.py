@@ -4,19 +4,19 @@ from bisect import bisect_left
 
 import streamlit as st
 
+from tubeulator.analysis.steps import Reading
 from tubeulator.errors import JourneyError
+from tubeulator.markup import html_text
+from tubeulator.plots.charts.steps import route_strip
 from tubeulator.route import Route
+from tubeulator.route_words import lines_ridden, route_summary
 from tubeulator.router import MAX_TEMPERATURE, MIN_TEMPERATURE
 from tubeulator.routing.journey import Journey
-from tubeulator.training.catalogue import EXACT
+from tubeulator.store.catalogue import EXACT
 from tubeulator.ui import beam_panel, cache, step_panels, url
-from tubeulator.ui.beams import lines_ridden, route_summary
 from tubeulator.ui.journey_controls import journey_controls, possible_journey
 from tubeulator.ui.page import Page, chart, explained, open_page
-from tubeulator.ui.palette import model_label
-from tubeulator.ui.step_charts import route_strip
-from tubeulator.ui.stepping import Reading
-from tubeulator.ui.text import html_text
+from tubeulator.wording import model_label
 
 INTRODUCTION = (
     "A model builds a route one choice at a time, and a mask removes the moves that are impossible. Follow one route "

@@ -2,10 +2,13 @@
 
 import streamlit as st
 
-from tubeulator.training.catalogue import Entry, checkpoints_for, is_running
-from tubeulator.ui import training_charts, url
+from tubeulator.analysis.training import history_table, runs_table, settings_table
+from tubeulator.markup import markdown_text
+from tubeulator.plots.charts import training as training_charts
+from tubeulator.plots.palette import model_html
+from tubeulator.store.catalogue import Entry, checkpoints_for, is_running
+from tubeulator.ui import url
 from tubeulator.ui.page import Page, chart, csv_button, open_page, show_table
-from tubeulator.ui.text import markdown_text, model_html
 
 INTRODUCTION = (
     "How each model learned, measured on validation journeys after every epoch. A star marks the epoch that was saved "
@@ -51,9 +54,9 @@ with open_page("Training", INTRODUCTION) as page:
     )
 
     manifests = {name: runs[name] for name in chosen}
-    show_table(training_charts.runs_table(manifests), "runs", shares=["Test greedy"])
+    show_table(runs_table(manifests), "runs", shares=["Test greedy"])
     if any(manifest.history for manifest in manifests.values()):
-        history = training_charts.history_table(manifests)
+        history = history_table(manifests)
         st.html(" &emsp; ".join(map(model_html, manifests)))
         across = 3 if page.screen.width > 1200 else 2
         for i, curve in enumerate(training_charts.CURVES):
@@ -65,4 +68,4 @@ with open_page("Training", INTRODUCTION) as page:
                 st.caption(curve.note)
         csv_button(history, "history")
     with st.expander("Configuration"):
-        show_table(training_charts.settings_table(manifests), "configuration")
+        show_table(settings_table(manifests), "configuration")

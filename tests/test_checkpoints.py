@@ -3,12 +3,12 @@
 import pytest
 
 from tests.conftest import ROOT
+from tubeulator.evaluation.measure import free_running
+from tubeulator.evaluation.metrics import METRICS, summarise
+from tubeulator.evaluation.split import Splits
 from tubeulator.search.beam import Settings
-from tubeulator.training.catalogue import find_checkpoint
-from tubeulator.training.evaluation import free_running
-from tubeulator.training.manifest import read_pairs
-from tubeulator.training.metrics import METRICS, summarise
-from tubeulator.training.split import Splits
+from tubeulator.store.catalogue import find_checkpoint
+from tubeulator.store.manifest import read_pairs
 
 BEST = {"greedy": 0.995, "top1_within_1min": 0.99, "recall": 0.998, "arrived": 1}
 TARGETS = {

@@ -6,9 +6,9 @@ import pytest
 
 from tests.conftest import ROOT, TINY
 from tests.networks import automaton_of, town
-from tubeulator.training.config import make_config
-from tubeulator.training.manifest import read_manifest
-from tubeulator.training.metrics import METRICS
+from tubeulator.evaluation.metrics import METRICS
+from tubeulator.store.manifest import read_manifest
+from tubeulator.training.profiles import make_config
 from tubeulator.training.run import train
 
 PROGRAM = [sys.executable, "-m", "tubeulator"]

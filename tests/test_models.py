@@ -8,18 +8,19 @@ import torch
 from benchmarks import plain
 from tests.conftest import tiny_config
 from tests.networks import automaton_of, town
-from tubeulator.models.decoder import Decoder, Packed
+from tubeulator.evaluation.split import Splits
+from tubeulator.models.decoders.base import Decoder, Packed
 from tubeulator.models.encoder import graph_of
 from tubeulator.models.masks import masked_log_probs
 from tubeulator.models.model import RouteModel
 from tubeulator.models.rules.base import Stage
 from tubeulator.routing.journey import Journey
 from tubeulator.search.beam import Settings, beam_search
-from tubeulator.training.config import make_config
-from tubeulator.training.examples import Examples
-from tubeulator.training.near_misses import NearMisses
-from tubeulator.training.split import Splits
-from tubeulator.training.teacher import batch_loss, teacher_force
+from tubeulator.teaching.examples import Examples
+from tubeulator.teaching.forcing import teacher_force
+from tubeulator.teaching.losses import batch_loss
+from tubeulator.teaching.near_misses import NearMisses
+from tubeulator.training.profiles import make_config
 from tubeulator.training.trainer import Trainer
 
 
@@ -81,7 +82,10 @@ def test_the_whole_route_pass_equals_stepping(decoder):
     step, route = (batch.tokens.T >= 0).nonzero()
     fed = torch.tensor(batch.tokens[route, step])
     packed = Packed(*torch.tensor(batch.pairs).T, np.bincount(step).tolist(), fed, fed)
-    fast, slow = model.decoder.read(model.memory(), packed), Decoder.read(model.decoder, model.memory(), packed)
+    fast, slow = (
+        model.decoder.advance_along(model.memory(), packed),
+        Decoder.advance_along(model.decoder, model.memory(), packed),
+    )
     torch.testing.assert_close(fast, slow, atol=1e-5, rtol=1e-4)
     torch.testing.assert_close(
         gradients(fast.sin().mean(), model), gradients(slow.sin().mean(), model), atol=1e-5, rtol=1e-3
@@ -92,7 +96,7 @@ def test_the_pointer_is_query_times_key():
     _, model, _ = setting("gru")
     decoder, stations, features = model.decoder, model.encoded_stations(), torch.randn(3, 16)
     expected = decoder.query(features) @ decoder.key(stations).T / 4
-    torch.testing.assert_close(decoder.score(decoder.remember(stations), features, None).logits, expected)
+    torch.testing.assert_close(decoder.score(decoder.project_stations(stations), features, None).logits, expected)
 
 
 def test_the_shipped_hybrid_really_attends(shipped):
@@ -153,7 +157,7 @@ def test_leg_tokens_rebuild_londons_routes(shipped, decoder):
     references = Splits(rules.automaton).validation.take(slice(400))
     for row, tokens in enumerate(rules.encode(references.routes[:, 0])):
         fastest = references.of(row)[0]
-        spelled = rules.spell(tokens[tokens >= 0].tolist(), rules.limits([Stage(fastest[0], fastest[-1])]), 0, ())
+        spelled = rules.spell(tokens[tokens >= 0].tolist(), rules.stage_masks([Stage(fastest[0], fastest[-1])]), 0, ())
         # The line model cannot tell two equally fast routes on the same lines apart.
         tied = [
             route for route, cost in zip(references.of(row), references.costs[row]) if cost == references.costs[row, 0]

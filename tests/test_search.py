@@ -16,8 +16,9 @@ from tubeulator.routing.journey import Journey
 from tubeulator.search.beam import Settings, beam_search
 from tubeulator.search.planner import plan
 from tubeulator.search.trace import ROOT
-from tubeulator.training.examples import Batch
-from tubeulator.training.teacher import route_losses, teacher_force
+from tubeulator.teaching.examples import Batch
+from tubeulator.teaching.forcing import teacher_force
+from tubeulator.teaching.losses import route_losses
 
 STATION_DECODERS = ("gru", "hybrid", "transformer")
 JOURNEYS = [Journey(0, 9), Journey(6, 4), Journey(5, 10), Journey(1, 2)]
@@ -36,18 +37,18 @@ def routes_of(policy, journey, width, **settings):
 def greedy_tokens(policy, journey):
     """Always the best allowed token, with no beam."""
     rules, decoder, one = policy.rules, policy.decoder, np.zeros(1, dtype=int)
-    limits, origin = rules.limits([Stage(journey.origin, journey.destination)]), np.array([journey.origin])
-    place, token = rules.begin(one, origin, origin[:, None] == np.arange(rules.topology.size))
+    masks, origin = rules.stage_masks([Stage(journey.origin, journey.destination)]), np.array([journey.origin])
+    progress, token = rules.begin(one, origin, origin[:, None] == np.arange(rules.topology.size))
     state, chosen = decoder.start(policy.memory, torch.tensor(origin), torch.tensor([journey.destination])), []
     for _ in range(rules.most_steps):
-        features, state = decoder.advance(policy.memory, state, torch.tensor(token), torch.tensor(place.at))
-        logits = decoder.score(policy.memory, features, torch.tensor(place.at)).logits[0]
-        tokens, reasons = rules.options(place, limits)
+        features, state = decoder.advance(policy.memory, state, torch.tensor(token), torch.tensor(progress.at))
+        logits = decoder.score(policy.memory, features, torch.tensor(progress.at)).logits[0]
+        tokens, reasons = rules.options(progress, masks)
         if reasons.all():
             break
         chosen.append(max(tokens[reasons == 0].tolist(), key=logits.__getitem__))
         token = np.array(chosen[-1:])
-        place, done = rules.move(place, one, token, limits)
+        progress, done = rules.move(progress, one, token, masks)
         if done[0]:
             break
     return chosen

@@ -11,21 +11,21 @@ from scipy.stats import binomtest
 from tests.conftest import ROOT, TINY, tiny_config
 from tests.networks import automaton_of, town
 from tubeulator import CheckpointError, ConfigError, Router
+from tubeulator.evaluation.judging import judge_routes
+from tubeulator.evaluation.measure import free_running
+from tubeulator.evaluation.metrics import summarise, wilson_interval
+from tubeulator.evaluation.split import Splits, split_pairs
+from tubeulator.experiments.declared import EXPERIMENTS, Arm, Claim, Experiment
+from tubeulator.experiments.results import BUNDLED_RESULTS, load_result
+from tubeulator.experiments.runner import Runner
+from tubeulator.experiments.verdicts import difference_interval, judge_claim
 from tubeulator.models.config import DECODERS
 from tubeulator.models.model import RouteModel
 from tubeulator.routing.bulk import all_references
 from tubeulator.search.beam import Settings
-from tubeulator.training import manifest as files
-from tubeulator.training.config import make_config, parse_settings
-from tubeulator.training.evaluation import free_running
-from tubeulator.training.experiments.declared import EXPERIMENTS, Arm, Claim, Experiment
-from tubeulator.training.experiments.results import BUNDLED_RESULTS, load_result
-from tubeulator.training.experiments.runner import Runner
-from tubeulator.training.experiments.verdicts import difference_interval, judge
-from tubeulator.training.judging import judge as judge_routes
-from tubeulator.training.metrics import summarise, wilson_interval
+from tubeulator.store import manifest as files
+from tubeulator.training.profiles import make_config, parse_settings
 from tubeulator.training.run import train
-from tubeulator.training.split import Splits, split_pairs
 
 FIXTURES = ROOT / "tests" / "fixtures" / "v1"
 
@@ -182,9 +182,9 @@ def test_an_experiment_records_an_exploding_arm_and_carries_on():
     result = Runner(Splits(automaton_of(town()))).run(experiment)
     assert [arm.exploded for arm in result.arms] == [True, False, False, False]
     assert result.arms[1].seconds == result.arms[2].seconds  # one run
-    assert judge(Claim("", "smoothed", "explodes"), result).word == "Reproduced"
-    assert judge(Claim("", "plain", "explodes"), result).word == "Did not reproduce"
-    assert judge(Claim("", "plain", "higher", "best loss"), result).word == "Too close to call"
+    assert judge_claim(Claim("", "smoothed", "explodes"), result).word == "Reproduced"
+    assert judge_claim(Claim("", "plain", "explodes"), result).word == "Did not reproduce"
+    assert judge_claim(Claim("", "plain", "higher", "best loss"), result).word == "Too close to call"
 
 
 @pytest.mark.parametrize("name", EXPERIMENTS)

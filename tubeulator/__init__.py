@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from tubeulator import aliases
 from tubeulator.errors import (
     CheckpointError,
     ConfigError,
@@ -27,6 +28,8 @@ __all__ = [
     "StationError",
     "TubeulatorError",
 ]
+
+aliases.install()
 
 
 def __getattr__(name: str) -> Any:

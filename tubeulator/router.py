@@ -16,7 +16,7 @@ from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.exact import reference_routes, settle_doubling_back
 from tubeulator.routing.journey import Journey, closed_hops
 from tubeulator.routing.pricing import price
-from tubeulator.training.catalogue import EXACT, find_checkpoint
+from tubeulator.store.catalogue import EXACT, find_checkpoint
 
 if TYPE_CHECKING:
     from tubeulator.search.trace import Trace
@@ -42,7 +42,7 @@ class Router:
         self.find = StationFinder(self.topology.stations).find
         if model != EXACT:
             folder = find_checkpoint(model, self.topology)
-            from tubeulator.training.loading import load_policy
+            from tubeulator.store.loading import load_policy
 
             self.policy, self.manifest = load_policy(folder, automaton)
 

@@ -1,4 +1,19 @@
-"""Numbers in words, the same in the terminal and in the app."""
+"""Numbers and models in words, the same in the terminal and in the app."""
+
+_MODELS = {
+    "gru": "GRU",
+    "hybrid": "Hybrid",
+    "transformer": "Transformer",
+    "change": "Change model",
+    "line": "Line model",
+    "gru-published": "GRU, published recipe",
+    "hybrid-published": "Hybrid, published recipe",
+    "exact": "Exact router",
+}
+
+
+def model_label(name: str) -> str:
+    return _MODELS.get(name, name)
 
 
 def counted(count: int, noun: str) -> str:

@@ -6,17 +6,17 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from tubeulator.models.change import ChangeDecoder
 from tubeulator.models.config import ModelConfig
-from tubeulator.models.decoder import Decoder, Memory
-from tubeulator.models.gru import PointerDecoder
-from tubeulator.models.hybrid import HybridDecoder
-from tubeulator.models.line import LineDecoder
+from tubeulator.models.decoders.base import Decoder, Memory
+from tubeulator.models.decoders.change import ChangeDecoder
+from tubeulator.models.decoders.gru import PointerDecoder
+from tubeulator.models.decoders.hybrid import HybridDecoder
+from tubeulator.models.decoders.line import LineDecoder
+from tubeulator.models.decoders.transformer import TransformerDecoder
 from tubeulator.models.rules.base import Rules
 from tubeulator.models.rules.change import ChangeRules
 from tubeulator.models.rules.line import LineRules
 from tubeulator.models.rules.stations import StationRules
-from tubeulator.models.transformer import TransformerDecoder
 from tubeulator.routing.automaton import Automaton
 
 _STATION_DECODERS: dict[str, Callable[[ModelConfig, int], Decoder]] = {
@@ -49,5 +49,5 @@ class Policy:
     @classmethod
     def of(cls, decoder: Decoder, rules: Rules, stations: Tensor) -> "Policy":
         with torch.no_grad():
-            memory = {name: part.detach() for name, part in decoder.eval().remember(stations).items()}
+            memory = {name: part.detach() for name, part in decoder.eval().project_stations(stations).items()}
         return cls(decoder, rules, memory, stations.device)

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from tubeulator.models.build import Policy, build_decoder
 from tubeulator.models.config import ModelConfig
-from tubeulator.models.decoder import Memory
+from tubeulator.models.decoders.base import Memory
 from tubeulator.models.encoder import Encoder, graph_of
 from tubeulator.routing.automaton import Automaton
 
@@ -19,7 +19,7 @@ class RouteModel(nn.Module):
         self.to(device)
 
     def memory(self) -> Memory:
-        return self.decoder.remember(self.encoder(self.graph))
+        return self.decoder.project_stations(self.encoder(self.graph))
 
     @torch.no_grad()
     def encoded_stations(self) -> Tensor:

@@ -10,7 +10,7 @@ import torch
 
 from tubeulator.models.build import Policy
 from tubeulator.models.masks import MASKED_LOGIT, masked_log_probs
-from tubeulator.models.rules.base import Limits, Place, Reason, Stage
+from tubeulator.models.rules.base import Progress, Reason, Stage, StageMasks
 from tubeulator.routing.journey import Journey
 from tubeulator.search.trace import ROOT, Frame, Hypothesis, Nodes, Trace
 
@@ -26,14 +26,14 @@ class Settings:
     mask_dead_ends: bool = False
 
 
-class Result(NamedTuple):
+class SearchResult(NamedTuple):
     beams: list[list[Hypothesis]]  # per journey: distinct routes, most probable first
     trace: Trace
 
 
 def beam_search(
     policy: Policy, journeys: Sequence[Journey], settings: Settings, prefixes: Sequence[Sequence[int]] = ()
-) -> Result:
+) -> SearchResult:
     """`prefixes` force each journey's first stations, at the probability that the model gives them.
 
     The journeys must have the same number of waypoints. At each, the decoder starts afresh towards
@@ -44,8 +44,8 @@ def beam_search(
     staged = [_stages(journey, prefixes[i] if prefixes else ()) for i, journey in enumerate(journeys)]
     with torch.inference_mode():
         for stages in zip(*staged, strict=True):
-            beams = search.run_stage(policy.rules.limits(stages), journeys, beams)
-    return Result(beams, Trace(search.frames, search.nodes()))
+            beams = search.run_stage(policy.rules.stage_masks(stages), journeys, beams)
+    return SearchResult(beams, Trace(search.frames, search.nodes()))
 
 
 def decode(policy: Policy, journeys: Sequence[Journey], settings: Settings) -> Iterator[list[tuple[int, ...]]]:
@@ -81,21 +81,21 @@ class _Search:
         return self._columns[0]
 
     def run_stage(
-        self, limits: Limits, journeys: Sequence[Journey], beams: list[list[Hypothesis]]
+        self, masks: StageMasks, journeys: Sequence[Journey], beams: list[list[Hypothesis]]
     ) -> list[list[Hypothesis]]:
         seeds = [(i, seed) for i, beam in enumerate(beams) for seed in beam]
         if not seeds:
             return beams
         pasts = [seed.stations[-1:] if journeys[i].doubles_back else seed.stations for i, seed in seeds]
         first_node = self._node_count
-        finished = self._extend(limits, seeds, pasts)
+        finished = self._extend(masks, seeds, pasts)
 
         seed_row = {(i, seed.nodes[-1] if seed.nodes else ROOT): row for row, (i, seed) in enumerate(seeds)}
         ends = [(i, score, -node) for i, pool in enumerate(finished) for score, node in sorted(pool, reverse=True)]
         routes: list[dict[tuple[int, ...], Hypothesis]] = [{} for _ in beams]
         for (i, score, _), (root, nodes, tokens) in zip(ends, self._read_back([e[2] for e in ends], first_node)):
             row = seed_row[i, root]
-            if spelling := self.rules.spell(tokens, limits, i, pasts[row]):
+            if spelling := self.rules.spell(tokens, masks, i, pasts[row]):
                 seed = seeds[row][1]
                 stations, offset = seed.stations + spelling.stations[1:], len(seed.stations) - 1
                 starts = [offset + s for s in spelling.step_starts] if offset else list(spelling.step_starts)
@@ -106,7 +106,7 @@ class _Search:
         return [list(distinct.values()) for distinct in routes]
 
     def _extend(
-        self, limits: Limits, seeds: list[tuple[int, Hypothesis]], pasts: list[tuple[int, ...]]
+        self, masks: StageMasks, seeds: list[tuple[int, Hypothesis]], pasts: list[tuple[int, ...]]
     ) -> list[list[tuple[float, int]]]:
         """Grow the seeds until nothing live can beat the finished. Returns (score, -node) per journey."""
         decoder, memory, rules, width = (
@@ -119,21 +119,21 @@ class _Search:
         for row, past in zip(visited, pasts):
             row[list(past)] = True
         start = np.array([past[-1] for past in pasts])
-        place, token = rules.begin(np.array([i for i, _ in seeds]), start, visited)
+        progress, token = rules.begin(np.array([i for i, _ in seeds]), start, visited)
         score = np.array([seed.score for _, seed in seeds])
         node = np.array([seed.nodes[-1] if seed.nodes else ROOT for _, seed in seeds])
-        state = decoder.start(memory, self._tensor(start), self._tensor(limits.target[place.stage]))
-        finished: list[list[tuple[float, int]]] = [[] for _ in limits.stages]
+        state = decoder.start(memory, self._tensor(start), self._tensor(masks.target[progress.stage]))
+        finished: list[list[tuple[float, int]]] = [[] for _ in masks.stages]
         to_beat = np.full(len(finished), -np.inf)
 
         for step in range(rules.most_steps):
-            at = self._tensor(place.at)
+            at = self._tensor(progress.at)
             features, state = decoder.advance(memory, state, self._tensor(token), at)
-            tokens, selectable, log_probs = self._distribution(features, at, place, node, limits)
-            if limits.off_prefix is not None:
-                selectable = selectable & rules.follows_prefix(place, limits, step)
+            tokens, selectable, log_probs = self._distribution(features, at, progress, node, masks)
+            if masks.off_prefix is not None:
+                selectable = selectable & rules.follows_prefix(progress, masks, step)
             row, slot = selectable.nonzero()
-            score, journey = score[row] + log_probs[row, slot], place.stage[row]
+            score, journey = score[row] + log_probs[row, slot], progress.stage[row]
             best = np.lexsort((-score, journey))
             journey = journey[best]
             best = best[
@@ -141,16 +141,16 @@ class _Search:
             ]
             row, score = row[best], score[best]
             token = tokens[row, slot[best]]
-            place, done = rules.move(place, row, token, limits)
+            progress, done = rules.move(progress, row, token, masks)
             node = self._add_nodes(node[row], token, score, row, done)
             if done.any():
-                for i, *entry in zip(place.stage[done].tolist(), score[done].tolist(), (-node[done]).tolist()):
+                for i, *entry in zip(progress.stage[done].tolist(), score[done].tolist(), (-node[done]).tolist()):
                     (heapq.heappush if len(finished[i]) < width else heapq.heappushpop)(finished[i], tuple(entry))
                     if len(finished[i]) == width:
                         to_beat[i] = finished[i][0][0]
                 live = ~done
-                place, row, token, score, node = (
-                    place.take(live),
+                progress, row, token, score, node = (
+                    progress.take(live),
                     row[live],
                     token[live],
                     score[live],
@@ -162,13 +162,13 @@ class _Search:
         return finished
 
     def _distribution(
-        self, features: torch.Tensor, at: torch.Tensor, place: Place, node: np.ndarray, limits: Limits
+        self, features: torch.Tensor, at: torch.Tensor, progress: Progress, node: np.ndarray, masks: StageMasks
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each row's tokens, which are allowed, and their log-probabilities."""
         settings = self.settings
-        tokens, reasons = self.rules.options(place, limits)
+        tokens, reasons = self.rules.options(progress, masks)
         if settings.mask_dead_ends:
-            reasons = np.maximum(reasons, self.rules.dead_ends(place, limits) * np.int8(Reason.DEAD_END))
+            reasons = np.maximum(reasons, self.rules.dead_ends(progress, masks) * np.int8(Reason.DEAD_END))
         allowed = reasons == 0
         # With one way on, its probability is 1 whatever the logits, so the head need not run.
         forks = np.arange(len(tokens)) if settings.inspect else (allowed.sum(axis=1) > 1).nonzero()[0]
@@ -176,7 +176,7 @@ class _Search:
         logits = attention = None
         if len(forks):
             if len(forks) < len(tokens):
-                features, at = features.index_select(0, self._tensor(forks)), self._tensor(place.at[forks])
+                features, at = features.index_select(0, self._tensor(forks)), self._tensor(progress.at[forks])
             scores = self.policy.decoder.score(self.policy.memory, features, at, settings.inspect)
             raw = scores.logits.cpu().numpy()
             offered = torch.from_numpy(raw[np.arange(len(raw))[:, None], tokens[forks]].astype(float))
@@ -185,7 +185,7 @@ class _Search:
                 logits = raw
                 attention = None if scores.attention is None else scores.attention.half().cpu().numpy()
         if settings.record or settings.inspect:
-            self.frames.append(Frame(node, place.at, tokens, reasons, log_probs, logits, attention))
+            self.frames.append(Frame(node, progress.at, tokens, reasons, log_probs, logits, attention))
         return tokens, allowed, log_probs
 
     def _add_nodes(

@@ -1,1 +1,1 @@
-"""Profiles, data, the training loop, evaluation, checkpoints and experiments."""
+"""Profiles, the optimisers and the loop."""

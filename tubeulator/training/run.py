@@ -11,13 +11,13 @@ import torch
 from filelock import FileLock, Timeout
 
 from tubeulator.errors import CheckpointError
+from tubeulator.evaluation.measure import evaluate
+from tubeulator.evaluation.split import Splits
 from tubeulator.network.files import BUNDLED, load_network, network_text
 from tubeulator.network.topology import Topology
 from tubeulator.routing.automaton import Automaton
-from tubeulator.training import catalogue
-from tubeulator.training.config import TrainConfig
-from tubeulator.training.evaluation import evaluate
-from tubeulator.training.manifest import (
+from tubeulator.store import catalogue
+from tubeulator.store.manifest import (
     LOCK,
     MANIFEST,
     Evaluation,
@@ -29,7 +29,7 @@ from tubeulator.training.manifest import (
     read_content,
     read_manifest,
 )
-from tubeulator.training.split import Splits
+from tubeulator.store.settings import TrainConfig
 from tubeulator.training.trainer import Trainer
 
 Report = Callable[[float, str], None]  # the share that is done, and what is happening

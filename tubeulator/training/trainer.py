@@ -10,16 +10,17 @@ import torch
 from torch import Tensor
 
 from tubeulator.errors import ConfigError
+from tubeulator.evaluation.measure import free_running, greedy_hits
+from tubeulator.evaluation.split import Splits
 from tubeulator.models.build import Policy
 from tubeulator.models.model import RouteModel
 from tubeulator.search.beam import Settings
-from tubeulator.training.config import TrainConfig
-from tubeulator.training.evaluation import free_running, greedy_hits
-from tubeulator.training.examples import Batch, Examples
-from tubeulator.training.manifest import Epoch
+from tubeulator.store.manifest import Epoch
+from tubeulator.store.settings import TrainConfig
+from tubeulator.teaching.examples import Batch, Examples
+from tubeulator.teaching.forcing import teacher_force
+from tubeulator.teaching.losses import batch_loss, wrong_choices
 from tubeulator.training.optimisers import build_optimisers, rate_factor
-from tubeulator.training.split import Splits
-from tubeulator.training.teacher import batch_loss, teacher_force, wrong_choices
 
 
 class DivergedError(ConfigError):

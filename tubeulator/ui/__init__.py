@@ -1,1 +1,1 @@
-"""Builders, widgets and cached loaders behind the Streamlit pages."""
+"""All that imports Streamlit: widgets, the URL and the shared caches."""

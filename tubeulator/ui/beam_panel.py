@@ -6,16 +6,19 @@ from typing import Any
 
 import streamlit as st
 
+from tubeulator.analysis import beams
+from tubeulator.markup import TICKS, html_text, markdown_text
+from tubeulator.plots.maps import routes as route_maps
+from tubeulator.plots.maps.canvas import Canvas
+from tubeulator.plots.palette import model_colour
 from tubeulator.route import Route
+from tubeulator.route_words import legs_html, route_summary
 from tubeulator.router import MAX_BEAM, Beam, Router
 from tubeulator.routing.journey import MAX_WAYPOINTS, Journey
-from tubeulator.ui import beams, route_maps, url
-from tubeulator.ui.canvas import Canvas
+from tubeulator.ui import url
 from tubeulator.ui.journey_controls import Request
 from tubeulator.ui.page import PAGES, Page, csv_button, download
-from tubeulator.ui.palette import model_colour, model_label
-from tubeulator.ui.text import TICKS, html_text, markdown_text
-from tubeulator.wording import percent
+from tubeulator.wording import model_label, percent
 
 MAP_HEIGHT = 380
 ORDERS = ("probability", "minutes")
@@ -93,7 +96,7 @@ def show_map(
 
 def show_hypotheses(side: Side, references: list[Route], other: list[Route], display: Display) -> None:
     routes = side.beam.routes
-    st.html(f"<b>{html_text(beams.route_summary(side.route, side.selected + 1))}</b>{beams.legs_html(side.route)}")
+    st.html(f"<b>{html_text(route_summary(side.route, side.selected + 1))}</b>{legs_html(side.route)}")
     table = beams.beam_table(routes, references, other)
     if display.order == "minutes":
         table = table.sort_values("minutes", kind="stable")

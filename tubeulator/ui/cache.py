@@ -14,9 +14,9 @@ from tubeulator.router import Beam, Router
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.exact import reference_routes
 from tubeulator.routing.journey import Journey
-from tubeulator.training import catalogue
-from tubeulator.training.catalogue import EXACT, Entry
-from tubeulator.training.manifest import read_pairs
+from tubeulator.store import catalogue
+from tubeulator.store.catalogue import EXACT, Entry
+from tubeulator.store.manifest import read_pairs
 from tubeulator.ui import uploads
 
 LONDON_JOURNEYS = {

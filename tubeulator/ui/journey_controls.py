@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import streamlit as st
 
 from tubeulator.errors import JourneyError, TubeulatorError
+from tubeulator.markup import markdown_text
 from tubeulator.router import DEFAULT_BEAM, MAX_BEAM
 from tubeulator.routing.exact import reference_routes
 from tubeulator.routing.journey import MAX_WAYPOINTS, Journey, closed_hops
 from tubeulator.ui import url
 from tubeulator.ui.page import Page
-from tubeulator.ui.text import markdown_text
 
 SECTION_DASH = " – "
 

@@ -7,17 +7,22 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
+from tubeulator.analysis.fates import endings
+from tubeulator.analysis.steps import Reading, head_probabilities, options_table
+from tubeulator.markup import TICKS, html_text, markdown_text
+from tubeulator.plots.charts import steps as step_charts
+from tubeulator.plots.charts import tree as beam_tree
+from tubeulator.plots.maps import routes as route_maps
+from tubeulator.plots.maps import steps as step_maps
+from tubeulator.plots.maps.canvas import Canvas
+from tubeulator.plots.palette import model_colour, model_html
+from tubeulator.route_words import legs_html, route_summary
 from tubeulator.router import Beam
 from tubeulator.routing.journey import Journey
-from tubeulator.ui import beam_tree, cache, route_maps, step_charts, step_maps, url
+from tubeulator.ui import cache, url
 from tubeulator.ui.beam_panel import DEFAULT_LANES, show_notes
-from tubeulator.ui.beams import legs_html, route_summary
-from tubeulator.ui.canvas import Canvas
 from tubeulator.ui.page import Page, chart, csv_button
-from tubeulator.ui.palette import model_colour, model_label
-from tubeulator.ui.stepping import Reading, head_probabilities, options_table
-from tubeulator.ui.text import TICKS, html_text, markdown_text, model_html
-from tubeulator.wording import percent
+from tubeulator.wording import model_label, percent
 
 MAP_HEIGHT = 400
 FULL_ATTENTION = 0.08  # the share that earns the largest circle
@@ -89,7 +94,7 @@ def options(view: Inspection) -> None:
 def tree(view: Inspection) -> None:
     assert view.beam.trace is not None
     reading = view.readings[0]
-    table = beam_tree.endings(view.beam.trace, view.beam.routes, reading)
+    table = endings(view.beam.trace, view.beam.routes, reading)
     fates = ", ".join(f"{count:,} {fate}" for fate, count in table["fate"].value_counts().items())
     with st.container(horizontal=True, vertical_alignment="bottom", wrap=view.page.screen.narrow):
         st.caption(

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
-from tubeulator.ui.text import markdown_text
+from tubeulator.markup import markdown_text
 
 Value = TypeVar("Value")
 

@@ -39,7 +39,7 @@ class Stage:
     prefix: tuple[int, ...] = ()  # stations that the route must begin with
 
 
-class Limits(NamedTuple):
+class StageMasks(NamedTuple):
     """Stages as arrays. A move is a hop or a ride, as the rules prefer. None means that no stage has any."""
 
     stages: Sequence[Stage]
@@ -48,15 +48,15 @@ class Limits(NamedTuple):
     off_prefix: np.ndarray | None = None  # [stages, moves]
 
 
-class Place(NamedTuple):
+class Progress(NamedTuple):
     """Where each hypothesis has got to."""
 
     stage: np.ndarray  # [rows]
     at: np.ndarray  # [rows]
     seen: np.ndarray  # [rows, ...]: whatever the rules keep of its past
 
-    def take(self, rows: np.ndarray | slice) -> "Place":
-        return Place(self.stage[rows], self.at[rows], self.seen[rows])
+    def take(self, rows: np.ndarray | slice) -> "Progress":
+        return Progress(self.stage[rows], self.at[rows], self.seen[rows])
 
 
 class Spelling(NamedTuple):
@@ -74,23 +74,25 @@ class Rules(ABC):
         self._hop_starts, self._hop_ends = np.array(self.topology.hops).T
 
     @abstractmethod
-    def begin(self, stage: np.ndarray, start: np.ndarray, visited: np.ndarray) -> tuple[Place, np.ndarray]:
-        """The first place and the first token to feed. `visited` is [rows, stations]."""
+    def begin(self, stage: np.ndarray, start: np.ndarray, visited: np.ndarray) -> tuple[Progress, np.ndarray]:
+        """The first progress and the first token to feed. `visited` is [rows, stations]."""
 
     @abstractmethod
-    def options(self, place: Place, limits: Limits) -> tuple[np.ndarray, np.ndarray]:
+    def options(self, progress: Progress, masks: StageMasks) -> tuple[np.ndarray, np.ndarray]:
         """Tokens, and the Reason for each: both [rows, slots]."""
 
     @abstractmethod
-    def follows_prefix(self, place: Place, limits: Limits, step: int) -> np.ndarray:
+    def follows_prefix(self, progress: Progress, masks: StageMasks, step: int) -> np.ndarray:
         """[rows, slots]: the options that keep to the stage's forced prefix."""
 
     @abstractmethod
-    def move(self, place: Place, parent: np.ndarray, token: np.ndarray, limits: Limits) -> tuple[Place, np.ndarray]:
+    def move(
+        self, progress: Progress, parent: np.ndarray, token: np.ndarray, masks: StageMasks
+    ) -> tuple[Progress, np.ndarray]:
         """The places after rows `parent` choose `token`, and which of them have finished the stage."""
 
     @abstractmethod
-    def spell(self, tokens: list[int], limits: Limits, stage: int, visited: Sequence[int]) -> Spelling | None:
+    def spell(self, tokens: list[int], masks: StageMasks, stage: int, visited: Sequence[int]) -> Spelling | None:
         """The stations that a finished stage's tokens stand for, if any."""
 
     @abstractmethod
@@ -112,7 +114,7 @@ class Rules(ABC):
         """Whether each head favours the true token, given true earlier heads. None with only one head."""
         return None
 
-    def limits(self, stages: Sequence[Stage]) -> Limits:
+    def stage_masks(self, stages: Sequence[Stage]) -> StageMasks:
         """By hop. One extra column stands for the hops that do not exist."""
         shape = (len(stages), len(self.topology.hops) + 1)
         barred = off_prefix = None
@@ -123,9 +125,9 @@ class Rules(ABC):
             for row, stage in zip(off_prefix, stages):
                 for start, end in pairwise(stage.prefix):
                     row[:-1] |= (self._hop_starts == start) & (self._hop_ends != end)
-        return Limits(stages, np.array([stage.target for stage in stages]), barred, off_prefix)
+        return StageMasks(stages, np.array([stage.target for stage in stages]), barred, off_prefix)
 
-    def dead_ends(self, place: Place, limits: Limits) -> np.ndarray | bool:
+    def dead_ends(self, progress: Progress, masks: StageMasks) -> np.ndarray | bool:
         """[rows, slots]: options after which the target cannot be reached without going back."""
         return False
 

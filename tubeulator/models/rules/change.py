@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tubeulator.models.rules.base import PAD, Limits, Place, Reason, Spelling, padded
+from tubeulator.models.rules.base import PAD, Progress, Reason, Spelling, StageMasks, padded
 from tubeulator.models.rules.legs import LegRules
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.bitsets import pack
@@ -33,39 +33,41 @@ class ChangeRules(LegRules):
         self._slot_of = {ride: slot for here in slots for slot, ride in enumerate(here.values()) if ride != PAD}
         self._passed = np.where((self.ride == PAD)[..., None], self.bits[self.exit], rides.passed[self.ride])
 
-    def begin(self, stage: np.ndarray, start: np.ndarray, visited: np.ndarray) -> tuple[Place, np.ndarray]:
-        return Place(stage, start, pack(visited)), np.full(len(start), self.ride.shape[1] - 1)
+    def begin(self, stage: np.ndarray, start: np.ndarray, visited: np.ndarray) -> tuple[Progress, np.ndarray]:
+        return Progress(stage, start, pack(visited)), np.full(len(start), self.ride.shape[1] - 1)
 
-    def options(self, place: Place, limits: Limits) -> tuple[np.ndarray, np.ndarray]:
-        passed, target = self._passed[place.at], limits.target[place.stage]  # [rows, slots, words]
+    def options(self, progress: Progress, masks: StageMasks) -> tuple[np.ndarray, np.ndarray]:
+        passed, target = self._passed[progress.at], masks.target[progress.stage]  # [rows, slots, words]
         reasons = np.zeros(passed.shape[:2], dtype=np.int8)
         target_word = passed[np.arange(len(target)), :, target >> 6] & self.bits[target, target >> 6, None]
-        reasons[(target_word != 0) & (self.exit[place.at] != target[:, None])] = Reason.DEAD_END
+        reasons[(target_word != 0) & (self.exit[progress.at] != target[:, None])] = Reason.DEAD_END
         revisited = np.zeros(reasons.shape, dtype=np.uint64)
         for word in range(passed.shape[2]):
-            revisited |= passed[:, :, word] & place.seen[:, word, None]
+            revisited |= passed[:, :, word] & progress.seen[:, word, None]
         reasons[revisited != 0] = Reason.VISITED
-        if limits.barred is not None:
-            reasons = np.maximum(reasons, limits.barred[place.stage[:, None], self.ride[place.at]])
-        reasons[self.heading[place.at] == self.rides.headings] = Reason.NOT_ADJACENT
+        if masks.barred is not None:
+            reasons = np.maximum(reasons, masks.barred[progress.stage[:, None], self.ride[progress.at]])
+        reasons[self.heading[progress.at] == self.rides.headings] = Reason.NOT_ADJACENT
         return np.broadcast_to(np.arange(reasons.shape[1]), reasons.shape), reasons
 
-    def follows_prefix(self, place: Place, limits: Limits, step: int) -> np.ndarray:
-        assert limits.off_prefix is not None
-        return ~limits.off_prefix[place.stage[:, None], self.ride[place.at]]
+    def follows_prefix(self, progress: Progress, masks: StageMasks, step: int) -> np.ndarray:
+        assert masks.off_prefix is not None
+        return ~masks.off_prefix[progress.stage[:, None], self.ride[progress.at]]
 
-    def dead_ends(self, place: Place, limits: Limits) -> np.ndarray:
-        visited = (place.seen[:, None] & self.bits).any(axis=2)
-        rows = zip(place.stage, place.at, visited)
-        return np.array([~self.still_connected(limits.stages[s], seen)[self.exit[at]] for s, at, seen in rows])
+    def dead_ends(self, progress: Progress, masks: StageMasks) -> np.ndarray:
+        visited = (progress.seen[:, None] & self.bits).any(axis=2)
+        rows = zip(progress.stage, progress.at, visited)
+        return np.array([~self.still_connected(masks.stages[s], seen)[self.exit[at]] for s, at, seen in rows])
 
-    def move(self, place: Place, parent: np.ndarray, token: np.ndarray, limits: Limits) -> tuple[Place, np.ndarray]:
-        stage, start = place.stage[parent], place.at[parent]
+    def move(
+        self, progress: Progress, parent: np.ndarray, token: np.ndarray, masks: StageMasks
+    ) -> tuple[Progress, np.ndarray]:
+        stage, start = progress.stage[parent], progress.at[parent]
         at = self.exit[start, token]
-        return Place(stage, at, place.seen[parent] | self._passed[start, token]), at == limits.target[stage]
+        return Progress(stage, at, progress.seen[parent] | self._passed[start, token]), at == masks.target[stage]
 
-    def spell(self, tokens: list[int], limits: Limits, stage: int, visited: Sequence[int]) -> Spelling | None:
-        stations, starts = [limits.stages[stage].start], []
+    def spell(self, tokens: list[int], masks: StageMasks, stage: int, visited: Sequence[int]) -> Spelling | None:
+        stations, starts = [masks.stages[stage].start], []
         for token in tokens:
             if not (path := self.path(stations[-1], token)):
                 return None

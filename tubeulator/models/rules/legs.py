@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tubeulator.models.rules.base import PAD, Limits, Rules, Stage, padded
+from tubeulator.models.rules.base import PAD, Rules, Stage, StageMasks, padded
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.bitsets import station_bits
 from tubeulator.routing.directions import heading_names
@@ -28,7 +28,7 @@ class LegRules(Rules):
         priced = (price(self.automaton, route[route != PAD].tolist()) for route in routes)
         return padded([self.label(itinerary) if itinerary else [] for itinerary in priced])
 
-    def limits(self, stages: Sequence[Stage]) -> Limits:
+    def stage_masks(self, stages: Sequence[Stage]) -> StageMasks:
         """By ride. One extra column stands for the rides that do not exist."""
 
         def by_ride(by_hop: np.ndarray | None) -> np.ndarray | None:
@@ -36,8 +36,8 @@ class LegRules(Rules):
                 return None
             return np.pad([self.rides.over_hops(row, np.maximum) for row in by_hop], ((0, 0), (0, 1)))
 
-        limits = super().limits(stages)
-        return limits._replace(barred=by_ride(limits.barred), off_prefix=by_ride(limits.off_prefix))
+        masks = super().stage_masks(stages)
+        return masks._replace(barred=by_ride(masks.barred), off_prefix=by_ride(masks.off_prefix))
 
     def heading_words(self, heading: int) -> tuple[str, str]:
         return self.topology.line_names[heading // 2], self.direction_names[heading]

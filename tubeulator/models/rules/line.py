@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tubeulator.models.rules.base import Limits, Place, Reason, Spelling
+from tubeulator.models.rules.base import Progress, Reason, Spelling, StageMasks
 from tubeulator.models.rules.legs import LegRules
 from tubeulator.routing.automaton import NOWHERE, Automaton, to_cost
 from tubeulator.routing.pricing import Itinerary, price
@@ -13,7 +13,7 @@ SPARE_LEGS = 8
 
 
 class LineRules(LegRules):
-    """A place is the set of stations at which the lines so far could have left the passenger."""
+    """A progress is the set of stations at which the lines so far could have left the passenger."""
 
     heads = ("line", "direction")
 
@@ -28,45 +28,47 @@ class LineRules(LegRules):
         self._departs = self._departures(np.ones(len(rides.paths), dtype=bool))
         self._change_costs: dict[tuple[int, int, bool], np.ndarray] = {}
 
-    def begin(self, stage: np.ndarray, start: np.ndarray, visited: np.ndarray) -> tuple[Place, np.ndarray]:
-        return Place(stage, start, start[:, None] == np.arange(self.topology.size)), np.full(len(start), self.stop)
+    def begin(self, stage: np.ndarray, start: np.ndarray, visited: np.ndarray) -> tuple[Progress, np.ndarray]:
+        return Progress(stage, start, start[:, None] == np.arange(self.topology.size)), np.full(len(start), self.stop)
 
-    def options(self, place: Place, limits: Limits) -> tuple[np.ndarray, np.ndarray]:
-        reasons = np.full((len(place.at), self.stop + 1), Reason.NOT_ADJACENT, dtype=np.int8)
+    def options(self, progress: Progress, masks: StageMasks) -> tuple[np.ndarray, np.ndarray]:
+        reasons = np.full((len(progress.at), self.stop + 1), Reason.NOT_ADJACENT, dtype=np.int8)
         headings = reasons[:, :-1]
-        headings[place.seen.astype(np.float32) @ self._departs > 0] = Reason.ALLOWED
-        if limits.barred is not None:
-            for stage in np.unique(place.stage):
-                rows = np.flatnonzero(place.stage == stage)
-                shut = place.seen[rows] @ self._departures(limits.barred[stage, :-1] == Reason.ALLOWED) == 0
+        headings[progress.seen.astype(np.float32) @ self._departs > 0] = Reason.ALLOWED
+        if masks.barred is not None:
+            for stage in np.unique(progress.stage):
+                rows = np.flatnonzero(progress.stage == stage)
+                shut = progress.seen[rows] @ self._departures(masks.barred[stage, :-1] == Reason.ALLOWED) == 0
                 headings[rows] = np.maximum(headings[rows], shut * Reason.CLOSED)
-        reasons[place.seen[np.arange(len(reasons)), limits.target[place.stage]], -1] = Reason.ALLOWED
+        reasons[progress.seen[np.arange(len(reasons)), masks.target[progress.stage]], -1] = Reason.ALLOWED
         return np.broadcast_to(np.arange(self.stop + 1), reasons.shape), reasons
 
-    def follows_prefix(self, place: Place, limits: Limits, step: int) -> np.ndarray:
-        follows = np.ones((len(limits.stages), self.stop + 1), dtype=bool)
-        for row, stage in zip(follows, limits.stages):
+    def follows_prefix(self, progress: Progress, masks: StageMasks, step: int) -> np.ndarray:
+        follows = np.ones((len(masks.stages), self.stop + 1), dtype=bool)
+        for row, stage in zip(follows, masks.stages):
             priced = price(self.automaton, stage.prefix) if stage.prefix else None
             tokens = self.label(priced) if priced else []
             if step < len(tokens) - (stage.prefix[-1:] != (stage.target,)):
                 row[:] = np.arange(self.stop + 1) == tokens[step]
-        return follows[place.stage]
+        return follows[progress.stage]
 
-    def move(self, place: Place, parent: np.ndarray, token: np.ndarray, limits: Limits) -> tuple[Place, np.ndarray]:
-        before = place.take(parent)
+    def move(
+        self, progress: Progress, parent: np.ndarray, token: np.ndarray, masks: StageMasks
+    ) -> tuple[Progress, np.ndarray]:
+        before = progress.take(parent)
         reached = np.zeros_like(before.seen)
         for heading in np.unique(token[token != self.stop]):
             rows, rides = np.flatnonzero(token == heading), self._rides_of[heading]
             possible = before.seen[rows][:, self.rides.start[rides]]
-            if limits.barred is not None:
-                possible &= limits.barred[before.stage[rows, None], rides] == Reason.ALLOWED
+            if masks.barred is not None:
+                possible &= masks.barred[before.stage[rows, None], rides] == Reason.ALLOWED
             exits, firsts = np.unique(self.rides.exit[rides], return_index=True)
             reached[rows[:, None], exits] = np.logical_or.reduceat(possible, firsts, axis=1)
         return before._replace(seen=reached), token == self.stop
 
-    def spell(self, tokens: list[int], limits: Limits, stage: int, visited: Sequence[int]) -> Spelling | None:
+    def spell(self, tokens: list[int], masks: StageMasks, stage: int, visited: Sequence[int]) -> Spelling | None:
         """The fastest journey on these headings, in order. Each leg keeps its best way to every exit."""
-        rides, start, target = self.rides, limits.stages[stage].start, limits.stages[stage].target
+        rides, start, target = self.rides, masks.stages[stage].start, masks.stages[stage].target
         costs = np.where(np.arange(self.topology.size) == start, 0, np.inf)
         passed = np.tile(np.bitwise_or.reduce(self.bits[[start, *visited]]), (len(costs), 1))
         ridden, on_foot, chosen = NOWHERE, False, []
@@ -80,7 +82,7 @@ class LineRules(LegRules):
             usable = ~(rides.passed[options] & passed[rides.start[options]]).any(axis=1)
             if step < len(tokens) - 2:
                 usable &= ~(rides.passed[options] & self.bits[target]).any(axis=1)
-            for forbidden in (limits.barred, limits.off_prefix):
+            for forbidden in (masks.barred, masks.off_prefix):
                 if forbidden is not None:
                     usable &= forbidden[stage, options] == 0
             options = options[usable]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tubeulator.models.rules.base import PAD, Limits, Place, Reason, Rules, Spelling, padded
+from tubeulator.models.rules.base import PAD, Progress, Reason, Rules, Spelling, StageMasks, padded
 from tubeulator.routing.automaton import Automaton
 
 _VISITED = np.int8(Reason.VISITED)
@@ -25,32 +25,34 @@ class StationRules(Rules):
         self._reasons = np.where(table == PAD, Reason.NOT_ADJACENT, Reason.ALLOWED).astype(np.int8)
         self._hops = padded([[topology.hop_index.get((a, b), PAD) for b in row] for a, row in enumerate(options)])
 
-    def begin(self, stage: np.ndarray, start: np.ndarray, visited: np.ndarray) -> tuple[Place, np.ndarray]:
-        return Place(stage, start, visited), start
+    def begin(self, stage: np.ndarray, start: np.ndarray, visited: np.ndarray) -> tuple[Progress, np.ndarray]:
+        return Progress(stage, start, visited), start
 
-    def options(self, place: Place, limits: Limits) -> tuple[np.ndarray, np.ndarray]:
-        tokens = self._tokens.take(place.at, axis=0)
-        visited = place.seen[np.arange(len(tokens))[:, None], tokens]
-        reasons = np.maximum(self._reasons.take(place.at, axis=0), visited * _VISITED)
-        if limits.barred is not None:
-            reasons = np.maximum(reasons, limits.barred[place.stage[:, None], self._hops[place.at]])
+    def options(self, progress: Progress, masks: StageMasks) -> tuple[np.ndarray, np.ndarray]:
+        tokens = self._tokens.take(progress.at, axis=0)
+        visited = progress.seen[np.arange(len(tokens))[:, None], tokens]
+        reasons = np.maximum(self._reasons.take(progress.at, axis=0), visited * _VISITED)
+        if masks.barred is not None:
+            reasons = np.maximum(reasons, masks.barred[progress.stage[:, None], self._hops[progress.at]])
         return tokens, reasons
 
-    def follows_prefix(self, place: Place, limits: Limits, step: int) -> np.ndarray:
-        assert limits.off_prefix is not None
-        return ~limits.off_prefix[place.stage[:, None], self._hops[place.at]]
+    def follows_prefix(self, progress: Progress, masks: StageMasks, step: int) -> np.ndarray:
+        assert masks.off_prefix is not None
+        return ~masks.off_prefix[progress.stage[:, None], self._hops[progress.at]]
 
-    def dead_ends(self, place: Place, limits: Limits) -> np.ndarray:
-        rows = zip(place.stage, place.at, place.seen)
-        return np.array([~self.still_connected(limits.stages[s], seen)[self._tokens[at]] for s, at, seen in rows])
+    def dead_ends(self, progress: Progress, masks: StageMasks) -> np.ndarray:
+        rows = zip(progress.stage, progress.at, progress.seen)
+        return np.array([~self.still_connected(masks.stages[s], seen)[self._tokens[at]] for s, at, seen in rows])
 
-    def move(self, place: Place, parent: np.ndarray, token: np.ndarray, limits: Limits) -> tuple[Place, np.ndarray]:
-        stage, seen = place.stage[parent], place.seen.take(parent, axis=0)
+    def move(
+        self, progress: Progress, parent: np.ndarray, token: np.ndarray, masks: StageMasks
+    ) -> tuple[Progress, np.ndarray]:
+        stage, seen = progress.stage[parent], progress.seen.take(parent, axis=0)
         seen[np.arange(len(token)), token] = True
-        return Place(stage, token, seen), token == limits.target[stage]
+        return Progress(stage, token, seen), token == masks.target[stage]
 
-    def spell(self, tokens: list[int], limits: Limits, stage: int, visited: Sequence[int]) -> Spelling:
-        return Spelling((limits.stages[stage].start, *tokens), range(len(tokens)))
+    def spell(self, tokens: list[int], masks: StageMasks, stage: int, visited: Sequence[int]) -> Spelling:
+        return Spelling((masks.stages[stage].start, *tokens), range(len(tokens)))
 
     def encode(self, routes: np.ndarray) -> np.ndarray:
         return routes[:, 1:]

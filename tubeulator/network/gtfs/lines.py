@@ -9,7 +9,7 @@ import networkx as nx
 
 from tubeulator.network.gtfs.labels import unique_names
 from tubeulator.network.gtfs.report import ImportReport, counted, examples
-from tubeulator.network.gtfs.routes import Route
+from tubeulator.network.gtfs.routes import FeedRoute
 from tubeulator.network.schema import WALK, Line
 
 Hops = set[tuple[str, str]]
@@ -21,7 +21,7 @@ _SPARE_COLOURS = ("#1F77B4", "#D62728", "#2CA02C", "#FF7F0E", "#9467BD", "#8C564
 
 
 def merge_routes(
-    routes: Mapping[str, Route], hops: Mapping[str, Hops], report: ImportReport
+    routes: Mapping[str, FeedRoute], hops: Mapping[str, Hops], report: ImportReport
 ) -> tuple[dict[str, Line], dict[str, str]]:
     """The line of every route that has hops, and each line's name before it was made unique."""
     alike = defaultdict(list)
@@ -58,7 +58,7 @@ def merge_routes(
     return line_of, plain_names
 
 
-def _one_line(a: Route, b: Route, hops: Mapping[str, Hops]) -> bool:
+def _one_line(a: FeedRoute, b: FeedRoute, hops: Mapping[str, Hops]) -> bool:
     """Routes named alike are one line if they share track, in opposite directions unless named the same."""
     along = len(hops[a.id] & hops[b.id])
     against = sum((end, start) in hops[b.id] for start, end in hops[a.id])
@@ -68,6 +68,6 @@ def _one_line(a: Route, b: Route, hops: Mapping[str, Hops]) -> bool:
     return against >= enough and against > 2 * along
 
 
-def _shared_name(group: Sequence[Route]) -> str:
+def _shared_name(group: Sequence[FeedRoute]) -> str:
     name = group[0].name
     return name if all(route.name == name for route in group) else _DIRECTION.sub("", name)

@@ -14,7 +14,7 @@ from tubeulator.network.gtfs.values import one_line, whole_numbers
 
 
 @dataclass(frozen=True)
-class Route:
+class FeedRoute:
     id: str
     name: str
     long_name: str
@@ -23,7 +23,9 @@ class Route:
     colour: str | None
 
 
-def read_routes(feed: Feed, types: Collection[int] | None, report: ImportReport) -> tuple[dict[str, Route], set[str]]:
+def read_routes(
+    feed: Feed, types: Collection[int] | None, report: ImportReport
+) -> tuple[dict[str, FeedRoute], set[str]]:
     """The chosen routes by id, and the ids of all routes."""
     table = feed.table("routes.txt", may_be_empty=False).keyed_by("route_id")
     route_types = whole_numbers(table, "route_type")
@@ -44,7 +46,7 @@ def read_routes(feed: Feed, types: Collection[int] | None, report: ImportReport)
     agencies = dict(sorted(zip(agency_table["agency_id"], map(one_line, agency_table["agency_name"]))))
     only_agency = next(iter(agencies.values())) if len(agencies) == 1 else ""
     routes = {
-        row["route_id"]: Route(
+        row["route_id"]: FeedRoute(
             id=row["route_id"],
             name=one_line(row["route_short_name"]) or one_line(row["route_long_name"]) or row["route_id"],
             long_name=one_line(row["route_long_name"]),

@@ -1,0 +1,132 @@
+"""Released names that have since moved or been renamed. Programs that use the old ones keep working.
+
+This is the only place that knows them: an import hook, installed by the package, serves the two tables.
+"""
+
+import importlib
+import sys
+from collections.abc import Sequence
+from importlib.abc import Loader, MetaPathFinder
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from types import ModuleType
+from typing import Any
+
+PREFIX = "tubeulator."
+
+# A released module, and where its names are now. The first of them takes its place.
+MOVED: dict[str, tuple[str, ...]] = {
+    "models.attention": ("models.decoders.attention",),
+    "models.change": ("models.decoders.change",),
+    "models.decoder": ("models.decoders.base",),
+    "models.gru": ("models.decoders.gru",),
+    "models.hybrid": ("models.decoders.hybrid",),
+    "models.legs": ("models.decoders.legs",),
+    "models.line": ("models.decoders.line",),
+    "models.recurrent": ("models.decoders.recurrent",),
+    "models.transformer": ("models.decoders.transformer",),
+    "terminal": ("cli.terminal",),
+    "training.catalogue": ("store.catalogue",),
+    "training.config": ("training.profiles", "store.settings"),
+    "training.detours": ("evaluation.stress",),
+    "training.evaluation": ("evaluation.measure",),
+    "training.examples": ("teaching.examples",),
+    "training.experiments": ("experiments",),
+    "training.experiments.declared": ("experiments.declared",),
+    "training.experiments.results": ("experiments.results",),
+    "training.experiments.runner": ("experiments.runner",),
+    "training.experiments.verdicts": ("experiments.verdicts",),
+    "training.judging": ("evaluation.judging",),
+    "training.loading": ("store.loading",),
+    "training.manifest": ("store.manifest",),
+    "training.metrics": ("evaluation.metrics",),
+    "training.near_misses": ("teaching.near_misses",),
+    "training.split": ("evaluation.split",),
+    "training.teacher": ("teaching.forcing", "teaching.losses"),
+    "ui.accuracy_charts": ("plots.charts.accuracy", "analysis.accuracy"),
+    "ui.beam_tree": ("plots.charts.tree", "analysis.fates"),
+    "ui.beams": ("analysis.beams", "route_words"),
+    "ui.canvas": ("plots.maps.canvas",),
+    "ui.experiment_charts": ("plots.charts.experiments", "analysis.experiments"),
+    "ui.failures": ("analysis.failures",),
+    "ui.figures": ("plots.charts.figures",),
+    "ui.palette": ("plots.palette", "wording"),
+    "ui.route_maps": ("plots.maps.routes",),
+    "ui.step_charts": ("plots.charts.steps",),
+    "ui.step_maps": ("plots.maps.steps",),
+    "ui.stepping": ("analysis.steps",),
+    "ui.text": ("markup", "plots.palette"),
+    "ui.training_charts": ("plots.charts.training", "analysis.training"),
+}
+
+# A present module, and its released names: each is now a name in it, a method of the same class, or "module:name".
+RENAMED: dict[str, dict[str, str]] = {
+    "evaluation.judging": {"judge": "judge_routes"},
+    "experiments.results": {"Result": "ExperimentResult"},
+    "experiments.runner": {"Run": "TrainedEpochs"},
+    "experiments.verdicts": {"judge": "judge_claim"},
+    "models.decoders.attention": {"StationAttention.remember": "project_stations"},
+    "models.decoders.base": {
+        "State": "DecoderState",
+        "Decoder.remember": "project_stations",
+        "Decoder.read": "advance_along",
+    },
+    "models.rules.base": {"Place": "Progress", "Limits": "StageMasks", "Rules.limits": "stage_masks"},
+    "network.gtfs.routes": {"Route": "FeedRoute"},
+    "search.beam": {"Result": "SearchResult"},
+}
+
+
+def install() -> None:
+    sys.meta_path.insert(0, _Finder())
+
+
+class _Finder(MetaPathFinder):
+    def find_spec(self, name: str, path: Sequence[str] | None, target: Any = None) -> ModuleSpec | None:
+        if not name.startswith(PREFIX):
+            return None
+        if name.removeprefix(PREFIX) in MOVED:
+            return ModuleSpec(name, _MovedLoader())
+        if name.removeprefix(PREFIX) in RENAMED and (spec := PathFinder.find_spec(name, path)) and spec.origin:
+            spec.loader = _RenamingLoader(name, spec.origin)
+            return spec
+        return None
+
+
+class _MovedLoader(Loader):
+    def exec_module(self, module: ModuleType) -> None:
+        heir, *others = (importlib.import_module(PREFIX + new) for new in MOVED[module.__name__.removeprefix(PREFIX)])
+        for other in others:
+            for name, value in vars(other).items():
+                if not name.startswith("_"):
+                    vars(heir).setdefault(name, value)
+        sys.modules[module.__name__] = heir
+
+
+class _RenamingLoader(SourceFileLoader):
+    def exec_module(self, module: ModuleType) -> None:
+        super().exec_module(module)
+        renamed = RENAMED[module.__name__.removeprefix(PREFIX)]
+
+        def released_name(name: str) -> Any:
+            if name not in renamed:
+                raise AttributeError(f"module {module.__name__!r} has no attribute {name!r}")
+            home, _, new = renamed[name].rpartition(":")
+            return getattr(importlib.import_module(PREFIX + home) if home else module, new)
+
+        vars(module)["__getattr__"] = released_name
+        for owner in {old.partition(".")[0] for old in renamed if "." in old}:
+            methods = {old.partition(".")[2]: new for old, new in renamed.items() if old.startswith(f"{owner}.")}
+            _link_methods(getattr(module, owner), methods)
+
+
+def _link_methods(owner: type, renamed: dict[str, str]) -> None:
+    """In the class and all its subclasses, a method defined under either name answers to both."""
+
+    def link(cls: type) -> None:
+        for old, new in renamed.items():
+            if method := vars(cls).get(new) or vars(cls).get(old):
+                setattr(cls, old, method)
+                setattr(cls, new, method)
+
+    link(owner)
+    owner.__init_subclass__ = classmethod(link)  # type: ignore[method-assign, assignment]

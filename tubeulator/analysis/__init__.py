@@ -1,0 +1,1 @@
+"""A trace or an evaluation in, tables out."""

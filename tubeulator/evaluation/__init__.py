@@ -1,0 +1,1 @@
+"""Measuring models: the split, the metrics, the disruption tests, and comparing two."""

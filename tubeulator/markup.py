@@ -1,0 +1,28 @@
+"""Keeping users' text as text in Markdown, HTML, charts and CSV."""
+
+import html
+import re
+
+import pandas as pd
+
+TICKS = {True: "✓", False: ""}  # a read-only checkbox is too faint to read in the dark theme
+
+_PUNCTUATION = re.compile(r"([!-/:-@\[-`{-~])")
+# Streamlit expands :shortcodes:, arrows and bare links even when they are escaped. A word joiner stops it.
+_STILL_SPECIAL = re.compile(r"(:(?=[\w+-][\w+/-]*:|//)|(?<!\S)[-<>~](?=(?:[->=]|->)(?!\S))|@|www(?=\.))")
+_FORMULA = re.compile(r"^(?=\s*[=+\-@]|[\t\r])")
+
+
+def markdown_text(text: str) -> str:
+    return _PUNCTUATION.sub(r"\\\1", _STILL_SPECIAL.sub("\\1\u2060", " ".join(text.split())))
+
+
+def html_text(text: str) -> str:
+    """For element content and for plotly, which reads a little HTML but not `&quot;`."""
+    return html.escape(text, quote=False)
+
+
+def csv_bytes(table: pd.DataFrame) -> bytes:
+    """A leading apostrophe stops spreadsheets from running a name as a formula."""
+    safe = table.map(lambda cell: _FORMULA.sub("'", cell) if isinstance(cell, str) else cell)
+    return safe.rename(columns=lambda name: _FORMULA.sub("'", str(name))).to_csv(index=False).encode("utf-8-sig")

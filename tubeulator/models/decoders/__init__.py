@@ -1,0 +1,1 @@
+"""A file per decoder, and the parts that they share."""

@@ -1,0 +1,1 @@
+"""Tables in, pydeck or plotly out."""

@@ -1,0 +1,94 @@
+"""Charts of accuracy, with intervals."""
+
+import pandas as pd
+import plotly.graph_objects as go
+
+from tubeulator.plots.charts.figures import figure, legend_name
+from tubeulator.plots.palette import css_rgba, model_colour
+
+METRIC_NAMES = {
+    "greedy": "Greedy",
+    "top1": "First in beam",
+    "any_in_beam": "Anywhere in beam",
+    "top1_within_1min": "First within a minute",
+}
+GROUPS = {
+    "bucket": "Stations on the fastest route",
+    "length": "Stations on the fastest route",
+    "changes": "Changes on the fastest route",
+}
+
+
+def accuracy_chart(table: pd.DataFrame, metric: str, group: str, compounding: bool = False) -> go.Figure:
+    """Points with 95% intervals. The axis starts where the data do, so these are not bars."""
+    counts = table.groupby(group, sort=False)["pairs"].max()
+    banded = group == "length"
+    places = {key: key if banded else i for i, key in enumerate(counts.index)}
+    ticks = (
+        {}
+        if banded
+        else {"tickvals": list(places.values()), "ticktext": [f"{k}<br>n={n:,}" for k, n in counts.items()]}
+    )
+    # The few longest journeys have very wide intervals, which may run off the chart.
+    floor = min(table[metric].min(), table.loc[table["pairs"] >= table["pairs"].median() / 4, "low"].min())
+    span = max(1 - floor, 0.004)
+    y = {"tickformat": ".1%", "range": [max(-0.02, floor - 0.08 * span), 1 + 0.05 * span]}
+    chart = figure(340, x={"title": GROUPS[group], **ticks}, y=y, showlegend=True)
+    models = table["model"].unique()
+    for i, model in enumerate(models):
+        rows, colour = table[table["model"] == model], model_colour(model)
+        dodge = 0 if banded else (i - (len(models) - 1) / 2) * min(0.12, 0.6 / len(models))
+        x = [places[key] + dodge for key in rows[group]]
+        shared = {"legendgroup": model, "showlegend": False, "hoverinfo": "skip", "mode": "lines"}
+        if banded:
+            edge = [*rows["high"], *rows["low"][::-1]]
+            chart.add_scatter(
+                x=x + x[::-1], y=edge, fill="toself", fillcolor=css_rgba(colour, 0.1), line_width=0, **shared
+            )
+        if compounding:
+            chart.add_scatter(
+                x=x, y=rows["p^T"].tolist(), line={"color": colour, "dash": "dash", "width": 1.5}, **shared
+            )
+        chart.add_scatter(
+            x=x,
+            y=rows[metric].tolist(),
+            mode="lines+markers" if banded else "markers",
+            marker={"color": colour, "size": 5 if banded else 9},
+            line={"color": colour, "width": 1.5},
+            error_y=None if banded else interval_bars(rows[metric], rows["low"], rows["high"], colour),
+            name=legend_name(model),
+            legendgroup=model,
+            hovertext=[
+                f"{r[group]}: {r[metric]:.2%} ({r['low']:.1%} to {r['high']:.1%}), {r['pairs']:,} pairs"
+                for r in rows.to_dict("records")
+            ],
+            hoverinfo="text+name",
+        )
+    return chart
+
+
+def interval_bars(shares: pd.Series, low: pd.Series, high: pd.Series, colour: str) -> dict[str, object]:
+    return {
+        "array": (high - shares).tolist(),
+        "arrayminus": (shares - low).tolist(),
+        "color": colour,
+        "thickness": 1.3,
+        "width": 3,
+    }
+
+
+def detour_chart(table: pd.DataFrame) -> go.Figure:
+    chart = figure(320, y={"tickformat": ".0%", "range": [0, 1.04]}, showlegend=True)
+    for model, rows in table.groupby("model", sort=False):
+        chart.add_bar(
+            x=[name.replace(" within", "<br>within") for name in rows["measure"]],
+            y=rows["share"].tolist(),
+            name=legend_name(str(model)),
+            marker_color=model_colour(str(model)),
+            error_y=interval_bars(rows["share"], rows["low"], rows["high"], "#8A93A3"),
+            texttemplate="%{y:.1%}",
+            insidetextanchor="middle",
+            insidetextfont_color="white",
+            hovertemplate="%{y:.1%}",
+        )
+    return chart

@@ -1,0 +1,84 @@
+"""Charts of one experiment's arms."""
+
+import pandas as pd
+import plotly.graph_objects as go
+
+from tubeulator.evaluation.metrics import wilson_interval
+from tubeulator.experiments.results import ExperimentResult
+from tubeulator.markup import html_text
+from tubeulator.plots.charts.accuracy import METRIC_NAMES, interval_bars
+from tubeulator.plots.charts.figures import GREY, figure
+from tubeulator.plots.palette import css_rgba
+
+# Arms are variants of one model, so they share its colour and differ by shape.
+SYMBOLS = (
+    "circle",
+    "square",
+    "diamond",
+    "triangle-up",
+    "x",
+    "star",
+    "circle-open",
+    "square-open",
+    "diamond-open",
+    "triangle-up-open",
+    "cross",
+    "star-open",
+)
+DASHES = ("solid", "dash", "dot", "dashdot")
+
+
+def metrics_chart(table: pd.DataFrame, metrics: list[str], colour: str) -> go.Figure:
+    chart = _by_arm(table, {"tickformat": ".0%", "showgrid": True, "gridcolor": css_rgba(GREY, 0.18)})
+    for i, metric in enumerate(metrics):
+        intervals = pd.DataFrame(map(wilson_interval, table[metric], table["pairs"]), index=table.index)
+        chart.add_scatter(
+            x=table[metric].tolist(),
+            y=[row + (i - (len(metrics) - 1) / 2) * 0.22 for row in range(len(table))],
+            mode="markers",
+            name=METRIC_NAMES[metric],
+            marker={"color": colour, "size": 9, "symbol": ("circle", "square-open", "diamond")[i]},
+            error_x=interval_bars(table[metric], intervals[0], intervals[1], colour),
+            hovertemplate="%{x:.1%}",
+        )
+    return chart
+
+
+def entropy_chart(table: pd.DataFrame, colour: str) -> go.Figure:
+    chart = _by_arm(table, {"title": "Bits"})
+    bits = table["fork_entropy_bits"].tolist()
+    chart.add_bar(
+        x=bits,
+        y=list(range(len(table))),
+        orientation="h",
+        marker_color=colour,
+        width=0.55,
+        texttemplate="%{x:.2f}",
+        hoverinfo="skip",
+    )
+    return chart
+
+
+def width_chart(result: ExperimentResult, colour: str) -> go.Figure:
+    widths = sorted({width for arm in result.arms for width in arm.by_width})
+    chart = figure(
+        150 + 42 * max(4, len(result.arms)),
+        x={"type": "log", "tickvals": widths, "title": "Beam width"},
+        y={"tickformat": ".0%"},
+    )
+    for i, arm in enumerate(result.arms):
+        chart.add_scatter(
+            x=list(arm.by_width),
+            y=list(arm.by_width.values()),
+            name=html_text(arm.label),
+            mode="lines+markers",
+            line={"color": colour, "dash": DASHES[i % len(DASHES)], "width": 1.5},
+            marker={"symbol": SYMBOLS[i % len(SYMBOLS)], "size": 8},
+            hovertemplate="%{y:.1%}",
+        )
+    return chart
+
+
+def _by_arm(table: pd.DataFrame, x: dict[str, object]) -> go.Figure:
+    ticks = {"tickvals": list(range(len(table))), "ticktext": [html_text(label) for label in table["arm"]]}
+    return figure(150 + 42 * max(4, len(table)), x=x, y={**ticks, "range": [len(table) - 0.5, -0.5], "showgrid": False})

@@ -1,0 +1,1 @@
+"""Maps, as pydeck layers on a Canvas."""

@@ -1,0 +1,1 @@
+"""Checkpoints on disk: their settings and manifests, and finding and loading them."""

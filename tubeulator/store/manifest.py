@@ -1,0 +1,161 @@
+"""A checkpoint folder's JSON and the files that it names. No torch: the charts read only this.
+
+Data files are named after their content and written first. Replacing `checkpoint.json` then commits
+them all at once, so a run killed at any moment leaves a whole checkpoint.
+"""
+
+import hashlib
+import io
+import json
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Literal
+
+import pandas as pd
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from tubeulator.errors import CheckpointError
+from tubeulator.network.topology import Topology
+from tubeulator.storage import first_problem, format_header, read_document, write_atomically
+from tubeulator.store.settings import TrainConfig
+
+FORMAT_VERSION = 1
+MANIFEST = "checkpoint.json"
+LOCK = ".lock"
+SUFFIXES = {"weights": "safetensors", "resume": "safetensors", "pairs": "csv.gz", "network": "json"}
+DATA_FILE = re.compile(rf"^({'|'.join(SUFFIXES)})-[0-9a-f]{{12}}\.[a-z.]+$")
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Epoch(Part):
+    """Accuracies are on validation pairs. Only `token_accuracy` and the losses are teacher-forced."""
+
+    epoch: int
+    seconds: float  # since the run began
+    learning_rate: float
+    train_loss: float
+    validation_loss: float
+    token_accuracy: float
+    greedy: float
+    top1: float
+    top1_within_1min: float
+    any_in_beam: float
+    beam_gap: float  # any_in_beam minus greedy, on the same pairs
+
+
+class Metrics(Part):
+    pairs: int
+    greedy: float
+    top1: float
+    top1_within_1min: float
+    any_in_beam: float
+    recall: float
+    arrived: float
+
+
+class TeacherForced(Part):
+    step_accuracy: float
+    fork_accuracy: float
+    fork_entropy_bits: float
+    heads: dict[str, float] | None = None
+
+
+class Detour(Part):
+    pairs: int
+    arrived: float
+    top1_within_1min: float
+    any_within_1min: float
+    retried: float
+
+
+class Evaluation(Metrics):
+    by_length: dict[str, Metrics]
+    beam: int
+    teacher_forced: TeacherForced
+    detour: Detour | None
+
+
+class NetworkStamp(Part):
+    name: str
+    title: str
+    fingerprint: str
+
+    @classmethod
+    def of(cls, topology: Topology) -> "NetworkStamp":
+        return cls(name=topology.network.name, title=topology.network.title, fingerprint=topology.fingerprint)
+
+
+class Manifest(Part):
+    profile: str
+    config: TrainConfig
+    network: NetworkStamp
+    parameters: int
+    device: str
+    threads: int
+    saved_epoch: int = 0
+    history: list[Epoch] = []
+    evaluation: Evaluation | None = None  # written last: a run that has one is finished
+    files: dict[Literal["weights", "resume", "pairs", "network"], Annotated[str, Field(pattern=DATA_FILE)]] = {}
+
+
+def read_manifest(folder: Path) -> Manifest:
+    if not (folder / MANIFEST).is_file():
+        raise CheckpointError(f"{folder} is not a checkpoint: it has no {MANIFEST}.")
+    document = read_document(folder / MANIFEST, "checkpoint", FORMAT_VERSION, CheckpointError)
+    try:
+        return Manifest.model_validate(document)
+    except ValidationError as error:
+        raise CheckpointError(f"{folder / MANIFEST} is damaged: {first_problem(error)}.") from error
+
+
+def commit(folder: Path, manifest: Manifest, contents: Mapping[str, bytes | None]) -> Manifest:
+    """Write `contents` by role (None removes one), then the manifest, then tidy up."""
+    files: dict[str, str] = {role: name for role, name in manifest.files.items() if role not in contents}
+    for role, content in contents.items():
+        if content is not None:
+            files[role] = _file_name(role, content)
+            write_atomically(folder / files[role], content)
+    manifest = manifest.model_copy(update={"files": files})
+    document = format_header("checkpoint", FORMAT_VERSION) | manifest.model_dump()
+    write_atomically(folder / MANIFEST, json.dumps(document, indent=1).encode() + b"\n")
+    for path in folder.iterdir():
+        if is_working_file(path) and path.name not in (LOCK, *files.values()):
+            path.unlink()
+    return manifest
+
+
+def is_working_file(path: Path) -> bool:
+    """Whether a run could have left this file behind."""
+    return bool(DATA_FILE.match(path.name) or re.fullmatch(r"\.[0-9a-f]{32}\.partial", path.name)) or path.name == LOCK
+
+
+def read_content(folder: Path, manifest: Manifest, role: str) -> bytes:
+    name = next((name for key, name in manifest.files.items() if key == role), None)
+    if name is None:
+        raise CheckpointError(f"{folder} has no {role} file yet: its training has not finished.")
+    try:
+        content = (folder / name).read_bytes()
+    except OSError as error:
+        raise CheckpointError(f"{folder} is damaged: cannot read {name} ({error.strerror}).") from error
+    if _file_name(role, content) != name:
+        raise CheckpointError(f"{folder} is damaged: {name} is truncated or altered.")
+    return content
+
+
+def pairs_content(table: pd.DataFrame) -> bytes:
+    buffer = io.BytesIO()
+    flags = dict.fromkeys(table.select_dtypes(bool), int)
+    table.astype(flags).to_csv(buffer, index=False, float_format="%.6g", compression={"method": "gzip", "mtime": 0})
+    return buffer.getvalue()
+
+
+def read_pairs(folder: Path, manifest: Manifest) -> pd.DataFrame:
+    return pd.read_csv(io.BytesIO(read_content(folder, manifest, "pairs")), compression="gzip")
+
+
+def _file_name(role: str, content: bytes) -> str:
+    return f"{role}-{hashlib.sha256(content).hexdigest()[:12]}.{SUFFIXES[role]}"

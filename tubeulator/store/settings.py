@@ -1,0 +1,48 @@
+"""How a model was trained. These fields are part of the checkpoint format, so their defaults never change."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from tubeulator.models.config import ModelConfig
+
+Positive = Annotated[int, Field(ge=1)]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class TrainConfig(ModelConfig):
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    epochs: Positive = 20
+    epoch_routes: Annotated[int, Field(ge=1, le=20_000_000)] | None = None  # None: one per training pair
+    batch: Positive = 256
+    learning_rate: Annotated[float, Field(gt=0, le=10)] = 1e-2
+    optimiser: Literal["muon", "adamw"] = "muon"  # Muon takes the weight matrices; AdamW always takes the rest
+    warmup: Share = 0.05
+    weight_decay: Share = 0.01
+    clip: Annotated[float, Field(gt=0)] = 1.0
+
+    # A reference route weighs exp(-minutes lost / route_temperature) + route_floor. None: all alike.
+    route_temperature: Annotated[float, Field(gt=0)] | None = 1.5
+    route_floor: Share = 0.03
+    soft_targets: bool = True  # at a fork, aim at the weights of all reference routes, not only the drawn one
+    near_miss_weight: Share = 0.0  # the share of each target spread over all options, by minutes lost
+    short_repeats: Annotated[int, Field(ge=1, le=100)] = 6  # how much more often to draw 2-5 station journeys
+    mask_visited: bool = True  # as the search does
+    sampling: Share = 0.0  # chance of feeding back the model's own choice
+    corruption: Share = 0.0  # chance of feeding a random neighbour of the true station
+    label_smoothing: Share = 0.0
+    min_loss: bool = False  # learn only each pair's easiest reference route
+
+    validation_pairs: Positive = 4000  # decoded greedily each epoch
+    validation_beam_pairs: Positive = 200  # and with the beam
+    test_pairs: Positive | None = None  # None: the whole split
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    compile: bool = False
+
+    @model_validator(mode="after")
+    def _check_recipe(self) -> Self:
+        if self.decodes_legs and (self.sampling or self.corruption or self.near_miss_weight):
+            raise ValueError("sampling, corruption and near_miss_weight apply to station decoders only")
+        if self.min_loss and self.soft_targets:
+            raise ValueError("min_loss needs soft_targets=false")
+        return self
