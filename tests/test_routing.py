@@ -7,7 +7,7 @@ import pytest
 from tests.networks import automaton_of, both_ways, brute_price, build, change_time, hops_of, random_network, town
 from tubeulator import JourneyError, Router
 from tubeulator.routing import bulk
-from tubeulator.routing.automaton import cost_minutes
+from tubeulator.routing.costs import cost_minutes
 from tubeulator.routing.exact import costed_references, reference_routes
 from tubeulator.routing.journey import Journey
 from tubeulator.routing.pricing import price

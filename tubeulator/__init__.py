@@ -1,5 +1,6 @@
 """Learned and exact routing on rail networks."""
 
+import importlib
 from typing import TYPE_CHECKING, Any
 
 from tubeulator import aliases
@@ -10,22 +11,26 @@ from tubeulator.errors import (
     JourneyError,
     NetworkError,
     StationError,
+    TimetableWarning,
     TubeulatorError,
 )
 
 if TYPE_CHECKING:
+    from tubeulator.explanation import Explanation
     from tubeulator.route import Route
     from tubeulator.router import Router
 
 __all__ = [
     "CheckpointError",
     "ConfigError",
+    "Explanation",
     "FeedError",
     "JourneyError",
     "NetworkError",
     "Route",
     "Router",
     "StationError",
+    "TimetableWarning",
     "TubeulatorError",
 ]
 
@@ -34,8 +39,6 @@ aliases.install()
 
 def __getattr__(name: str) -> Any:
     # Loaded on first use, so that `--help` starts without numpy and scipy.
-    if name in ("Route", "Router"):
-        from tubeulator import router
-
-        return getattr(router, name)
+    if name in ("Explanation", "Route", "Router"):
+        return getattr(importlib.import_module(f"tubeulator.{name.lower()}"), name)
     raise AttributeError(f"module 'tubeulator' has no attribute {name!r}")

@@ -25,7 +25,7 @@ MOVED: dict[str, tuple[str, ...]] = {
     "models.recurrent": ("models.decoders.recurrent",),
     "models.transformer": ("models.decoders.transformer",),
     "terminal": ("cli.terminal",),
-    "training.catalogue": ("store.catalogue",),
+    "training.catalogue": ("store.catalogue", "store.networks"),
     "training.config": ("training.profiles", "store.settings"),
     "training.detours": ("evaluation.stress",),
     "training.evaluation": ("evaluation.measure",),
@@ -60,6 +60,10 @@ MOVED: dict[str, tuple[str, ...]] = {
 
 # A present module, and its released names: each is now a name in it, a method of the same class, or "module:name".
 RENAMED: dict[str, dict[str, str]] = {
+    "cli": {
+        name: f"cli.options:{name}"
+        for name in ("model_option", "network_option", "json_option", "network_out_option", "threads_option")
+    },
     "evaluation.judging": {"judge": "judge_routes"},
     "experiments.results": {"Result": "ExperimentResult"},
     "experiments.runner": {"Run": "TrainedEpochs"},
@@ -72,6 +76,14 @@ RENAMED: dict[str, dict[str, str]] = {
     },
     "models.rules.base": {"Place": "Progress", "Limits": "StageMasks", "Rules.limits": "stage_masks"},
     "network.gtfs.routes": {"Route": "FeedRoute"},
+    "routing.automaton": {
+        "State": "routing.states:State",
+        **{
+            name: f"routing.costs:{name}"
+            for name in ("CHANGE_SLOTS", "MINUTE", "to_cost", "cost_minutes", "cost_changes", "within")
+        },
+    },
+    "routing.journey": {"closed_hops": "routing.sections:closed_hops"},
     "search.beam": {"Result": "SearchResult"},
 }
 

@@ -33,3 +33,7 @@ class CheckpointError(TubeulatorError):
 
 class ConfigError(TubeulatorError):
     """A training or experiment setting is unknown or out of range."""
+
+
+class TimetableWarning(UserWarning):
+    """A checkpoint was opened on other times or services than it was trained on."""

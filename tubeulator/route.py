@@ -6,8 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 from tubeulator.network.schema import Station
 from tubeulator.network.topology import Topology
+from tubeulator.route_words import route_html
+from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.directions import leg_words
-from tubeulator.routing.pricing import Itinerary
+from tubeulator.routing.exact import reference_routes
+from tubeulator.routing.journey import Journey
+from tubeulator.routing.pricing import Itinerary, price
 
 if TYPE_CHECKING:
     from tubeulator.models.rules.base import Rules
@@ -31,6 +35,7 @@ class Route:
     topology: Topology
     itinerary: Itinerary
     decoding: Decoding | None = field(default=None)  # None for the exact router
+    score: float | None = None  # the log-probability, where a batched search kept no trace
 
     @property
     def stations(self) -> list[Station]:
@@ -46,7 +51,8 @@ class Route:
 
     @property
     def probability(self) -> float | None:
-        return None if self.decoding is None else math.exp(self.decoding.hypothesis.score)
+        score = self.decoding.hypothesis.score if self.decoding else self.score
+        return None if score is None else math.exp(score)
 
     @property
     def legs(self) -> list[dict[str, Any]]:
@@ -57,6 +63,7 @@ class Route:
                 "from": stations[leg.stations[0]].id,
                 "to": stations[leg.stations[-1]].id,
                 "minutes": leg.minutes,
+                "change_minutes": leg.change_minutes,
                 "also": [names[line] for line in leg.also],
             }
             for leg in self.itinerary.legs
@@ -97,3 +104,22 @@ class Route:
 
     def __repr__(self) -> str:
         return f"<Route, {self.minutes:g} min: {'; '.join(self.directions())}>"
+
+    def _repr_html_(self) -> str:
+        return route_html(self)
+
+
+@dataclass(frozen=True, eq=False)
+class Beam:
+    routes: list[Route]
+    trace: "Trace | None" = None
+    retried: bool = False  # the plain search lost every hypothesis, so dead ends were masked
+    first_attempt: "Trace | None" = None  # that search, if so
+    rules: "Rules | None" = None  # what the trace's tokens mean
+
+
+def exact_routes(automaton: Automaton, journey: Journey, prefix: tuple[int, ...] = ()) -> list[Route]:
+    """The reference routes, fastest first."""
+    automaton = automaton.under(journey.disruptions)
+    priced = (price(automaton, stations) for stations in reference_routes(automaton, journey, prefix))
+    return [Route(automaton.topology, itinerary) for itinerary in priced if itinerary]

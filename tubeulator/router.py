@@ -1,136 +1,326 @@
 """The library's front door. The exact router never imports torch."""
 
 import numbers
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+import os
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import repeat
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tubeulator.errors import JourneyError
-from tubeulator.network.files import load_network
-from tubeulator.network.names import StationFinder
+import pandas as pd
+
+from tubeulator.errors import CheckpointError, JourneyError, NetworkError, TimetableWarning, TubeulatorError
 from tubeulator.network.schema import Network
-from tubeulator.network.topology import Hop, Topology
-from tubeulator.route import Decoding, Route
-from tubeulator.routing.automaton import Automaton
-from tubeulator.routing.exact import reference_routes, settle_doubling_back
-from tubeulator.routing.journey import Journey, closed_hops
-from tubeulator.routing.pricing import price
-from tubeulator.store.catalogue import EXACT, find_checkpoint
+from tubeulator.route import Beam, Decoding, Route, exact_routes
+from tubeulator.routing.automaton import Automaton, load_automaton
+from tubeulator.routing.exact import fastest_route, settle_doubling_back
+from tubeulator.routing.journey import Journey
+from tubeulator.routing.refusals import require_rideable
+from tubeulator.routing.requests import RequestReader, as_list
+from tubeulator.store.catalogue import EXACT, find_model
+from tubeulator.store.manifest import Manifest
+from tubeulator.store.networks import timetable_notice
 
 if TYPE_CHECKING:
-    from tubeulator.search.trace import Trace
+    from tubeulator.explanation import Explanation
+    from tubeulator.models.build import Policy
+    from tubeulator.search.beam import Settings
 
 DEFAULT_BEAM = 20
 MAX_BEAM = 200
 MIN_TEMPERATURE, MAX_TEMPERATURE = 0.1, 10.0
 
-
-@dataclass(frozen=True)
-class Beam:
-    routes: list[Route]
-    trace: "Trace | None" = None
-    retried: bool = False  # the plain search lost every hypothesis, so dead ends were masked
+Names = Iterable[str]
+Sections = Iterable[Sequence[str]]
+Suspensions = Iterable[str | Sequence[str]]
+Delays = Mapping[str, float] | None
 
 
 class Router:
     """Routes on one network with one model. It is safe to share between threads."""
 
-    def __init__(self, automaton: Automaton, model: str | Path = EXACT) -> None:
+    def __init__(self, automaton: Automaton, model: str | Path = EXACT, *, manifest: Manifest | None = None) -> None:
+        """With `manifest`, `model` is its folder: that picks a snapshot."""
+        if not isinstance(model, str | os.PathLike):
+            raise CheckpointError(f'A model is a name, such as "hybrid", or a checkpoint folder, not {_kind(model)}.')
         self.automaton, self.topology = automaton, automaton.topology
-        self.policy = self.manifest = None
-        self.find = StationFinder(self.topology.stations).find
+        self.reader = RequestReader(self.topology)
+        self.find = self.reader.station
+        self.policy: Policy | None = None
+        self.manifest: Manifest | None = None
+        self.name, self.notice = os.path.basename(model), ""
         if model != EXACT:
-            folder = find_checkpoint(model, self.topology)
+            folder, manifest = (Path(model), manifest) if manifest else find_model(model, self.topology)
             from tubeulator.store.loading import load_policy
 
-            self.policy, self.manifest = load_policy(folder, automaton)
+            self.policy, self.manifest = load_policy(folder, automaton, manifest)
+            self.notice = timetable_notice(self.name, self.manifest, self.topology)
 
     @classmethod
     def load(cls, model: str | Path = "hybrid", network: str | Path | Network = "london") -> "Router":
         """`model` is a model's name, a checkpoint folder or "exact"; `network` is a name or a file."""
-        return cls(Automaton(Topology(network if isinstance(network, Network) else load_network(network))), model)
+        if not isinstance(network, str | os.PathLike | Network):
+            raise NetworkError(f'A network is a name, such as "london", or a file, not {_kind(network)}.')
+        router = cls(load_automaton(network), model)
+        if router.notice:
+            warnings.warn(router.notice, TimetableWarning, stacklevel=2)
+        return router
 
     @property
     def default_beam(self) -> int:
         return self.manifest.config.default_beam if self.manifest else DEFAULT_BEAM
+
+    @property
+    def reads_disruptions(self) -> bool:
+        """False for a model that meets a disruption only as a mask."""
+        return self.manifest is None or self.manifest.config.disrupted_share > 0
 
     def routes(
         self,
         origin: str,
         destination: str,
         beam: int | None = None,
-        via: Iterable[str] = (),
-        avoid: Iterable[str] = (),
-        closed: Iterable[Sequence[str]] = (),
+        via: Names = (),
+        avoid: Names = (),
+        closed: Sections = (),
         temperature: float = 1.0,
+        *,
+        suspended: Suspensions = (),
+        shut: Names = (),
+        delayed: Delays = None,
+        told: bool = True,
+        mask: bool | None = None,
+        prefix: Names = (),
     ) -> list[Route]:
         """At most `beam` routes, most probable first. "exact" gives the reference routes, fastest first."""
-        return self.search(self.journey(origin, destination, via, avoid, closed), beam, temperature).routes
+        journey = self.journey(origin, destination, via, avoid, closed, suspended=suspended, shut=shut, delayed=delayed)
+        return self.search(journey, beam, temperature, as_list(prefix, "prefix"), told=told, mask=mask).routes
+
+    def explain(
+        self,
+        origin: str,
+        destination: str,
+        beam: int | None = None,
+        via: Names = (),
+        avoid: Names = (),
+        closed: Sections = (),
+        temperature: float = 1.0,
+        *,
+        suspended: Suspensions = (),
+        shut: Names = (),
+        delayed: Delays = None,
+        told: bool = True,
+        mask: bool | None = None,
+        prefix: Names = (),
+    ) -> "Explanation":
+        """The search that `routes` runs, with all that it saw."""
+        journey = self.journey(origin, destination, via, avoid, closed, suspended=suspended, shut=shut, delayed=delayed)
+        return self.explain_journey(journey, beam, temperature, as_list(prefix, "prefix"), told=told, mask=mask)
+
+    def score(
+        self,
+        stations: Names,
+        *,
+        avoid: Names = (),
+        closed: Sections = (),
+        suspended: Suspensions = (),
+        shut: Names = (),
+        delayed: Delays = None,
+        temperature: float = 1.0,
+        told: bool = True,
+    ) -> Route:
+        """Exactly these stations, priced, with the probability that the model gives them."""
+        route = self.reader.stations(stations, "stations")
+        if len(route) < 2:
+            raise JourneyError("A route to score is a list of at least two stations.")
+        disruptions = self.reader.disruptions(avoid, closed, suspended, shut, delayed)
+        journey = Journey(route[0], route[-1], disruptions=disruptions)
+        itinerary = require_rideable(self.automaton.under(disruptions), route)
+        if self.policy is None:
+            return Route(self.topology, itinerary)
+        if repeated := [station for station in route if route.count(station) > 1]:
+            raise JourneyError(f"This route passes {self.topology.name(repeated[0])} twice, which no model does.")
+        journey.check(self.topology)
+        found = self.search(journey, DEFAULT_BEAM, temperature, route, told=told).routes
+        if not found or found[0].itinerary != itinerary:
+            raise JourneyError(f"The {self.name} model has no way to spell this route, so it has no probability.")
+        return found[0]
+
+    def route_many(
+        self,
+        pairs: Iterable[Sequence[str]] | pd.DataFrame,
+        beam: int | None = None,
+        via: Names = (),
+        avoid: Names = (),
+        closed: Sections = (),
+        temperature: float = 1.0,
+        *,
+        suspended: Suspensions = (),
+        shut: Names = (),
+        delayed: Delays = None,
+        told: bool = True,
+        by_minutes: bool = False,
+        progress: Callable[[int, int], None] = lambda done, total: None,
+    ) -> pd.DataFrame:
+        """A row per pair, with its first route. A bad pair gets a message in `error`, and does not stop the rest."""
+        from tubeulator.batch import route_table
+
+        disruptions = self.reader.disruptions(avoid, closed, suspended, shut, delayed)
+        waypoints = self.reader.stations(via, "via")
+        self._check_search(beam, temperature)
+
+        def journey(origin: str, destination: str) -> Journey:
+            return self._settled(Journey(self.find(origin), self.find(destination), waypoints, disruptions=disruptions))
+
+        def best(journeys: list[Journey]) -> Iterator[Route | TubeulatorError]:
+            firsts = self.first_routes(journeys, beam, temperature, told, by_minutes) if self.policy else repeat(None)
+            for each, route in zip(journeys, firsts):
+                try:
+                    yield route or self._retried(each, beam, temperature, told, by_minutes)
+                except JourneyError as error:
+                    yield error
+
+        return route_table(pairs, journey, best, progress)
+
+    def embeddings(self) -> pd.DataFrame:
+        """The encoder's vector for each station, by id. The exact router has none, so its table has no columns."""
+        vectors = None if self.policy is None or self.policy.stations is None else self.policy.stations.numpy().copy()
+        return pd.DataFrame(vectors, index=pd.Index([station.id for station in self.topology.stations], name="id"))
 
     def journey(
         self,
         origin: str,
         destination: str,
-        via: Iterable[str] = (),
-        avoid: Iterable[str] = (),
-        closed: Iterable[Sequence[str]] = (),
+        via: Names = (),
+        avoid: Names = (),
+        closed: Sections = (),
+        *,
+        suspended: Suspensions = (),
+        shut: Names = (),
+        delayed: Delays = None,
     ) -> Journey:
+        more = self.reader.disruptions(suspended=suspended, shut=shut, delayed=delayed)
         journey = self.unchecked_journey(origin, destination, via, avoid, closed)
-        journey.check(self.topology)
-        return settle_doubling_back(self.automaton, journey)
+        return self._settled(replace(journey, disruptions=(*journey.disruptions, *more)))
 
-    def unchecked_journey(
-        self, origin: str, destination: str, via: Iterable[str], avoid: Iterable[str], closed: Iterable[Sequence[str]]
-    ) -> Journey:
+    def unchecked_journey(self, origin: str, destination: str, via: Names, avoid: Names, closed: Sections) -> Journey:
         """Names as indices, whether or not they make a journey."""
-        return Journey(
-            self.find(origin),
-            self.find(destination),
-            tuple(map(self.find, _as_list(via, "via"))),
-            frozenset(map(self.find, _as_list(avoid, "avoid"))),
-            frozenset(hop for section in _as_list(closed, "closed") for hop in self._section(section)),
-        )
+        ends = self.find(origin), self.find(destination)
+        return Journey(*ends, self.reader.stations(via, "via"), disruptions=self.reader.disruptions(avoid, closed))
 
     def search(
         self,
         journey: Journey,
         beam: int | None = None,
         temperature: float = 1.0,
-        prefix: Sequence[int] = (),
+        prefix: Sequence[int | str] = (),
         inspect: bool = False,
+        *,
+        told: bool = True,
+        mask: bool | None = None,
     ) -> Beam:
-        """`routes` by station index, with the search's trace. `prefix` forces a model's first stations."""
+        """`routes` for a `journey`, with the search's trace. `prefix` forces the first stations."""
+        if not isinstance(journey, Journey):
+            raise JourneyError(f"`search` takes what `journey` returns, not {_kind(journey)}. For names, use `routes`.")
+        width, forced = self._check_search(beam, temperature, told, mask), self._prefix(journey, prefix)
+        if self.policy is None:
+            return Beam(exact_routes(self.automaton, journey, forced)[:width])
+
+        from tubeulator.search.planner import plan
+
+        policy = self.policy.with_mask(mask)
+        found = plan(policy, journey, self._settings(width, temperature, told, record=True, inspect=inspect), forced)
+        routes = [
+            Route(self.topology, itinerary, Decoding(hypothesis, found.trace, policy.rules))
+            for hypothesis, itinerary in zip(found.hypotheses, found.itineraries)
+        ]
+        return Beam(routes, found.trace, found.retried, found.first_attempt, policy.rules)
+
+    def explain_journey(
+        self,
+        journey: Journey,
+        beam: int | None = None,
+        temperature: float = 1.0,
+        prefix: Sequence[int | str] = (),
+        inspect: bool = True,
+        *,
+        told: bool = True,
+        mask: bool | None = None,
+    ) -> "Explanation":
+        """`explain` for a `journey`. Without `inspect` it is quicker, and keeps no logits, states or attention."""
+        from tubeulator.explanation import Explanation
+
+        found = self.search(journey, beam, temperature, prefix, inspect, told=told, mask=mask)
+        return Explanation(self.name, self.automaton, journey, found, beam or self.default_beam)
+
+    def first_routes(
+        self,
+        journeys: Sequence[Journey],
+        beam: int | None = None,
+        temperature: float = 1.0,
+        told: bool = True,
+        by_minutes: bool = False,
+    ) -> Iterator[Route | None]:
+        """Each journey's most probable route, or its beam's fastest. Batched, with no trace and no retry."""
+        width = self._check_search(beam, temperature, told)
+        if self.policy is None:
+            priced = (fastest_route(self.automaton, journey) for journey in journeys)
+            yield from (itinerary and Route(self.topology, itinerary) for itinerary in priced)
+            return
+
+        from tubeulator.search.planner import first_routes
+
+        for found in first_routes(self.policy, journeys, self._settings(width, temperature, told), by_minutes):
+            yield found and Route(self.topology, found[1], score=found[0].score)
+
+    def _retried(self, journey: Journey, beam: int | None, temperature: float, told: bool, by_minutes: bool) -> Route:
+        ends = f"{self.topology.name(journey.origin)} to {self.topology.name(journey.destination)}"
+        if not (fastest := fastest_route(self.automaton, journey)):
+            raise JourneyError(f"There is no route from {ends}: the journey is cut off.")
+        if self.policy is None:
+            return Route(self.topology, fastest)
+        if not (routes := self.search(journey, beam, temperature, told=told).routes):
+            raise JourneyError(f"This model found no route from {ends}, but there is one.")
+        return min(routes, key=lambda route: route.minutes) if by_minutes else routes[0]
+
+    def _settled(self, journey: Journey) -> Journey:
+        journey.check(self.topology)
+        return settle_doubling_back(self.automaton, journey)
+
+    def _check_search(self, beam: Any, temperature: Any, told: Any = True, mask: Any = None) -> int:
+        """Returns the width."""
         width = self.default_beam if beam is None else beam
-        if isinstance(width, bool) or not isinstance(width, numbers.Integral) or not 1 <= width <= MAX_BEAM:
+        if isinstance(width, bool) or not isinstance(width, numbers.Integral) or not 1 <= int(width) <= MAX_BEAM:
             raise JourneyError(f"The beam width must be a whole number from 1 to {MAX_BEAM}, not {beam!r}.")
-        if not isinstance(temperature, int | float) or not MIN_TEMPERATURE <= temperature <= MAX_TEMPERATURE:
+        if not isinstance(temperature, numbers.Real) or not MIN_TEMPERATURE <= float(temperature) <= MAX_TEMPERATURE:
             raise JourneyError(
                 f"The temperature must be from {MIN_TEMPERATURE:g} to {MAX_TEMPERATURE:g}, not {temperature!r}."
             )
-        if self.policy is None:
-            priced = [price(self.automaton, route) for route in reference_routes(self.automaton, journey)[:width]]
-            return Beam([Route(self.topology, itinerary) for itinerary in priced if itinerary])
+        for name, value in {"told": told, "mask": True if mask is None else mask}.items():
+            if value not in (True, False):
+                raise JourneyError(f"`{name}` is True or False, not {value!r}.")
+        return int(width)
 
+    def _prefix(self, journey: Journey, prefix: Any) -> tuple[int, ...]:
+        def index(station: Any) -> int:
+            known = isinstance(station, numbers.Integral) and 0 <= int(station) < self.topology.size
+            return int(station) if known else self.find(station)
+
+        stations = tuple(map(index, as_list(prefix, "prefix")))
+        if stations and stations[0] != journey.origin:
+            origin, first = self.topology.name(journey.origin), self.topology.name(stations[0])
+            raise JourneyError(f"A prefix begins at the origin, {origin}, not at {first}.")
+        require_rideable(self.automaton, stations, whole=False)
+        return stations
+
+    @staticmethod
+    def _settings(width: int, temperature: float, told: bool, **more: bool) -> "Settings":
         from tubeulator.search.beam import Settings
-        from tubeulator.search.planner import plan
 
-        found = plan(self.policy, journey, Settings(int(width), temperature, record=True, inspect=inspect), prefix)
-        routes = [
-            Route(self.topology, itinerary, Decoding(hypothesis, found.trace, self.policy.rules))
-            for hypothesis, itinerary in zip(found.hypotheses, found.itineraries)
-        ]
-        return Beam(routes, found.trace, found.retried)
-
-    def _section(self, ends: Any) -> frozenset[Hop]:
-        if not isinstance(ends, tuple | list) or len(ends) != 2:
-            raise JourneyError(f"Each closed section is a pair of stations, not {ends!r}.")
-        return closed_hops(self.topology, self.find(ends[0]), self.find(ends[1]))
+        return Settings(width, float(temperature), told=bool(told), **more)
 
 
-def _as_list(values: Any, argument: str) -> list[Any]:
-    if values is None or isinstance(values, str):
-        return [] if values is None else [values]
-    if not isinstance(values, Iterable):
-        raise JourneyError(f"`{argument}` takes a list, not {values!r}.")
-    return list(values)
+def _kind(value: object) -> str:
+    return "None" if value is None else f"a value of type {type(value).__name__}"

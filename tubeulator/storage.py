@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from tubeulator.errors import TubeulatorError
 
 MAX_DOCUMENT_BYTES = 200 * 2**20
+SIGNATURE_BYTES = 4096
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -28,6 +29,17 @@ def write_atomically(path: Path, content: bytes) -> None:
             partial.unlink(missing_ok=True)
     except OSError as error:
         raise TubeulatorError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def may_replace(path: Path, signature: bytes) -> bool:
+    """Whether `path` is absent or empty, or has `signature` near its start or end, as files of its kind do."""
+    try:
+        with path.open("rb") as file:
+            start = file.read(SIGNATURE_BYTES)
+            file.seek(max(0, path.stat().st_size - SIGNATURE_BYTES))
+            return not start or signature in start + file.read()
+    except OSError:  # absent; or unreadable, and then writing explains why
+        return True
 
 
 def read_document(path: Path, kind: str, newest: int, error: type[TubeulatorError]) -> dict[str, Any]:

@@ -73,9 +73,20 @@ def test_windows_encodings(feed, name, encoding):
     assert names(feed.load({file: text.encode(encoding) for file, text in feed.texts().items()}))["A"] == name
 
 
-def test_an_unclear_encoding_is_named(feed):
+def test_greek_among_many_plain_names(feed):
     feed.stop("A", "Σύνταγμα")
     feed.stop("B", "Ομόνοια")
     feed.trip("R", "A B")
-    with pytest.raises(FeedError, match=r"stops\.txt is not UTF-8.*--encoding.*cp1253"):
-        feed.load({name: text.encode("cp1253") for name, text in feed.texts().items()})
+    files = {name: text.encode("cp1253") for name, text in feed.texts().items()}
+    files["stops.txt"] += b"".join(b"X%d,Plain Street,51.5,0.1\n" % i for i in range(300))
+    assert names(feed.load(files)) == {"A": "Σύνταγμα", "B": "Ομόνοια"}
+    assert "stops.txt as cp1253" in feed.reported()
+
+
+def test_no_byte_is_replaced_in_silence(feed):
+    feed.stop("A", "Bad byte")
+    feed.trip("R", "A B")
+    files = feed.texts()
+    files["stops.txt"] = files["stops.txt"].encode("utf-8-sig").replace(b"Bad byte", b"Bad \xff")
+    assert names(feed.load(files))["A"] == "Bad \ufffd"
+    assert re.search(r"stops\.txt has bytes that are not utf-8.*row 2, column stop_name", feed.reported())

@@ -1,31 +1,85 @@
 """A beam as a table, a sentence and a download."""
 
 import json
+from collections.abc import Sequence
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
+from tubeulator.analysis.fates import IMPOSSIBLE, STUCK, UNFINISHED, Ending, leaves
+from tubeulator.analysis.growth import Growth
 from tubeulator.route import Route
 from tubeulator.route_words import lines_ridden
+from tubeulator.wording import counted
 
 
-def beam_table(routes: list[Route], references: list[Route], other: list[Route]) -> pd.DataFrame:
-    wanted = {route.itinerary.stations for route in references}
-    other_rank = {route.itinerary.stations: rank for rank, route in enumerate(other, 1)}
-    rows = [
-        {
-            "rank": rank,
-            "probability": route.probability,
-            "minutes": route.minutes,
-            "minutes_lost": round(route.minutes - references[0].minutes, 2),
-            "changes": route.changes,
-            "reference": route.itinerary.stations in wanted,
-            "rank_in_other_beam": other_rank.get(route.itinerary.stations),
-            "lines": lines_ridden(route),
-            "stations": " › ".join(station.name for station in route.stations),
-        }
-        for rank, route in enumerate(routes, 1)
+class Outcome(NamedTuple):
+    """A row of a beam: a route, or a hypothesis that is shown although it gave none."""
+
+    stations: tuple[int, ...]
+    probability: float | None
+    route: Route | None
+    fault: str = ""  # why it is no route
+
+    @classmethod
+    def of(cls, route: Route) -> "Outcome":
+        return cls(route.itinerary.stations, route.probability, route)
+
+
+def outcomes(growth: Growth, routes: list[Route], width: int) -> list[Outcome]:
+    """The routes and, among them, the impossible arrivals. With no arrival at all, where the hypotheses ended."""
+    if routes and growth.rules.masked:
+        return list(map(Outcome.of, routes))
+    name, ends = growth.rules.topology.name, leaves(growth, routes)
+    shown = [end for end in ends if end.rank or (end.fate == IMPOSSIBLE and end.path[-1] in growth.trace.dropped)]
+
+    def fault(end: Ending) -> str:
+        jumps = growth.jumps(end.stations)
+        first = f"{name(jumps[0][0])} to {name(jumps[0][1])}" if jumps else ""
+        if end.fate == IMPOSSIBLE:
+            return f"Impossible: jumps from {first}" + (f", and {len(jumps) - 1} more" if jumps[1:] else "")
+        where = {STUCK: "Dead end at", UNFINISHED: "Never arrives: last at"}.get(end.fate, "Cannot be ridden to")
+        return f"{where} {name(end.stations[-1])}" + (f", after {counted(len(jumps), 'jump')}" if jumps else "")
+
+    return [
+        Outcome.of(routes[end.rank - 1]) if end.rank else Outcome(end.stations, end.probability, None, fault(end))
+        for end in (shown or ends)[:width]
     ]
-    return pd.DataFrame(rows).astype({"probability": float, "rank_in_other_beam": "Int64"})
+
+
+def beam_table(
+    routes: Sequence[Route | Outcome], references: list[Route], other: Sequence[Route | Outcome]
+) -> pd.DataFrame:
+    ours, theirs = ([Outcome.of(r) if isinstance(r, Route) else r for r in beam] for beam in (routes, other))
+    wanted, name = {route.itinerary.stations for route in references}, references[0].topology.name
+    other_rank = {outcome.stations: rank for rank, outcome in enumerate(theirs, 1)}
+    minutes = np.array([row.route.minutes if row.route else np.nan for row in ours])
+    return pd.DataFrame(
+        {
+            "rank": np.arange(1, len(ours) + 1),
+            "probability": np.array([row.probability for row in ours], dtype=float),
+            "minutes": minutes,
+            "minutes_lost": (minutes - references[0].minutes).round(2),
+            "changes": pd.array([row.route and row.route.changes for row in ours], "Int64"),
+            "reference": [row.stations in wanted for row in ours],
+            "rank_in_other_beam": pd.array([other_rank.get(row.stations) for row in ours], "Int64"),
+            "lines": [lines_ridden(row.route) if row.route else row.fault for row in ours],
+            "stations": [" › ".join(map(name, row.stations)) for row in ours],
+        }
+    )
+
+
+def headline(names: tuple[str, str], left: Outcome, right: Outcome) -> str:
+    """`agreement`, unless a first choice is no route."""
+    if left.route and right.route:
+        return agreement(names, left.route, right.route)
+    return " ".join(
+        f"{name} takes {lines_ridden(first.route)}, {first.route.minutes:.1f} minutes."
+        if first.route
+        else f"{name} fails. {first.fault}."
+        for name, first in zip(names, (left, right))
+    )
 
 
 def agreement(names: tuple[str, str], left: Route, right: Route) -> str:

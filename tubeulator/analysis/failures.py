@@ -3,7 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from tubeulator.analysis.stress import case_disruptions
 from tubeulator.network.topology import Topology
+from tubeulator.routing.disruptions import disruption_words
 
 KINDS = {
     "greedy": "Greedy misses",
@@ -18,24 +20,47 @@ def failure_table(topology: Topology, ours: pd.DataFrame, theirs: pd.DataFrame, 
     both = ours.merge(theirs, on=["origin", "destination"], how="left", suffixes=("", "_other"))
     prefix = "greedy" if kind == "greedy" else "top1"
     if kind == "disagree":
-        rows = both[both["top1_route_other"].notna() & (both["top1_route"] != both["top1_route_other"])]
+        differ = both["top1_route_other"].notna() & (both["top1_route"] != both["top1_route_other"])
+        rows = both[differ & ((both["top1_route_other"] != -1) | (both["top1_lost"] != 0))]  # -1: any fastest route
     else:
         rows = both[both["top1_within_1min" if kind == "slow" else kind] == 0]
     lost, other_lost = rows[f"{prefix}_lost"], rows[f"{prefix}_lost_other"]
     badness = np.maximum(lost.fillna(np.inf), other_lost.fillna(np.inf)) if kind == "disagree" else lost.fillna(np.inf)
-    table = pd.DataFrame(
+    table = _journeys(topology, rows, prefix).assign(badness=badness)
+    return table.sort_values("badness", ascending=False, kind="stable", ignore_index=True).drop(columns="badness")
+
+
+def stress_failures(topology: Topology, ours: pd.DataFrame, theirs: pd.DataFrame, test: str) -> pd.DataFrame:
+    """The cases of one disruption test whose first route is over a minute slow. `case` is for `case_disruptions`."""
+    both = ours.merge(theirs, on=["test", "origin", "destination", "disruptions"], how="left", suffixes=("", "_other"))
+    rows = both[(both["test"] == test) & ~(both["top1_lost"] <= 1)]
+    rows = rows.sort_values("top1_lost", ascending=False, na_position="first", kind="stable", ignore_index=True)
+
+    def words(case: str) -> str:
+        return "; ".join(disruption_words(topology, each) for each in case_disruptions(topology, case))
+
+    table = _journeys(topology, rows, "top1").assign(case=rows["disruptions"])
+    table.insert(2, "disruptions", rows["disruptions"].map(words))
+    return table
+
+
+def _journeys(topology: Topology, rows: pd.DataFrame, prefix: str) -> pd.DataFrame:
+    return pd.DataFrame(
         {
             "from": rows["origin"].map(topology.name),
             "to": rows["destination"].map(topology.name),
             "stations": rows["length"],
             "fastest_minutes": rows["minutes"],
-            "minutes_lost": lost,
-            "other_model_lost": other_lost,
+            "minutes_lost": rows[f"{prefix}_lost"],
+            "other_model_lost": rows[f"{prefix}_lost_other"],
             "first_wrong_turn": rows[f"{prefix}_wrong_turn"].map(lambda s: topology.name(s) if s >= 0 else None),
-            "badness": badness,
         }
     )
-    return table.sort_values("badness", ascending=False, kind="stable", ignore_index=True).drop(columns="badness")
+
+
+def as_exact(table: pd.DataFrame) -> pd.DataFrame:
+    """The same journeys, as the exact router would have them."""
+    return table.assign(greedy_lost=0.0, top1_lost=0.0, top1_route=-1)
 
 
 def wrong_turns(topology: Topology, table: pd.DataFrame) -> np.ndarray:
@@ -45,6 +70,5 @@ def wrong_turns(topology: Topology, table: pd.DataFrame) -> np.ndarray:
 
 
 def worst_stations(turns: np.ndarray) -> list[int]:
-    """The stations to frame: the dozen with most wrong turns. Empty if there are too few to frame."""
-    worst = [station for station in np.argsort(-turns)[:12].tolist() if turns[station]]
-    return worst if len(worst) > 1 else []
+    """The stations to frame: the dozen with most wrong turns."""
+    return [station for station in np.argsort(-turns, kind="stable")[:12].tolist() if turns[station]]

@@ -1,7 +1,9 @@
-"""What the step inspector shows: each model's choice at one point on one route."""
+"""A model's choice at each point of one route, and what each option would have cost."""
 
 from bisect import bisect_right
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,7 +11,8 @@ import pandas as pd
 from tubeulator.errors import JourneyError
 from tubeulator.models.rules.base import Reason, Rules
 from tubeulator.route import Route
-from tubeulator.routing.automaton import Automaton, cost_minutes
+from tubeulator.routing.automaton import Automaton
+from tubeulator.routing.costs import cost_minutes
 from tubeulator.routing.exact import costed_references
 from tubeulator.routing.journey import Journey
 from tubeulator.search.trace import Choice
@@ -25,6 +28,9 @@ REASONS = {
     Reason.AVOIDED: "avoided",
     Reason.CLOSED: "closed",
     Reason.NOT_ADJACENT: "not adjacent",
+    Reason.SUSPENDED: "suspended",
+    Reason.SHUT: "station shut",
+    Reason.NO_TRAIN: "no train goes that way",
 }
 
 
@@ -53,14 +59,14 @@ class Reading:
         return bisect_right(self.starts, position) - 1
 
     def token_words(self, at: int, token: int) -> str:
-        line, *rest = self.rules.describe(at, token)
-        return " to ".join([" ".join([line, *rest[:1]]).strip(), *rest[1:]])
+        return self.rules.token_words(at, token)
 
     def forks(self) -> list[int]:
         """Positions on the route."""
         return [start for start, choice in zip(self.starts, self.choices) if choice.probability < 1 - FORK_DOUBT]
 
 
+@lru_cache(maxsize=4096)
 def minutes_after(automaton: Automaton, journey: Journey, prefix: tuple[int, ...]) -> float:
     """The whole journey's time if it begins with `prefix` and goes on as fast as it can. NaN if it cannot."""
     try:
@@ -70,45 +76,58 @@ def minutes_after(automaton: Automaton, journey: Journey, prefix: tuple[int, ...
     return cost_minutes(found[0][0]) if found else np.nan
 
 
-def options_table(reading: Reading, step: int, journey: Journey) -> pd.DataFrame:
-    """The options at one step, masked ones included, most probable first."""
+def options_table(reading: Reading, step: int, journey: Journey, whole: bool = False) -> pd.DataFrame:
+    """The options at one step, masked ones included, most probable first. Unless `whole`, only those worth reading."""
     choice, rules = reading.choices[step], reading.rules
     assert choice.logits is not None
+    logits: list[float] = choice.logits.tolist()
     options = [
-        (int(token), Reason(reason), float(probability))
-        for token, reason, probability in zip(choice.tokens, choice.reasons, choice.probabilities)
+        _Option(token, Reason(reason), probability)
+        for token, reason, probability in zip(
+            choice.tokens.tolist(), choice.reasons.tolist(), choice.probabilities.tolist()
+        )
         if reason != Reason.NOT_ADJACENT and not (reading.by_station and token == choice.at)
     ]
-    options.sort(key=lambda option: (-option[2], -choice.logits[option[0]]))  # type: ignore[index]
-    if reading.by_station:
-        near = {choice.at, *(token for token, _, _ in options)}
-        strangers = [token for token in np.argsort(-choice.logits).tolist() if token not in near]
-        options = options[: 3 * SHOWN_LEGS] + [
-            (token, Reason.NOT_ADJACENT, 0.0) for token in strangers[:SHOWN_STRANGERS]
-        ]
-    else:
-        by_logit = sorted(options, key=lambda option: -choice.logits[option[0]])  # type: ignore[index]
-        shown = options[:SHOWN_LEGS] + by_logit[:SHOWN_LEGS]
-        options = [option for option in options if option in shown or option[0] == choice.chosen]
+    options.sort(key=lambda option: (-option.probability, -logits[option.token]))
+    if not whole:
+        options = _worth_reading(reading, choice, options, logits)
 
-    prefix = reading.stations[: reading.starts[step] + 1]
-    rows = []
+    prefix, rows = reading.stations[: reading.starts[step] + 1], []
     for token, reason, probability in options:
         path = rules.path(choice.at, token)
+        if path[:2] not in rules.topology.hop_index:
+            path = ()
         priced = path and reason == Reason.ALLOWED
         rows.append(
             {
+                "id": rules.token_id(choice.at, token),
                 "option": reading.token_words(choice.at, token),
                 "taken": token == choice.chosen,
                 "probability": probability,
-                "logit": float(choice.logits[token]),
+                "logit": logits[token],
                 "masked": REASONS[reason],
                 "extra_minutes": minutes_after(rules.automaton, journey, prefix + path[1:]) if priced else np.nan,
-                "path": path if reason != Reason.NOT_ADJACENT else (),
+                "path": path,
             }
         )
-    table = pd.DataFrame(rows)
-    return table.assign(extra_minutes=(table["extra_minutes"] - table["extra_minutes"].min()).round(2))
+    least = min((row["extra_minutes"] for row in rows if not np.isnan(row["extra_minutes"])), default=0)  # type: ignore[call-overload]
+    return pd.DataFrame([row | {"extra_minutes": round(row["extra_minutes"] - least, 2)} for row in rows])  # type: ignore[operator]
+
+
+class _Option(NamedTuple):
+    token: int
+    reason: Reason
+    probability: float
+
+
+def _worth_reading(reading: Reading, choice: Choice, options: list[_Option], logits: list[float]) -> list[_Option]:
+    if reading.by_station and reading.rules.masked:
+        near = {choice.at, *(option.token for option in options)}
+        strangers = [token for token in np.argsort(logits)[::-1].tolist() if token not in near][:SHOWN_STRANGERS]
+        return options[: 3 * SHOWN_LEGS] + [_Option(token, Reason.NOT_ADJACENT, 0.0) for token in strangers]
+    shown = options[:SHOWN_LEGS] + sorted(options, key=lambda option: -logits[option.token])[:SHOWN_LEGS]
+    kept = {choice.chosen, *(reading.rules.topology.neighbours[choice.at] if reading.by_station else ())}
+    return [option for option in options if option in shown or option.token in kept]
 
 
 def head_probabilities(reading: Reading, step: int) -> dict[str, pd.Series]:

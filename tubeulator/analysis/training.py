@@ -6,10 +6,19 @@ from tubeulator.store.manifest import Manifest
 from tubeulator.wording import model_label
 
 
-def history_table(manifests: dict[str, Manifest]) -> pd.DataFrame:
-    rows = [
-        {"model": model, **epoch.model_dump()} for model, manifest in manifests.items() for epoch in manifest.history
-    ]
+def history_table(manifests: dict[str, Manifest], training_pairs: int = 1) -> pd.DataFrame:
+    """Every validation, by routes seen. `epoch` is fractional in the course of one.
+
+    `training_pairs` is an epoch's length for the version 1 checkpoints that do not record it.
+    """
+    rows = []
+    for model, manifest in manifests.items():
+        length = manifest.epoch_routes or manifest.config.epoch_routes or training_pairs
+        kept = {snapshot.routes for snapshot in manifest.snapshots}
+        points = {point.routes: point for point in manifest.curve} | {e.epoch * length: e for e in manifest.history}
+        for routes, point in sorted(points.items()):
+            place = {"model": model, "routes": routes, "epoch": routes / length, "snapshot": routes in kept}
+            rows.append(place | point.model_dump(exclude={"epoch", "routes"}))
     return pd.DataFrame(rows).assign(minutes=lambda table: table["seconds"] / 60)
 
 

@@ -1,22 +1,28 @@
 """Routes and evaluations as plain lines of text."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from tubeulator.evaluation.metrics import METRICS
+import pandas as pd
+
+from tubeulator.evaluation.metrics import METRICS, STRESS_METRICS
 from tubeulator.route import Route
+from tubeulator.route_words import BLIND, RETRIED, slowness_words
 from tubeulator.router import Router
-from tubeulator.routing.exact import reference_routes
+from tubeulator.routing.disruptions import disruption_words
+from tubeulator.routing.exact import fastest_route, reference_routes
 from tubeulator.routing.journey import Journey
 from tubeulator.wording import counted, percent
 
 
-def route_lines(router: Router, journey: Journey, routes: list[Route]) -> Iterator[str]:
+def route_lines(router: Router, journey: Journey, routes: list[Route], notes: Sequence[str] = ()) -> Iterator[str]:
     ends = f"{router.topology.name(journey.origin)} to {router.topology.name(journey.destination)}"
     if routes:
         yield ends
+        yield from (disruption_words(router.topology, each) for each in journey.disruptions)
+        yield from notes
     elif reference_routes(router.automaton, journey):
-        yield f"This model found no route from {ends}, but there is one. Try a wider --beam, or --model exact."
+        yield f"This model found no route from {ends}, but there is one. Try another --model, such as exact."
     else:
         yield f"There is no route from {ends}: the journey is cut off."
     for rank, route in enumerate(routes, 1):
@@ -32,9 +38,40 @@ def evaluation_lines(summary: dict[str, Any]) -> Iterator[str]:
     if forced := summary.get("teacher_forced"):
         heads = "".join(f", {head} head {share:.2%}" for head, share in (forced.get("heads") or {}).items())
         yield f"Teacher-forced: {forced['step_accuracy']:.3%} of steps right{heads}"
-    if detour := summary.get("detour"):
-        yield (
-            f"With one hop closed ({detour['pairs']} pairs): {detour['arrived']:.1%} arrive "
-            f"({detour['retried']:.1%} on a retry); within a minute of the new fastest, "
-            f"first route {detour['top1_within_1min']:.1%}, any route {detour['any_within_1min']:.1%}"
-        )
+    if tests := summary.get("stress") or ({"closed": summary["detour"]} if summary.get("detour") else {}):
+        columns = [*STRESS_METRICS, "arrived", "retried"]
+        yield f"\n{'disruption':<11}{'pairs':>5}" + "".join(f"  {name}" for name in columns)
+        for test, row in tests.items():
+            cells = ["-" if row[name] is None else f"{row[name]:.1%}" for name in columns]
+            yield f"{test:<11}{row['pairs']:>5}" + "".join(f"  {c:>{len(name)}}" for c, name in zip(cells, columns))
+
+
+def route_notes(router: Router, journey: Journey, routes: list[Route], retried: bool) -> list[str]:
+    """What a user should know before trusting the first route."""
+    if not routes or router.policy is None:
+        return []
+    fastest = fastest_route(router.automaton, journey)
+    slow = slowness_words(routes[0].minutes, fastest.minutes) if fastest else ""
+    blind = bool(journey.disruptions) and not router.reads_disruptions
+    return [note for note in (slow, RETRIED * retried, BLIND * blind) if note]
+
+
+def batch_summary(results: pd.DataFrame) -> str:
+    failed = int(results["error"].notna().sum())
+    return f"Routed {len(results) - failed:,} of {counted(len(results), 'pair')}." + " See the error column." * bool(
+        failed
+    )
+
+
+def comparison_lines(comparison: dict[str, Any]) -> Iterator[str]:
+    first, second = comparison["models"]
+    yield f"{first} against {second}, on {counted(comparison['pairs'], 'shared test pair')}"
+    yield from comparison["notes"]
+    wide = max(8, len(first), len(second))
+    yield f"{'':<18}{'pairs':>6}  {first:>{wide}}  {second:>{wide}}  difference in points (95% paired interval)"
+    for name, row in (comparison["metrics"] | comparison["stress"]).items():
+        difference, low, high = (f"{100 * row[key]:+.2f}" for key in ("difference", "low", "high"))
+        shares = f"{row['first']:>{wide}.2%}  {row['second']:>{wide}.2%}"
+        yield f"{name:<18}{row['pairs']:>6}  {shares}  {difference} ({low} to {high})"
+    if comparison["stress"]:
+        yield "The disruption tests are compared on top1_within_1min."

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from tubeulator.evaluation.metrics import summarise
-from tubeulator.routing.automaton import CHANGE_SLOTS, Automaton
+from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.bulk import References
+from tubeulator.routing.costs import CHANGE_SLOTS
 from tubeulator.routing.exact import reference_routes
 from tubeulator.routing.journey import Journey
 from tubeulator.routing.pricing import price
@@ -43,8 +44,8 @@ def judge_routes(
                 "arrived": bool(first),
                 "greedy_lost": round(single_minutes - fastest, 2),
                 "top1_lost": round(first_minutes - fastest, 2),
-                "greedy_wrong_turn": _wrong_turn(greedy[row][0] if greedy[row] else (), wanted),
-                "top1_wrong_turn": _wrong_turn(first, wanted),
+                "greedy_wrong_turn": wrong_turn(greedy[row][0] if greedy[row] else (), wanted),
+                "top1_wrong_turn": wrong_turn(first, wanted),
                 "top1_route": zlib.crc32(repr(first).encode()),  # enough to tell whether two models agree
             }
         )
@@ -68,7 +69,7 @@ def _first_rideable(
     return (), np.nan
 
 
-def _wrong_turn(route: tuple[int, ...], wanted: Routes) -> int:
+def wrong_turn(route: tuple[int, ...], wanted: Routes) -> int:
     """The last station that the route shares with any reference route, or -1 if it has no wrong turn."""
     partings = [next((i for i, (a, b) in enumerate(zip(route, other)) if a != b), 0) for other in wanted]
     return route[max(partings) - 1] if all(partings) else -1

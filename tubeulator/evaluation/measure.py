@@ -1,31 +1,45 @@
 """Measuring a model against reference routes."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import torch
 
 from tubeulator.evaluation.judging import Routes, judge_routes
-from tubeulator.evaluation.metrics import summarise
-from tubeulator.evaluation.stress import detour_test
+from tubeulator.evaluation.metrics import summarise, summarise_stress
+from tubeulator.evaluation.stress import DETOUR_PAIRS, stress_cases, stress_table
 from tubeulator.models.build import Policy
 from tubeulator.routing.bulk import References
 from tubeulator.routing.journey import Journey
-from tubeulator.search.beam import Settings, beam_search, decode
+from tubeulator.search.beam import ROWS_AT_ONCE, Settings, beam_search, decode
+from tubeulator.search.trace import ROOT
 from tubeulator.store.settings import TrainConfig
 from tubeulator.teaching.examples import Examples
 from tubeulator.teaching.forcing import teacher_force
 from tubeulator.teaching.losses import wrong_choices
 
 
-def evaluate(policy: Policy, config: TrainConfig, references: References) -> tuple[dict[str, Any], pd.DataFrame]:
-    """Everything that a checkpoint stores about its test split: a summary, and a row per pair."""
+class Measured(NamedTuple):
+    """Everything that a checkpoint stores about its test split."""
+
+    summary: dict[str, Any]
+    pairs: pd.DataFrame  # a row per pair
+    stress: pd.DataFrame  # a row per case of the disruption tests
+
+
+def measure(policy: Policy, config: TrainConfig, references: References, stress_pairs: int = DETOUR_PAIRS) -> Measured:
     table = free_running(policy, references, Settings(config.default_beam), trace_failures=True)
     steps, forced = teacher_forced(policy, config, references)
-    extras = {"beam": config.default_beam, "teacher_forced": forced}
-    detour = detour_test(policy, references, config.default_beam)
-    return summarise(table) | extras | {"detour": detour}, table.assign(steps=steps)
+    cases = stress_table(policy, stress_cases(policy.rules.automaton, references, stress_pairs), config.default_beam)
+    stress = summarise_stress(cases)
+    extras = {"beam": config.default_beam, "teacher_forced": forced, "detour": stress.get("closed"), "stress": stress}
+    return Measured(summarise(table) | extras, table.assign(steps=steps), cases)
+
+
+def evaluate(policy: Policy, config: TrainConfig, references: References) -> tuple[dict[str, Any], pd.DataFrame]:
+    """A summary, and a row per pair."""
+    return measure(policy, config, references)[:2]
 
 
 def greedy_hits(policy: Policy, references: References) -> np.ndarray:
@@ -36,7 +50,7 @@ def greedy_hits(policy: Policy, references: References) -> np.ndarray:
 def free_running(
     policy: Policy, references: References, settings: Settings, trace_failures: bool = False
 ) -> pd.DataFrame:
-    """`trace_failures` finds the wrong turns of greedy routes that never arrive, at one more search each."""
+    """`trace_failures` finds the wrong turns of greedy routes that never arrive."""
     journeys = _journeys(references)
     greedy = greedy_attempts(policy, journeys) if trace_failures else list(decode(policy, journeys, Settings(width=1)))
     return judge_routes(policy.rules.automaton, references, greedy, list(decode(policy, journeys, settings)))
@@ -45,12 +59,16 @@ def free_running(
 def greedy_attempts(policy: Policy, journeys: list[Journey]) -> list[Routes]:
     """Each journey's greedy route or, if it never arrived, as far as it got."""
     attempts = list(decode(policy, journeys, Settings(width=1)))
-    for journey, attempt in zip(journeys, attempts):
-        if not attempt:
-            stations: tuple[int, ...] = (journey.origin,)
-            for token in beam_search(policy, [journey], Settings(width=1)).trace.nodes.token.tolist():
-                stations += policy.rules.path(stations[-1], token)[1:]
-            attempt.append(stations)
+    lost = [i for i, attempt in enumerate(attempts) if not attempt]
+    for start in range(0, len(lost), ROWS_AT_ONCE):
+        rows = lost[start : start + ROWS_AT_ONCE]
+        nodes = beam_search(policy, [journeys[i] for i in rows], Settings(width=1)).trace.nodes
+        reached, owner = [(journeys[i].origin,) for i in rows], list[int]()
+        for parent, row, token in zip(nodes.parent.tolist(), nodes.row.tolist(), nodes.token.tolist()):
+            owner.append(row if parent == ROOT else owner[parent])
+            reached[owner[-1]] += policy.rules.path(reached[owner[-1]][-1], token)[1:]  # type: ignore[assignment]
+        for i, stations in zip(rows, reached):
+            attempts[i].append(stations)
     return attempts
 
 

@@ -4,9 +4,12 @@ import math
 from typing import Any
 
 import pandas as pd
+from scipy.stats import binomtest
 
 METRICS = ("greedy", "top1", "top1_within_1min", "any_in_beam", "recall", "arrived")
 BUCKETS = {"2-5": 5, "6-10": 10, "11-20": 20, "21-30": 30, "31+": math.inf}  # longest journey in each
+STRESS_TESTS = ("closed", "suspended", "delayed", "shut", "three")
+STRESS_METRICS = {"greedy_within_1min": "greedy_lost", "top1_within_1min": "top1_lost", "any_within_1min": "best_lost"}
 Z_95 = 1.959964
 
 
@@ -24,9 +27,18 @@ def summarise(table: pd.DataFrame) -> dict[str, Any]:
     return means(table) | {"by_length": {bucket: means(rows) for bucket, rows in buckets}}
 
 
+def summarise_stress(table: pd.DataFrame) -> dict[str, dict[str, Any]]:
+    """The figures of each disruption test that has cases. Only `arrived` counts a retry."""
+
+    def means(rows: pd.DataFrame) -> dict[str, Any]:
+        shares = {name: rows[column] <= 1 for name, column in STRESS_METRICS.items()}
+        shares |= {"arrived": rows["arrived"], "retried": rows["top1_lost"].isna()}
+        return {"pairs": len(rows)} | {name: float(hits.mean()) for name, hits in shares.items()}
+
+    return {} if table.empty else {str(test): means(rows) for test, rows in table.groupby("test", sort=False)}
+
+
 def wilson_interval(share: float, count: int) -> tuple[float, float]:
     """A 95% interval for a proportion, sound near 0 and 1."""
-    spread = Z_95**2 / count
-    centre = (share + spread / 2) / (1 + spread)
-    half = math.sqrt(spread * share * (1 - share) + spread**2 / 4) / (1 + spread)
-    return max(0.0, min(share, centre - half)), min(1.0, max(share, centre + half))
+    low, high = binomtest(round(share * count), int(count)).proportion_ci(method="wilson")
+    return float(low), float(high)

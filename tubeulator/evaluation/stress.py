@@ -1,46 +1,107 @@
-"""The detour test: close a hop of the fastest route. No model ever trains on a closure."""
+"""The five disruption tests: disrupt a journey's fastest route, and see whether the model finds the new one."""
 
+import contextlib
+import json
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from tubeulator.errors import JourneyError
+from tubeulator.evaluation.judging import wrong_turn
+from tubeulator.evaluation.metrics import STRESS_TESTS, summarise_stress
 from tubeulator.models.build import Policy
-from tubeulator.routing.automaton import Automaton, cost_minutes
+from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.bulk import References
-from tubeulator.routing.exact import costed_references
-from tubeulator.routing.journey import Journey, closed_hops
-from tubeulator.routing.pricing import price
+from tubeulator.routing.disruptions import Kind
+from tubeulator.routing.exact import fastest_route
+from tubeulator.routing.incidents import Ridden, draw_incident
+from tubeulator.routing.journey import Journey
+from tubeulator.routing.pricing import Itinerary, price
 from tubeulator.search.beam import Settings, decode
 from tubeulator.search.planner import plan
 
 DETOUR_PAIRS = 1000
+KINDS = [Kind(test) for test in STRESS_TESTS[:-1]]
+
+
+class Case(NamedTuple):
+    test: str
+    journey: Journey
+    fastest: Itinerary
+
+
+def stress_cases(automaton: Automaton, references: References, count: int = DETOUR_PAIRS) -> list[Case]:
+    """The same for every model: up to `count` for each test."""
+    return [case for test in STRESS_TESTS for case in islice(_cases(automaton, references, test), count)]
+
+
+def stress_table(policy: Policy, cases: list[Case], width: int) -> pd.DataFrame:
+    """A row per case. Minutes lost are the first attempt's, and missing where it found no route."""
+    journeys, rows = [case.journey for case in cases], []
+    for case, greedy, beam in zip(
+        cases, decode(policy, journeys, Settings(1)), decode(policy, journeys, Settings(width))
+    ):
+        journey, fastest = case.journey, case.fastest
+        automaton = policy.rules.automaton.under(journey.disruptions)
+        routes = [itinerary for stations in beam if (itinerary := price(automaton, stations))]
+        lost = [round(itinerary.minutes - fastest.minutes, 2) for itinerary in routes]
+        rows.append(
+            {
+                "test": case.test,
+                "origin": journey.origin,
+                "destination": journey.destination,
+                "disruptions": json.dumps([[d.kind, d.stations, d.line, d.factor] for d in journey.disruptions]),
+                "length": len(fastest.stations),
+                "minutes": fastest.minutes,
+                "greedy_lost": _minutes_lost(automaton, greedy, fastest),
+                "top1_lost": lost[0] if lost else np.nan,
+                "best_lost": min(lost, default=np.nan),
+                "top1_wrong_turn": wrong_turn(routes[0].stations, [fastest.stations]) if routes else -1,
+                "arrived": bool(routes or plan(policy, journey, Settings(width)).itineraries),
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+def greedy_share(policy: Policy, cases: list[Case]) -> float | None:
+    """How often the greedy route is within a minute of the fastest."""
+    beams, automaton = decode(policy, [case.journey for case in cases], Settings(1)), policy.rules.automaton
+    lost = [_minutes_lost(automaton.under(c.journey.disruptions), beam, c.fastest) for c, beam in zip(cases, beams)]
+    return float(np.mean(np.array(lost) <= 1)) if cases else None
 
 
 def detours(automaton: Automaton, references: References) -> Iterator[tuple[Journey, float]]:
-    """Each pair with one random hop closed, and its new fastest time. Pairs that it cuts off are skipped."""
-    random = np.random.default_rng(0)
-    for row, (origin, destination) in enumerate(references.pairs.tolist()):
-        route = references.of(row)[0]
-        hop = random.integers(len(route) - 1)
-        journey = Journey(origin, destination, closed=closed_hops(automaton.topology, route[hop], route[hop + 1]))
-        for cost, _ in costed_references(automaton, journey, count=1):
-            yield journey, cost_minutes(cost)
+    """The `closed` test's journeys, each with its new fastest time."""
+    return ((case.journey, case.fastest.minutes) for case in _cases(automaton, references, "closed"))
 
 
 def detour_test(policy: Policy, references: References, width: int) -> dict[str, Any] | None:
-    """None where every closure cuts its journey off, as on a network without loops."""
-    automaton, outcomes = policy.rules.automaton, []
-    cases = list(islice(detours(automaton, references), DETOUR_PAIRS))
-    for (journey, fastest), beam in zip(cases, decode(policy, [journey for journey, _ in cases], Settings(width))):
-        itineraries = [itinerary for route in beam if (itinerary := price(automaton, route))]
-        retried = not itineraries
-        if retried:
-            itineraries = plan(policy, journey, Settings(width)).itineraries
-        near = [round(itinerary.minutes - fastest, 2) <= 1 for itinerary in itineraries]
-        outcomes.append((bool(near), any(near[:1]), any(near), retried))
-    if not outcomes:
-        return None
-    names = ("arrived", "top1_within_1min", "any_within_1min", "retried")
-    return {"pairs": len(outcomes)} | dict(zip(names, np.mean(outcomes, axis=0).tolist()))
+    """The `closed` test alone. None where every closure cuts its journey off, as on a network without loops."""
+    cases = list(islice(_cases(policy.rules.automaton, references, "closed"), DETOUR_PAIRS))
+    return summarise_stress(stress_table(policy, cases, width)).get("closed")
+
+
+def _cases(automaton: Automaton, references: References, test: str) -> Iterator[Case]:
+    """Journeys that a disruption cuts off are skipped."""
+    random = np.random.default_rng(STRESS_TESTS.index(test))
+    for row, pair in enumerate(references.pairs.tolist()):
+        journey, fastest = Journey(*pair), price(automaton, references.of(row)[0])
+        with contextlib.suppress(JourneyError):  # too tangled for the exact router to give the answer
+            for _ in range(3 if test == "three" else 1):
+                if fastest:
+                    kinds = [KINDS[i] for i in random.permutation(len(KINDS))] if test == "three" else [Kind(test)]
+                    drawn = (draw_incident(automaton.topology, Ridden.of(fastest), kind, random) for kind in kinds)
+                    incident = next((each for each in drawn if each and each not in journey.disruptions), None)
+                    journey = replace(journey, disruptions=(*journey.disruptions, *filter(None, [incident])))
+                    fastest = incident and fastest_route(automaton, journey)
+            if fastest:
+                yield Case(test, journey, fastest)
+
+
+def _minutes_lost(automaton: Automaton, beam: list[tuple[int, ...]], fastest: Itinerary) -> float:
+    itinerary = price(automaton, beam[0]) if beam else None
+    return round(itinerary.minutes - fastest.minutes, 2) if itinerary else np.nan

@@ -44,10 +44,11 @@ class Experiment:
         return make_config(self.decoder, self.profile, _VALIDATION | self.budget | arm.settings)
 
 
-_VALIDATION = {"validation_pairs": 500, "validation_beam_pairs": 2}
+_VALIDATION = {"validation_pairs": 500, "validation_beam_pairs": 2, "curve_points": 0, "snapshots": ()}
 # The posts' recipe for a small part of its length, at a higher learning rate to make up some of the loss.
 _POSTS = {"epochs": 2, "epoch_routes": 16_000, "learning_rate": 3e-3}
-_OURS = {"epochs": 2, "epoch_routes": 15_000}
+# Our recipe for undisrupted journeys, which are all that the experiments measure.
+_OURS = {"epochs": 2, "epoch_routes": 15_000, "warmup": 0.05, "reads_disruptions": False, "arrival_bonus": False}
 
 _INGREDIENTS: dict[str, dict[str, Any]] = {
     "No station embedding": {"station_embedding": False},

@@ -6,6 +6,7 @@ from pathlib import Path
 from pydantic import Field, ValidationError
 
 from tubeulator.errors import ConfigError
+from tubeulator.network.files import earlier_fingerprints
 from tubeulator.paths import DATA, user_folder
 from tubeulator.storage import first_problem, format_header, read_document, write_atomically
 from tubeulator.store.manifest import Metrics, NetworkStamp, Part
@@ -51,7 +52,8 @@ def save_result(result: ExperimentResult, folder: Path) -> Path:
 
 def result_path(name: str, fingerprint: str) -> Path | None:
     """The user's own rerun on this network if there is one, else the bundled result."""
-    paths = (user_results() / fingerprint / f"{name}.json", BUNDLED_RESULTS / f"{name}.json")
+    folders = [user_results() / each for each in (fingerprint, *earlier_fingerprints(fingerprint))]
+    paths = (folder / f"{name}.json" for folder in (*folders, BUNDLED_RESULTS))
     return next((path for path in paths if path.is_file()), None)
 
 

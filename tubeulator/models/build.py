@@ -1,11 +1,12 @@
 """Pairs each decoder with its rules. A new decoder is registered here and named in `config`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
 
+from tubeulator.errors import JourneyError
 from tubeulator.models.config import ModelConfig
 from tubeulator.models.decoders.base import Decoder, Memory
 from tubeulator.models.decoders.change import ChangeDecoder
@@ -17,12 +18,13 @@ from tubeulator.models.rules.base import Rules
 from tubeulator.models.rules.change import ChangeRules
 from tubeulator.models.rules.line import LineRules
 from tubeulator.models.rules.stations import StationRules
+from tubeulator.network.topology import Topology
 from tubeulator.routing.automaton import Automaton
 
-_STATION_DECODERS: dict[str, Callable[[ModelConfig, int], Decoder]] = {
-    "gru": PointerDecoder,
-    "hybrid": HybridDecoder,
-    "transformer": TransformerDecoder,
+_STATION_DECODERS: dict[str, Callable[[ModelConfig, Topology], Decoder]] = {
+    "gru": lambda config, topology: PointerDecoder(config, topology.size, topology),
+    "hybrid": lambda config, topology: HybridDecoder(config, topology.size, topology),
+    "transformer": lambda config, topology: TransformerDecoder(config, topology.size),
 }
 
 
@@ -33,7 +35,7 @@ def build_decoder(config: ModelConfig, automaton: Automaton) -> tuple[Decoder, R
     if config.decoder == "line":
         line_rules = LineRules(automaton)
         return LineDecoder(config, line_rules.stop), line_rules
-    decoder = _STATION_DECODERS[config.decoder](config, automaton.topology.size)
+    decoder = _STATION_DECODERS[config.decoder](config, automaton.topology)
     return decoder, StationRules(automaton, masked=config.mask != "none")
 
 
@@ -45,9 +47,18 @@ class Policy:
     rules: Rules
     memory: Memory
     device: torch.device
+    stations: Tensor | None = None  # the encoder's output
 
     @classmethod
     def of(cls, decoder: Decoder, rules: Rules, stations: Tensor) -> "Policy":
         with torch.no_grad():
             memory = {name: part.detach() for name, part in decoder.eval().project_stations(stations).items()}
-        return cls(decoder, rules, memory, stations.device)
+        return cls(decoder, rules, memory, stations.device, stations)
+
+    def with_mask(self, masked: bool | None) -> "Policy":
+        """With or without adjacency. None leaves it as the model was trained."""
+        if masked is None or masked == self.rules.masked:
+            return self
+        if not isinstance(self.rules, StationRules):
+            raise JourneyError("A leg model chooses among rides that exist, so it has no adjacency mask to lift.")
+        return replace(self, rules=self.rules.opposite)

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 DecoderName = Literal["gru", "hybrid", "transformer", "change", "line"]
 DECODERS: tuple[str, ...] = get_args(DecoderName)
 LEG_DECODERS = ("change", "line")
+RECURRENT_DECODERS = ("gru", "hybrid")
 
 Count = Annotated[int, Field(ge=1, le=16)]
 
@@ -30,6 +31,8 @@ class ModelConfig(BaseModel):
     transformer_layers: Count = 2
     mask: Literal["teacher", "own", "inference", "none"] = "teacher"  # whose position it follows in training
     exit_mask: bool = True  # change model
+    reads_disruptions: bool = False  # gru and hybrid; the others meet a disruption only as a mask
+    arrival_bonus: bool = False  # gru and hybrid: a learned bonus for the destination, when it is the next stop
 
     @property
     def decodes_legs(self) -> bool:
@@ -45,4 +48,6 @@ class ModelConfig(BaseModel):
             raise ValueError("width must be even, and a multiple of encoder_heads and attention_heads")
         if self.decodes_legs and self.mask != "teacher":
             raise ValueError("the mask setting applies to station decoders only")
+        if self.decoder not in RECURRENT_DECODERS and (self.reads_disruptions or self.arrival_bonus):
+            raise ValueError("reads_disruptions and arrival_bonus apply to gru and hybrid only")
         return self

@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import cache
 from itertools import count
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from pydantic import ValidationError
 from tubeulator.errors import NetworkError
 from tubeulator.network.schema import Network
 from tubeulator.paths import DATA, user_folder
-from tubeulator.storage import first_problem, format_header, read_document, write_atomically
+from tubeulator.storage import first_problem, format_header, may_replace, read_document, write_atomically
 
 FORMAT_VERSION = 1
 BUNDLED = ("london", "london-rail")
@@ -37,6 +38,23 @@ def network_path(name_or_file: str | Path) -> Path:
         f"There is no network called {name!r}, and no such file. "
         f"Choose one of {', '.join([*BUNDLED, *saved])}, or make a file with `tubeulator import-gtfs`."
     )
+
+
+def released_network(fingerprint: str) -> Path | None:
+    """The file of a bundled network, from this release or an earlier one."""
+    return _released_networks().get(fingerprint)
+
+
+def earlier_fingerprints(fingerprint: str) -> list[str]:
+    """Those that a bundled network had in earlier releases, under which users' runs and results may lie."""
+    current = released_network(fingerprint)
+    return [old for old, path in _released_networks().items() if current and path.parent.name == current.stem]
+
+
+@cache
+def _released_networks() -> dict[str, Path]:
+    earlier = {path.stem: path for path in sorted((DATA / "earlier").glob("*/*.json"))}
+    return earlier | {load_network(name).fingerprint(): network_path(name) for name in BUNDLED}
 
 
 def load_network(name_or_file: str | Path) -> Network:
@@ -74,3 +92,13 @@ def save_user_network(network: Network) -> Path:
             break
     save_network(network, path)
     return path
+
+
+def save_imported(network: Network, out: Path | None) -> Path:
+    """Into `out`, which must be new, empty or a network, or else into the user folder."""
+    if out is None:
+        return save_user_network(network)
+    if not may_replace(out, b"tubeulator-network"):
+        raise NetworkError(f"--out would overwrite {out}, which is not a network. Choose another file.")
+    save_network(network, out)
+    return out

@@ -1,4 +1,4 @@
-"""Finding a station from what a person typed."""
+"""Finding a station or a line from what a person typed."""
 
 import re
 import unicodedata
@@ -7,11 +7,12 @@ from collections.abc import Sequence
 
 from rapidfuzz import fuzz, process
 
-from tubeulator.errors import StationError
-from tubeulator.network.schema import Station
+from tubeulator.errors import JourneyError, StationError
+from tubeulator.network.schema import Line, Station
 
 MAX_SUGGESTIONS = 8
 _STATION_SUFFIX = re.compile(r"(\s+((underground|tube|dlr|rail)\s+)?station){1,2}\W*$")
+_LINE_WORD = re.compile(r"^\s*(the\s+|line\s+)+|\s+line\W*$", re.IGNORECASE)
 _QUALIFIER = re.compile(r"\s*\([^()]*\)\s*$")
 
 
@@ -59,3 +60,32 @@ class StationFinder:
         containing.sort(key=lambda i: (not self._keys[i].startswith(key), self._keys[i]))
         similar = [i for _, _, i in process.extract(key, self._keys, scorer=fuzz.ratio, limit=3, score_cutoff=55)]
         return [self._names[i] for i in (containing or similar)[:MAX_SUGGESTIONS]]
+
+
+class LineFinder:
+    """As for stations, and the word "line" does not matter either."""
+
+    def __init__(self, lines: Sequence[Line]) -> None:
+        self._names = [line.name for line in lines]
+        self._exact = {line.id: i for i, line in enumerate(lines)} | {name: i for i, name in enumerate(self._names)}
+        self._tiers = [[_line_key(line.name) for line in lines], [_line_key(line.id) for line in lines]]
+
+    def find(self, text: str) -> int:
+        if not isinstance(text, str):
+            raise JourneyError(f"A line is given by its name or id, not by {text!r}.")
+        if text in self._exact:
+            return self._exact[text]
+        key = _line_key(text)
+        for keys in self._tiers:
+            if key and len(matches := [i for i, known in enumerate(keys) if known == key]) == 1:
+                return matches[0]
+        similar = process.extract(key, self._tiers[0], scorer=fuzz.WRatio, limit=3, score_cutoff=70)
+        if similar:
+            hint = f"Did you mean: {'; '.join(self._names[i] for _, _, i in similar)}?"
+        else:
+            hint = f"The lines are: {'; '.join(self._names[:20])}{' and more' * (len(self._names) > 20)}."
+        raise JourneyError(f"There is no line called {text[:80]!r}. {hint}")
+
+
+def _line_key(name: str) -> str:
+    return name_key(_LINE_WORD.sub("", name))

@@ -47,6 +47,10 @@ class Topology:
             self.hop_minutes.setdefault(hop, {})[self.walk_line] = minutes
         self.hops = sorted(self.hop_minutes)
         self.hop_index = {hop: i for i, hop in enumerate(self.hops)}
+        self.hop_ends = np.array(self.hops)  # [hops, 2]
+        self.hop_lines = np.zeros((self.walk_line + 1, len(self.hops)), dtype=bool)
+        for i, hop in enumerate(self.hops):
+            self.hop_lines[list(self.hop_minutes[hop]), i] = True
 
         self.neighbours: list[list[int]] = [[] for _ in range(self.size)]
         self.lines_at: list[set[int]] = [set() for _ in range(self.size)]
@@ -60,10 +64,19 @@ class Topology:
             (self.index[c.station], line(c.from_line or ""), line(c.to_line or ""), c.after_walk): c.minutes
             for c in network.changes
         }
+        self.forbids_changes = {station for (station, *_), minutes in self._changes.items() if minutes is None}
 
     @cached_property
     def fingerprint(self) -> str:
         return self.network.fingerprint()
+
+    @cached_property
+    def neighbour_table(self) -> np.ndarray:
+        """[stations, most neighbours], padded with -1."""
+        table = np.full((self.size, max(map(len, self.neighbours))), -1)
+        for row, neighbours in zip(table, self.neighbours):
+            row[: len(neighbours)] = neighbours
+        return table
 
     def name(self, station: int) -> str:
         return self.stations[station].name

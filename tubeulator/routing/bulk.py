@@ -7,13 +7,17 @@ that still lack routes.
 
 import contextlib
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from tubeulator.errors import JourneyError
-from tubeulator.routing.automaton import CHANGE_SLOTS, Automaton, Frontier, within
+from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.bitsets import station_bits
+from tubeulator.routing.costs import CHANGE_SLOTS, within
 from tubeulator.routing.exact import MAX_CHANGES, MAX_MINUTES_LOST, MAX_REFERENCES, costed_references
+from tubeulator.routing.frontier_table import IMPOSSIBLE, FrontierTable
 from tubeulator.routing.journey import Journey
 
 SLACK_MINUTES = (3, 6, 10, 20)
@@ -55,63 +59,33 @@ def all_references(automaton: Automaton, pairs: np.ndarray) -> References:
     return References(pairs, finder.routes, finder.costs)
 
 
-class _Determinised:
-    """Numbers the automaton's frontiers as they are met, so that a prefix is one node and one cost."""
+class _Prefixes(NamedTuple):
+    """Station sequences of one length. Each field is [prefixes]."""
 
-    UNKNOWN, IMPOSSIBLE = -2, -1
+    origin: np.ndarray  # a position among the origins being solved
+    station: np.ndarray  # the last one
+    node: np.ndarray  # in the frontier table
+    cost: np.ndarray
+    visited: np.ndarray  # [prefixes, words]: a bit per station
+    parent: np.ndarray  # among the prefixes that are one station shorter
 
-    def __init__(self, automaton: Automaton) -> None:
-        self.automaton = automaton
-        neighbours = automaton.topology.neighbours
-        self.neighbours = np.full((len(neighbours), max(map(len, neighbours))), PAD)
-        for station, row in enumerate(neighbours):
-            self.neighbours[station, : len(row)] = row
-        hops = automaton.previous * len(neighbours) + automaton.station
-        width = int(np.unique(hops, return_counts=True)[1].max())
-        self._nodes: list[Frontier] = []
-        self._numbers: dict[Frontier, int] = {}
-        self.states = np.zeros((0, width), dtype=np.int64)
-        self.extra = np.zeros((0, width))
-        self.final = np.zeros(0)
-        self._next = np.zeros((0, self.neighbours.shape[1]), dtype=np.int64)
-        self._cost = np.zeros((0, self.neighbours.shape[1]))
-        for station in range(len(neighbours)):
-            self._number(((station, 0),))
 
-    def step(self, nodes: np.ndarray, slots: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        unknown = self._next[nodes, slots] == self.UNKNOWN
-        for node, slot in sorted(set(zip(nodes[unknown].tolist(), slots[unknown].tolist()))):
-            frontier = self._nodes[node]
-            station = self.automaton.states[frontier[0][0]].station
-            step = self.automaton.step(frontier, self.automaton.topology.neighbours[station][slot])
-            target, cost = (self._number(step.frontier), step.cost) if step else (self.IMPOSSIBLE, 0)
-            self._next[node, slot], self._cost[node, slot] = target, cost
-        return self._next[nodes, slots], self._cost[nodes, slots]
+class _Arrivals(NamedTuple):
+    """Prefixes that are routes of a wanted pair. Each field is [arrivals]."""
 
-    def _number(self, frontier: Frontier) -> int:
-        if frontier not in self._numbers:
-            node = self._numbers[frontier] = len(self._nodes)
-            self._nodes.append(frontier)
-            if node == len(self.final):
-                self._grow(max(1024, node))
-            self.states[node, : len(frontier)], self.extra[node, : len(frontier)] = zip(*frontier)
-            if ending := self.automaton.best_ending(frontier):
-                self.final[node] = ending[1]
-        return self._numbers[frontier]
+    row: np.ndarray  # the pair's
+    cost: np.ndarray
+    length: np.ndarray
+    prefix: np.ndarray  # among those of that length
 
-    def _grow(self, rows: int) -> None:
-        def grown(table: np.ndarray, fill: float) -> np.ndarray:
-            return np.concatenate([table, np.full((rows, *table.shape[1:]), fill, dtype=table.dtype)])
-
-        self.states, self.extra = grown(self.states, 0), grown(self.extra, np.inf)
-        self.final = grown(self.final, np.inf)
-        self._next, self._cost = grown(self._next, self.UNKNOWN), grown(self._cost, 0)
+    def take(self, chosen: np.ndarray) -> "_Arrivals":
+        return _Arrivals(*(column[chosen] for column in self))
 
 
 class _Finder:
     def __init__(self, automaton: Automaton, pairs: np.ndarray) -> None:
         self.automaton, self.pairs = automaton, pairs
-        self.machine = _Determinised(automaton)
+        self.frontiers = FrontierTable(automaton)
         self.size = automaton.topology.size
         self.bits = station_bits(self.size)
         self.to_go = automaton.costs_to_go(automaton.endings_at(np.arange(self.size)))  # [destinations, states]
@@ -119,10 +93,10 @@ class _Finder:
         self.costs = np.full((len(pairs), MAX_REFERENCES), np.inf)
 
     def solve(self, origins: np.ndarray) -> None:
-        lower = self.to_go[self.pairs[:, 1], self.pairs[:, 0]]
-        rows = np.flatnonzero(np.isin(self.pairs[:, 0], origins) & np.isfinite(lower))
+        lower_bound = self.to_go[self.pairs[:, 1], self.pairs[:, 0]]
+        rows = np.flatnonzero(np.isin(self.pairs[:, 0], origins) & np.isfinite(lower_bound))
         for slack in SLACK_MINUTES:
-            ceiling = np.minimum(within(lower[rows], slack), within(self.costs[rows, 0], MAX_MINUTES_LOST))
+            ceiling = np.minimum(within(lower_bound[rows], slack), within(self.costs[rows, 0], MAX_MINUTES_LOST))
             if not len(rows) or not self._enumerate(origins, rows, ceiling):
                 break
             full = np.isfinite(self.costs[rows, -1])
@@ -135,68 +109,71 @@ class _Finder:
 
     def _enumerate(self, origins: np.ndarray, rows: np.ndarray, ceiling: np.ndarray) -> bool:
         """Store the best routes under each row's ceiling. False if there are too many to list."""
-        machine = self.machine
-        row_of = np.full((len(origins), self.size), PAD)
+        row_of = np.full((len(origins), self.size), PAD)  # [origins, destinations]
         ceilings = np.full((len(origins), self.size), -np.inf)
         cells = np.searchsorted(origins, self.pairs[rows, 0]), self.pairs[rows, 1]
         row_of[cells], ceilings[cells] = rows, ceiling
-        # The most that a prefix may cost in each state and still serve some destination.
+        # [origins, states]: the most that a prefix may cost there and still serve some destination
         allowance = np.stack([(c[c > 0, None] - self.to_go[c > 0]).max(axis=0, initial=-np.inf) for c in ceilings])
 
-        source, station, node = np.arange(len(origins)), origins, origins
-        cost, visited = np.zeros(len(origins)), self.bits[origins]
-        stations, parents, arrivals = [origins], [np.full(len(origins), PAD)], []
-        first = 0  # prefixes are numbered in order of creation
-        while len(source):
-            parent, slot = np.nonzero(machine.neighbours[station] != PAD)
-            onward = machine.neighbours[station[parent], slot]
-            new = (visited[parent, onward >> 6] & self.bits[onward, onward >> 6]) == 0
-            parent, slot, onward = parent[new], slot[new], onward[new]
-            node, extra = machine.step(node[parent], slot)
-            cost, source = cost[parent] + extra, source[parent]
-            spare = (allowance[source[:, None], machine.states[node]] - machine.extra[node]).max(axis=1)
-            keep = (node != machine.IMPOSSIBLE) & (cost <= spare)
-            parent, source, node, cost = parent[keep], source[keep], node[keep], cost[keep]
-            parents.append(first + parent)
-            first += len(station)
-            station = onward[keep]
-            stations.append(station)
-            visited = visited[parent] | self.bits[station]
-            total = cost + machine.final[node]
-            hit = np.flatnonzero(total <= ceilings[source, station])
-            length = np.full(len(hit), len(stations))
-            arrivals.append((row_of[source[hit], station[hit]], total[hit], first + hit, length))
-            if first + len(station) > MAX_PREFIXES:
+        each = np.arange(len(origins))
+        prefixes = _Prefixes(each, origins, origins, np.zeros(len(origins)), self.bits[origins], each)
+        stations, parents, arrivals = [origins], [each], []  # by length
+        while len(prefixes.station):
+            prefixes = self._extend(prefixes, allowance)
+            stations.append(prefixes.station)
+            parents.append(prefixes.parent)
+            cell, cost = (prefixes.origin, prefixes.station), prefixes.cost + self.frontiers.ending[prefixes.node]
+            arrived = np.flatnonzero(cost <= ceilings[cell])
+            arrivals.append((row_of[cell][arrived], cost[arrived], np.full(len(arrived), len(stations)), arrived))
+            if sum(map(len, stations)) > MAX_PREFIXES:
                 return False
-        found = [np.concatenate(column) for column in zip(*arrivals)]
-        if len(found[0]):
-            self._keep_best(found, np.concatenate(stations), np.concatenate(parents))
+        every = _Arrivals(*map(np.concatenate, zip(*arrivals)))
+        if len(every.row):
+            shortlist = self._shortlist(every)
+            self._store_best(shortlist, _spell(shortlist, stations, parents))
         return True
 
-    def _keep_best(self, found: list[np.ndarray], stations: np.ndarray, parents: np.ndarray) -> None:
-        row, cost, prefix, length = found
-        fastest = np.full(len(self.pairs), np.inf)
-        np.minimum.at(fastest, row, cost)
-        allowed = cost % CHANGE_SLOTS <= np.maximum(MAX_CHANGES, fastest[row] % CHANGE_SLOTS)
-        allowed &= cost <= within(fastest[row], MAX_MINUTES_LOST)
-        order = np.flatnonzero(allowed)
-        order = order[np.lexsort((cost[order], row[order]))]
-        # Only routes no dearer than a pair's third are spelled out; their stations then break ties.
-        cutoff = np.full(len(self.pairs), np.inf)
-        third = order[_ranks(row[order]) == MAX_REFERENCES - 1]
-        cutoff[row[third]] = cost[third]
-        order = order[cost[order] <= cutoff[row[order]]]
-        row, cost, prefix, length = row[order], cost[order], prefix[order], length[order]
+    def _extend(self, prefixes: _Prefixes, allowance: np.ndarray) -> _Prefixes:
+        """By every neighbour that is new, can be ridden to, and leaves some destination within its ceiling."""
+        neighbours, frontiers = self.automaton.topology.neighbour_table, self.frontiers
+        degrees = self._degrees[prefixes.station]
+        parent, slot = np.nonzero(np.arange(neighbours.shape[1]) < degrees[:, None])
+        station = neighbours[prefixes.station[parent], slot]
+        word = station >> 6  # 64 stations to a word
+        new = (prefixes.visited[parent, word] & self.bits[station, word]) == 0
+        parent, slot, station = parent[new], slot[new], station[new]
 
-        routes = np.full((len(row), length.max()), PAD, dtype=np.int16)
-        for position in reversed(range(routes.shape[1])):
-            live = np.flatnonzero(length > position)
-            routes[live, position] = stations[prefix[live]]
-            prefix[live] = parents[prefix[live]]
-        order = np.lexsort((*routes.T[::-1], cost, row))
-        rank = _ranks(row[order])
+        node, step_cost = frontiers.step(prefixes.node[parent], slot)
+        cost, origin = prefixes.cost[parent] + step_cost, prefixes.origin[parent]
+        allowed = (allowance[origin[:, None], frontiers.states[node]] - frontiers.extra[node]).max(axis=1)
+        kept = (node != IMPOSSIBLE) & (cost <= allowed)
+        parent, station = parent[kept], station[kept]
+        visited = prefixes.visited[parent] | self.bits[station]
+        return _Prefixes(origin[kept], station, node[kept], cost[kept], visited, parent)
+
+    @cached_property
+    def _degrees(self) -> np.ndarray:
+        return np.array([len(neighbours) for neighbours in self.automaton.topology.neighbours])
+
+    def _shortlist(self, arrivals: _Arrivals) -> _Arrivals:
+        """Those that may be reference routes and are no dearer than their pair's third, by pair and then by cost."""
+        fastest = np.full(len(self.pairs), np.inf)
+        np.minimum.at(fastest, arrivals.row, arrivals.cost)
+        few_changes = arrivals.cost % CHANGE_SLOTS <= np.maximum(MAX_CHANGES, fastest[arrivals.row] % CHANGE_SLOTS)
+        arrivals = arrivals.take(few_changes & (arrivals.cost <= within(fastest[arrivals.row], MAX_MINUTES_LOST)))
+        arrivals = arrivals.take(np.lexsort((arrivals.cost, arrivals.row)))
+        thirds = arrivals.take(_ranks(arrivals.row) == MAX_REFERENCES - 1)
+        cutoff = np.full(len(self.pairs), np.inf)
+        cutoff[thirds.row] = thirds.cost
+        return arrivals.take(arrivals.cost <= cutoff[arrivals.row])
+
+    def _store_best(self, arrivals: _Arrivals, routes: np.ndarray) -> None:
+        """Stations break ties of cost, as they do in `exact`."""
+        order = np.lexsort((*routes.T[::-1], arrivals.cost, arrivals.row))
+        rank = _ranks(arrivals.row[order])
         best = order[rank < MAX_REFERENCES]
-        self._store(row[best], rank[rank < MAX_REFERENCES], cost[best], routes[best])
+        self._store(arrivals.row[best], rank[rank < MAX_REFERENCES], arrivals.cost[best], routes[best])
 
     def _store(self, row: np.ndarray, rank: np.ndarray | int, cost: np.ndarray | int, routes: np.ndarray) -> None:
         length = routes.shape[-1]
@@ -205,6 +182,16 @@ class _Finder:
             self.routes = np.pad(self.routes, growth, constant_values=PAD)
         self.routes[row, rank, :length] = routes
         self.costs[row, rank] = cost
+
+
+def _spell(arrivals: _Arrivals, stations: list[np.ndarray], parents: list[np.ndarray]) -> np.ndarray:
+    """[arrivals, longest]: each one's stations, found by following its parents back."""
+    routes, prefix = np.full((len(arrivals.row), arrivals.length.max()), PAD, dtype=np.int16), arrivals.prefix.copy()
+    for position in reversed(range(routes.shape[1])):
+        long_enough = np.flatnonzero(arrivals.length > position)
+        routes[long_enough, position] = stations[position][prefix[long_enough]]
+        prefix[long_enough] = parents[position][prefix[long_enough]]
+    return routes
 
 
 def _ranks(groups: np.ndarray) -> np.ndarray:

@@ -1,8 +1,14 @@
 """Compass words for the way a train is going."""
 
+from functools import lru_cache
+from itertools import pairwise
+
 from tubeulator.network.geometry import offset_metres
-from tubeulator.network.topology import Topology
+from tubeulator.network.topology import Hop, Topology
 from tubeulator.routing.pricing import Leg
+from tubeulator.routing.signs import branch_sign, platform_sign
+
+ON_FOOT = "on foot"
 
 
 def compass(topology: Topology, start: int, end: int, axis: str | None = None) -> str:
@@ -12,9 +18,10 @@ def compass(topology: Topology, start: int, end: int, axis: str | None = None) -
     return "eastbound" if east > 0 else "westbound"
 
 
+@lru_cache(maxsize=8)
 def heading_names(topology: Topology) -> list[str]:
     """A word for each `2 * line + direction`, from the longest service that runs that way."""
-    names = [""] * (2 * topology.walk_line) + ["on foot"] * 2
+    names = [""] * (2 * topology.walk_line) + [ON_FOOT] * 2
     for run in reversed(topology.runs):  # the longest is written last
         # A loop ends where it began, so its first half gives its direction.
         end = run.stops[-1] if run.stops[-1] != run.stops[0] else run.stops[len(run.stops) // 2]
@@ -27,14 +34,25 @@ def heading_names(topology: Topology) -> list[str]:
 
 
 def leg_direction(topology: Topology, leg: Leg) -> str:
-    """As the platform is signed where the line has an axis; otherwise as the leg lies on the map."""
-    axis = topology.network.lines[leg.line].axis
-    if axis is not None:
-        first, second = leg.stations[:2]
-        for run in topology.runs:
-            if run.line == leg.line and (first, second) in zip(run.stops, run.stops[1:]):
-                return heading_names(topology)[2 * run.line + run.direction]
-    return compass(topology, leg.stations[0], leg.stations[-1])
+    """As the platform is signed, where that is known; otherwise as the leg lies on the map."""
+    first = (leg.stations[0], leg.stations[1])
+    sign = _signs(topology).get((leg.line, first)) or compass(topology, leg.stations[0], leg.stations[-1])
+    return f"{sign} {branch_sign(topology, leg)}".strip()
+
+
+@lru_cache(maxsize=8)
+def _signs(topology: Topology) -> dict[tuple[int, Hop], str]:
+    """By line and first hop. A line with no axis takes the sign of one that shares its platform: the Circle."""
+    signs: dict[tuple[int, Hop], str] = {}
+    for run in topology.runs:
+        for hop in pairwise(run.stops):
+            by_axis = topology.network.lines[run.line].axis and heading_names(topology)[2 * run.line + run.direction]
+            if sign := platform_sign(topology, run, hop) or by_axis:
+                signs.setdefault((run.line, hop), sign)
+    for (_, hop), sign in sorted(signs.items()):
+        for line in topology.hop_minutes[hop]:
+            signs.setdefault((line, hop), sign)
+    return signs
 
 
 def line_words(topology: Topology, line: int) -> str:

@@ -1,5 +1,6 @@
 """The exact router: a journey's fastest route and its reference routes."""
 
+import contextlib
 import heapq
 import math
 from dataclasses import replace
@@ -7,8 +8,11 @@ from dataclasses import replace
 import numpy as np
 
 from tubeulator.errors import JourneyError
-from tubeulator.routing.automaton import CHANGE_SLOTS, Automaton, Frontier, cost_changes, within
+from tubeulator.routing.automaton import Automaton, Frontier
+from tubeulator.routing.costs import CHANGE_SLOTS, cost_changes, cost_minutes, within
+from tubeulator.routing.disruptions import Disruptions
 from tubeulator.routing.journey import Journey
+from tubeulator.routing.pricing import Itinerary, price
 
 MAX_REFERENCES = 3
 MAX_MINUTES_LOST = 10
@@ -19,9 +23,14 @@ MAX_EXPANSIONS = 300_000
 Stations = tuple[int, ...]
 
 
-def reference_routes(automaton: Automaton, journey: Journey) -> list[Stations]:
+def reference_routes(automaton: Automaton, journey: Journey, prefix: Stations = ()) -> list[Stations]:
     """Fastest first; ties go to fewer changes, then to station order. Empty if there is no route."""
-    return [stations for _, stations in costed_references(automaton, journey)]
+    return [stations for _, stations in costed_references(automaton, journey, prefix=prefix)]
+
+
+def fastest_route(automaton: Automaton, journey: Journey) -> Itinerary | None:
+    found = costed_references(automaton, journey, count=1)
+    return price(automaton.under(journey.disruptions), found[0][1]) if found else None
 
 
 def settle_doubling_back(automaton: Automaton, journey: Journey) -> Journey:
@@ -47,8 +56,30 @@ def costed_references(
     prefix: Stations = (),
 ) -> list[tuple[int, Stations]]:
     """A* over station sequences, which yields whole routes that begin with `prefix` in order of cost."""
+    automaton = automaton.under(journey.disruptions)
+    return _search(automaton, journey, _stage_bounds(automaton, journey, prefix), count, ceiling, prefix)
+
+
+def minutes_to(automaton: Automaton, destination: int, disruptions: Disruptions = ()) -> np.ndarray:
+    """The fastest time from every station. NaN where there is no route, or no journey may start."""
+    automaton, minutes = automaton.under(disruptions), np.full(automaton.topology.size, np.nan)
+    to_go = [automaton.costs_to(destination).tolist()]
+    for origin in np.flatnonzero(~automaton.conditions.avoided).tolist():
+        with contextlib.suppress(JourneyError):
+            for cost, _ in _search(automaton, Journey(origin, destination), to_go, 1) if origin != destination else ():
+                minutes[origin] = cost_minutes(cost)
+    return minutes
+
+
+def _search(
+    automaton: Automaton,
+    journey: Journey,
+    to_go: list[list[float]],
+    count: int,
+    ceiling: float = math.inf,
+    prefix: Stations = (),
+) -> list[tuple[int, Stations]]:
     targets = journey.targets
-    to_go = _stage_bounds(automaton, journey, prefix)
     found: list[tuple[int, Stations]] = []
     change_limit = CHANGE_SLOTS
     # (lower bound, stations, stage, where the no-repeat rule starts, cost, frontier)
@@ -79,14 +110,12 @@ def costed_references(
                 restart = len(stations) if arrived and journey.doubles_back else since
                 longer = (*stations, station)
                 heapq.heappush(queue, (bound, longer, stage + arrived, restart, cost + step.cost, step.frontier))
-    raise JourneyError("This journey has too many possible routes to search. Remove a waypoint or a closure.")
+    raise JourneyError("This journey has too many possible routes to search. Remove a waypoint or a disruption.")
 
 
 def _stage_bounds(automaton: Automaton, journey: Journey, prefix: Stations) -> list[list[float]]:
     """For each stage, a lower bound on the cost from every state. Infinite where a state is barred."""
-    open_states = ~np.isin(automaton.station, [*journey.avoid, *(() if journey.doubles_back else prefix[:-1])])
-    for start, end in journey.closed:
-        open_states &= (automaton.previous != start) | (automaton.station != end)
+    open_states = ~np.isin(automaton.station, () if journey.doubles_back else prefix[:-1])
     stops = [journey.origin, *journey.targets]
     bounds: list[np.ndarray] = []
     for stage in reversed(range(len(journey.targets))):

@@ -1,27 +1,50 @@
 """What a passenger asks for."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from tubeulator.errors import JourneyError
 from tubeulator.network.topology import Hop, Topology
+from tubeulator.routing.disruptions import Disruption, Disruptions, Kind, combined, from_indices, stations_of
 
 MAX_WAYPOINTS = 5
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Journey:
     origin: int
     destination: int
-    via: tuple[int, ...] = ()
-    avoid: frozenset[int] = frozenset()
-    closed: frozenset[Hop] = frozenset()  # directed
-    # Whether stations passed before a waypoint may be passed again after it.
-    doubles_back: bool = False
+    via: tuple[int, ...]
+    doubles_back: bool  # whether stations passed before a waypoint may be passed again after it
+    disruptions: Disruptions
+
+    def __init__(
+        self,
+        origin: int,
+        destination: int,
+        via: tuple[int, ...] = (),
+        avoid: Iterable[int] = (),
+        closed: Iterable[Hop] = (),
+        doubles_back: bool = False,
+        disruptions: Iterable[Disruption] = (),
+    ) -> None:
+        """`avoid` and `closed` are short ways to give those two kinds of disruption."""
+        every = combined([*disruptions, *from_indices(avoid, closed)])
+        vars(self).update(origin=origin, destination=destination, via=via, doubles_back=doubles_back, disruptions=every)
 
     @property
     def targets(self) -> tuple[int, ...]:
         """The end of each stage."""
         return (*self.via, self.destination)
+
+    @property
+    def avoid(self) -> frozenset[int]:
+        return stations_of(self.disruptions, Kind.AVOID)
+
+    @property
+    def closed(self) -> frozenset[Hop]:
+        """Directed."""
+        return frozenset(hop for each in self.disruptions if each.kind == Kind.CLOSED for hop in each.hops)
 
     def check(self, topology: Topology) -> None:
         name = topology.name
@@ -29,37 +52,15 @@ class Journey:
             raise JourneyError(f"You are already at {name(self.origin)}. Choose a different destination.")
         if len(self.via) > MAX_WAYPOINTS:
             raise JourneyError(f"A journey can have at most {MAX_WAYPOINTS} waypoints.")
-        stops = [self.origin, *self.targets]
+        stops, shut = [self.origin, *self.targets], stations_of(self.disruptions, Kind.SHUT)
         for stop in stops:
             if stop in self.avoid:
                 raise JourneyError(f"{name(stop)} is part of the journey, so it cannot also be avoided.")
+            if stop in shut:
+                use = {self.origin: "start there", self.destination: "end there"}.get(stop, "have it as a waypoint")
+                raise JourneyError(f"{name(stop)} is shut, so a journey cannot {use}.")
             if stops.count(stop) > 1:
                 raise JourneyError(f"{name(stop)} is already part of the journey. Choose another waypoint.")
-
-
-def closed_hops(topology: Topology, a: int, b: int) -> frozenset[Hop]:
-    """The hops shut by closing the section between two stations, both ways.
-
-    Neighbours close the hop that joins them. Stations further apart close the shortest stretch that
-    one train runs between them, with any non-stop hops inside it.
-    """
-    if a == b:
-        raise JourneyError(f"A closed section needs two different stations, not {topology.name(a)} twice.")
-    if (a, b) in topology.hop_index or (b, a) in topology.hop_index:
-        return frozenset({(a, b), (b, a)})
-    stretches = [
-        run.stops[i : j + 1]
-        for run in topology.runs
-        for i, first in enumerate(run.stops)
-        if first in (a, b)
-        for j in range(i + 1, len(run.stops))
-        if {first, run.stops[j]} == {a, b}
-    ]
-    if not stretches:
-        choices = "; ".join(topology.name(station) for station in topology.neighbours[a])
-        raise JourneyError(
-            f"No train runs between {topology.name(a)} and {topology.name(b)}, so that is not a section. "
-            f"The neighbours of {topology.name(a)} are: {choices}."
-        )
-    inside = set(min(stretches, key=lambda stretch: (len(stretch), stretch)))
-    return frozenset((start, end) for start in inside for end in topology.neighbours[start] if end in inside)
+        delayed = [each.line for each in self.disruptions if each.kind == Kind.DELAYED]
+        if twice := [line for line in delayed if delayed.count(line) > 1]:
+            raise JourneyError(f"{topology.line_names[twice[0]]} has two different delays. Give it one.")

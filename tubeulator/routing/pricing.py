@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from itertools import product
 from typing import NamedTuple
 
-from tubeulator.routing.automaton import Automaton, Frontier, cost_changes, cost_minutes
+from tubeulator.routing.automaton import Automaton, Frontier
+from tubeulator.routing.costs import cost_changes, cost_minutes
 
 
 class Leg(NamedTuple):
@@ -27,7 +28,7 @@ class Itinerary(NamedTuple):
 
 
 def price(automaton: Automaton, stations: Sequence[int]) -> Itinerary | None:
-    """The cheapest way to ride exactly these stations, or None if no trains and walks can."""
+    """The cheapest way to ride exactly these stations, under the automaton's disruptions. None if there is none."""
     frontier: Frontier = ((stations[0], 0),)
     total, ways = 0, []
     for station in stations[1:]:
@@ -40,17 +41,16 @@ def price(automaton: Automaton, stations: Sequence[int]) -> Itinerary | None:
         return None
 
     state, extra = ending
-    stations, line_bits, walk_line = tuple(stations), automaton.line_bits, automaton.topology.walk_line
+    stations, walk_line = tuple(stations), automaton.topology.walk_line
     legs, leg_end, leg_cost, shared = [], len(stations), 0, -1
     for position in range(len(ways) - 1, -1, -1):
-        state, (reached, cost, hop_cost, starts_leg) = ways[position][state]
+        state, (reached, cost, hop_cost, starts_leg, _) = ways[position][state]
         leg_cost += hop_cost
-        shared &= line_bits[reached]
+        shared &= automaton.other_lines(reached)
         if starts_leg:
             on_foot = automaton.states[reached].on_foot
             line = walk_line if on_foot else automaton.states[reached].line
-            others = 0 if on_foot else shared & ~(1 << line)
-            also = tuple(other for other in range(walk_line) if others >> other & 1) if others else ()
+            also = tuple(other for other in range(walk_line) if shared >> other & 1) if shared else ()
             legs.append(
                 Leg(
                     line,

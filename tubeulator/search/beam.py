@@ -9,10 +9,11 @@ import numpy as np
 import torch
 
 from tubeulator.models.build import Policy
+from tubeulator.models.decoders.base import Briefing
 from tubeulator.models.masks import MASKED_LOGIT, masked_log_probs
-from tubeulator.models.rules.base import Progress, Reason, Stage, StageMasks
+from tubeulator.models.rules.base import Progress, Reason, StageMasks, stages_of
 from tubeulator.routing.journey import Journey
-from tubeulator.search.trace import ROOT, Frame, Hypothesis, Nodes, Trace
+from tubeulator.search.trace import ROOT, Dropped, Frame, Hypothesis, Nodes, Trace
 
 ROWS_AT_ONCE = 1000  # hypotheses searched together; more falls out of the processor's cache
 
@@ -22,8 +23,10 @@ class Settings:
     width: int = 20
     temperature: float = 1.0
     record: bool = False  # keep every step's probabilities
-    inspect: bool = False  # also raw logits and attention, even at steps with no choice
+    inspect: bool = False  # also raw logits, states and attention, even at steps with no choice
     mask_dead_ends: bool = False
+    told: bool = True  # False hides the disruptions from the decoder; the masks still obey them
+    first_only: bool = False  # stop as soon as the most probable route is certain
 
 
 class SearchResult(NamedTuple):
@@ -41,11 +44,11 @@ def beam_search(
     """
     search = _Search(policy, settings)
     beams = [[Hypothesis((journey.origin,), 0.0, [], [])] for journey in journeys]
-    staged = [_stages(journey, prefixes[i] if prefixes else ()) for i, journey in enumerate(journeys)]
+    staged = [stages_of(journey, prefixes[i] if prefixes else ()) for i, journey in enumerate(journeys)]
     with torch.inference_mode():
         for stages in zip(*staged, strict=True):
             beams = search.run_stage(policy.rules.stage_masks(stages), journeys, beams)
-    return SearchResult(beams, Trace(search.frames, search.nodes()))
+    return SearchResult(beams, Trace(search.frames, search.nodes(), search.dropped))
 
 
 def decode(policy: Policy, journeys: Sequence[Journey], settings: Settings) -> Iterator[list[tuple[int, ...]]]:
@@ -56,14 +59,36 @@ def decode(policy: Policy, journeys: Sequence[Journey], settings: Settings) -> I
             yield [hypothesis.stations for hypothesis in beam]
 
 
-def _stages(journey: Journey, prefix: Sequence[int]) -> list[Stage]:
-    stages, start, rest = [], journey.origin, tuple(prefix)
-    for i, target in enumerate(journey.targets):
-        later = frozenset(() if journey.doubles_back else journey.targets[i + 1 :])
-        end = rest.index(target) if target in rest else len(rest)
-        stages.append(Stage(start, target, journey.closed, journey.avoid, later, rest[: end + 1]))
-        start, rest = target, rest[end:]
-    return stages
+class _Live(NamedTuple):
+    """The hypotheses that are still growing, sorted by journey."""
+
+    progress: Progress
+    token: np.ndarray  # [rows]: the last one chosen, which the decoder reads next
+    score: np.ndarray  # [rows]: log-probability so far
+    node: np.ndarray  # [rows]: its place in the trace
+
+    def take(self, rows: np.ndarray) -> "_Live":
+        return _Live(self.progress.take(rows), self.token[rows], self.score[rows], self.node[rows])
+
+
+class _Arrivals:
+    """The best `width` finished hypotheses of each journey."""
+
+    def __init__(self, journeys: int, width: int) -> None:
+        self.width = width
+        self.to_beat = np.full(journeys, -np.inf)  # scores only fall, so nothing at or below this can still win
+        self._heaps: list[list[tuple[float, int]]] = [[] for _ in range(journeys)]  # (score, -node)
+
+    def add(self, journeys: np.ndarray, scores: np.ndarray, nodes: np.ndarray) -> None:
+        for journey, score, node in zip(journeys.tolist(), scores.tolist(), nodes.tolist()):
+            heap = self._heaps[journey]
+            (heapq.heappush if len(heap) < self.width else heapq.heappushpop)(heap, (score, -node))
+            if len(heap) == self.width:
+                self.to_beat[journey] = heap[0][0]
+
+    def best_first(self) -> list[tuple[int, float, int]]:
+        """(journey, score, node)."""
+        return [(i, score, -node) for i, heap in enumerate(self._heaps) for score, node in sorted(heap, reverse=True)]
 
 
 class _Search:
@@ -71,6 +96,7 @@ class _Search:
         self.policy, self.rules, self.settings = policy, policy.rules, settings
         self._on_cpu = policy.device.type == "cpu"
         self.frames: list[Frame] = []
+        self.dropped: dict[int, Dropped] = {}
         nothing = np.zeros(0, dtype=np.int64)
         self._columns = [Nodes(nothing, nothing, np.zeros(0), nothing, nothing, np.zeros(0, dtype=bool))]
         self._node_count = 0
@@ -83,110 +109,109 @@ class _Search:
     def run_stage(
         self, masks: StageMasks, journeys: Sequence[Journey], beams: list[list[Hypothesis]]
     ) -> list[list[Hypothesis]]:
+        """Carry each journey's beam on to its next target."""
         seeds = [(i, seed) for i, beam in enumerate(beams) for seed in beam]
         if not seeds:
             return beams
         pasts = [seed.stations[-1:] if journeys[i].doubles_back else seed.stations for i, seed in seeds]
-        first_node = self._node_count
-        finished = self._extend(masks, seeds, pasts)
+        first_node, live = self._node_count, self._set_off(masks, seeds, pasts)
+        ends = self._extend(masks, live).best_first()
 
-        seed_row = {(i, seed.nodes[-1] if seed.nodes else ROOT): row for row, (i, seed) in enumerate(seeds)}
-        ends = [(i, score, -node) for i, pool in enumerate(finished) for score, node in sorted(pool, reverse=True)]
+        seed_row = {key: row for row, key in enumerate(zip(live.progress.stage.tolist(), live.node.tolist()))}
         routes: list[dict[tuple[int, ...], Hypothesis]] = [{} for _ in beams]
-        for (i, score, _), (root, nodes, tokens) in zip(ends, self._read_back([e[2] for e in ends], first_node)):
+        for (i, score, end), (root, nodes, tokens) in zip(ends, self._read_back([e[2] for e in ends], first_node)):
             row = seed_row[i, root]
-            if spelling := self.rules.spell(tokens, masks, i, pasts[row]):
-                seed = seeds[row][1]
-                stations, offset = seed.stations + spelling.stations[1:], len(seed.stations) - 1
-                starts = [offset + s for s in spelling.step_starts] if offset else list(spelling.step_starts)
-                # Legs on shared track can spell the same stations; the most probable spelling stands.
-                routes[i].setdefault(
-                    stations, Hypothesis(stations, score, seed.nodes + nodes, seed.step_starts + starts)
-                )
+            if not (spelling := self.rules.spell(tokens, masks, i, pasts[row])):
+                self.dropped[end] = Dropped.UNRIDEABLE
+                continue
+            seed = seeds[row][1]
+            stations, offset = seed.stations + spelling.stations[1:], len(seed.stations) - 1
+            if stations in routes[i]:  # legs on shared track can spell the same stations
+                self.dropped[end] = Dropped.DUPLICATE
+                continue
+            starts = [offset + start for start in spelling.step_starts] if offset else list(spelling.step_starts)
+            routes[i][stations] = Hypothesis(stations, score, seed.nodes + nodes, seed.step_starts + starts)
         return [list(distinct.values()) for distinct in routes]
 
-    def _extend(
-        self, masks: StageMasks, seeds: list[tuple[int, Hypothesis]], pasts: list[tuple[int, ...]]
-    ) -> list[list[tuple[float, int]]]:
-        """Grow the seeds until nothing live can beat the finished. Returns (score, -node) per journey."""
-        decoder, memory, rules, width = (
-            self.policy.decoder,
-            self.policy.memory,
-            self.rules,
-            self.settings.width,
-        )
-        visited = np.zeros((len(seeds), rules.topology.size), dtype=bool)
+    def _set_off(self, masks: StageMasks, seeds: list[tuple[int, Hypothesis]], pasts: list[tuple[int, ...]]) -> _Live:
+        visited = np.zeros((len(seeds), self.rules.topology.size), dtype=bool)
         for row, past in zip(visited, pasts):
             row[list(past)] = True
-        start = np.array([past[-1] for past in pasts])
-        progress, token = rules.begin(np.array([i for i, _ in seeds]), start, visited)
-        score = np.array([seed.score for _, seed in seeds])
-        node = np.array([seed.nodes[-1] if seed.nodes else ROOT for _, seed in seeds])
-        state = decoder.start(memory, self._tensor(start), self._tensor(masks.target[progress.stage]))
-        finished: list[list[tuple[float, int]]] = [[] for _ in masks.stages]
-        to_beat = np.full(len(finished), -np.inf)
+        progress, token = self.rules.begin(np.array([i for i, _ in seeds]), np.array([p[-1] for p in pasts]), visited)
+        return _Live(
+            self.rules.board(progress, masks, [seed.stations for _, seed in seeds]),
+            token,
+            np.array([seed.score for _, seed in seeds]),
+            np.array([seed.nodes[-1] if seed.nodes else ROOT for _, seed in seeds]),
+        )
+
+    def _extend(self, masks: StageMasks, live: _Live) -> _Arrivals:
+        """Grow the hypotheses a token at a time, until none that is live can beat those that have arrived."""
+        decoder, memory, rules = self.policy.decoder, self.policy.memory, self.rules
+        starts = np.array([stage.start for stage in masks.stages])
+        told = [stage.disruptions if self.settings.told else () for stage in masks.stages]
+        briefing = decoder.brief(memory, self._tensor(starts), self._tensor(masks.target), told)
+        state = decoder.start_briefed(memory, briefing.take(self._tensor(live.progress.stage)))
+        arrivals = _Arrivals(len(masks.stages), 1 if self.settings.first_only else self.settings.width)
 
         for step in range(rules.most_steps):
-            at = self._tensor(progress.at)
-            features, state = decoder.advance(memory, state, self._tensor(token), at)
-            tokens, selectable, log_probs = self._distribution(features, at, progress, node, masks)
-            if masks.off_prefix is not None:
-                selectable = selectable & rules.follows_prefix(progress, masks, step)
-            row, slot = selectable.nonzero()
-            score, journey = score[row] + log_probs[row, slot], progress.stage[row]
-            best = np.lexsort((-score, journey))
-            journey = journey[best]
-            best = best[
-                (np.arange(len(best)) - journey.searchsorted(journey) < width) & (score[best] > to_beat[journey])
-            ]
-            row, score = row[best], score[best]
-            token = tokens[row, slot[best]]
-            progress, done = rules.move(progress, row, token, masks)
-            node = self._add_nodes(node[row], token, score, row, done)
-            if done.any():
-                for i, *entry in zip(progress.stage[done].tolist(), score[done].tolist(), (-node[done]).tolist()):
-                    (heapq.heappush if len(finished[i]) < width else heapq.heappushpop)(finished[i], tuple(entry))
-                    if len(finished[i]) == width:
-                        to_beat[i] = finished[i][0][0]
-                live = ~done
-                progress, row, token, score, node = (
-                    progress.take(live),
-                    row[live],
-                    token[live],
-                    score[live],
-                    node[live],
-                )
-            if not len(row):
-                break
-            state = state[self._tensor(row)]
-        return finished
+            # Read the last token, and weigh the options. features: [rows, width]; the rest: [rows, slots]
+            features, state = decoder.advance(memory, state, self._tensor(live.token), self._tensor(live.progress.at))
+            tokens, eligible, log_probs = self._weigh_options(features, live, masks, briefing, step)
 
-    def _distribution(
-        self, features: torch.Tensor, at: torch.Tensor, progress: Progress, node: np.ndarray, masks: StageMasks
+            # Rank every extension of every hypothesis, and keep each journey's best. All [extensions]
+            parent, slot = eligible.nonzero()
+            score = live.score[parent] + log_probs[parent, slot]
+            kept = _best_of_each(live.progress.stage[parent], score, self.settings.width, arrivals.to_beat)
+            parent, score = parent[kept], score[kept]
+            token = tokens[parent, slot[kept]]
+
+            # Move them, and set aside those that have arrived.
+            progress, arrived = rules.move(live.progress, parent, token, masks)
+            live = _Live(progress, token, score, self._add_nodes(live.node[parent], token, score, parent, arrived))
+            if arrived.any():
+                arrivals.add(progress.stage[arrived], score[arrived], live.node[arrived])
+                going = ~arrived
+                live, parent = live.take(going), parent[going]
+            if not len(parent):
+                break
+            state = state[self._tensor(parent)]
+        return arrivals
+
+    def _weigh_options(
+        self, features: torch.Tensor, live: _Live, masks: StageMasks, briefing: Briefing, step: int
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each row's tokens, which are allowed, and their log-probabilities."""
-        settings = self.settings
+        """Each row's tokens, which of them it may take, and their log-probabilities."""
+        settings, progress = self.settings, live.progress
         tokens, reasons = self.rules.options(progress, masks)
         if settings.mask_dead_ends:
-            reasons = np.maximum(reasons, self.rules.dead_ends(progress, masks) * np.int8(Reason.DEAD_END))
+            dead = self.rules.dead_ends(progress, masks) & (reasons == 0)
+            reasons = np.where(dead, np.int8(Reason.DEAD_END), reasons)
         allowed = reasons == 0
-        # With one way on, its probability is 1 whatever the logits, so the head need not run.
-        forks = np.arange(len(tokens)) if settings.inspect else (allowed.sum(axis=1) > 1).nonzero()[0]
         log_probs = np.where(allowed, 0.0, MASKED_LOGIT)
-        logits = attention = None
+
+        # With one way on, its probability is 1 whatever the logits, so the head runs only at forks.
+        forks = np.arange(len(tokens)) if settings.inspect else (allowed.sum(axis=1) > 1).nonzero()[0]
+        inspected: list[np.ndarray | None] = [None] * 4
         if len(forks):
             if len(forks) < len(tokens):
-                features, at = features.index_select(0, self._tensor(forks)), self._tensor(progress.at[forks])
-            scores = self.policy.decoder.score(self.policy.memory, features, at, settings.inspect)
-            raw = scores.logits.cpu().numpy()
-            offered = torch.from_numpy(raw[np.arange(len(raw))[:, None], tokens[forks]].astype(float))
+                features = features.index_select(0, self._tensor(forks))
+            at, journey = self._tensor(progress.at[forks]), self._tensor(progress.stage[forks])
+            scores = self.policy.decoder.score_briefed(
+                self.policy.memory, features, at, briefing, journey, settings.inspect
+            )
+            logits = scores.logits.cpu().numpy()  # [forks, all tokens]
+            offered = torch.from_numpy(logits[np.arange(len(logits))[:, None], tokens[forks]].astype(float))
             log_probs[forks] = masked_log_probs(offered, torch.from_numpy(allowed[forks]), settings.temperature).numpy()
             if settings.inspect:
-                logits = raw
-                attention = None if scores.attention is None else scores.attention.half().cpu().numpy()
+                attention = None if scores.attention is None else scores.attention.half()  # it runs to megabytes
+                parts = (scores.logits, attention, features, scores.disruption_attention)
+                inspected = [None if part is None else part.cpu().numpy() for part in parts]
+
+        forced = None if masks.off_prefix is None else allowed & self.rules.follows_prefix(progress, masks, step)
         if settings.record or settings.inspect:
-            self.frames.append(Frame(node, progress.at, tokens, reasons, log_probs, logits, attention))
-        return tokens, allowed, log_probs
+            self.frames.append(Frame._make((live.node, progress.at, tokens, reasons, log_probs, *inspected, forced)))
+        return tokens, allowed if forced is None else forced, log_probs
 
     def _add_nodes(
         self, parent: np.ndarray, token: np.ndarray, score: np.ndarray, row: np.ndarray, done: np.ndarray
@@ -210,3 +235,11 @@ class _Search:
     def _tensor(self, array: np.ndarray) -> torch.Tensor:
         tensor = torch.from_numpy(array)
         return tensor if self._on_cpu else tensor.to(self.policy.device)
+
+
+def _best_of_each(journey: np.ndarray, score: np.ndarray, width: int, to_beat: np.ndarray) -> np.ndarray:
+    """The extensions that win a place in their journey's beam, by journey and then best first."""
+    order = np.lexsort((-score, journey))
+    journey = journey[order]
+    rank = np.arange(len(order)) - journey.searchsorted(journey)
+    return order[(rank < width) & (score[order] > to_beat[journey])]

@@ -1,6 +1,6 @@
-"""From one journey to priced routes: the beam search as the app and the library use it."""
+"""From journeys to priced routes: the beam search as the app and the library use it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 
@@ -8,8 +8,8 @@ from tubeulator.models.build import Policy
 from tubeulator.routing.exact import costed_references
 from tubeulator.routing.journey import Journey
 from tubeulator.routing.pricing import Itinerary, price
-from tubeulator.search.beam import Settings, beam_search
-from tubeulator.search.trace import Hypothesis, Trace
+from tubeulator.search.beam import ROWS_AT_ONCE, Settings, beam_search
+from tubeulator.search.trace import Dropped, Hypothesis, Trace
 
 # The line model needs the second: with closures, few of its likely line sequences can be ridden.
 RETRY_WIDTHS = (20, 200)
@@ -21,25 +21,48 @@ class Plan:
     itineraries: list[Itinerary]
     trace: Trace
     retried: bool  # the plain search lost every hypothesis, so dead ends were masked
+    first_attempt: Trace | None = None  # that search, if so
 
 
 def plan(policy: Policy, journey: Journey, settings: Settings, prefix: Sequence[int] = ()) -> Plan:
-    found = _attempt(policy, journey, settings, prefix)
-    if found.hypotheses or not costed_references(policy.rules.automaton, journey, count=1):
-        return found
+    first = attempt(policy, journey, settings, prefix)
+    # Masking dead ends would put the adjacency mask back, and hide what lifting it was meant to show.
+    if first.hypotheses or not policy.rules.masked or not costed_references(policy.rules.automaton, journey, count=1):
+        return first
     journeys = [journey, replace(journey, doubles_back=True)] if journey.via and not journey.doubles_back else [journey]
     for retried, width in product(journeys, RETRY_WIDTHS):
-        found = _attempt(
+        found = attempt(
             policy, retried, replace(settings, mask_dead_ends=True, width=max(settings.width, width)), prefix
         )
         if found.hypotheses:
             break
-    return Plan(found.hypotheses[: settings.width], found.itineraries[: settings.width], found.trace, True)
+    return Plan(found.hypotheses[: settings.width], found.itineraries[: settings.width], found.trace, True, first.trace)
 
 
-def _attempt(policy: Policy, journey: Journey, settings: Settings, prefix: Sequence[int]) -> Plan:
+def attempt(policy: Policy, journey: Journey, settings: Settings, prefix: Sequence[int] = ()) -> Plan:
+    """One search, with no retry."""
     (beam,), trace = beam_search(policy, [journey], settings, [prefix])
-    priced = [price(policy.rules.automaton, hypothesis.stations) for hypothesis in beam]
-    # Real hops may still be unrideable, where a feed forbids a change or bars boarding.
-    kept = [(hypothesis, itinerary) for hypothesis, itinerary in zip(beam, priced) if itinerary]
-    return Plan([hypothesis for hypothesis, _ in kept], [itinerary for _, itinerary in kept], trace, False)
+    automaton, hypotheses, itineraries = policy.rules.automaton.under(journey.disruptions), [], []
+    for hypothesis in beam:
+        if itinerary := price(automaton, hypothesis.stations):
+            hypotheses.append(hypothesis)
+            itineraries.append(itinerary)
+        else:
+            trace.dropped[hypothesis.nodes[-1]] = Dropped.UNRIDEABLE
+    return Plan(hypotheses, itineraries, trace, False)
+
+
+def first_routes(
+    policy: Policy, journeys: Sequence[Journey], settings: Settings, by_minutes: bool = False
+) -> Iterator[tuple[Hypothesis, Itinerary] | None]:
+    """Each journey's most probable route that can be ridden, searched in batches and with no retry."""
+    # Once a journey's best arrival beats all that is live, it is the first route: the rest need not finish.
+    sure = policy.rules.arrivals_are_routes and not by_minutes and not any(journey.via for journey in journeys)
+    settings = replace(settings, first_only=sure)
+    at_once = max(1, ROWS_AT_ONCE // settings.width)
+    for start in range(0, len(journeys), at_once):
+        batch = journeys[start : start + at_once]
+        for journey, beam in zip(batch, beam_search(policy, batch, settings).beams):
+            automaton = policy.rules.automaton.under(journey.disruptions)
+            found = ((hypothesis, priced) for hypothesis in beam if (priced := price(automaton, hypothesis.stations)))
+            yield min(found, key=lambda route: route[1].minutes, default=None) if by_minutes else next(found, None)

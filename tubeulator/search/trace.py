@@ -1,7 +1,8 @@
 """The record that a beam search leaves: every hypothesis, and every distribution that it saw."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,11 @@ import numpy as np
 from tubeulator.models.rules.base import Reason
 
 ROOT = -1
+
+
+class Dropped(StrEnum):
+    DUPLICATE = "duplicate"  # a more probable hypothesis spells the same stations
+    UNRIDEABLE = "cannot be ridden"
 
 
 class Frame(NamedTuple):
@@ -21,6 +27,9 @@ class Frame(NamedTuple):
     log_probs: np.ndarray  # [rows, slots]
     logits: np.ndarray | None  # [rows, all tokens], when inspecting
     attention: np.ndarray | None  # [rows, heads, stations], when inspecting
+    states: np.ndarray | None = None  # [rows, width], when inspecting
+    disruption_attention: np.ndarray | None = None  # [rows, heads, disruptions], when inspecting
+    eligible: np.ndarray | None = None  # [rows, slots]: allowed, and on the forced prefix. None: all that are allowed
 
 
 class Nodes(NamedTuple):
@@ -53,6 +62,8 @@ class Choice:
     logits: np.ndarray | None
     attention: np.ndarray | None
     running_probability: float  # of the prefix, this step included
+    state: np.ndarray | None = None
+    disruption_attention: np.ndarray | None = None
 
     @property
     def allowed(self) -> np.ndarray:
@@ -86,6 +97,7 @@ class Pruned(NamedTuple):
 class Trace:
     frames: list[Frame]
     nodes: Nodes
+    dropped: dict[int, Dropped] = field(default_factory=dict)  # by last node: arrivals that gave no route
 
     def choice(self, node: int) -> Choice:
         frame, row = self.frames[self.nodes.frame[node]], self.nodes.row[node]
@@ -98,13 +110,17 @@ class Trace:
             logits=None if frame.logits is None else frame.logits[row],
             attention=None if frame.attention is None else frame.attention[row],
             running_probability=float(np.exp(self.nodes.score[node])),
+            state=None if frame.states is None else frame.states[row],
+            disruption_attention=None if frame.disruption_attention is None else frame.disruption_attention[row],
         )
 
     def pruned(self) -> Iterator[Pruned]:
         """The allowed extensions that won no place in the beam. For a search of one journey."""
         kept = set(zip(self.nodes.parent.tolist(), self.nodes.token.tolist()))
         for number, frame in enumerate(self.frames):
-            for row, slot in zip(*np.nonzero(frame.reasons == Reason.ALLOWED)):
+            for row, slot in zip(
+                *np.nonzero(frame.reasons == Reason.ALLOWED if frame.eligible is None else frame.eligible)
+            ):
                 parent, token = int(frame.nodes[row]), int(frame.tokens[row, slot])
                 if (parent, token) not in kept:
                     score = frame.log_probs[row, slot] + (0 if parent == ROOT else self.nodes.score[parent])

@@ -12,11 +12,13 @@ from filelock import FileLock, Timeout
 
 from tubeulator.errors import CheckpointError
 from tubeulator.models.config import DECODERS
-from tubeulator.network.files import BUNDLED
+from tubeulator.network.files import BUNDLED, earlier_fingerprints
 from tubeulator.network.topology import Topology
 from tubeulator.paths import CHECKPOINTS, user_folder
 from tubeulator.storage import write_atomically
 from tubeulator.store.manifest import LOCK, MANIFEST, Manifest, NetworkStamp, read_manifest
+from tubeulator.store.networks import trained_topology
+from tubeulator.wording import split_snapshot
 
 EXACT = "exact"
 
@@ -43,13 +45,14 @@ def runs_folder(topology: Topology) -> Path:
 
 def default_folder(topology: Topology, name: str, resume: bool) -> Path:
     """The first free `name`, `name-2`, ... in the user folder or, to resume, the last used one."""
-    runs = runs_folder(topology)
+    runs, earlier = runs_folder(topology), _earlier_run_folders(topology)
     previous = runs / name
     for copy in count(1):
         folder = runs / (name if copy == 1 else f"{name}-{copy}")
-        if not folder.exists():
+        taken = [place / folder.name for place in (runs, *earlier) if (place / folder.name).exists()]
+        if not taken:
             break
-        previous = folder
+        previous = taken[0]
     return previous if resume else folder
 
 
@@ -61,9 +64,12 @@ def register(folder: Path, topology: Topology) -> None:
 
 
 def checkpoints_for(topology: Topology) -> dict[str, Entry]:
-    """By name: the bundled ones first, then the user's, oldest first."""
+    """By name: the bundled ones, the user's own, then those trained on other timetables. Each group oldest first."""
+    own = [*_earlier_run_folders(topology), runs_folder(topology)]
+    others = [runs for runs in sorted((user_folder() / "runs").glob("*")) if runs not in own]
+    expected = [*_bundled_folders(topology), *(folder for runs in own for folder in _run_folders(runs))]
     entries: dict[str, Entry] = {}
-    for folder in [*_bundled_folders(topology), *_run_folders(runs_folder(topology))]:
+    for folder in dict.fromkeys([*expected, *(folder for runs in others for folder in _run_folders(runs))]):
         name, copy = folder.name, 1
         while name in entries or name == EXACT:
             copy += 1
@@ -71,11 +77,30 @@ def checkpoints_for(topology: Topology) -> dict[str, Entry]:
         try:
             manifest = read_manifest(folder)
         except CheckpointError as error:
-            entries[name] = Entry(name, folder, None, str(error))
+            if folder in expected:
+                entries[name] = Entry(name, folder, None, str(error))
         else:
-            if manifest.network.fingerprint == topology.fingerprint:
+            if trained_topology(folder, manifest, topology):
                 entries[name] = Entry(name, folder, manifest)
     return entries
+
+
+def snapshots_of(entry: Entry) -> dict[str, Entry]:
+    """By name, such as `hybrid@4608`."""
+    views = [entry.manifest.at(snapshot.routes) for snapshot in entry.manifest.snapshots] if entry.manifest else []
+    return {(name := f"{entry.name}@{view.snapshot}"): Entry(name, entry.folder, view) for view in views}
+
+
+def find_model(model: str | Path, topology: Topology) -> tuple[Path, Manifest]:
+    """As `find_checkpoint`, where `name@routes` means the snapshot nearest to that many routes seen."""
+    name, routes = split_snapshot(model) if isinstance(model, str) else (model, None)
+    if routes is not None and (model in checkpoints_for(topology) or os.path.isdir(os.path.expanduser(model))):
+        name, routes = model, None
+    folder = find_checkpoint(name, topology)
+    manifest = read_manifest(folder)
+    if routes is not None and not manifest.snapshots:
+        raise CheckpointError(f"{name} has no snapshots. To keep some, train with --set snapshots=0,5000,50000.")
+    return folder, manifest if routes is None else manifest.at(routes)
 
 
 def trained_networks() -> Iterator[tuple[NetworkStamp, Path]]:
@@ -94,7 +119,9 @@ def find_checkpoint(model: str | Path, topology: Topology) -> Path:
     if isinstance(model, str) and model in entries:
         return entries[model].folder
     folder = os.path.expanduser(model)
-    runs = [e.folder for e in entries.values() if e.finished and e.manifest and e.manifest.config.decoder == model]
+    finished = {e.folder: e.manifest for e in entries.values() if e.finished and e.manifest}
+    runs = [folder for folder, manifest in finished.items() if manifest.config.decoder == model]
+    runs.sort(key=lambda folder: finished[folder].network.fingerprint == topology.fingerprint)
     if os.path.isdir(folder) and (not runs or os.path.isfile(os.path.join(folder, MANIFEST))):
         return Path(folder)
     if runs:
@@ -111,15 +138,6 @@ def train_command(model: str, topology: Topology) -> str:
     profile = "published-dev" if "published" in model else "quick"
     network = topology.network.name if topology.network.name in BUNDLED else "FILE"
     return f"tubeulator train --model {decoder} --profile {profile} --network {network}"
-
-
-def require_network(folder: Path, manifest: Manifest, topology: Topology) -> None:
-    if manifest.network.fingerprint != topology.fingerprint:
-        raise CheckpointError(
-            f"{folder} was trained on another network ({manifest.network.title}, fingerprint "
-            f"{manifest.network.fingerprint}), not on {topology.network.title} ({topology.fingerprint}). "
-            "Choose its own network, or train a model on this one."
-        )
 
 
 def is_running(folder: Path) -> bool:
@@ -141,6 +159,10 @@ def _bundled_folders(topology: Topology) -> list[Path]:
     parent = CHECKPOINTS if name == BUNDLED[0] else CHECKPOINTS / name
     folders = [folder for folder in parent.glob("*") if folder.is_dir() and folder.name not in BUNDLED]
     return sorted(folders, key=lambda f: (DECODERS.index(f.name) if f.name in DECODERS else len(DECODERS), f.name))
+
+
+def _earlier_run_folders(topology: Topology) -> list[Path]:
+    return [user_folder() / "runs" / fingerprint for fingerprint in earlier_fingerprints(topology.fingerprint)]
 
 
 def _run_folders(runs: Path) -> list[Path]:

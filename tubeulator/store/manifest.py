@@ -20,10 +20,11 @@ from tubeulator.network.topology import Topology
 from tubeulator.storage import first_problem, format_header, read_document, write_atomically
 from tubeulator.store.settings import TrainConfig
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # 2 added fields, each with a default that describes a version 1 file
 MANIFEST = "checkpoint.json"
 LOCK = ".lock"
-SUFFIXES = {"weights": "safetensors", "resume": "safetensors", "pairs": "csv.gz", "network": "json"}
+SNAPSHOTS = "snapshots"
+SUFFIXES = {"weights": "safetensors", "resume": "safetensors", "pairs": "csv.gz", "stress": "csv.gz", "network": "json"}
 DATA_FILE = re.compile(rf"^({'|'.join(SUFFIXES)})-[0-9a-f]{{12}}\.[a-z.]+$")
 
 
@@ -45,6 +46,14 @@ class Epoch(Part):
     top1_within_1min: float
     any_in_beam: float
     beam_gap: float  # any_in_beam minus greedy, on the same pairs
+    disrupted: float | None = None  # greedy routes within a minute of the fastest, over all five disruption tests
+
+
+class Point(Epoch):
+    """The same figures, in the course of an epoch."""
+
+    routes: int  # seen so far
+    train_loss: float | None  # type: ignore[assignment]  # None before the first step
 
 
 class Metrics(Part):
@@ -65,8 +74,11 @@ class TeacherForced(Part):
 
 
 class Detour(Part):
+    """One disruption test."""
+
     pairs: int
     arrived: float
+    greedy_within_1min: float | None = None
     top1_within_1min: float
     any_within_1min: float
     retried: float
@@ -77,6 +89,20 @@ class Evaluation(Metrics):
     beam: int
     teacher_forced: TeacherForced
     detour: Detour | None
+    stress: dict[str, Detour] = {}  # by test; `detour` is the first of them
+    fingerprint: str | None = None  # of the network on which it was measured, if not the one trained on
+
+
+Role = Literal["weights", "resume", "pairs", "stress", "network"]
+Files = dict[Role, Annotated[str, Field(pattern=DATA_FILE)]]
+
+
+class Snapshot(Part):
+    """The decoder part-way through training. Its files are in the `snapshots` folder."""
+
+    routes: int
+    evaluation: Evaluation | None = None
+    files: Files
 
 
 class NetworkStamp(Part):
@@ -99,7 +125,17 @@ class Manifest(Part):
     saved_epoch: int = 0
     history: list[Epoch] = []
     evaluation: Evaluation | None = None  # written last: a run that has one is finished
-    files: dict[Literal["weights", "resume", "pairs", "network"], Annotated[str, Field(pattern=DATA_FILE)]] = {}
+    files: Files = {}
+    curve: list[Point] = []
+    snapshots: list[Snapshot] = []
+    epoch_routes: int | None = None  # as `config.epoch_routes` may leave it to the network
+    snapshot: Annotated[int | None, Field(exclude=True)] = None  # set by `at`
+
+    def at(self, routes: float) -> "Manifest":
+        """As if training had ended at the snapshot nearest to `routes` seen."""
+        nearest = min(self.snapshots, key=lambda snapshot: abs(snapshot.routes - routes))
+        files = {role: name for role, name in self.files.items() if role == "network"} | nearest.files
+        return self.model_copy(update={"snapshot": nearest.routes, "evaluation": nearest.evaluation, "files": files})
 
 
 def read_manifest(folder: Path) -> Manifest:
@@ -117,8 +153,7 @@ def commit(folder: Path, manifest: Manifest, contents: Mapping[str, bytes | None
     files: dict[str, str] = {role: name for role, name in manifest.files.items() if role not in contents}
     for role, content in contents.items():
         if content is not None:
-            files[role] = _file_name(role, content)
-            write_atomically(folder / files[role], content)
+            files[role] = write_content(folder, role, content)
     manifest = manifest.model_copy(update={"files": files})
     document = format_header("checkpoint", FORMAT_VERSION) | manifest.model_dump()
     write_atomically(folder / MANIFEST, json.dumps(document, indent=1).encode() + b"\n")
@@ -126,6 +161,12 @@ def commit(folder: Path, manifest: Manifest, contents: Mapping[str, bytes | None
         if is_working_file(path) and path.name not in (LOCK, *files.values()):
             path.unlink()
     return manifest
+
+
+def write_content(folder: Path, role: str, content: bytes) -> str:
+    """Returns the file's name."""
+    write_atomically(folder / (name := _file_name(role, content)), content)
+    return name
 
 
 def is_working_file(path: Path) -> bool:
@@ -138,7 +179,7 @@ def read_content(folder: Path, manifest: Manifest, role: str) -> bytes:
     if name is None:
         raise CheckpointError(f"{folder} has no {role} file yet: its training has not finished.")
     try:
-        content = (folder / name).read_bytes()
+        content = (folder / (SNAPSHOTS if manifest.snapshot is not None else "") / name).read_bytes()
     except OSError as error:
         raise CheckpointError(f"{folder} is damaged: cannot read {name} ({error.strerror}).") from error
     if _file_name(role, content) != name:
@@ -153,8 +194,9 @@ def pairs_content(table: pd.DataFrame) -> bytes:
     return buffer.getvalue()
 
 
-def read_pairs(folder: Path, manifest: Manifest) -> pd.DataFrame:
-    return pd.read_csv(io.BytesIO(read_content(folder, manifest, "pairs")), compression="gzip")
+def read_pairs(folder: Path, manifest: Manifest, role: str = "pairs") -> pd.DataFrame:
+    """With the role "stress", the cases of the disruption tests."""
+    return pd.read_csv(io.BytesIO(read_content(folder, manifest, role)), compression="gzip")
 
 
 def _file_name(role: str, content: bytes) -> str:

@@ -1,8 +1,8 @@
 """How a model was trained. These fields are part of the checkpoint format, so their defaults never change."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from tubeulator.models.config import ModelConfig
 
@@ -32,17 +32,30 @@ class TrainConfig(ModelConfig):
     corruption: Share = 0.0  # chance of feeding a random neighbour of the true station
     label_smoothing: Share = 0.0
     min_loss: bool = False  # learn only each pair's easiest reference route
+    disrupted_share: Annotated[float, Field(ge=0, le=0.95)] = 0.0  # of each batch
 
+    curve_points: Annotated[int, Field(ge=0, le=10)] = 0  # validations for each tenfold of routes seen
+    snapshots: tuple[Annotated[int, Field(ge=0)], ...] = ()  # keep the curve points nearest to these routes seen
     validation_pairs: Positive = 4000  # decoded greedily each epoch
     validation_beam_pairs: Positive = 200  # and with the beam
     test_pairs: Positive | None = None  # None: the whole split
+    stress_pairs: Annotated[int, Field(ge=1, le=1000)] = 1000  # in each disruption test
     device: Literal["auto", "cpu", "cuda"] = "auto"
     compile: bool = False
+
+    @field_validator("snapshots", mode="before")
+    @classmethod
+    def _split_list(cls, value: Any) -> Any:
+        return value.split(",") if isinstance(value, str) else value or ()
 
     @model_validator(mode="after")
     def _check_recipe(self) -> Self:
         if self.decodes_legs and (self.sampling or self.corruption or self.near_miss_weight):
             raise ValueError("sampling, corruption and near_miss_weight apply to station decoders only")
+        if self.disrupted_share and not self.reads_disruptions:
+            raise ValueError("disrupted_share needs reads_disruptions=true")
+        if self.snapshots and not self.curve_points:
+            raise ValueError("snapshots are taken at curve points, so curve_points must be at least 1")
         if self.min_loss and self.soft_targets:
             raise ValueError("min_loss needs soft_targets=false")
         return self

@@ -1,15 +1,18 @@
-"""Reference routes as tokens, drawn into batches."""
+"""Reference routes as tokens, drawn into batches with rerouted ones."""
 
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Iterator, Sequence
+from functools import cached_property, lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from tubeulator.models.rules.base import PAD, Rules
 from tubeulator.routing.bulk import References
+from tubeulator.routing.disruptions import Disruptions
 from tubeulator.store.settings import TrainConfig
 from tubeulator.teaching.near_misses import NearMisses
+from tubeulator.teaching.rerouting import Rerouted, Rerouter
 
 SHORT_JOURNEY_STATIONS = 5
 
@@ -25,6 +28,8 @@ class Batch(NamedTuple):
     rivals: np.ndarray  # [routes, 3, steps]: all of the pair's reference routes
     rival_weights: np.ndarray  # [routes, 3]
     near_misses: NearMisses | None
+    disruptions: Sequence[Disruptions] = ()  # per route, if any route has some
+    targets: np.ndarray | None = None  # [routes, steps, neighbour slots], as in Rerouted; 0 for reference routes
 
 
 class Examples:
@@ -43,22 +48,31 @@ class Examples:
         self.usable = np.flatnonzero(self.weights.any(axis=1))
         short = (references.routes[self.usable, 0] != PAD).sum(axis=1) <= SHORT_JOURNEY_STATIONS
         self._pool = np.repeat(self.usable, np.where(short, config.short_repeats, 1))
+        self._automaton = rules.automaton
 
     @property
     def routes_per_epoch(self) -> int:
         return self.config.epoch_routes or len(self.usable)
 
+    @cached_property
+    def rerouter(self) -> Rerouter:
+        return Rerouter(self._automaton, self.pairs[self.usable])
+
     def epoch(self, random: np.random.Generator) -> Iterator[Batch]:
-        passes = -(-self.routes_per_epoch // len(self._pool))
-        order = np.concatenate([random.permutation(self._pool) for _ in range(passes)])[: self.routes_per_epoch]
-        for start in range(0, len(order), self.config.batch):
-            examples = order[start : start + self.config.batch]
-            if self.config.min_loss:
-                examples = np.unique(examples)
+        config, routes = self.config, self.routes_per_epoch
+        passes = -(-routes // len(self._pool))
+        order = np.concatenate([random.permutation(self._pool) for _ in range(passes)])[:routes]
+        batches = np.split(order, range(config.batch, routes, config.batch))
+        counts = [int(len(examples) * config.disrupted_share) for examples in batches]
+        rerouted = self.rerouter.draw(sum(counts), random) if any(counts) else iter(())
+        for examples, count in zip(batches, counts):
+            if config.min_loss:
+                examples = np.unique(examples[count:])
                 row, rank = self.weights[examples].nonzero()
-                yield self.batch(examples[row], rank)
+                batch = self.batch(examples[row], rank)
             else:
-                yield self.draw(examples, random)
+                batch = self.draw(examples[count:], random)
+            yield _joined(batch, list(islice(rerouted, count))) if count else batch
 
     def draw(self, examples: np.ndarray, random: np.random.Generator) -> Batch:
         """One reference route for each example, by weight."""
@@ -78,3 +92,22 @@ class Examples:
             self.weights[examples],
             self.near_misses,
         )
+
+
+def _joined(batch: Batch, rerouted: list[Rerouted]) -> Batch:
+    """A rerouted route is its own only rival, and belongs to no example."""
+    first, count = len(batch.tokens), len(batch.tokens) + len(rerouted)
+    steps = max(batch.tokens.shape[1], *(len(route.tokens) for route in rerouted))
+    tokens, rivals = np.full((count, steps), PAD), np.full((count, batch.rivals.shape[1], steps), PAD)
+    weights = np.zeros((count, batch.rivals.shape[1]))
+    targets = np.zeros((count, steps, rerouted[0].targets.shape[1]), dtype=np.float32)
+    tokens[:first, : batch.tokens.shape[1]], rivals[:first, :, : batch.tokens.shape[1]] = batch.tokens, batch.rivals
+    for row, route in enumerate(rerouted, first):
+        tokens[row, : len(route.tokens)], targets[row, : len(route.tokens)] = route.tokens, route.targets
+    rivals[first:, 0], weights[:first], weights[first:, 0] = tokens[first:], batch.rival_weights, 1
+    examples = np.concatenate([batch.example, -1 - np.arange(len(rerouted))])
+    pairs = np.concatenate([batch.pairs, [route.pair for route in rerouted]])
+    disruptions = [()] * first + [route.disruptions for route in rerouted]
+    order = np.argsort(-(tokens != PAD).sum(axis=1), kind="stable")
+    columns = (column[order] for column in (examples, pairs, tokens, rivals, weights))
+    return Batch._make((*columns, batch.near_misses, [disruptions[row] for row in order], targets[order]))

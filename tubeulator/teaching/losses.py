@@ -18,7 +18,10 @@ def route_losses(forced: Forced, routes: int, config: TrainConfig) -> Tensor:
     else:
         losses = -log_probs.gather(1, torch.as_tensor(forced.token[:, None], device=log_probs.device))[:, 0]
     if forced.near_misses is not None:
-        losses = torch.lerp(losses, -(log_probs * forced.near_misses).sum(dim=1), config.near_miss_weight)
+        ranking = -(log_probs * forced.near_misses).sum(dim=1)
+        losses = torch.lerp(losses, ranking, config.near_miss_weight)
+        if forced.rerouted is not None:
+            losses = torch.where(forced.rerouted, ranking, losses)
     if config.label_smoothing:
         losses = torch.lerp(losses, -log_probs.mean(dim=1), config.label_smoothing)
     return losses.new_zeros(routes).index_add(0, torch.as_tensor(forced.route, device=losses.device), losses)

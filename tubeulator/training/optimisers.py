@@ -47,6 +47,8 @@ class Muon(torch.optim.Optimizer):
         (group,) = self.param_groups
         by_shape = defaultdict(list)
         for parameter in group["params"]:
+            if parameter.grad is None:  # a batch with no disruption leaves some weights unused
+                continue
             momentum = self.state[parameter].setdefault("momentum", torch.zeros_like(parameter))
             momentum.lerp_(parameter.grad, 1 - MOMENTUM)
             by_shape[parameter.shape].append((parameter, parameter.grad.lerp(momentum, MOMENTUM)))

@@ -11,25 +11,28 @@ import torch
 from filelock import FileLock, Timeout
 
 from tubeulator.errors import CheckpointError
-from tubeulator.evaluation.measure import evaluate
+from tubeulator.evaluation.checkpoints import commit_evaluation
+from tubeulator.evaluation.measure import measure
 from tubeulator.evaluation.split import Splits
-from tubeulator.network.files import BUNDLED, load_network, network_text
+from tubeulator.network.files import network_text, released_network
 from tubeulator.network.topology import Topology
 from tubeulator.routing.automaton import Automaton
 from tubeulator.store import catalogue
 from tubeulator.store.manifest import (
     LOCK,
     MANIFEST,
-    Evaluation,
+    Epoch,
     Manifest,
     NetworkStamp,
+    Point,
     commit,
     is_working_file,
-    pairs_content,
     read_content,
     read_manifest,
 )
+from tubeulator.store.networks import require_network
 from tubeulator.store.settings import TrainConfig
+from tubeulator.training.snapshots import evaluate_snapshots, save_snapshot, snapshot_routes
 from tubeulator.training.trainer import Trainer
 
 Report = Callable[[float, str], None]  # the share that is done, and what is happening
@@ -47,6 +50,9 @@ def train(
         manifest = _resumable(folder, config, automaton.topology) if (folder / MANIFEST).exists() else None
         if manifest and manifest.evaluation:
             return manifest
+        if manifest:  # a run goes on with the timetable that it began with
+            trained = require_network(folder, manifest, automaton.topology)
+            automaton = automaton if trained is automaton.topology else Automaton(trained)
         report(0, "Finding reference routes")
         splits = Splits(automaton)
         trainer = Trainer(config, splits)
@@ -59,30 +65,39 @@ def train(
             manifest = _run_epoch(folder, trainer, manifest, report)
 
         report(1, "Evaluating on the test split")
+        manifest = evaluate_snapshots(folder, manifest, automaton, test)
         trainer.load_weights(safetensors.torch.load(read_content(folder, manifest, "weights")))
-        summary, table = evaluate(trainer.model.policy(), config, test)
-        manifest = manifest.model_copy(update={"evaluation": Evaluation(**summary)})
-        return commit(folder, manifest, {"pairs": pairs_content(table), "resume": None})
+        measured = measure(trainer.model.policy(), config, test, config.stress_pairs)
+        return commit_evaluation(folder, manifest, measured, automaton.topology)
 
 
 def _run_epoch(folder: Path, trainer: Trainer, manifest: Manifest, report: Report) -> Manifest:
     history, epochs = manifest.history, trainer.config.epochs
     latest = f", validation greedy {history[-1].greedy:.1%}" if history else ""
+    if history and history[-1].disrupted is not None:
+        latest += f", disrupted {history[-1].disrupted:.1%}"
     steps = count(len(history) * trainer.steps_per_epoch + 1)
+    curve, snapshots = [*manifest.curve], [*manifest.snapshots]
 
     def on_step() -> None:
         report(next(steps) / (epochs * trainer.steps_per_epoch), f"Epoch {len(history) + 1} of {epochs}{latest}")
 
-    epoch = trainer.run_epoch(len(history) + 1, history[-1].seconds if history else 0, on_step)
+    def on_point(point: Point) -> None:
+        curve.append(point)
+        if point.routes in snapshot_routes(trainer):
+            snapshots.append(save_snapshot(folder, trainer, point.routes))
+
+    epoch = trainer.run_epoch(len(history) + 1, history[-1].seconds if history else 0, on_step, on_point)
     contents = {"resume": safetensors.torch.save(trainer.snapshot())}
-    saved_epoch = manifest.saved_epoch
-    if epoch.greedy >= max((earlier.greedy for earlier in history), default=-math.inf):
-        contents["weights"], saved_epoch = safetensors.torch.save(trainer.weights()), epoch.epoch
-    return commit(
-        folder,
-        manifest.model_copy(update={"history": [*history, epoch], "saved_epoch": saved_epoch}),
-        contents,
-    )
+    update: dict[str, object] = {"history": [*history, epoch], "curve": curve, "snapshots": snapshots}
+    if _merit(epoch) >= max(map(_merit, history), default=-math.inf):
+        contents["weights"], update["saved_epoch"] = safetensors.torch.save(trainer.weights()), epoch.epoch
+    return commit(folder, manifest.model_copy(update=update), contents)
+
+
+def _merit(epoch: Epoch) -> float:
+    """Undisrupted journeys are the usual case, so a point lost on them outweighs several won on the others."""
+    return epoch.greedy + (epoch.disrupted or 0) / 4
 
 
 def _begin(folder: Path, trainer: Trainer, profile: str, topology: Topology) -> Manifest:
@@ -94,15 +109,16 @@ def _begin(folder: Path, trainer: Trainer, profile: str, topology: Topology) -> 
         parameters=sum(parameter.numel() for parameter in trainer.model.parameters()),
         device=trainer.device,
         threads=torch.get_num_threads(),
+        epoch_routes=trainer.examples.routes_per_epoch,
     )
     # A run carries a copy of a user's network, so that the app can open it if the file moves.
-    bundled = network.name in BUNDLED and load_network(network.name).fingerprint() == topology.fingerprint
+    bundled = released_network(topology.fingerprint)
     return commit(folder, manifest, {} if bundled else {"network": network_text(network).encode()})
 
 
 def _resumable(folder: Path, config: TrainConfig, topology: Topology) -> Manifest:
     manifest = read_manifest(folder)
-    catalogue.require_network(folder, manifest, topology)
+    require_network(folder, manifest, topology)
     for key, before in manifest.config:
         if before != getattr(config, key):
             raise CheckpointError(

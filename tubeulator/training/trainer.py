@@ -4,23 +4,22 @@ import contextlib
 import math
 import time
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from tubeulator.errors import ConfigError
-from tubeulator.evaluation.measure import free_running, greedy_hits
 from tubeulator.evaluation.split import Splits
-from tubeulator.models.build import Policy
 from tubeulator.models.model import RouteModel
-from tubeulator.search.beam import Settings
-from tubeulator.store.manifest import Epoch
+from tubeulator.store.manifest import Epoch, Point
 from tubeulator.store.settings import TrainConfig
 from tubeulator.teaching.examples import Batch, Examples
 from tubeulator.teaching.forcing import teacher_force
-from tubeulator.teaching.losses import batch_loss, wrong_choices
+from tubeulator.teaching.losses import batch_loss
 from tubeulator.training.optimisers import build_optimisers, rate_factor
+from tubeulator.training.validation import Validation
 
 
 class DivergedError(ConfigError):
@@ -53,43 +52,55 @@ class Trainer:
         if config.compile:  # the encoder is the one part whose shapes never change
             self.model.encoder.compile()
         self.examples = Examples(splits.train, self.model.rules, config)
-        self.validation = splits.validation.take(slice(config.validation_pairs))
-        self.validation_examples = Examples(self.validation, self.model.rules, config)
+        self.validation = Validation(splits, self.model.rules, config)
         self.steps_per_epoch = math.ceil(self.examples.routes_per_epoch / config.batch)
+        # Evenly spaced in the logarithm, since most of the learning happens in the first few per cent.
+        decades = math.log10(config.epochs * self.steps_per_epoch)
+        exponents = np.arange(0, decades, 1 / config.curve_points) if config.curve_points else []
+        self.curve_steps = sorted({round(10**exponent) for exponent in exponents})
         self.optimisers = build_optimisers(self.model, config)
         self.scaler = torch.amp.GradScaler(self.device, enabled=self.device == "cuda")
 
-    def run_epoch(self, epoch: int, seconds_before: float = 0, on_step: Callable[[], None] = lambda: None) -> Epoch:
-        """`epoch` counts from 1."""
+    def run_epoch(
+        self,
+        epoch: int,
+        seconds_before: float = 0,
+        on_step: Callable[[], None] = lambda: None,
+        on_point: Callable[[Point], None] = lambda point: None,
+    ) -> Epoch:
+        """`epoch` counts from 1. `on_point` gets each point of the curve, while the model is as it describes."""
         config, began = self.config, time.perf_counter()
         random = np.random.default_rng([config.seed, epoch])
         torch.manual_seed(int(random.integers(2**62)))
+        losses: list[float] = []
+        rates: list[float] = []
+
+        def validated(latest: slice) -> dict[str, Any]:
+            figures = self.validation.figures(self.model.policy())
+            self.model.train()
+            return figures | {
+                "epoch": epoch,
+                "learning_rate": float(np.mean(rates[latest] or 0)),
+                "train_loss": float(np.mean(losses[latest])) if losses else None,
+                "seconds": seconds_before + time.perf_counter() - began,
+            }
+
         self.model.train()
-        losses, rates = [], []
+        if epoch == 1 and self.curve_steps:
+            on_point(Point(routes=0, **validated(slice(0))))
         for step, batch in enumerate(self.examples.epoch(random), (epoch - 1) * self.steps_per_epoch):
             rates.append(config.learning_rate * rate_factor(step, config.epochs * self.steps_per_epoch, config.warmup))
             losses.append(self.take_step(batch, rates[-1], random))
             if not math.isfinite(losses[-1]):
                 raise DivergedError(f"The loss became {losses[-1]} in epoch {epoch}. Try a lower learning_rate.")
+            if step + 1 in self.curve_steps:
+                on_point(Point(routes=self.routes_after(step + 1), **validated(slice(-1 - step // 10, None))))
             on_step()
+        return Epoch(**validated(slice(None)))
 
-        policy = self.model.policy()
-        validation_loss, token_accuracy = self._teacher_forced_figures(policy)
-        sample = self.validation.take(slice(config.validation_beam_pairs))
-        beam = free_running(policy, sample, Settings(config.default_beam))
-        return Epoch(
-            epoch=epoch,
-            learning_rate=float(np.mean(rates)),
-            train_loss=float(np.mean(losses)),
-            validation_loss=validation_loss,
-            token_accuracy=token_accuracy,
-            greedy=float(greedy_hits(policy, self.validation).mean()),
-            top1=float(beam["top1"].mean()),
-            top1_within_1min=float(beam["top1_within_1min"].mean()),
-            any_in_beam=float(beam["any_in_beam"].mean()),
-            beam_gap=float(beam["any_in_beam"].mean() - beam["greedy"].mean()),
-            seconds=seconds_before + time.perf_counter() - began,
-        )
+    def routes_after(self, steps: int) -> int:
+        epochs, further = divmod(steps, self.steps_per_epoch)
+        return epochs * self.examples.routes_per_epoch + further * self.config.batch
 
     @_denormals_flushed()
     def take_step(self, batch: Batch, rate: float, random: np.random.Generator) -> float:
@@ -138,15 +149,3 @@ class Trainer:
             optimiser.load_state_dict(state)
         if scaler:
             self.scaler.load_state_dict(scaler)
-
-    @torch.no_grad()
-    def _teacher_forced_figures(self, policy: Policy) -> tuple[float, float]:
-        examples, random = self.validation_examples, np.random.default_rng(0)  # the same routes every epoch
-        loss = wrong = steps = 0.0
-        for start in range(0, len(examples.usable), self.config.batch):
-            batch = examples.draw(examples.usable[start : start + self.config.batch], random)
-            forced = teacher_force(policy.decoder, policy.rules, policy.memory, batch, self.config)
-            loss += batch_loss(forced, batch, self.config).item() * forced.steps
-            wrong += wrong_choices(forced).sum()
-            steps += forced.steps
-        return loss / steps, 1 - wrong / steps

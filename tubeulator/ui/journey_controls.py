@@ -9,7 +9,8 @@ from tubeulator.errors import JourneyError, TubeulatorError
 from tubeulator.markup import markdown_text
 from tubeulator.router import DEFAULT_BEAM, MAX_BEAM
 from tubeulator.routing.exact import reference_routes
-from tubeulator.routing.journey import MAX_WAYPOINTS, Journey, closed_hops
+from tubeulator.routing.journey import MAX_WAYPOINTS, Journey
+from tubeulator.routing.sections import closed_hops
 from tubeulator.ui import url
 from tubeulator.ui.page import Page
 

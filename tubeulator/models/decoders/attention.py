@@ -1,4 +1,4 @@
-"""Multi-head attention over the stations, of which every query shares one copy."""
+"""Multi-head attention over the stations, of which every query shares one copy, and over disruptions."""
 
 import torch
 from torch import Tensor, nn
@@ -38,3 +38,34 @@ class StationAttention(nn.Module):
         if self.normed:
             queries = nn.functional.rms_norm(queries, queries.shape[-1:])
         return queries.transpose(0, 1)  # [heads, rows, head width]
+
+
+class DisruptionAttention(nn.Module):
+    """Over a journey's disruptions and a null token. That has no value, so with no disruption nothing is added."""
+
+    def __init__(self, width: int, heads: int) -> None:
+        super().__init__()
+        self.heads = heads
+        self.query = nn.Linear(width, width)
+        self.key_value = nn.Linear(width, 2 * width)
+        self.output = nn.Linear(width, width, bias=False)
+
+    def project(self, notices: Tensor) -> Tensor:
+        """Keys and values, [journeys, slots, 2, heads, head width]."""
+        keys, values = self.key_value(notices).unflatten(2, (2, self.heads, -1)).unbind(2)
+        return torch.stack([NORMED_KEY_LENGTH * nn.functional.rms_norm(keys, keys.shape[-1:]), values], dim=2)
+
+    def forward(self, features: Tensor, projected: Tensor, present: Tensor, journey: Tensor) -> tuple[Tensor, Tensor]:
+        """What each row reads, and its weights, [rows, heads, slots]. Only the slots in use are computed."""
+        queries = self.query(features).unflatten(1, (self.heads, -1))
+        queries = nn.functional.rms_norm(queries, queries.shape[-1:])  # [rows, heads, head width]
+        row, slot = present.index_select(0, journey).nonzero().unbind(1)  # [pairs]
+        keys, values = projected.flatten(0, 1).index_select(0, journey[row] * present.shape[1] + slot).unbind(1)
+        # Normed queries and keys bound the logits, so the softmax needs no shift. The null token's logit is 0.
+        odds = ((queries.index_select(0, row) * keys).sum(dim=2).float() * keys.shape[-1] ** -0.5).exp()
+        weights = odds / odds.new_ones(queries.shape[:2]).index_add(0, row, odds).index_select(0, row)  # [pairs, heads]
+        read = weights.new_zeros(queries.shape).index_add(0, row, weights[:, :, None] * values)
+        by_slot = weights.new_zeros(len(features), present.shape[1], self.heads).index_put(
+            (row, slot), weights.detach()
+        )
+        return self.output(read.flatten(1)), by_slot.mT

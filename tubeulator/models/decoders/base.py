@@ -1,10 +1,13 @@
 """What every decoder offers to the search and to the trainer."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+
+from tubeulator.routing.disruptions import Disruptions
 
 Memory = dict[str, Tensor]  # all that depends on the stations alone, computed once
 
@@ -26,6 +29,19 @@ class DecoderState:
 class Scores(NamedTuple):
     logits: Tensor  # [rows, tokens], before any mask
     attention: Tensor | None = None  # [rows, heads, stations]
+    disruption_attention: Tensor | None = None  # [rows, heads, disruptions]; the rest goes to "none of them"
+
+
+class Briefing(NamedTuple):
+    """What a decoder knows of each journey before it sets off."""
+
+    origin: Tensor  # [journeys]
+    destination: Tensor  # [journeys]
+    notices: Tensor | None = None  # [journeys, slots, any width]: a vector per disruption. None if it knows of none
+    present: Tensor | None = None  # [journeys, slots]
+
+    def take(self, rows: Tensor) -> "Briefing":
+        return Briefing._make(None if part is None else part.index_select(0, rows) for part in self)
 
 
 class Packed(NamedTuple):
@@ -36,6 +52,7 @@ class Packed(NamedTuple):
     sizes: list[int]  # how many routes are still going at each step
     fed: Tensor  # [sum(sizes)]: the token fed in
     at: Tensor  # [sum(sizes)]: the teacher's position
+    briefing: Briefing | None = None  # None: only the two ends
 
     def routes_and_steps(self) -> tuple[Tensor, Tensor]:
         """The route and the step of each packed position."""
@@ -64,9 +81,22 @@ class Decoder(nn.Module, ABC):
     @abstractmethod
     def score(self, memory: Memory, features: Tensor, at: Tensor, inspect: bool = False) -> Scores: ...
 
+    def brief(self, memory: Memory, origin: Tensor, destination: Tensor, told: Sequence[Disruptions]) -> Briefing:
+        """A decoder that reads disruptions overrides this and the two methods below. The others are blind."""
+        return Briefing(origin, destination)
+
+    def start_briefed(self, memory: Memory, briefing: Briefing) -> DecoderState:
+        return self.start(memory, briefing.origin, briefing.destination)
+
+    def score_briefed(
+        self, memory: Memory, features: Tensor, at: Tensor, briefing: Briefing, journey: Tensor, inspect: bool = False
+    ) -> Scores:
+        """`journey` is each row's place in the briefing."""
+        return self.score(memory, features, at, inspect)
+
     def advance_along(self, memory: Memory, batch: Packed) -> Tensor:
         """Features at every position of known routes. Decoders override this where they can go faster."""
-        state = self.start(memory, batch.origin, batch.destination)
+        state = self.start_briefed(memory, batch.briefing or Briefing(batch.origin, batch.destination))
         features = []
         for token, at in zip(batch.fed.split(batch.sizes), batch.at.split(batch.sizes)):
             step_features, state = self.advance(memory, state[: len(token)], token, at)

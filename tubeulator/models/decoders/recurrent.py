@@ -1,5 +1,6 @@
 """The GRU that the pointer and hybrid decoders share."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -7,11 +8,20 @@ from torch import Tensor, nn
 from torch.nn.functional import embedding
 
 from tubeulator.models.config import ModelConfig
-from tubeulator.models.decoders.base import Decoder, DecoderState, Memory, Packed
+from tubeulator.models.decoders.base import Briefing, Decoder, DecoderState, Memory, Packed, Scores
+from tubeulator.models.decoders.notices import Notices
+from tubeulator.network.topology import Topology
+from tubeulator.routing.disruptions import Disruptions
+
+ARRIVAL_GAIN = 10.0  # the bonus must grow faster than the weights that would memorise it pair by pair
 
 
 class RecurrentDecoder(Decoder):
-    def __init__(self, config: ModelConfig, stations: int) -> None:
+    """`topology` is needed only to read disruptions, and for the arrival bonus."""
+
+    neighbours: Tensor
+
+    def __init__(self, config: ModelConfig, stations: int, topology: Topology | None = None) -> None:
         super().__init__()
         width = config.width
         self.feedback_is_input = config.feedback == "input"
@@ -20,6 +30,11 @@ class RecurrentDecoder(Decoder):
         self.initial = nn.Linear(2 * width, width)
         self.cell = nn.GRUCell(width, width)
         self.dropout = nn.Dropout(config.dropout)
+        self.notices = Notices(width, topology) if topology and config.reads_disruptions else None
+        self.arrival = None
+        if topology and config.arrival_bonus:
+            self.arrival = nn.Parameter(torch.zeros(1))
+            self.register_buffer("neighbours", torch.tensor(topology.neighbour_table), persistent=False)
 
     def project_stations(self, stations: Tensor) -> Memory:
         token = self.station.weight
@@ -29,7 +44,22 @@ class RecurrentDecoder(Decoder):
             token = nn.functional.linear(token, self.cell.weight_ih, self.cell.bias_ih)
             goal = nn.functional.linear(goal, self.cell.weight_ih)
         recurrence = {"weight": self.cell.weight_hh.T.contiguous(), "bias": self.cell.bias_hh}
-        return {"stations": stations, "token": token, "goal": goal} | recurrence
+        touchable = {"touchable": self.notices.project_stations(stations)} if self.notices else {}
+        return {"stations": stations, "token": token, "goal": goal} | recurrence | touchable
+
+    def brief(self, memory: Memory, origin: Tensor, destination: Tensor, told: Sequence[Disruptions]) -> Briefing:
+        return self.notices.brief(memory, origin, destination, told) if self.notices else Briefing(origin, destination)
+
+    def score_briefed(
+        self, memory: Memory, features: Tensor, at: Tensor, briefing: Briefing, journey: Tensor, inspect: bool = False
+    ) -> Scores:
+        scores = self.score(memory, features, at, inspect)
+        if self.arrival is not None:
+            # One weight for all stations, so "step onto the destination" carries over to pairs never trained on.
+            goal = briefing.destination.index_select(0, journey)[:, None]
+            beside = (self.neighbours.index_select(0, at) == goal).any(dim=1, keepdim=True)
+            scores.logits.scatter_add_(1, goal, (beside * self.arrival * ARRIVAL_GAIN).to(scores.logits.dtype))
+        return scores
 
     def start(self, memory: Memory, origin: Tensor, destination: Tensor) -> DecoderState:
         ends = embedding(torch.stack([origin, destination], dim=1), memory["stations"])
@@ -47,7 +77,7 @@ class RecurrentDecoder(Decoder):
     def advance_along(self, memory: Memory, batch: Packed) -> Tensor:
         if not self.feedback_is_input or torch.is_autocast_enabled(batch.fed.device.type):
             return super().advance_along(memory, batch)
-        hidden, goal = self.start(memory, batch.origin, batch.destination).parts
+        hidden, goal = self.start_briefed(memory, batch.briefing or Briefing(batch.origin, batch.destination)).parts
         fed = memory["token"].index_select(0, batch.fed) + goal.index_select(0, batch.routes_and_steps()[0])
         return _PackedGRU.apply(fed, hidden, memory["weight"], memory["bias"], batch.sizes)
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import InitVar, dataclass
 from enum import IntEnum
 from itertools import pairwise
 from typing import NamedTuple
@@ -11,6 +11,10 @@ import numpy as np
 
 from tubeulator.network.topology import Hop
 from tubeulator.routing.automaton import Automaton
+from tubeulator.routing.conditions import Conditions
+from tubeulator.routing.directions import ON_FOOT
+from tubeulator.routing.disruptions import Disruptions, combined, from_indices
+from tubeulator.routing.journey import Journey
 
 PAD = -1
 
@@ -25,6 +29,9 @@ class Reason(IntEnum):
     AVOIDED = 4
     CLOSED = 5
     NOT_ADJACENT = 6
+    SUSPENDED = 7
+    SHUT = 8
+    NO_TRAIN = 9  # the feed bars boarding, alighting or this change
 
 
 @dataclass(frozen=True)
@@ -33,10 +40,36 @@ class Stage:
 
     start: int
     target: int
-    closed: frozenset[Hop] = frozenset()
-    avoid: frozenset[int] = frozenset()
+    closed: InitVar[frozenset[Hop]] = frozenset()  # as in a Journey, these two join `disruptions`
+    avoid: InitVar[frozenset[int]] = frozenset()
     saved_for_later: frozenset[int] = frozenset()
     prefix: tuple[int, ...] = ()  # stations that the route must begin with
+    disruptions: Disruptions = ()
+    final: bool = True  # the passenger alights at the target
+
+    def __post_init__(self, closed: frozenset[Hop], avoid: frozenset[int]) -> None:
+        if closed or avoid:
+            vars(self)["disruptions"] = combined([*self.disruptions, *from_indices(avoid, closed)])
+
+
+def stages_of(journey: Journey, prefix: Sequence[int] = ()) -> list[Stage]:
+    stages, start, rest = [], journey.origin, tuple(prefix)
+    for i, target in enumerate(journey.targets):
+        later = frozenset(() if journey.doubles_back else journey.targets[i + 1 :])
+        end = rest.index(target) if target in rest else len(rest)
+        final = i == len(journey.via)
+        stages.append(
+            Stage(
+                start,
+                target,
+                saved_for_later=later,
+                prefix=rest[: end + 1],
+                disruptions=journey.disruptions,
+                final=final,
+            )
+        )
+        start, rest = target, rest[end:]
+    return stages
 
 
 class StageMasks(NamedTuple):
@@ -46,6 +79,7 @@ class StageMasks(NamedTuple):
     target: np.ndarray  # [stages]
     barred: np.ndarray | None = None  # [stages, moves], of Reason
     off_prefix: np.ndarray | None = None  # [stages, moves]
+    automata: Sequence[Automaton] = ()  # per stage, under its disruptions
 
 
 class Progress(NamedTuple):
@@ -54,9 +88,11 @@ class Progress(NamedTuple):
     stage: np.ndarray  # [rows]
     at: np.ndarray  # [rows]
     seen: np.ndarray  # [rows, ...]: whatever the rules keep of its past
+    frontier: np.ndarray | None = None  # [rows] of Frontier: the trains that it may be on, where that matters
 
     def take(self, rows: np.ndarray | slice) -> "Progress":
-        return Progress(self.stage[rows], self.at[rows], self.seen[rows])
+        frontier = None if self.frontier is None else self.frontier[rows]
+        return Progress(self.stage[rows], self.at[rows], self.seen[rows], frontier)
 
 
 class Spelling(NamedTuple):
@@ -66,16 +102,17 @@ class Spelling(NamedTuple):
 
 class Rules(ABC):
     heads: tuple[str, ...]  # the parts of one token, in the order in which they are decided
+    masked = True  # False lets a hypothesis jump to any station
 
     def __init__(self, automaton: Automaton) -> None:
         self.automaton = automaton
         self.topology = automaton.topology
         self.most_steps = self.topology.size  # a stage never revisits a station
-        self._hop_starts, self._hop_ends = np.array(self.topology.hops).T
+        self._hop_starts, self._hop_ends = self.topology.hop_ends.T
 
     @abstractmethod
     def begin(self, stage: np.ndarray, start: np.ndarray, visited: np.ndarray) -> tuple[Progress, np.ndarray]:
-        """The first progress and the first token to feed. `visited` is [rows, stations]."""
+        """The progress at the start, and the first token to feed. `visited` is [rows, stations]."""
 
     @abstractmethod
     def options(self, progress: Progress, masks: StageMasks) -> tuple[np.ndarray, np.ndarray]:
@@ -89,7 +126,7 @@ class Rules(ABC):
     def move(
         self, progress: Progress, parent: np.ndarray, token: np.ndarray, masks: StageMasks
     ) -> tuple[Progress, np.ndarray]:
-        """The places after rows `parent` choose `token`, and which of them have finished the stage."""
+        """The progress after rows `parent` choose `token`, and which of them have finished the stage."""
 
     @abstractmethod
     def spell(self, tokens: list[int], masks: StageMasks, stage: int, visited: Sequence[int]) -> Spelling | None:
@@ -106,26 +143,48 @@ class Rules(ABC):
     @abstractmethod
     def token_id(self, at: int, token: int) -> str: ...
 
+    def token_words(self, at: int, token: int) -> str:
+        line, *rest = self.describe(at, token)
+        direction = [word for word in rest[:1] if word != ON_FOOT]
+        return " to ".join([" ".join([line, *direction]).strip(), *rest[1:]])
+
+    def sketch(self, tokens: list[int], masks: StageMasks, visited: Sequence[int]) -> tuple[int, ...]:
+        """The stations to draw for the tokens of the one stage in `masks`, finished or not."""
+        stations = (masks.stages[0].start,)
+        for token in tokens:
+            stations += self.path(stations[-1], token)[1:]  # type: ignore[assignment]
+        return stations
+
     def path(self, at: int, token: int) -> tuple[int, ...]:
         """The stations that one token covers, where it alone decides them."""
         return ()
+
+    @property
+    def arrivals_are_routes(self) -> bool:
+        """Whether every hypothesis that arrives can be ridden."""
+        return False
 
     def head_hits(self, at: int, probabilities: np.ndarray, token: int) -> tuple[bool, ...] | None:
         """Whether each head favours the true token, given true earlier heads. None with only one head."""
         return None
 
     def stage_masks(self, stages: Sequence[Stage]) -> StageMasks:
-        """By hop. One extra column stands for the hops that do not exist."""
-        shape = (len(stages), len(self.topology.hops) + 1)
+        """One extra column stands for the moves that do not exist."""
+        automata = [self.automaton.under(stage.disruptions) for stage in stages]
         barred = off_prefix = None
-        if any(stage.closed or stage.avoid or stage.saved_for_later for stage in stages):
-            barred = np.stack([self._barred_hops(stage) for stage in stages])
+        if any(stage.disruptions or stage.saved_for_later for stage in stages):
+            rows = [self._barred_moves(stage, under.conditions) for stage, under in zip(stages, automata)]
+            barred = np.pad(rows, ((0, 0), (0, 1)))
         if any(stage.prefix for stage in stages):
-            off_prefix = np.zeros(shape, dtype=bool)
-            for row, stage in zip(off_prefix, stages):
-                for start, end in pairwise(stage.prefix):
-                    row[:-1] |= (self._hop_starts == start) & (self._hop_ends != end)
-        return StageMasks(stages, np.array([stage.target for stage in stages]), barred, off_prefix)
+            off_prefix = np.pad([self._by_move(self._off_prefix(stage)) for stage in stages], ((0, 0), (0, 1)))
+        return StageMasks(stages, np.array([stage.target for stage in stages]), barred, off_prefix, automata)
+
+    def board(self, progress: Progress, masks: StageMasks, routes: Sequence[Sequence[int]]) -> Progress:
+        """Start to follow each row's trains, if its options can depend on them. `routes` led to `progress`."""
+        if not self._trains_matter(masks):
+            return progress
+        frontiers = (masks.automata[stage].follow(route) for stage, route in zip(progress.stage, routes))
+        return progress._replace(frontier=np.fromiter(frontiers, object))
 
     def dead_ends(self, progress: Progress, masks: StageMasks) -> np.ndarray | bool:
         """[rows, slots]: options after which the target cannot be reached without going back."""
@@ -133,20 +192,53 @@ class Rules(ABC):
 
     def still_connected(self, stage: Stage, visited: np.ndarray) -> np.ndarray:
         """[stations]: those from which open hops lead to the target without passing a visited one."""
-        usable = (self._barred_hops(stage)[:-1] == Reason.ALLOWED) & ~visited[self._hop_starts]
+        conditions = self.automaton.under(stage.disruptions).conditions
+        usable = self._barred_hops(stage, conditions) == Reason.ALLOWED
+        usable &= ~visited[self._hop_starts]
         starts, ends = self._hop_starts[usable], self._hop_ends[usable]
         connected = np.arange(self.topology.size) == stage.target
         while (joined := starts[connected[ends] & ~connected[starts]]).size:
             connected[joined] = True
         return connected
 
-    def _barred_hops(self, stage: Stage) -> np.ndarray:
-        by_station = np.zeros(self.topology.size, dtype=np.int8)
-        by_station[list(stage.saved_for_later)] = Reason.SAVED_FOR_LATER
-        by_station[list(stage.avoid)] = Reason.AVOIDED
-        barred = np.append(by_station[self._hop_ends], np.int8(Reason.ALLOWED))
-        barred[[self.topology.hop_index[hop] for hop in stage.closed if hop in self.topology.hop_index]] = Reason.CLOSED
+    def _trains_matter(self, masks: StageMasks) -> bool:
+        return False
+
+    def _ridden_on(
+        self, progress: Progress, parent: np.ndarray, token: np.ndarray, masks: StageMasks
+    ) -> np.ndarray | None:
+        """The frontiers after rows `parent` choose `token`. An empty one, after a jump, starts afresh."""
+        if progress.frontier is None:
+            return None
+        rows = zip(
+            progress.stage[parent].tolist(), progress.at[parent].tolist(), token.tolist(), progress.frontier[parent]
+        )
+        frontiers = (masks.automata[s].follow(self.path(at, t) or (at,), frontier) for s, at, t, frontier in rows)
+        return np.fromiter(frontiers, object, len(token))
+
+    def _by_move(self, by_hop: np.ndarray) -> np.ndarray:
+        return by_hop
+
+    def _barred_moves(self, stage: Stage, conditions: Conditions) -> np.ndarray:
+        return self._barred_hops(stage, conditions)
+
+    def _barred_hops(self, stage: Stage, conditions: Conditions) -> np.ndarray:
+        """[hops]: why no line at all runs each hop for this stage."""
+        barred = np.where(conditions.running.any(axis=0), Reason.ALLOWED, Reason.SUSPENDED).astype(np.int8)
+        by_station = self._barred_stations(stage, conditions)[self._hop_ends]
+        return np.where(conditions.closed, np.int8(Reason.CLOSED), np.where(by_station, by_station, barred))
+
+    def _barred_stations(self, stage: Stage, conditions: Conditions) -> np.ndarray:
+        barred = np.zeros(self.topology.size, dtype=np.int8)
+        barred[list(stage.saved_for_later)] = Reason.SAVED_FOR_LATER
+        barred[conditions.avoided] = Reason.AVOIDED
         return barred
+
+    def _off_prefix(self, stage: Stage) -> np.ndarray:
+        off = np.zeros(len(self.topology.hops), dtype=bool)
+        for start, end in pairwise(stage.prefix):
+            off |= (self._hop_starts == start) & (self._hop_ends != end)
+        return off
 
 
 def padded(rows: Sequence[Sequence[int]], fill: int = PAD) -> np.ndarray:

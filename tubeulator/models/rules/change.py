@@ -48,6 +48,8 @@ class ChangeRules(LegRules):
         if masks.barred is not None:
             reasons = np.maximum(reasons, masks.barred[progress.stage[:, None], self.ride[progress.at]])
         reasons[self.heading[progress.at] == self.rides.headings] = Reason.NOT_ADJACENT
+        if progress.frontier is not None:
+            self._mask_forbidden_changes(progress, masks, reasons)
         return np.broadcast_to(np.arange(reasons.shape[1]), reasons.shape), reasons
 
     def follows_prefix(self, progress: Progress, masks: StageMasks, step: int) -> np.ndarray:
@@ -64,7 +66,8 @@ class ChangeRules(LegRules):
     ) -> tuple[Progress, np.ndarray]:
         stage, start = progress.stage[parent], progress.at[parent]
         at = self.exit[start, token]
-        return Progress(stage, at, progress.seen[parent] | self._passed[start, token]), at == masks.target[stage]
+        seen = progress.seen[parent] | self._passed[start, token]
+        return Progress(stage, at, seen, self._ridden_on(progress, parent, token, masks)), at == masks.target[stage]
 
     def spell(self, tokens: list[int], masks: StageMasks, stage: int, visited: Sequence[int]) -> Spelling | None:
         stations, starts = [masks.stages[stage].start], []
@@ -107,3 +110,13 @@ class ChangeRules(LegRules):
     def path(self, at: int, token: int) -> tuple[int, ...]:
         ride = self.ride[at, token]
         return () if ride == PAD else self.rides.paths[ride]
+
+    def _trains_matter(self, masks: StageMasks) -> bool:
+        return bool(self.topology.forbids_changes)
+
+    def _mask_forbidden_changes(self, progress: Progress, masks: StageMasks, reasons: np.ndarray) -> None:
+        assert progress.frontier is not None
+        for row, (stage, at, frontier) in enumerate(zip(progress.stage, progress.at.tolist(), progress.frontier)):
+            for slot in np.flatnonzero(reasons[row] == 0) if at in self.topology.forbids_changes else ():
+                if not masks.automata[stage].follow(self.path(at, slot) or (at,), frontier):
+                    reasons[row, slot] = Reason.NO_TRAIN

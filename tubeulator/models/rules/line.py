@@ -6,14 +6,18 @@ import numpy as np
 
 from tubeulator.models.rules.base import Progress, Reason, Spelling, StageMasks
 from tubeulator.models.rules.legs import LegRules
-from tubeulator.routing.automaton import NOWHERE, Automaton, to_cost
+from tubeulator.network.geometry import distance_metres
+from tubeulator.routing.automaton import Automaton
+from tubeulator.routing.costs import to_cost
 from tubeulator.routing.pricing import Itinerary, price
+from tubeulator.routing.states import NOWHERE
 
 SPARE_LEGS = 8
+_NO_RIDE = np.int8(127)
 
 
 class LineRules(LegRules):
-    """A progress is the set of stations at which the lines so far could have left the passenger."""
+    """What it has `seen` is the set of stations at which the lines so far could have left the passenger."""
 
     heads = ("line", "direction")
 
@@ -25,7 +29,8 @@ class LineRules(LegRules):
         self.most_steps = min(self.most_steps, rides.headings + SPARE_LEGS)
         by_exit = np.argsort(rides.exit, kind="stable")
         self._rides_of = [by_exit[rides.heading[by_exit] == heading] for heading in range(self.stop)]
-        self._departs = self._departures(np.ones(len(rides.paths), dtype=bool))
+        self._departs = np.zeros((self.topology.size, self.stop), dtype=np.float32)
+        self._departs[rides.start, rides.heading] = 1
         self._change_costs: dict[tuple[int, int, bool], np.ndarray] = {}
 
     def begin(self, stage: np.ndarray, start: np.ndarray, visited: np.ndarray) -> tuple[Progress, np.ndarray]:
@@ -38,15 +43,18 @@ class LineRules(LegRules):
         if masks.barred is not None:
             for stage in np.unique(progress.stage):
                 rows = np.flatnonzero(progress.stage == stage)
-                shut = progress.seen[rows] @ self._departures(masks.barred[stage, :-1] == Reason.ALLOWED) == 0
-                headings[rows] = np.maximum(headings[rows], shut * Reason.CLOSED)
+                # A heading is as open as the least barred of the rides that the passenger could board.
+                least = np.full((self.topology.size, self.stop), _NO_RIDE, dtype=np.int8)
+                np.minimum.at(least, (self.rides.start, self.rides.heading), masks.barred[stage, :-1])
+                best = np.where(progress.seen[rows, :, None], least, _NO_RIDE).min(axis=1)
+                headings[rows] = np.where(best == _NO_RIDE, Reason.NOT_ADJACENT, best)
         reasons[progress.seen[np.arange(len(reasons)), masks.target[progress.stage]], -1] = Reason.ALLOWED
         return np.broadcast_to(np.arange(self.stop + 1), reasons.shape), reasons
 
     def follows_prefix(self, progress: Progress, masks: StageMasks, step: int) -> np.ndarray:
         follows = np.ones((len(masks.stages), self.stop + 1), dtype=bool)
-        for row, stage in zip(follows, masks.stages):
-            priced = price(self.automaton, stage.prefix) if stage.prefix else None
+        for row, stage, automaton in zip(follows, masks.stages, masks.automata):
+            priced = price(automaton, stage.prefix) if stage.prefix else None
             tokens = self.label(priced) if priced else []
             if step < len(tokens) - (stage.prefix[-1:] != (stage.target,)):
                 row[:] = np.arange(self.stop + 1) == tokens[step]
@@ -67,12 +75,34 @@ class LineRules(LegRules):
         return before._replace(seen=reached), token == self.stop
 
     def spell(self, tokens: list[int], masks: StageMasks, stage: int, visited: Sequence[int]) -> Spelling | None:
-        """The fastest journey on these headings, in order. Each leg keeps its best way to every exit."""
+        """The fastest journey on these headings, in order."""
+        costs, chosen = self._ride(tokens[:-1], masks, stage, visited)
+        target = masks.stages[stage].target
+        return self._read_back(chosen, target) if np.isfinite(costs[target]) else None
+
+    def sketch(self, tokens: list[int], masks: StageMasks, visited: Sequence[int]) -> tuple[int, ...]:
+        """As near to the target as these headings can go."""
+        costs, chosen = self._ride([token for token in tokens if token != self.stop], masks, 0, visited)
+        stations, stage = self.topology.stations, masks.stages[0]
+        exits = np.flatnonzero(np.isfinite(costs)).tolist()
+        if not exits:
+            return self.sketch(tokens[:-1], masks, visited)
+        return self._read_back(
+            chosen, min(exits, key=lambda s: distance_metres(stations[s], stations[stage.target]))
+        ).stations
+
+    def _ride(
+        self, headings: list[int], masks: StageMasks, stage: int, visited: Sequence[int]
+    ) -> tuple[np.ndarray, list[dict[int, int]]]:
+        """The cost of each station after the last heading, and for each leg its best ride to every exit."""
         rides, start, target = self.rides, masks.stages[stage].start, masks.stages[stage].target
+        ride_costs = (
+            rides.costs_under(masks.automata[stage].conditions) if masks.stages[stage].disruptions else rides.cost
+        )
         costs = np.where(np.arange(self.topology.size) == start, 0, np.inf)
         passed = np.tile(np.bitwise_or.reduce(self.bits[[start, *visited]]), (len(costs), 1))
         ridden, on_foot, chosen = NOWHERE, False, []
-        for step, heading in enumerate(tokens[:-1]):
+        for step, heading in enumerate(headings):
             line, options = heading // 2, self._rides_of[heading]
             walking = line == self.topology.walk_line
             if not walking and ridden != NOWHERE:
@@ -80,13 +110,13 @@ class LineRules(LegRules):
             ridden, on_foot = ridden if walking else line, walking
             options = options[np.isfinite(costs[rides.start[options]])]
             usable = ~(rides.passed[options] & passed[rides.start[options]]).any(axis=1)
-            if step < len(tokens) - 2:
+            if step < len(headings) - 1:
                 usable &= ~(rides.passed[options] & self.bits[target]).any(axis=1)
             for forbidden in (masks.barred, masks.off_prefix):
                 if forbidden is not None:
                     usable &= forbidden[stage, options] == 0
             options = options[usable]
-            totals = costs[rides.start[options]] + rides.cost[options]
+            totals = costs[rides.start[options]] + ride_costs[options]
             order = np.argsort(totals, kind="stable")
             exits, best = np.unique(rides.exit[options[order]], return_index=True)
             options = options[order[best]]
@@ -94,12 +124,13 @@ class LineRules(LegRules):
             costs[exits] = totals[order[best]]
             passed[exits] = passed[rides.start[options]] | rides.passed[options]
             chosen.append(dict(zip(exits.tolist(), options.tolist())))
-        if not np.isfinite(costs[target]):
-            return None
-        stations: tuple[int, ...] = (target,)
+        return costs, chosen
+
+    def _read_back(self, chosen: list[dict[int, int]], end: int) -> Spelling:
+        stations: tuple[int, ...] = (end,)
         remaining = [1]
         for by_exit in reversed(chosen):
-            stations = rides.paths[by_exit[stations[0]]][:-1] + stations
+            stations = self.rides.paths[by_exit[stations[0]]][:-1] + stations
             remaining.append(len(stations))
         return Spelling(stations, [len(stations) - count for count in reversed(remaining)])
 
@@ -111,12 +142,6 @@ class LineRules(LegRules):
 
     def token_id(self, at: int, token: int) -> str:
         return "stop" if token == self.stop else self.heading_id(token)
-
-    def _departures(self, usable: np.ndarray) -> np.ndarray:
-        """[stations, headings]: 1 where a usable ride sets off."""
-        departs = np.zeros((self.topology.size, self.stop), dtype=np.float32)
-        departs[self.rides.start[usable], self.rides.heading[usable]] = 1
-        return departs
 
     def _changes(self, from_line: int, to_line: int, after_walk: bool) -> np.ndarray:
         key = (from_line, to_line, after_walk)

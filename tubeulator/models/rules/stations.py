@@ -1,6 +1,7 @@
 """Rules for decoders whose token is the next station."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -17,13 +18,26 @@ class StationRules(Rules):
 
     def __init__(self, automaton: Automaton, masked: bool = True) -> None:
         super().__init__(automaton)
-        topology = self.topology
+        topology, self.masked = self.topology, masked
+        if not masked:  # a lost hypothesis would otherwise tour every station
+            self.most_steps = min(self.most_steps, 2 * max(30, *(len(run.stops) for run in topology.runs)))
         mask = topology.adjacency_mask() | (not masked)
         options = [np.flatnonzero(row).tolist() for row in mask]
         table = padded(options)
         self._tokens = np.maximum(table, 0)
         self._reasons = np.where(table == PAD, Reason.NOT_ADJACENT, Reason.ALLOWED).astype(np.int8)
         self._hops = padded([[topology.hop_index.get((a, b), PAD) for b in row] for a, row in enumerate(options)])
+        self._restricted = bool(topology.forbids_changes) or any(
+            not all(run.can_board + run.can_alight) for run in topology.runs
+        )
+
+    @cached_property
+    def opposite(self) -> "StationRules":
+        return StationRules(self.automaton, not self.masked)
+
+    @property
+    def arrivals_are_routes(self) -> bool:
+        return self.masked
 
     def begin(self, stage: np.ndarray, start: np.ndarray, visited: np.ndarray) -> tuple[Progress, np.ndarray]:
         return Progress(stage, start, visited), start
@@ -34,11 +48,18 @@ class StationRules(Rules):
         reasons = np.maximum(self._reasons.take(progress.at, axis=0), visited * _VISITED)
         if masks.barred is not None:
             reasons = np.maximum(reasons, masks.barred[progress.stage[:, None], self._hops[progress.at]])
+            if not self.masked:  # a jump has no hop, but may still land on a barred station
+                barred = [self._barred_stations(s, a.conditions) for s, a in zip(masks.stages, masks.automata)]
+                reasons = np.maximum(reasons, np.array(barred)[progress.stage])
+        if progress.frontier is not None:
+            self._mask_what_no_train_does(progress, masks, tokens, reasons)
         return tokens, reasons
 
     def follows_prefix(self, progress: Progress, masks: StageMasks, step: int) -> np.ndarray:
         assert masks.off_prefix is not None
-        return ~masks.off_prefix[progress.stage[:, None], self._hops[progress.at]]
+        hops = self._hops[progress.at]
+        forced = np.array([step + 1 < len(stage.prefix) for stage in masks.stages])[progress.stage, None]
+        return ~(masks.off_prefix[progress.stage[:, None], hops] | (forced & (hops == PAD)))
 
     def dead_ends(self, progress: Progress, masks: StageMasks) -> np.ndarray:
         rows = zip(progress.stage, progress.at, progress.seen)
@@ -49,7 +70,9 @@ class StationRules(Rules):
     ) -> tuple[Progress, np.ndarray]:
         stage, seen = progress.stage[parent], progress.seen.take(parent, axis=0)
         seen[np.arange(len(token)), token] = True
-        return Progress(stage, token, seen), token == masks.target[stage]
+        return Progress(stage, token, seen, self._ridden_on(progress, parent, token, masks)), token == masks.target[
+            stage
+        ]
 
     def spell(self, tokens: list[int], masks: StageMasks, stage: int, visited: Sequence[int]) -> Spelling:
         return Spelling((masks.stages[stage].start, *tokens), range(len(tokens)))
@@ -65,3 +88,19 @@ class StationRules(Rules):
 
     def path(self, at: int, token: int) -> tuple[int, ...]:
         return (at, token)
+
+    def _trains_matter(self, masks: StageMasks) -> bool:
+        return self._restricted or any(automaton.conditions.shut.any() for automaton in masks.automata)
+
+    def _mask_what_no_train_does(
+        self, progress: Progress, masks: StageMasks, tokens: np.ndarray, reasons: np.ndarray
+    ) -> None:
+        assert progress.frontier is not None
+        row, slot = ((reasons == 0) & (self._hops[progress.at] != PAD)).nonzero()
+        stages, ats, ends = progress.stage[row].tolist(), progress.at[row].tolist(), tokens[row, slot].tolist()
+        for i, (stage, at, end, frontier) in enumerate(zip(stages, ats, ends, progress.frontier[row])):
+            automaton, alights = masks.automata[stage], masks.stages[stage].final and end == masks.stages[stage].target
+            step = automaton.step(frontier or ((at, 0),), end)
+            if step is None or (alights and not automaton.best_ending(step.frontier)):
+                shut = automaton.conditions.shut
+                reasons[row[i], slot[i]] = Reason.SHUT if shut[at] or shut[end] else Reason.NO_TRAIN

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from tubeulator.errors import FeedError
-from tubeulator.network.gtfs.encodings import choose_encodings
+from tubeulator.network.gtfs.encodings import NAME_FILES, choose_encodings
 from tubeulator.network.gtfs.report import ImportReport
 from tubeulator.network.gtfs.source import FeedFile
 
@@ -110,6 +110,7 @@ class Feed:
     def __init__(self, files: dict[str, FeedFile], encoding: str | None, report: ImportReport) -> None:
         self._files = {name: file for name, file in files.items() if name in LAYOUTS}
         self._encodings = choose_encodings(self._files, encoding, report)
+        self._given_encoding, self._report = encoding, report
 
     def table(self, name: str, may_be_empty: bool = True) -> Table:
         """A whole file. One that is absent has no rows."""
@@ -126,7 +127,21 @@ class Feed:
         with self._files[name].open() as stream:
             text = io.TextIOWrapper(stream, self._encodings[name], errors="replace")
             if header := _find_header(name, text):
-                yield from filter(None, _read_rows(name, text, header))
+                for table in filter(None, _read_rows(name, text, header)):
+                    self._account_for_replaced_bytes(table)
+                    yield table
+
+    def _account_for_replaced_bytes(self, table: Table) -> None:
+        """Only in the columns that are read: a stray byte in a headsign changes nothing."""
+        encoding = self._encodings[table.file]
+        for column in table.rows:
+            if damaged := table.where(table[column].str.contains("\ufffd", regex=False)):
+                where = f"row {damaged.rows.index[0]}, column {column}"
+                if encoding == self._given_encoding and table.file in NAME_FILES:
+                    raise FeedError(f"{table.file} is not {encoding} text ({where}). Give another --encoding, or none.")
+                warning = f"{table.file} has bytes that are not {encoding} text ({where}). They are shown as \ufffd."
+                if warning not in self._report.warnings:
+                    self._report.warnings.append(warning)
 
 
 @dataclass(frozen=True)

@@ -13,11 +13,21 @@ from shapely.geometry import shape
 from tubeulator.errors import FeedError
 from tubeulator.network.schema import Network, Service
 from tubeulator.network.services import longest_patterns
-from tubeulator.network.tfl.interchanges import TUBE_WALKS, read_interchanges, short_walks
+from tubeulator.network.tfl.interchanges import RAIL_WALKS, TUBE_WALKS, read_interchanges, short_walks
 from tubeulator.network.tfl.services import listed_services, pooled_on_shared_track, timetabled_services
 from tubeulator.network.tfl.stations import RAIL_LINES, TUBE_LINES, read_stations
 
-CREDIT = "Powered by TfL Open Data. Contains OS data © Crown copyright and database right."
+CREDIT = (
+    "Powered by TfL Open Data. Contains OS data © Crown copyright and database rights 2016 "
+    "and Geomni UK Map data © and database rights [2019]."
+)
+RAIL_LIMITS = (
+    "This network has the Tube, DLR, Elizabeth line and Overground, and no National Rail or trams.",
+    "Overground hops take at least 2 minutes. The source's times seem to leave out the stand at each station, "
+    "so longer hops may be a little fast too.",
+)
+# A line's first longest service defines its direction 0, which shows in the ids of the leg models' candidates.
+FIRST_ORIGINS = {"metropolitan": "940GZZLUAMS"}
 UNTIMETABLED_MODES = ("overground", "elizabeth-line")
 
 
@@ -38,7 +48,7 @@ def _build(folder: Path, all_rail: bool) -> Network:
     by_id = {station.id: station for station in stations}
     by_stop = {stop: by_id[station] for stop, station in station_of.items()}
 
-    patterns_of, minutes_of, notes = {}, {}, []
+    patterns_of, minutes_of, notes = {}, {}, list(RAIL_LIMITS if all_rail else ())
     for line in lines:
         sequence = sequences[line.id]
         if sequence["mode"] in UNTIMETABLED_MODES:
@@ -59,18 +69,19 @@ def _build(folder: Path, all_rail: bool) -> Network:
     services = []
     lines_at: dict[str, set[str]] = defaultdict(set)
     for line in lines:
-        for stops in patterns_of[line.id]:
+        first = FIRST_ORIGINS.get(line.id)
+        for stops in sorted(patterns_of[line.id], key=lambda stops: stops[0] != first):
             times = tuple(minutes_of[line.id][hop] for hop in pairwise(stops))
             services.append(Service(line=line.id, stops=stops, minutes=times))
             for stop in stops:
                 lines_at[stop].add(line.id)
 
-    walk_names = [*TUBE_WALKS, *(short_walks(stations, lines_at) if all_rail else [])]
+    walk_names = [*TUBE_WALKS, *([*RAIL_WALKS, *short_walks(stations, lines_at)] if all_rail else [])]
     with (folder / "interchange_minutes.csv").open(encoding="utf-8-sig", newline="") as file:
         changes, walks = read_interchanges(csv.DictReader(file), stations, lines, lines_at, walk_names)
     return Network(
         name="london-rail" if all_rail else "london",
-        title="All London rail" if all_rail else "London Underground",
+        title="London rail, no National Rail" if all_rail else "London Underground",
         credit=CREDIT,
         notes=tuple(notes),
         stations=tuple(stations),

@@ -7,7 +7,7 @@ from itertools import combinations, product
 from tubeulator.network.geometry import distance_metres, estimated_walk_minutes, pairs_within
 from tubeulator.network.names import name_key
 from tubeulator.network.schema import Change, Line, Station, Walk
-from tubeulator.network.tfl.stations import OVERGROUND_LINES
+from tubeulator.network.tfl.stations import OVERGROUND_LINES, TUBE_LINES
 
 TUBE_WALKS = (
     ("Bank", "Monument"),
@@ -15,10 +15,16 @@ TUBE_WALKS = (
     ("Paddington", "Paddington (H&C)"),
     ("White City", "Wood Lane"),
 )
+RAIL_WALKS = (("Canary Wharf", "Heron Quays"), ("Euston", "Euston Square"))
 SHORT_WALK_METRES = 400
+# Our own estimate. The stations' positions lie much further apart than their entrances, so distance gives 8.5.
+_ESTIMATED_MINUTES = {frozenset({"Euston", "Euston Square"}): 5.0}
 
 _REMARK = re.compile(r",.*| \(including.*| London Underground$")
 _TYPED_NAMES = {"Heathrow Terminals 123": "Heathrow Terminals 2 & 3"}
+_NEIGHBOUR = re.compile(r"Interchange with (.+) DLR")
+# The figures are older than the Overground's line names.
+_OVERGROUND_ROUTES = {"(Watford)": "lioness", "(North/West London Lines)": "mildmay"}
 
 
 def short_walks(stations: list[Station], lines_at: dict[str, set[str]]) -> list[tuple[str, str]]:
@@ -44,6 +50,10 @@ def read_interchanges(
         here = _station(row["station"], by_key)
         if here is None:  # on a line that this network leaves out
             continue
+        if (named := _NEIGHBOUR.fullmatch(row["from_line"])) and (dlr := by_key.get(name_key(named[1]))):
+            for line in sorted(lines_at[here.id] & {line.id for line in TUBE_LINES}):
+                published[here, line, dlr, "dlr"] = published[dlr, "dlr", here, line] = float(row["minutes"])
+            continue
         nearby = [by_key[name_key(name)] for ends in TUBE_WALKS if here.name in ends for name in ends]
         for first, second in _line_pairs(row, lines, lines_at[here.id]):
             if first not in lines_at[here.id]:
@@ -63,7 +73,8 @@ def read_interchanges(
     walks = []
     for start, end in sorted(walk_ends, key=lambda ends: (ends[0].id, ends[1].id)):
         figures = {(key[1], key[3]): value for key, value in published.items() if (key[0], key[2]) == (start, end)}
-        minutes = min(figures.values(), default=estimated_walk_minutes(distance_metres(start, end)))
+        by_distance = estimated_walk_minutes(distance_metres(start, end))
+        minutes = min(figures.values(), default=_ESTIMATED_MINUTES.get(frozenset({start.name, end.name}), by_distance))
         walks.append(Walk(start=start.id, end=end.id, minutes=minutes, estimated=not figures))
         # A published figure covers the whole change, so only what exceeds the walk is added.
         changes += [
@@ -80,6 +91,8 @@ def _station(typed: str, by_key: dict[str, Station]) -> Station | None:
 
 
 def _lines_named(text: str, lines: tuple[Line, ...]) -> list[str]:
+    if routes := [line for words, line in _OVERGROUND_ROUTES.items() if words in text]:
+        return [line.id for line in lines if line.id in routes]
     overground = "Overground" in text
     return [line.id for line in lines if line.name in text or (overground and line in OVERGROUND_LINES)]
 

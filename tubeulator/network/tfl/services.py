@@ -18,6 +18,8 @@ MIN_DAYTIME_TRAINS = 8
 # By first departure. Piccadilly trains call at Turnham Green only outside these hours.
 DAYTIME_HOURS = range(7, 21)
 MIN_HOP_MINUTES = 0.5
+# The Overground's source times leave out the stand at each station, which gives hops that no train achieves.
+MIN_OVERGROUND_HOP_MINUTES = 2.0
 # A handful of peak Elizabeth line trains use Liverpool Street's main-line platforms and skip Whitechapel.
 RARE_TERMINI = {"elizabeth": "910GLIVST"}
 SUB_SURFACE_LINES = ("circle", "district", "hammersmith-city", "metropolitan")
@@ -37,11 +39,18 @@ def timetabled_services(timetables: dict[str, Any], sequence: dict[str, Any]) ->
             hop_times[hop].append(next_left - left)
     minutes = {hop: max(MIN_HOP_MINUTES, round(float(np.mean(times)), 1)) for hop, times in hop_times.items()}
 
-    kept = [
-        pattern
-        for pattern in daytime
-        if sum(count for other, count in daytime.items() if runs_within(pattern, other)) >= MIN_DAYTIME_TRAINS
-    ]
+    def trains(stretch: Pattern) -> int:
+        return sum(count for pattern, count in daytime.items() if runs_within(stretch, pattern))
+
+    def dependable(pattern: Pattern) -> bool:
+        """Trains that differ only in their terminus count together: Amersham's and Chesham's."""
+        trunk_trains = max(trains(pattern[1:]), trains(pattern[:-1])) if len(pattern) > 3 else 0
+        on_trunk = trunk_trains >= MIN_DAYTIME_TRAINS and 2 * trains(pattern) >= MIN_DAYTIME_TRAINS
+        return on_trunk or trains(pattern) >= MIN_DAYTIME_TRAINS
+
+    kept = list(filter(dependable, daytime))
+    # A ride that is direct one way is direct the other, if any daytime train makes it: Morden to Edgware.
+    kept += [pattern for pattern in daytime if daytime[pattern] and any(runs_within(pattern[::-1], k) for k in kept)]
     # A terminus keeps its best service however thin it is: Kensington (Olympia).
     for listed in listed_patterns(sequence):
         if not any(listed[0] in pattern for pattern in kept):
@@ -74,6 +83,10 @@ def listed_services(
     if estimated:
         fit = np.polyfit([metres[hop] for hop in minutes], list(minutes.values()), 1)
         minutes |= {hop: round(float(np.polyval(fit, metres[hop])), 1) for hop in estimated}
+    if sequence["mode"] == "overground":
+        too_fast = [hop for hop in hops if minutes[hop] < MIN_OVERGROUND_HOP_MINUTES]
+        minutes |= dict.fromkeys(too_fast, MIN_OVERGROUND_HOP_MINUTES)
+        estimated = sorted({*estimated, *too_fast})
     return patterns, minutes, estimated
 
 

@@ -1,0 +1,59 @@
+"""Many pairs in, one table out."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import pandas as pd
+
+from tubeulator.errors import JourneyError, TubeulatorError
+from tubeulator.route import Route
+from tubeulator.routing.journey import Journey
+
+COLUMNS = ["from", "to", "minutes", "changes", "probability", "stations", "error"]
+
+
+def route_table(
+    pairs: Any,
+    journey_of: Callable[[str, str], Journey],
+    solve: Callable[[list[Journey]], Iterable[Route | TubeulatorError]],
+    progress: Callable[[int, int], None],
+) -> pd.DataFrame:
+    rows: list[dict[str, Any]] = []
+    wanted: dict[Journey, list[dict[str, Any]]] = {}
+    for pair in _pairs(pairs):
+        rows.append(row := {})
+        try:
+            if isinstance(pair, str) or not isinstance(pair, Iterable) or len(ends := list(pair)) != 2:
+                raise JourneyError(f"Each pair is two stations, not {pair!r}.")
+            row["from"], row["to"] = ends
+            for column, end in zip(COLUMNS, ends):
+                if pd.isna(end) is True or not str(end).strip():
+                    raise JourneyError(f"The “{column}” station is blank.")
+            wanted.setdefault(journey_of(*ends), []).append(row)
+        except TubeulatorError as error:
+            row["error"] = str(error)
+
+    done = len(rows) - sum(map(len, wanted.values()))
+    for same, found in zip(wanted.values(), solve(list(wanted))):
+        for row in same:
+            row |= _figures(found) if isinstance(found, Route) else {"error": str(found)}
+        progress(done := done + len(same), len(rows))
+    table = pd.DataFrame(rows, columns=COLUMNS, index=pairs.index if isinstance(pairs, pd.DataFrame) else None)
+    return table.astype({"minutes": float, "changes": "Int64", "probability": float})
+
+
+def _figures(route: Route) -> dict[str, Any]:
+    stations = [station.id for station in route.stations]
+    return {"minutes": route.minutes, "changes": route.changes, "probability": route.probability, "stations": stations}
+
+
+def _pairs(pairs: Any) -> Iterable[Any]:
+    if isinstance(pairs, pd.DataFrame):
+        if {"from", "to"} <= set(pairs.columns):
+            return zip(pairs["from"], pairs["to"])
+        if len(pairs.columns) == 2:
+            return pairs.itertuples(index=False)
+        raise JourneyError("A table of pairs needs the columns “from” and “to”.")
+    if isinstance(pairs, str) or not isinstance(pairs, Iterable):
+        raise JourneyError(f"`pairs` takes a list of (from, to), or a table with those columns, not {pairs!r}.")
+    return pairs

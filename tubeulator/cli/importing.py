@@ -1,0 +1,62 @@
+"""`import-gtfs` and `import-tfl`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from tubeulator.cli.options import network_out_option
+
+if TYPE_CHECKING:
+    from tubeulator.network.schema import Network
+
+
+@click.command("import-gtfs")
+@click.argument("feed", type=Path)
+@network_out_option
+@click.option("--route-types", help="Such as bus, or 0,1,400-499. Default: urban rail.")
+@click.option("--day", metavar="YYYY-MM-DD", help="The service day. Default: an ordinary weekday of the feed.")
+@click.option("--walk-metres", type=float, help="Join stations this close by a walk. Default: 350.")
+@click.option("--encoding", help="The feed's text encoding, if it is not Unicode.")
+@click.option("--name", help="The network's name. Default: the feed's.")
+def import_gtfs(
+    feed: Path,
+    out: Path | None,
+    route_types: str | None,
+    day: str | None,
+    walk_metres: float | None,
+    encoding: str | None,
+    name: str | None,
+) -> None:
+    """Turn any city's GTFS feed into a network."""
+    from tubeulator.network import gtfs
+
+    options = gtfs.GtfsOptions(
+        route_types=None if route_types is None else gtfs.parse_route_types(route_types),
+        day=None if day is None else gtfs.parse_day(day),
+        walk_metres=gtfs.DEFAULT_WALK_METRES if walk_metres is None else walk_metres,
+        name=name,
+        encoding=encoding,
+    )
+    network, report = gtfs.import_gtfs(feed, options)
+    print("\n".join(report.lines()))
+    _save(network, out)
+
+
+@click.command("import-tfl")
+@click.argument("folder", type=Path)
+@network_out_option
+@click.option(
+    "--all-rail", is_flag=True, help="Add the DLR, the Elizabeth line and the Overground, but no National Rail."
+)
+def import_tfl(folder: Path, out: Path | None, all_rail: bool) -> None:
+    """Build a London network from TfL's data."""
+    from tubeulator.network import tfl
+
+    _save(tfl.import_tfl(folder, all_rail), out)
+
+
+def _save(network: "Network", out: Path | None) -> None:
+    from tubeulator.network.files import save_imported
+
+    print(f"Wrote {save_imported(network, out)}: {len(network.stations)} stations, {len(network.lines)} lines.")

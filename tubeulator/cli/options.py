@@ -1,0 +1,56 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+model_option = click.option(
+    "--model",
+    default="hybrid",
+    show_default=True,
+    help="A name, a name@routes for a snapshot, a checkpoint folder, or exact.",
+)
+network_option = click.option(
+    "--network", default="london", show_default=True, help="london-rail (no National Rail), or a network file."
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON and nothing else.")
+network_out_option = click.option("--out", type=Path, metavar="FILE", help="Default: a file in the user folder.")
+threads_option = click.option(
+    "--threads", type=click.IntRange(1, 256), default=1, show_default=True, help="Processor threads."
+)
+
+
+_SEARCH_OPTIONS = [
+    click.option("--beam", type=int, help="Beam width, 1 to 200. Default: 20, or 5 for the leg models."),
+    click.option("--via", multiple=True, metavar="STATION", help="Go via this station."),
+    click.option("--avoid", multiple=True, metavar="STATION", help="Never pass this station."),
+    click.option("--close", "closed", multiple=True, nargs=2, metavar="A B", help="Close this section to every line."),
+    click.option("--suspend", multiple=True, metavar="LINE", help="Suspend a whole line."),
+    click.option("--suspend-between", multiple=True, nargs=3, metavar="LINE A B", help="Suspend part of a line."),
+    click.option("--shut", multiple=True, metavar="STATION", help="Shut a station. Trains run through."),
+    click.option(
+        "--delay", multiple=True, type=(str, float), metavar="LINE FACTOR", help="Multiply its minutes, by 1 to 5."
+    ),
+    click.option("--untold", is_flag=True, help="Hide the disruptions from the model. The mask still obeys them."),
+    click.option("--by-minutes", is_flag=True, help="Put the beam's fastest route first, not its most probable."),
+]
+
+
+def search_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_SEARCH_OPTIONS):
+        command = option(command)
+    return command
+
+
+def journey_arguments(flags: dict[str, Any]) -> dict[str, Any]:
+    """The waypoint and disruption flags, as the library takes them."""
+    named = {key: flags[key] for key in ("via", "avoid", "closed", "shut")}
+    return named | {"suspended": flags["suspend"] + flags["suspend_between"], "delayed": flags["delay"]}
+
+
+def use_threads(threads: int) -> None:
+    import torch
+
+    torch.set_num_threads(threads)

@@ -1,0 +1,67 @@
+"""`route` and `route-many`."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tubeulator.cli.options import journey_arguments, json_option, model_option, network_option, search_options
+from tubeulator.cli.progress import progress
+
+
+@click.command(epilog="Waypoints and disruptions may be repeated.")
+@click.argument("origin", metavar="FROM")
+@click.argument("destination", metavar="TO")
+@model_option
+@search_options
+@network_option
+@json_option
+def route(origin: str, destination: str, model: str, network: str, as_json: bool, **flags: Any) -> None:
+    """Find routes between two stations."""
+    from tubeulator.cli.terminal import route_lines, route_notes
+    from tubeulator.router import Router
+
+    router = Router.load(model, network)
+    journey = router.journey(origin, destination, **journey_arguments(flags))
+    beam = router.search(journey, flags["beam"], told=not flags["untold"])
+    routes = sorted(beam.routes, key=lambda found: found.minutes) if flags["by_minutes"] else beam.routes
+    notes = route_notes(router, journey, routes, beam.retried)
+    if as_json:
+        print(json.dumps([found.to_dict() for found in routes]))
+        sys.stderr.writelines(f"{note}\n" for note in notes)
+    else:
+        print("\n".join(route_lines(router, journey, routes, notes)))
+
+
+@click.command("route-many", epilog="Waypoints and disruptions may be repeated, and apply to every pair.")
+@click.argument("pairs", metavar="PAIRS.csv", type=Path)
+@click.option("--out", type=Path, metavar="FILE", help="Default: standard output.")
+@click.option("--encoding", help="The file's text encoding, if it is not Unicode.")
+@model_option
+@search_options
+@network_option
+@json_option
+def route_many(
+    pairs: Path, out: Path | None, encoding: str | None, model: str, network: str, as_json: bool, **flags: Any
+) -> None:
+    """Route every row of a table with the columns from and to."""
+    from tubeulator.cli.terminal import batch_summary
+    from tubeulator.pair_files import check_output, read_pair_file, results_content, write_results
+    from tubeulator.router import Router
+
+    table = read_pair_file(pairs, encoding)
+    check_output(out, pairs)
+    router = Router.load(model, network)
+    with progress() as report:
+        results = router.route_many(
+            table,
+            flags["beam"],
+            told=not flags["untold"],
+            by_minutes=flags["by_minutes"],
+            progress=lambda done, total: report(done / total, f"Routing {total:,} pairs: {10 * done // total}0% done"),
+            **journey_arguments(flags),
+        )
+    write_results(results_content(table, results, router.topology, as_json), out)
+    print(batch_summary(results), file=sys.stderr)

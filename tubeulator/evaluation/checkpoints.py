@@ -1,0 +1,60 @@
+"""Evaluating and comparing models by name. Only evaluating a trained model imports torch."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from tubeulator.errors import CheckpointError, ConfigError
+from tubeulator.evaluation.comparing import compare_pairs, compare_stress
+from tubeulator.evaluation.judging import evaluate_exact
+from tubeulator.evaluation.split import Splits
+from tubeulator.network.topology import Topology
+from tubeulator.routing.automaton import load_automaton
+from tubeulator.store.catalogue import EXACT, find_model
+from tubeulator.store.manifest import Evaluation, Manifest, commit, pairs_content
+from tubeulator.store.networks import require_network, same_numbering, stored_table, timetable_notice
+
+if TYPE_CHECKING:
+    from tubeulator.evaluation.measure import Measured
+
+
+def evaluate_model(model: str, network: str, limit: int | None = None, save: bool = False) -> dict[str, Any]:
+    automaton = load_automaton(network)
+    if save and (model == EXACT or limit):
+        raise ConfigError("--save needs a trained model and the whole test split, so no --limit.")
+    if model == EXACT:
+        return evaluate_exact(automaton, Splits(automaton).test.take(slice(limit)))
+    from tubeulator.evaluation.measure import measure
+    from tubeulator.store.loading import load_policy
+
+    topology = automaton.topology
+    folder, manifest = find_model(model, topology)
+    comparable = same_numbering(require_network(folder, manifest, topology), topology)
+    if save and (manifest.evaluation is None or manifest.snapshot is not None or not comparable):
+        raise CheckpointError("--save needs a finished run, on a network that lists its stations in the same order.")
+    policy, _ = load_policy(folder, automaton, manifest)
+    measured = measure(policy, manifest.config, Splits(automaton).test.take(slice(limit)))
+    if save:
+        commit_evaluation(folder, manifest, measured, topology)
+    return measured.summary
+
+
+def commit_evaluation(folder: Path, manifest: Manifest, measured: "Measured", topology: Topology) -> Manifest:
+    elsewhere = None if topology.fingerprint == manifest.network.fingerprint else topology.fingerprint
+    manifest = manifest.model_copy(update={"evaluation": Evaluation(**measured.summary, fingerprint=elsewhere)})
+    stress = None if measured.stress.empty else pairs_content(measured.stress)
+    return commit(folder, manifest, {"pairs": pairs_content(measured.pairs), "stress": stress, "resume": None})
+
+
+def compare_models(first: str, second: str, network: str) -> dict[str, Any]:
+    """From their stored results."""
+    if EXACT in (first, second):
+        raise CheckpointError("The exact router is the yardstick, and has no stored results. Compare two checkpoints.")
+    topology = load_automaton(network).topology
+    found = [find_model(model, topology) for model in (first, second)]
+    pairs = compare_pairs(*(stored_table(folder, manifest, topology) for folder, manifest in found))
+    stress = {}
+    if all("stress" in manifest.files for _, manifest in found):
+        stress = compare_stress(*(stored_table(folder, manifest, topology, "stress") for folder, manifest in found))
+    notes = [timetable_notice(model, manifest, topology) for model, (_, manifest) in zip((first, second), found)]
+    shared = {"models": [first, second], "pairs": pairs["greedy"]["pairs"]}
+    return shared | {"metrics": pairs, "stress": stress, "notes": [note for note in notes if note]}

@@ -1,0 +1,175 @@
+"""One search, and everything that can be read from it. The app's pages are built on this."""
+
+import numbers
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from tubeulator.analysis.beams import Outcome, beam_table, outcomes
+from tubeulator.analysis.fates import FINISHED, candidate_table, fate_table
+from tubeulator.analysis.growth import Growth
+from tubeulator.analysis.playback import playback
+from tubeulator.analysis.steps import Reading, options_table
+from tubeulator.errors import JourneyError
+from tubeulator.plots.palette import Screen, model_colour
+from tubeulator.route import Beam, Route, exact_routes
+from tubeulator.routing.automaton import Automaton
+from tubeulator.routing.disruptions import disruption_words
+from tubeulator.routing.journey import Journey
+
+if TYPE_CHECKING:
+    import plotly.graph_objects as go
+    import pydeck
+
+    from tubeulator.plots.maps.canvas import Canvas
+
+HYPOTHESIS_COLUMNS = ["stations", "probability", "fate", "step", "rank", "jumps", "last_choice"]
+CANDIDATE_COLUMNS = ["step", "prefix", "id", "option", "step_probability", "score", "probability", "kept"]
+OPTION_COLUMNS = ["step", "at", "id", "option", "taken", "probability", "logit", "masked", "extra_minutes"]
+TREE_PRUNED = 2000  # with the mask off there are hundreds of thousands, nearly all negligible
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Explanation:
+    """Ranks and steps count from 1. The exact router takes no steps, so its tables of them are empty."""
+
+    model: str
+    automaton: Automaton
+    journey: Journey
+    beam: Beam
+    width: int
+
+    @property
+    def routes(self) -> list[Route]:
+        return self.beam.routes
+
+    @property
+    def retried(self) -> bool:
+        return self.beam.retried
+
+    @cached_property
+    def first_attempt(self) -> "Explanation":
+        """The search that failed, if the routes come from a retry. Otherwise this one."""
+        return replace(self, beam=Beam([], self.beam.first_attempt, rules=self.beam.rules)) if self.retried else self
+
+    @cached_property
+    def references(self) -> list[Route]:
+        """The exact router's routes, fastest first."""
+        return exact_routes(self.automaton, self.journey)
+
+    @cached_property
+    def outcomes(self) -> list[Outcome]:
+        """What a table or a map of this beam shows: its routes, and the failures that took their place."""
+        if self.growth is None:
+            return list(map(Outcome.of, self.routes))
+        return outcomes(self.growth, self.routes, self.width)
+
+    @cached_property
+    def growth(self) -> Growth | None:
+        return Growth(self.beam.trace, self.beam.rules, self.journey) if self.beam.trace and self.beam.rules else None
+
+    def table(self, other: "Explanation | None" = None) -> pd.DataFrame:
+        """The beam against the exact router, and against another beam for the same journey."""
+        if not self.references:
+            return pd.DataFrame()
+        return beam_table(self.outcomes, self.references, other.outcomes if other else [])
+
+    def hypotheses(self, most_pruned: int | None = None) -> pd.DataFrame:
+        """Every hypothesis, most probable first, with its fate and the step at which it met it."""
+        if self.growth is None:
+            rows = [(r.itinerary.stations, np.nan, FINISHED, 0, i, 0, "") for i, r in enumerate(self.routes, 1)]
+            table = pd.DataFrame(rows, columns=HYPOTHESIS_COLUMNS)
+        else:
+            table = fate_table(self.growth, self.routes, most_pruned)[HYPOTHESIS_COLUMNS]
+        ids = [station.id for station in self.automaton.topology.stations]
+        return table.assign(stations=table["stations"].map(lambda stations: [ids[s] for s in stations]))
+
+    def candidates(self) -> pd.DataFrame:
+        """Every extension at every step, its score, and whether it was kept."""
+        return pd.DataFrame(columns=CANDIDATE_COLUMNS) if self.growth is None else candidate_table(self.growth)
+
+    def options(self, rank: int = 1) -> pd.DataFrame:
+        """The masked probabilities at every step of one route, with each option's cost or why it is masked."""
+        if (reading := self.reading(rank)) is None:
+            return pd.DataFrame(columns=OPTION_COLUMNS)
+        ids = [self.automaton.topology.stations[reading.stations[start]].id for start in reading.starts]
+        steps = [options_table(reading, i, self.journey, True).assign(step=i + 1, at=at) for i, at in enumerate(ids)]
+        return pd.concat(steps, ignore_index=True)[OPTION_COLUMNS]
+
+    def states(self, rank: int = 1) -> np.ndarray | None:
+        """[steps, width]: what the decoder carries into each choice."""
+        return self._stacked(rank, "state")
+
+    def attention(self, rank: int = 1) -> np.ndarray | None:
+        """[steps, heads, stations]."""
+        return self._stacked(rank, "attention")
+
+    def disruption_attention(self, rank: int = 1) -> np.ndarray | None:
+        """[steps, heads, disruptions], in the order of `disruptions`. The rest of each head goes to none of them."""
+        return self._stacked(rank, "disruption_attention")
+
+    @property
+    def disruptions(self) -> list[str]:
+        return [disruption_words(self.automaton.topology, each) for each in self.journey.disruptions]
+
+    def reading(self, rank: int = 1) -> Reading | None:
+        route = self.routes[self._index(rank, len(self.routes))]
+        return Reading.of(self.model, route) if route.decoding else None
+
+    @cached_property
+    def frames(self) -> list[dict[str, Any]]:
+        """The search, to be played back."""
+        return [] if self.growth is None else playback(self.growth, self.routes)
+
+    def map(
+        self, rank: int = 1, *, lanes: int = 5, fastest: bool = False, canvas: "Canvas | None" = None
+    ) -> "pydeck.Deck":
+        """The beam, with one row of `table` picked out. `fastest` adds the exact router's route."""
+        from tubeulator.plots.maps.beams import beam_canvas, draw_beam
+
+        canvas = canvas or beam_canvas(self.automaton.topology, self.journey, self.outcomes, Screen())
+        selected = self._index(rank, max(1, len(self.outcomes)))
+        exact = self.references[0] if fastest and self.references else None
+        draw_beam(canvas, self.journey, self.outcomes, selected, model_colour(self.model), lanes, exact)
+        return canvas.deck()
+
+    def tree(self, rank: int = 1, *, losers: int = 6, step: int | None = None) -> "go.Figure":
+        """The beam as a tree, with this many of the hypotheses that lost. With `step`, as far as it had grown."""
+        from tubeulator.plots.charts.tree import beam_tree, no_tree
+
+        if self.growth is None:
+            return no_tree()
+        selected = self._index(rank, max(1, len(self.routes)))
+        return beam_tree(self.growth, self.fates, self.routes, model_colour(self.model), selected, losers, step)
+
+    @cached_property
+    def fates(self) -> pd.DataFrame:
+        """`hypotheses` by index, as the tree needs them."""
+        return pd.DataFrame() if self.growth is None else fate_table(self.growth, self.routes, TREE_PRUNED)
+
+    def _stacked(self, rank: int, part: str) -> np.ndarray | None:
+        reading = self.reading(rank)
+        rows = [getattr(choice, part) for choice in reading.choices] if reading else [None]
+        return None if rows[0] is None else np.stack(rows).astype(np.float32)
+
+    @staticmethod
+    def _index(rank: Any, count: int) -> int:
+        if not count:
+            raise JourneyError("This search found no route. `hypotheses` shows what became of it.")
+        if isinstance(rank, bool) or not isinstance(rank, numbers.Integral) or not 1 <= int(rank) <= count:
+            raise JourneyError(f"The rank must be a whole number from 1 to {count}, not {rank!r}.")
+        return int(rank) - 1
+
+    def __repr__(self) -> str:
+        origin, destination = map(self.automaton.topology.name, (self.journey.origin, self.journey.destination))
+        return f"<Explanation, {self.model}, {origin} to {destination}: {len(self.routes)} of width {self.width}>"
+
+    def _repr_html_(self) -> str:
+        from tubeulator.plots.notebook import explanation_html
+
+        return explanation_html(
+            self.model, self.automaton.topology, self.journey, self.outcomes, self.table(), self.retried
+        )

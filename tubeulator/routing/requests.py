@@ -1,0 +1,73 @@
+"""Journeys and disruptions as people give them, by name."""
+
+import numbers
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from tubeulator.errors import JourneyError
+from tubeulator.network.names import LineFinder, StationFinder
+from tubeulator.network.topology import Topology
+from tubeulator.routing.disruptions import (
+    Disruption,
+    Disruptions,
+    avoidance,
+    closure,
+    combined,
+    delay,
+    shutting,
+    suspension,
+)
+
+
+class RequestReader:
+    def __init__(self, topology: Topology) -> None:
+        self.topology = topology
+        self.station, self.line = StationFinder(topology.stations).find, LineFinder(topology.network.lines).find
+
+    def stations(self, names: Any, argument: str) -> tuple[int, ...]:
+        return tuple(map(self.station, as_list(names, argument)))
+
+    def disruptions(
+        self, avoid: Any = (), closed: Any = (), suspended: Any = (), shut: Any = (), delayed: Any = None
+    ) -> Disruptions:
+        if delayed and not isinstance(delayed, Mapping) and not _all_pairs(delayed):
+            raise JourneyError(f'`delayed` maps lines to factors, as in {{"Jubilee": 1.5}}, not {delayed!r}.')
+        delays = delayed.items() if isinstance(delayed, Mapping) else delayed or ()
+        return combined(
+            [
+                *map(avoidance, self.stations(avoid, "avoid")),
+                *map(self.closure, as_list(closed, "closed")),
+                *map(self.suspension, as_list(suspended, "suspended")),
+                *map(shutting, self.stations(shut, "shut")),
+                *(self.delay(line, factor) for line, factor in delays),
+            ]
+        )
+
+    def closure(self, ends: Any) -> Disruption:
+        if not isinstance(ends, tuple | list) or len(ends) != 2:
+            raise JourneyError(f"Each closed section is a pair of stations, not {ends!r}.")
+        return closure(self.topology, *map(self.station, ends))
+
+    def suspension(self, what: Any) -> Disruption:
+        if isinstance(what, str):
+            return suspension(self.topology, self.line(what))
+        if not isinstance(what, tuple | list) or len(what) != 3:
+            raise JourneyError(f"Each suspension is a line, or a line and two stations, not {what!r}.")
+        return suspension(self.topology, self.line(what[0]), *map(self.station, what[1:]))
+
+    def delay(self, line: str, factor: Any) -> Disruption:
+        if isinstance(factor, bool) or not isinstance(factor, numbers.Real):
+            raise JourneyError(f"A delay is a number from 1 to 5, not {factor!r}.")
+        return delay(self.line(line), float(factor))
+
+
+def as_list(values: Any, argument: str) -> list[Any]:
+    if values is None or isinstance(values, str):
+        return [] if values is None else [values]
+    if not isinstance(values, Iterable):
+        raise JourneyError(f"`{argument}` takes a list, not {values!r}.")
+    return list(values)
+
+
+def _all_pairs(values: Any) -> bool:
+    return isinstance(values, tuple | list) and all(isinstance(v, tuple | list) and len(v) == 2 for v in values)

@@ -1,0 +1,116 @@
+"""The automaton's states and moves, built from a network's services. Disruptions change only their costs."""
+
+from collections import defaultdict
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from tubeulator.network.topology import Topology
+from tubeulator.routing.costs import to_cost
+
+NOWHERE = -1
+
+
+class State(NamedTuple):
+    station: int
+    previous: int = NOWHERE
+    line: int = NOWHERE  # the line being ridden or, on foot, the one last ridden
+    on_foot: bool = True
+    can_alight: bool = True
+    onward: int = NOWHERE  # the state after staying on this train for one more hop
+    onward_cost: int = 0
+
+
+class Move(NamedTuple):
+    state: int
+    cost: int  # the hop, and any change before it
+    hop_cost: int
+    starts_leg: bool
+    number: int = 0  # its row in the MoveTable
+
+
+class MoveTable(NamedTuple):
+    """Every move, as parallel arrays."""
+
+    source: np.ndarray
+    target: np.ndarray
+    line: np.ndarray
+    hop: np.ndarray
+    hop_cost: np.ndarray
+    change_cost: np.ndarray
+    starts_leg: np.ndarray
+    edge: np.ndarray  # staying aboard and boarding a faster train may join the same two states
+
+
+class StateGraph:
+    def __init__(self, topology: Topology) -> None:
+        self.topology = topology
+        self.states = [State(station) for station in range(topology.size)]
+        self._numbers = {state: i for i, state in enumerate(self.states)}
+        self._departures: list[dict[int, int]] = [{} for _ in range(topology.size)]  # state -> hop cost
+        self._add_trains()
+        self.moves: list[dict[int, list[Move]]] = []  # state -> next station -> moves
+        self._rows: list[tuple[int, ...]] = []
+        while len(self.moves) < len(self.states):  # walks add states as they are found
+            self.moves.append(self._moves_from(len(self.moves)))
+
+        self.station, self.previous, self.line, on_foot, can_alight, *_ = np.array(self.states).T
+        self.on_foot, self.can_alight = on_foot.astype(bool), can_alight.astype(bool)
+        source, target, line, hop, hop_cost, change_cost, starts_leg = np.array(self._rows, int).reshape(-1, 7).T.copy()
+        edges, edge = np.unique(source * len(self.states) + target, return_inverse=True)
+        self.sources, self.targets = np.divmod(edges, len(self.states))  # sorted by source
+        self.turns_back = self.station[self.targets] == self.previous[self.sources]
+        self.first_edge = self.sources.searchsorted(np.arange(len(self.states) + 1))
+        self.move_table = MoveTable(source, target, line, hop, hop_cost * 1.0, change_cost, starts_leg > 0, edge)
+
+    @cached_property
+    def reversed_edges(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The edges that do not turn back, by target; and as CSR, with a last row that leads to every state."""
+        size, order = len(self.states), np.argsort(self.targets, kind="stable")
+        order = order[~self.turns_back[order]]
+        columns = np.concatenate([self.sources[order], np.arange(size)])
+        row_starts = np.append(self.targets[order].searchsorted(np.arange(size + 1)), len(columns))
+        return order, columns.astype(np.int32), row_starts.astype(np.int32)
+
+    def _number(self, state: State) -> int:
+        if state not in self._numbers:
+            self._numbers[state] = len(self.states)
+            self.states.append(state)
+        return self._numbers[state]
+
+    def _add_trains(self) -> None:
+        for run in self.topology.runs:
+            # Built from the terminus backwards, so services with the same remainder share states.
+            onward, cost = NOWHERE, 0
+            for i in range(len(run.stops) - 1, 0, -1):
+                state = State(run.stops[i], run.stops[i - 1], run.line, False, run.can_alight[i], onward, cost)
+                onward, cost = self._number(state), to_cost(run.minutes[i - 1])
+                if run.can_board[i - 1]:
+                    departures = self._departures[state.previous]
+                    departures[onward] = min(cost, departures.get(onward, cost))
+
+    def _moves_from(self, source: int) -> dict[int, list[Move]]:
+        topology, state, moves = self.topology, self.states[source], defaultdict(list)
+
+        def add(target: int, hop_cost: int, change_cost: int = 0, starts_leg: bool = True) -> None:
+            reached = self.states[target]
+            line, hop = topology.walk_line if reached.on_foot else reached.line, (state.station, reached.station)
+            moves[reached.station].append(Move(target, hop_cost + change_cost, hop_cost, starts_leg, len(self._rows)))
+            self._rows.append((source, target, line, topology.hop_index[hop], hop_cost, change_cost, starts_leg))
+
+        if state.onward != NOWHERE:
+            add(state.onward, state.onward_cost, starts_leg=False)
+        if not state.can_alight:
+            return dict(moves)
+        for target, hop_cost in self._departures[state.station].items():
+            if state.line == NOWHERE:
+                add(target, hop_cost)
+            elif target != state.onward or hop_cost < state.onward_cost:
+                minutes = topology.change_minutes(state.station, state.line, self.states[target].line, state.on_foot)
+                if minutes is not None:
+                    add(target, hop_cost, to_cost(minutes) + 1)
+        for end in topology.neighbours[state.station]:
+            if (state.station, end) in topology.walks:
+                add(self._number(State(end, state.station, state.line)), to_cost(topology.walks[state.station, end]))
+        return dict(moves)
