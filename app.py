@@ -2,71 +2,82 @@
 
 import streamlit as st
 
-from tubeulator.analysis.beams import agreement
+from tubeulator.analysis.beams import headline
 from tubeulator.markup import html_text
-from tubeulator.plots.maps.routes import framed_stations
-from tubeulator.plots.palette import model_colour
+from tubeulator.plots.maps.beams import likely_stations
 from tubeulator.routing.journey import Journey
-from tubeulator.ui import beam_panel, cache
-from tubeulator.ui.beam_panel import Display, Side
-from tubeulator.ui.journey_controls import Request, journey_controls, possible_journey
+from tubeulator.ui import beam_panel, cache, url
+from tubeulator.ui.beam_panel import Display
+from tubeulator.ui.example_row import example_row
+from tubeulator.ui.journey_controls import Request, journey_controls, possible_journey, requested_journey
 from tubeulator.ui.page import Page, explained, open_page
-from tubeulator.wording import model_label
+from tubeulator.ui.player import play_button, player
+from tubeulator.ui.sides import read_setups, side_controls, side_names
 
 INTRODUCTION = (
-    "Two neural networks each propose a *beam* of likely routes. The selected route is in line colours; the others "
-    "run beside it, wider when more probable. Click a row or a route to select it, or a station to reroute."
+    "Two neural networks each propose a *beam*: a ranked list of likely routes. Click a row or a route to select it, "
+    "or a station or a section of line to disrupt it."
 )
 
 
 def compare(page: Page, request: Request, journey: Journey, display: Display) -> None:
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with st.container(key="setup-notices"):
+        setups, playing = read_setups(page, request.beam), url.flag("play")
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         sentence = st.empty()
+        play_button(playing)
         beam_panel.display_controls(display)
-    columns = dict(zip(("left", "right"), st.columns(2, gap="medium")))
-    models, sides = {}, {}
+    columns = dict(zip(url.SIDES, st.columns(2, gap="medium")))
+    sides, st.session_state["followed"] = {}, None
     for key, column in columns.items():  # drawn before any model loads, so the page paints at once
         with column, st.container(horizontal=True, vertical_alignment="center", gap="xsmall", wrap=False):
-            colour = model_colour(page.model_on(key))
-            st.html(f'<i class="model" style="background:{colour}"></i>', width="content")
-            models[key] = page.model_picker(key, f"{key.title()} model", hide_label=True)
+            side_controls(page, setups[key], journey)
     for key, column in columns.items():
         with column, st.container(key=f"{key}-notices"), explained():
-            router = page.router(models[key])
-            beam = cache.search(router, journey, request.beam)
-            if beam.routes:
-                sides[key] = Side(
-                    key, models[key], router, beam, beam_panel.selected_index(key, beam.routes, display.order)
-                )
-            else:
-                beam_panel.show_no_route(models[key])
-
-    words = f"{request.origin} to {request.destination}"
-    if len(sides) == 2:
-        names = model_label(models["left"]), model_label(models["right"])
-        words = agreement(names, sides["left"].beam.routes[0], sides["right"].beam.routes[0])
-    sentence.html(f'<p class="verdict">{html_text(words)}</p>')
+            if side := beam_panel.search_side(page, setups[key], journey, display.order):
+                sides[key] = side
 
     references = cache.search(page.city.exact, journey, None).routes
-    shown = [side.route for side in sides.values()] + references[:1]
-    framed = framed_stations(journey, [side.beam.routes for side in sides.values()], shown)
-    for key, side in sides.items():
-        other = [route for rival in sides.values() if rival is not side for route in rival.beam.routes]
-        with columns[key]:
-            beam_panel.show_map(page, journey, display, framed, references[0], side, key)
-            beam_panel.show_hypotheses(side, references, other, display)
+    names = {
+        key: name + ", on a retry," * sides[key].beam.retried
+        for key, name in side_names(setups).items()
+        if key in sides
+    }
+    words = f"{request.origin} to {request.destination}"
+    if len(sides) == 2:
+        firsts = sides["left"].outcomes[0], sides["right"].outcomes[0]
+        words = headline((names["left"], names["right"]), *firsts, fastest=references[0].minutes)
+    sentence.html(f'<p class="verdict">{html_text(words)}</p>')
+
+    framed = likely_stations(journey, [side.outcomes for side in sides.values()]) | {*references[0].itinerary.stations}
+    if playing:
+        player(page, journey, sides, framed)
+    else:
+        framed = framed.union(*(side.outcomes[side.selected].stations for side in sides.values()))
+        for key, side in sides.items():
+            with columns[key]:
+                beam_panel.show_map(page, journey, display, framed, references[0], side, key)
+    beam_panel.map_key(page)
+    for key, column in zip(url.SIDES, st.columns(2, gap="medium")):
+        if side := sides.get(key):
+            other = [outcome for rival in sides.values() if rival is not side for outcome in rival.outcomes]
+            with column:
+                with st.container(key=f"{key}-search-notices"):
+                    beam_panel.offer_retry(side)
+                    beam_panel.show_notes(side.router, side.beam, bool(journey.disruptions))
+                beam_panel.show_hypotheses(side, references, other, display)
 
 
 with open_page("Explore", INTRODUCTION) as page:
     request = journey_controls(page)
+    example_row(page)
     with st.container(key="journey-notices"):
         display = beam_panel.read_display()
         journey = possible_journey(page, request)
     if journey:
         compare(page, request, journey, display)
     else:
-        drawn = page.city.exact.unchecked_journey(
-            request.origin, request.destination, request.via, request.avoid, request.closed
-        )
-        beam_panel.show_map(page, drawn, display, set(range(page.topology.size)), None, None, "alone", share=1)
+        everything = set(range(page.topology.size))
+        beam_panel.show_map(page, requested_journey(page, request), display, everything, None, None, "alone", share=1)
+        beam_panel.map_key(page)
     beam_panel.offer_clicked_station(page, request)

@@ -1,8 +1,9 @@
-"""Journey length: accuracy on the test split, and the detour test."""
+"""Journey length: accuracy on the test split, and under each disruption."""
 
 import streamlit as st
 
 from tubeulator.analysis import accuracy
+from tubeulator.analysis.stress import TEST_NAMES, stress_by_length
 from tubeulator.evaluation.metrics import METRICS
 from tubeulator.plots.charts import accuracy as charts
 from tubeulator.ui import cache, url
@@ -16,7 +17,7 @@ INTRODUCTION = (
 with open_page("Journey length", INTRODUCTION) as page:
     picker, measure = st.columns([2, 2], vertical_alignment="bottom")
     with picker:
-        chosen = page.models_picker(page.finished, [page.model_on("left"), page.model_on("right")])
+        chosen = page.models_picker(page.with_snapshots(page.finished), [page.model_on("left"), page.model_on("right")])
     metric = url.choice("metric", list(charts.METRIC_NAMES), "greedy")
     measure.segmented_control(
         "Measure",
@@ -27,12 +28,14 @@ with open_page("Journey length", INTRODUCTION) as page:
         **url.bound("metric", metric),
     )
 
-    pairs, evaluations = {}, {}
+    pairs, evaluations, cases = {}, {}, {}
     for name in chosen:
-        entry = page.models[name]
-        with explained(entry, page.topology):
-            assert entry.manifest and entry.manifest.evaluation
-            pairs[name], evaluations[name] = cache.test_pairs(entry), entry.manifest.evaluation
+        with explained(entry := page.entry(name), page.topology):
+            assert entry and entry.manifest and entry.manifest.evaluation
+            pairs[name], evaluations[name] = cache.test_pairs(entry, page.topology), entry.manifest.evaluation
+            if "stress" in entry.manifest.files:
+                cases[name] = cache.test_pairs(entry, page.topology, "stress")
+            page.show_timetable_notice(entry)
     if not pairs:
         st.stop()
 
@@ -41,7 +44,8 @@ with open_page("Journey length", INTRODUCTION) as page:
     chart(charts.accuracy_chart(by_length, metric, "length", compounding=True), "length")
     st.caption(
         "The dashed curve is $p^T$: the accuracy to expect from $T$ independent steps, each right with the model's "
-        "measured teacher-forced accuracy $p$. The band widens where there are few journeys; hover for the counts."
+        "measured teacher-forced accuracy $p$. The band widens where there are few journeys; hover for the counts. "
+        "To see errors compound, add a half-trained snapshot under Models."
     )
     csv_button(by_length, "by-stations")
     for column, (group, title) in zip(
@@ -60,18 +64,26 @@ with open_page("Journey length", INTRODUCTION) as page:
 
     detour, reported = st.columns(2, gap="medium")
     with detour:
-        st.subheader("With one hop closed", anchor=False)
-        detours = accuracy.detour_table(evaluations)
-        if detours.empty:
-            st.info("On this network, closing a hop cuts off every test journey, so there is no detour to find.")
-        else:
-            chart(charts.detour_chart(detours), "detours")
-            st.caption(
-                f"One hop of each fastest route is closed, and the beam is compared with the new fastest route "
-                f"({detours['pairs'].max():,} journeys). No model saw a closure in training. A search that loses every "
-                f"hypothesis is retried with dead ends masked: at most {detours['retried'].max():.1%} of these were."
+        st.subheader("Under disruption, by length", anchor=False)
+        test = url.choice("test", list(TEST_NAMES), "closed")
+        st.pills(
+            "Test",
+            list(TEST_NAMES),
+            format_func=TEST_NAMES.__getitem__,
+            required=True,
+            wrap=True,
+            label_visibility="collapsed",
+            **url.bound("test", test),
+        )
+        disrupted = stress_by_length(cases, test, "top1_within_1min")
+        if disrupted.empty:
+            st.info(
+                "These models have no stored cases of this test. Snapshots have none, nor do networks with no detours."
             )
-            csv_button(detours, "detours")
+        else:
+            chart(charts.accuracy_chart(disrupted, "top1_within_1min", "bucket"), "disrupted")
+            st.caption("How often the beam's first route is within a minute of the fastest that is left.")
+            csv_button(disrupted, "disrupted-by-length")
     with reported:
         st.subheader("As reported in the posts", anchor=False)
         show_table(accuracy.REPORTED, "reported", shares=["greedy", "any_in_beam"], digits=1)

@@ -3,17 +3,19 @@
 import streamlit as st
 
 from tubeulator.analysis.training import history_table, runs_table, settings_table
+from tubeulator.evaluation.split import split_pairs
 from tubeulator.markup import markdown_text
 from tubeulator.plots.charts import training as training_charts
 from tubeulator.plots.palette import model_html
 from tubeulator.store.catalogue import Entry, checkpoints_for, is_running
+from tubeulator.store.manifest import Manifest
 from tubeulator.ui import url
-from tubeulator.ui.page import Page, chart, csv_button, open_page, show_table
+from tubeulator.ui.page import Page, csv_button, open_in_explorer, open_page, show_table
+from tubeulator.wording import split_snapshot
 
 INTRODUCTION = (
-    "How each model learned, measured on validation journeys after every epoch. A star marks the epoch that was saved "
-    "(best greedy accuracy), and a ring the one with the best loss. A run that you start with `tubeulator train` "
-    "appears here live."
+    "How each model learned, measured on validation journeys. Click a diamond to see that snapshot's beam. A star "
+    "marks the epoch that was saved, and a ring the best loss. A `tubeulator train` run appears here live."
 )
 
 
@@ -40,32 +42,50 @@ def watch(page: Page, drawn: list[tuple[str, int, bool, bool]]) -> None:
             )
 
 
+def open_snapshot(name: str) -> None:
+    """Beside its fully trained self."""
+    journey = url.parameters("from", "to", "via", *url.DISRUPTIONS)
+    open_in_explorer(journey | {"left": [name], "right": [split_snapshot(name)[0]]}, keep=("x", "models"))
+
+
+def curves(page: Page, manifests: dict[str, Manifest], x: str) -> None:
+    recorded = all(manifest.epoch_routes or manifest.config.epoch_routes for manifest in manifests.values())
+    history = history_table(manifests, 1 if recorded else len(split_pairs(page.topology.size)[0]))
+    st.html(" &emsp; ".join(map(model_html, manifests)))
+    across = 3 if page.screen.width > 1200 else 2
+    shown = [curve for curve in training_charts.CURVES if history[list(curve.columns)].notna().any(axis=None)]
+    for i, curve in enumerate(shown):
+        if i % across == 0:
+            columns = st.columns(across, gap="medium")
+        with columns[i % across]:
+            st.subheader(curve.title, anchor=False)
+            figure, config = training_charts.curve_chart(curve, history, manifests, x), {"displayModeBar": False}
+            picked = st.plotly_chart(figure, key=curve.title, on_select="rerun", selection_mode="points", config=config)
+            for name in (point.get("customdata") for point in picked["selection"]["points"]):
+                if name:
+                    url.write({"models": list(manifests)})
+                    open_snapshot(name)
+            st.caption(curve.note)
+    csv_button(history, "history")
+
+
 with open_page("Training", INTRODUCTION) as page:
     with st.container(key="run-notices"):
         watch(page, progress_of(page.models))
     runs = {name: entry.manifest for name, entry in page.models.items() if entry.manifest}
     own = [name for name, entry in page.models.items() if not entry.bundled or not entry.finished][-3:]
-    picker, axis = st.columns([4, 1], vertical_alignment="bottom")
+    sides = [name if name in runs else split_snapshot(name)[0] for name in map(page.model_on, url.SIDES)]
+    picker, axis = st.columns([3, 1], vertical_alignment="bottom")
     with picker:
-        chosen = page.models_picker(list(runs), [page.model_on("left"), page.model_on("right"), *own])
-    x = url.choice("x", list(training_charts.X_AXES), "epoch")
+        chosen = page.models_picker(list(runs), [*sides, *own])
+    x = url.choice("x", list(training_charts.X_AXES), "routes")
     axis.segmented_control(
         "Against", list(training_charts.X_AXES), format_func=str.title, required=True, **url.bound("x", x)
     )
 
     manifests = {name: runs[name] for name in chosen}
-    show_table(runs_table(manifests), "runs", shares=["Test greedy"])
     if any(manifest.history for manifest in manifests.values()):
-        history = history_table(manifests)
-        st.html(" &emsp; ".join(map(model_html, manifests)))
-        across = 3 if page.screen.width > 1200 else 2
-        for i, curve in enumerate(training_charts.CURVES):
-            if i % across == 0:
-                columns = st.columns(across, gap="medium")
-            with columns[i % across]:
-                st.subheader(curve.title, anchor=False)
-                chart(training_charts.curve_chart(curve, history, manifests, x), curve.title)
-                st.caption(curve.note)
-        csv_button(history, "history")
+        curves(page, manifests, x)
+    show_table(runs_table(manifests), "runs", shares=["Test greedy"])
     with st.expander("Configuration"):
         show_table(settings_table(manifests), "configuration")

@@ -85,6 +85,7 @@ RENAMED: dict[str, dict[str, str]] = {
     },
     "routing.journey": {"closed_hops": "routing.sections:closed_hops"},
     "search.beam": {"Result": "SearchResult"},
+    "ui.journey_controls": {"SECTION_DASH": "ui.disruption_controls:SECTION_DASH"},
 }
 
 

@@ -14,7 +14,7 @@ from tubeulator.analysis.growth import Growth
 from tubeulator.analysis.playback import playback
 from tubeulator.analysis.steps import Reading, options_table
 from tubeulator.errors import JourneyError
-from tubeulator.plots.palette import Screen, model_colour
+from tubeulator.plots.palette import model_colour
 from tubeulator.route import Beam, Route, exact_routes
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.disruptions import disruption_words
@@ -119,18 +119,34 @@ class Explanation:
         route = self.routes[self._index(rank, len(self.routes))]
         return Reading.of(self.model, route) if route.decoding else None
 
+    def row_reading(self, row: int) -> Reading | None:
+        """Along a row of `table`, counted from 1, whether or not it is a route."""
+        outcome = self.outcomes[self._index(row, len(self.outcomes))]
+        if outcome.route:
+            return Reading.of(self.model, outcome.route) if outcome.route.decoding else None
+        return Reading.of_failure(self.model, self.growth, outcome.nodes) if self.growth else None
+
     @cached_property
     def frames(self) -> list[dict[str, Any]]:
         """The search, to be played back."""
         return [] if self.growth is None else playback(self.growth, self.routes)
 
     def map(
-        self, rank: int = 1, *, lanes: int = 5, fastest: bool = False, canvas: "Canvas | None" = None
+        self,
+        rank: int = 1,
+        *,
+        lanes: int = 5,
+        fastest: bool = False,
+        magnified: bool = False,
+        canvas: "Canvas | None" = None,
     ) -> "pydeck.Deck":
-        """The beam, with one row of `table` picked out. `fastest` adds the exact router's route."""
+        """The beam, with one row of `table` picked out. `fastest` adds the exact router's route.
+
+        Coordinates are true unless `magnified`, which enlarges the centre as the app does.
+        """
         from tubeulator.plots.maps.beams import beam_canvas, draw_beam
 
-        canvas = canvas or beam_canvas(self.automaton.topology, self.journey, self.outcomes, Screen())
+        canvas = canvas or beam_canvas(self.automaton.topology, self.journey, self.outcomes, magnified)
         selected = self._index(rank, max(1, len(self.outcomes)))
         exact = self.references[0] if fastest and self.references else None
         draw_beam(canvas, self.journey, self.outcomes, selected, model_colour(self.model), lanes, exact)
@@ -142,8 +158,9 @@ class Explanation:
 
         if self.growth is None:
             return no_tree()
-        selected = self._index(rank, max(1, len(self.routes)))
-        return beam_tree(self.growth, self.fates, self.routes, model_colour(self.model), selected, losers, step)
+        index = self._index(rank, max(1, len(self.outcomes)))
+        selected = self.outcomes[index].stations if self.outcomes else ()
+        return beam_tree(self.growth, self.fates, self.outcomes, model_colour(self.model), selected, losers, step)
 
     @cached_property
     def fates(self) -> pd.DataFrame:

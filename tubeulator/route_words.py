@@ -11,6 +11,10 @@ if TYPE_CHECKING:
 FAR_SLOWER_MINUTES = 5
 BLIND = "This model cannot see disruptions. It meets one only when the mask stops it, and never notices a delay."
 RETRIED = "The search lost every hypothesis to dead ends. These routes come from a retry, with dead ends masked."
+UNTRAINED_JUMPS = (
+    "This model was trained with the mask on, so it only ever had to rank a station’s neighbours. Its scores for all "
+    "the other stations were never corrected, and with the mask off they can win."
+)
 
 _LEGS_STYLE = (
     ".legs{max-width:40em;padding:0;list-style:none}.legs li{display:flex;gap:.6em;margin:.2em 0}"

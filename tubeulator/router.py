@@ -41,8 +41,10 @@ Delays = Mapping[str, float] | None
 class Router:
     """Routes on one network with one model. It is safe to share between threads."""
 
-    def __init__(self, automaton: Automaton, model: str | Path = EXACT, *, manifest: Manifest | None = None) -> None:
-        """With `manifest`, `model` is its folder: that picks a snapshot."""
+    def __init__(
+        self, automaton: Automaton, model: str | Path = EXACT, *, manifest: Manifest | None = None, name: str = ""
+    ) -> None:
+        """With `manifest`, `model` is its folder: that picks a snapshot. `name` is what to call it."""
         if not isinstance(model, str | os.PathLike):
             raise CheckpointError(f'A model is a name, such as "hybrid", or a checkpoint folder, not {_kind(model)}.')
         self.automaton, self.topology = automaton, automaton.topology
@@ -50,7 +52,7 @@ class Router:
         self.find = self.reader.station
         self.policy: Policy | None = None
         self.manifest: Manifest | None = None
-        self.name, self.notice = os.path.basename(model), ""
+        self.name, self.notice = name or os.path.basename(model), ""
         if model != EXACT:
             folder, manifest = (Path(model), manifest) if manifest else find_model(model, self.topology)
             from tubeulator.store.loading import load_policy
@@ -71,6 +73,11 @@ class Router:
     @property
     def default_beam(self) -> int:
         return self.manifest.config.default_beam if self.manifest else DEFAULT_BEAM
+
+    @property
+    def masked(self) -> bool:
+        """Whether its searches keep to adjacent stations unless told otherwise."""
+        return self.policy is None or self.policy.rules.masked
 
     @property
     def reads_disruptions(self) -> bool:

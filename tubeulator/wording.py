@@ -13,6 +13,25 @@ _MODELS = {
     "hybrid-published": "Hybrid, published recipe",
     "exact": "Exact router",
 }
+_HEADINGS = {
+    "pairs": "Journeys",
+    "beam": "Beam width",
+    "greedy": "Greedy is right",
+    "top1": "First in beam is right",
+    "top1_within_1min": "First within a minute",
+    "greedy_within_1min": "Greedy within a minute",
+    "any_within_1min": "Any within a minute",
+    "any_in_beam": "Any in beam is right",
+    "recall": "Best three found",
+    "arrived": "Arrives",
+    "retried": "Needed a retry",
+    "fork_entropy_bits": "Entropy at forks (bits)",
+}
+
+
+def heading(column: str) -> str:
+    """A stored figure's name, for people."""
+    return _HEADINGS.get(column) or column[:1].upper() + column[1:].replace("_", " ")
 
 
 def split_snapshot(name: str) -> tuple[str, int | None]:

@@ -10,8 +10,8 @@ import pandas as pd
 from tubeulator.analysis.fates import IMPOSSIBLE, STUCK, UNFINISHED, Ending, leaves
 from tubeulator.analysis.growth import Growth
 from tubeulator.route import Route
-from tubeulator.route_words import lines_ridden
-from tubeulator.wording import counted
+from tubeulator.route_words import lines_ridden, route_summary, slowness_words
+from tubeulator.wording import counted, percent
 
 
 class Outcome(NamedTuple):
@@ -21,6 +21,7 @@ class Outcome(NamedTuple):
     probability: float | None
     route: Route | None
     fault: str = ""  # why it is no route
+    nodes: tuple[int, ...] = ()  # in the trace, if it is no route
 
     @classmethod
     def of(cls, route: Route) -> "Outcome":
@@ -43,9 +44,17 @@ def outcomes(growth: Growth, routes: list[Route], width: int) -> list[Outcome]:
         return f"{where} {name(end.stations[-1])}" + (f", after {counted(len(jumps), 'jump')}" if jumps else "")
 
     return [
-        Outcome.of(routes[end.rank - 1]) if end.rank else Outcome(end.stations, end.probability, None, fault(end))
+        Outcome.of(routes[end.rank - 1])
+        if end.rank
+        else Outcome(end.stations, end.probability, None, fault(end), end.path)
         for end in (shown or ends)[:width]
     ]
+
+
+def outcome_summary(outcome: Outcome, rank: int) -> str:
+    if outcome.route:
+        return route_summary(outcome.route, rank)
+    return f"#{rank} · {percent(outcome.probability or 0)} · {outcome.fault}"
 
 
 def beam_table(
@@ -70,16 +79,19 @@ def beam_table(
     )
 
 
-def headline(names: tuple[str, str], left: Outcome, right: Outcome) -> str:
-    """`agreement`, unless a first choice is no route."""
+def headline(names: tuple[str, str], left: Outcome, right: Outcome, fastest: float | None = None) -> str:
+    """`agreement`, unless a first choice is no route. It gives the `fastest` time if a route is far slower."""
     if left.route and right.route:
-        return agreement(names, left.route, right.route)
-    return " ".join(
-        f"{name} takes {lines_ridden(first.route)}, {first.route.minutes:.1f} minutes."
-        if first.route
-        else f"{name} fails. {first.fault}."
-        for name, first in zip(names, (left, right))
-    )
+        words = agreement(names, left.route, right.route)
+    else:
+        words = " ".join(
+            f"{name} takes {first.route.minutes:.1f} minutes."
+            if first.route
+            else f"{name} fails ({first.fault[0].lower()}{first.fault[1:]})."
+            for name, first in zip(names, (left, right))
+        )
+    slow = fastest and any(first.route and slowness_words(first.route.minutes, fastest) for first in (left, right))
+    return f"{words} The fastest route takes only {fastest:.1f}." if slow else words
 
 
 def agreement(names: tuple[str, str], left: Route, right: Route) -> str:

@@ -70,5 +70,10 @@ def wrong_turns(topology: Topology, table: pd.DataFrame) -> np.ndarray:
 
 
 def worst_stations(turns: np.ndarray) -> list[int]:
-    """The stations to frame: the dozen with most wrong turns."""
-    return [station for station in np.argsort(-turns, kind="stable")[:12].tolist() if turns[station]]
+    """The stations to frame: up to a dozen with most wrong turns, less any that are slight beside the worst."""
+    worst = np.argsort(-turns, kind="stable")[:12].tolist()
+    return [
+        station
+        for station in worst
+        if turns[station] > (1 if turns.max() > 2 else 0) and turns[station] > turns.max() / 5
+    ]

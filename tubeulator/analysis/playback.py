@@ -6,6 +6,7 @@ from typing import Any
 from tubeulator.analysis.fates import leaves
 from tubeulator.analysis.growth import Growth
 from tubeulator.route import Route
+from tubeulator.route_words import lines_ridden
 
 LOSERS_A_FRAME = 25
 
@@ -33,10 +34,11 @@ def playback(growth: Growth, routes: list[Route]) -> list[dict[str, Any]]:
                 "p": float(f"{math.exp(score):.3g}"),
             }
             row["words"] = growth.rules.token_words(at, token)
-            if "station" in growth.rules.heads:
-                row["words"] = f"{growth.rules.topology.name(at)} → {row['words']}"
             if ending := ends.get(node):
                 row |= {"fate": ending.fate, "rank": ending.rank, "arrived": growth.arrived(node)}
+                if ending.rank:
+                    route = routes[ending.rank - 1]
+                    row["name"] = f"{route.minutes:.1f} min · {lines_ridden(route)}"
             rows.append(row)
         frames.append({"candidates": rows, "total": len(step)})
     return frames

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from tubeulator.analysis.growth import Growth
 from tubeulator.errors import JourneyError
 from tubeulator.models.rules.base import Reason, Rules
 from tubeulator.route import Route
@@ -15,7 +16,7 @@ from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.costs import cost_minutes
 from tubeulator.routing.exact import costed_references
 from tubeulator.routing.journey import Journey
-from tubeulator.search.trace import Choice
+from tubeulator.search.trace import ROOT, Choice
 
 FORK_DOUBT = 0.05  # a real fork leaves at least this much probability off the route
 SHOWN_LEGS = 8
@@ -50,6 +51,17 @@ class Reading:
         assert decoding is not None
         return cls(model, decoding.rules, route.itinerary.stations, decoding.hypothesis.step_starts, decoding.choices())
 
+    @classmethod
+    def of_failure(cls, model: str, growth: Growth, nodes: tuple[int, ...]) -> "Reading":
+        """Along a hypothesis that gave no route."""
+        starts = [len(growth.stations(node)) - 1 for node in (ROOT, *nodes[:-1])]
+        return cls(model, growth.rules, growth.stations(nodes[-1]), starts, list(map(growth.trace.choice, nodes)))
+
+    @property
+    def names_stations(self) -> bool:
+        """False for the line model, whose choices are made at no station in particular."""
+        return not {"station", "exit"}.isdisjoint(self.rules.heads)
+
     @property
     def by_station(self) -> bool:
         return len(self.rules.heads) == 1
@@ -74,6 +86,13 @@ def minutes_after(automaton: Automaton, journey: Journey, prefix: tuple[int, ...
     except JourneyError:
         return np.nan
     return cost_minutes(found[0][0]) if found else np.nan
+
+
+def ways_on(automaton: Automaton, journey: Journey, prefix: tuple[int, ...]) -> list[int]:
+    """The neighbours to which a passenger who has ridden `prefix` can go next."""
+    disrupted, behind = automaton.under(journey.disruptions), () if journey.doubles_back else prefix
+    onward = (station for station in automaton.topology.neighbours[prefix[-1]] if station not in behind)
+    return [station for station in onward if disrupted.follow((*prefix, station))]
 
 
 def options_table(reading: Reading, step: int, journey: Journey, whole: bool = False) -> pd.DataFrame:
@@ -128,6 +147,16 @@ def _worth_reading(reading: Reading, choice: Choice, options: list[_Option], log
     shown = options[:SHOWN_LEGS] + sorted(options, key=lambda option: -logits[option.token])[:SHOWN_LEGS]
     kept = {choice.chosen, *(reading.rules.topology.neighbours[choice.at] if reading.by_station else ())}
     return [option for option in options if option in shown or option.token in kept]
+
+
+def step_words(reading: Reading, step: int) -> str:
+    choice, count = reading.choices[step], f"Step {step + 1} of {len(reading.choices)}"
+    chosen = reading.token_words(choice.at, choice.chosen)
+    if reading.names_stations:
+        here = reading.rules.topology.name(reading.stations[reading.starts[step]])
+        return f"{count}: at {here}, this route chooses {chosen}."
+    turn = "next" if step else "first"
+    return f"{count}: this route’s {turn} line is {chosen}. The model names lines, and not where to change."
 
 
 def head_probabilities(reading: Reading, step: int) -> dict[str, pd.Series]:

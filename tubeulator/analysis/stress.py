@@ -51,6 +51,13 @@ def case_disruptions(topology: Topology, stored: str) -> Disruptions:
     return combined(build[kind](*rest) for kind, *rest in json.loads(stored))
 
 
+def line_to_suspend(topology: Topology, station: int) -> int | None:
+    """A suggestion: the longest line at a station or, if that would cut the station off, the longest elsewhere."""
+    here = topology.lines_at[station]
+    lines = here if len(here) > 1 else set(range(topology.walk_line)) - here
+    return max(lines, key=lambda line: topology.hop_lines[line].sum(), default=None)
+
+
 def disruption_costs(automaton: Automaton, destination: int, disruptions: Disruptions) -> pd.DataFrame:
     """A row per station: its fastest time as usual and now. `minutes` is missing where it is cut off."""
     usual = minutes_to(automaton, destination)

@@ -31,13 +31,7 @@ def import_gtfs(
     """Turn any city's GTFS feed into a network."""
     from tubeulator.network import gtfs
 
-    options = gtfs.GtfsOptions(
-        route_types=None if route_types is None else gtfs.parse_route_types(route_types),
-        day=None if day is None else gtfs.parse_day(day),
-        walk_metres=gtfs.DEFAULT_WALK_METRES if walk_metres is None else walk_metres,
-        name=name,
-        encoding=encoding,
-    )
+    options = gtfs.GtfsOptions.as_typed(route_types, day, walk_metres, name, encoding)
     network, report = gtfs.import_gtfs(feed, options)
     print("\n".join(report.lines()))
     _save(network, out)

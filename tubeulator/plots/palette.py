@@ -1,10 +1,11 @@
 """Colours. A model keeps one colour everywhere, chosen to look like no Tube line."""
 
+import math
 import zlib
 from dataclasses import dataclass
 
 from tubeulator.markup import html_text
-from tubeulator.wording import model_label
+from tubeulator.wording import model_label, split_snapshot
 
 _MODELS = {
     "gru": "#8B5CF6",
@@ -12,16 +13,34 @@ _MODELS = {
     "transformer": "#14B8A6",
     "change": "#EC4899",
     "line": "#84B60F",
+    "gru-unmasked": "#0EA5E9",
     "gru-published": "#5B9BD5",
     "hybrid-published": "#C9A227",
     "exact": "#7A8699",
 }
-_OTHERS = ("#0EA5E9", "#D946EF", "#22A559", "#E5484D", "#A9744F", "#6366F1", "#B8A000", "#0F9BA8")
+_OTHERS = ("#0284C7", "#D946EF", "#22A559", "#E5484D", "#A9744F", "#6366F1", "#B8A000", "#0F9BA8")
 ALERT = "#E5484D"
+CAUTION = "#F5A800"
+WALKING = "#8A93A3"
 
 
 def model_colour(name: str) -> str:
-    return _MODELS.get(name) or _OTHERS[zlib.crc32(name.encode()) % len(_OTHERS)]
+    """A snapshot is a paler form of its model, and palest when untrained."""
+    model, routes = split_snapshot(name)
+    colour = _MODELS.get(model) or _OTHERS[zlib.crc32(model.encode()) % len(_OTHERS)]
+    return colour if routes is None else blend(colour, "#A9B0BC", max(0.2, 0.85 - math.log10(1 + routes / 500) / 4.5))
+
+
+def blend(colour: str, other: str, share: float) -> str:
+    return "#" + bytes(round(a + (b - a) * share) for a, b in zip(rgba(colour)[:3], rgba(other))).hex().upper()
+
+
+def visible(colour: str, dark: bool) -> str:
+    """A line's colour, moved only as far as it must be to show against the map."""
+    brightness = _brightness(colour)
+    if dark:
+        return blend(colour, "#FFFFFF", (105 - brightness) / (255 - brightness)) if brightness < 105 else colour
+    return blend(colour, "#000000", 1 - 175 / brightness) if brightness > 175 else colour
 
 
 def model_html(model: str) -> str:
@@ -37,8 +56,12 @@ def css_rgba(colour: str, opacity: float) -> str:
 
 
 def is_light(colour: str) -> bool:
+    return _brightness(colour) > 150
+
+
+def _brightness(colour: str) -> float:
     red, green, blue, _ = rgba(colour)
-    return 0.299 * red + 0.587 * green + 0.114 * blue > 150
+    return 0.299 * red + 0.587 * green + 0.114 * blue
 
 
 @dataclass(frozen=True)

@@ -91,6 +91,17 @@ def snapshots_of(entry: Entry) -> dict[str, Entry]:
     return {(name := f"{entry.name}@{view.snapshot}"): Entry(name, entry.folder, view) for view in views}
 
 
+def named_entry(entries: dict[str, Entry], name: str) -> Entry | None:
+    """`name@routes` means the nearest snapshot."""
+    model, routes = split_snapshot(name)
+    if name in entries or routes is None or model not in entries:
+        return entries.get(name)
+    snapshots = {
+        entry.manifest.snapshot or 0: entry for entry in snapshots_of(entries[model]).values() if entry.manifest
+    }
+    return snapshots.get(min(snapshots, key=lambda seen: abs(seen - routes), default=-1))
+
+
 def find_model(model: str | Path, topology: Topology) -> tuple[Path, Manifest]:
     """As `find_checkpoint`, where `name@routes` means the snapshot nearest to that many routes seen."""
     name, routes = split_snapshot(model) if isinstance(model, str) else (model, None)

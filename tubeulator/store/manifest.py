@@ -9,6 +9,7 @@ import io
 import json
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -141,6 +142,12 @@ class Manifest(Part):
 def read_manifest(folder: Path) -> Manifest:
     if not (folder / MANIFEST).is_file():
         raise CheckpointError(f"{folder} is not a checkpoint: it has no {MANIFEST}.")
+    status = (folder / MANIFEST).stat()
+    return _read_manifest(folder, (status.st_ino, status.st_mtime_ns, status.st_size))
+
+
+@lru_cache(maxsize=256)  # every page run lists every checkpoint
+def _read_manifest(folder: Path, version: tuple[int, int, int]) -> Manifest:
     document = read_document(folder / MANIFEST, "checkpoint", FORMAT_VERSION, CheckpointError)
     try:
         return Manifest.model_validate(document)

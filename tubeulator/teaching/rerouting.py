@@ -19,7 +19,7 @@ from tubeulator.teaching.scenarios import Scenario, Scenarios
 
 SCENARIOS_AT_ONCE = 400
 SHUFFLED_ROUTES = 20_000  # so that a batch seldom holds two routes of one scenario
-SHARP_MINUTES_PER_NAT = 0.75
+SHARP_MINUTES_PER_NAT = 0.6
 NEAR_MISS_SHARE = 0.1
 
 

@@ -55,7 +55,8 @@ _DISRUPTED: dict[str, dict[str, Any]] = {
     "quick": {"disrupted_share": 0.25, "epoch_routes": 8_000},
     "standard": {
         "disrupted_share": 0.75,
-        "epochs": 19,
+        "epochs": 28,
+        "route_temperature": 1.0,
         "epoch_routes": 96_000,
         "batch": 384,
         "warmup": 0.01,

@@ -1,23 +1,26 @@
 """One side of the explorer: a model's map, its selected route and its ranked hypotheses."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import streamlit as st
 
 from tubeulator.analysis import beams
+from tubeulator.analysis.beams import Outcome
+from tubeulator.explanation import Explanation
 from tubeulator.markup import TICKS, html_text, markdown_text
-from tubeulator.plots.maps import routes as route_maps
-from tubeulator.plots.maps.canvas import Canvas
+from tubeulator.plots.maps.backdrop import legend_html
+from tubeulator.plots.maps.beams import draw_beam
 from tubeulator.plots.palette import model_colour
 from tubeulator.route import Route
-from tubeulator.route_words import legs_html, route_summary
+from tubeulator.route_words import BLIND, RETRIED, UNTRAINED_JUMPS, legs_html, slowness_words
 from tubeulator.router import MAX_BEAM, Beam, Router
-from tubeulator.routing.journey import MAX_WAYPOINTS, Journey
-from tubeulator.ui import url
+from tubeulator.routing.journey import Journey
+from tubeulator.ui import map_clicks, url
 from tubeulator.ui.journey_controls import Request
 from tubeulator.ui.page import PAGES, Page, csv_button, download
+from tubeulator.ui.sides import Setup, remember_shown
 from tubeulator.wording import model_label, percent
 
 MAP_HEIGHT = 380
@@ -39,21 +42,46 @@ class Side:
     model: str
     router: Router
     beam: Beam
-    selected: int
+    selected: int  # among the outcomes
+    seen: Explanation | None = None
+    can_retry: bool = False  # `seen` is a search that failed, and its retry finds routes
 
     @property
-    def route(self) -> Route:
-        return self.beam.routes[self.selected]
+    def outcomes(self) -> list[Outcome]:
+        return self.seen.outcomes if self.seen else list(map(Outcome.of, self.beam.routes))
+
+    @property
+    def route(self) -> Route | None:
+        return self.outcomes[self.selected].route
+
+
+def search_side(page: Page, setup: Setup, journey: Journey, order: str, inspect: bool = False) -> Side | None:
+    """The first attempt, unless the user asked for the retry. None, with a message, if there is nothing to show."""
+    whole = setup.explain(page, journey, inspect)
+    seen = whole if url.flag(f"{setup.key}_retry") and whole.routes else whole.first_attempt
+    if not seen.outcomes:
+        seen = whole
+    if not seen.outcomes:
+        show_no_route(setup.model)
+        return None
+    selected = selected_index(setup.key, seen.outcomes, order)
+    remember_shown(setup.key, seen.outcomes[selected].stations)
+    can_retry = seen is not whole and bool(whole.routes)
+    return Side(setup.key, setup.model, page.router(setup.model), seen.beam, selected, seen, can_retry)
 
 
 def read_display() -> Display:
     lanes = url.number("lanes", int, 1, MAX_BEAM, DEFAULT_LANES)
-    return Display(url.choice("order", ORDERS, ORDERS[0]), url.flag("exact"), url.flag("tiles"), lanes)
+    tiles = st.query_params.get("tiles") == "1"
+    return Display(url.choice("order", ORDERS, ORDERS[0]), url.flag("exact"), tiles, lanes)
 
 
 def display_controls(display: Display) -> None:
-    st.toggle("Exact fastest", help="A green band under the routes.", **url.bound("exact", display.fastest))
-    with st.popover("Display", icon=":material/tune:"):
+    with url.panel("Display", "display", icon=":material/layers:") as is_open:
+        if not is_open:
+            return
+        st.toggle("The exact fastest route, as a green band", **url.bound("exact", display.fastest))
+        st.toggle("Street tiles, fetched from Carto", **url.bound("tiles", display.tiles))
         st.radio("Order the beams by", ORDERS, horizontal=True, **url.bound("order", display.order))
         st.number_input(
             "Routes drawn side by side",
@@ -62,11 +90,20 @@ def display_controls(display: Display) -> None:
             help="The rest are hairlines.",
             **url.bound("lanes", display.lanes),
         )
-        st.toggle("Street tiles, fetched from Carto", **url.bound("tiles", display.tiles))
 
 
-def selected_index(side: str, routes: list[Route], order: str = ORDERS[0]) -> int:
-    first = min(range(len(routes)), key=lambda i: routes[i].minutes) if order == "minutes" else 0
+def map_key(page: Page) -> None:
+    """The legend, and the switch between the two layouts."""
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.html(legend_html(page.topology, page.screen))
+        hint = "Off, the centre is magnified, because most choices are made there."
+        st.toggle("True geography", help=hint, disabled=page.tiles, **url.bound("geo", page.geography or page.tiles))
+
+
+def selected_index(side: str, routes: Sequence[Route | Outcome], order: str = ORDERS[0]) -> int:
+    ridden = (each.route if isinstance(each, Outcome) else each for each in routes)
+    minutes = [route.minutes if route else float("inf") for route in ridden]
+    first = minutes.index(min(minutes)) if order == "minutes" else 0
     return url.number(f"{side}_route", int, 1, len(routes), first + 1) - 1
 
 
@@ -80,64 +117,63 @@ def show_map(
     key: str,
     share: float = 0.5,
 ) -> None:
-    canvas = Canvas(page.topology, page.screen, (page.screen.column_width(share), MAP_HEIGHT), framed, display.tiles)
-    canvas.add_network()
-    if fastest and display.fastest:
-        route_maps.add_fastest(canvas, fastest)
-    if side:
-        route_maps.add_beam(canvas, side.beam.routes, side.selected, model_colour(side.model), display.lanes)
-        route_maps.add_route(canvas, side.route, route_maps.route_tip(side.route, side.selected + 1))
-    canvas.add_stations()
-    route_maps.add_marks(canvas, journey, side.route if side else None)
-    # A click changes the key: that is the only way to clear a selection, which would dim the whole map.
-    widget = f"map-{key}-{st.session_state.get(f'clicks-{key}', 0)}"
-    st.pydeck_chart(canvas.deck(), height=MAP_HEIGHT, key=widget, on_select=lambda: _clicked(key, widget))
+    canvas = page.canvas(framed, share, MAP_HEIGHT)
+    outcomes, selected, colour = (side.outcomes, side.selected, model_colour(side.model)) if side else ([], 0, "")
+    draw_beam(canvas, journey, outcomes, selected, colour, display.lanes, fastest if display.fastest else None)
+    map_clicks.clickable_map(canvas, f"map-{key}", partial(_select, key))
 
 
-def show_hypotheses(side: Side, references: list[Route], other: list[Route], display: Display) -> None:
-    routes = side.beam.routes
-    st.html(f"<b>{html_text(route_summary(side.route, side.selected + 1))}</b>{legs_html(side.route)}")
-    table = beams.beam_table(routes, references, other)
+def show_hypotheses(side: Side, references: list[Route], other: Sequence[Route | Outcome], display: Display) -> None:
+    outcomes, first = side.outcomes, side.outcomes[0].route
+    if first and (slow := slowness_words(first.minutes, references[0].minutes)):
+        st.warning(slow, icon=":material/hourglass_bottom:")
+    summary = html_text(beams.outcome_summary(outcomes[side.selected], side.selected + 1))
+    st.html(f"<b>{summary}</b>{legs_html(side.route) if side.route else ''}")
+    table = beams.beam_table(outcomes, references, other)
     if display.order == "minutes":
         table = table.sort_values("minutes", kind="stable")
     ranks = table["rank"].tolist()
-    widget = f"beam-{side.key}-{side.selected}-{hash((side.model, display.order, *(r.itinerary for r in routes)))}"
+    widget = f"beam-{side.key}-{side.selected}-{hash((side.model, display.order, *(o.stations for o in outcomes)))}"
 
     def select() -> None:
-        for row in st.session_state[widget]["selection"]["rows"]:
-            url.write({f"{side.key}_route": ranks[row]})
+        picked = st.session_state[widget]["selection"]
+        for row in [*(cell[0] for cell in picked["cells"]), *picked["rows"]][:1]:
+            _select(side.key, ranks[row])
 
-    number = st.column_config.NumberColumn
-    shown = table.drop(columns="stations").assign(reference=table["reference"].map(TICKS))
+    number, text = st.column_config.NumberColumn, st.column_config.TextColumn
+    chances = [None if outcome.probability is None else percent(outcome.probability) for outcome in outcomes]
+    columns = {
+        "rank": number("#", width=30),
+        "chance": text("Chance", width=62, alignment="right", help="The product of the model's choices on the route"),
+        "minutes": number("Minutes", width=62, format="%.1f"),
+        "minutes_lost": number("Slower", width=56, format="%+.1f", help="Minutes lost against the fastest route"),
+        "changes": number("Changes", width=64),
+        "reference": text("Best 3", width=52, alignment="center", help="One of the exact router's three best routes"),
+        "rank_in_other_beam": number(
+            f"# on {'right' if side.key == 'left' else 'left'}", width=72, help="Its rank in the other model's beam"
+        ),
+        "lines": text("Lines", width=330),
+    }
     st.dataframe(
-        shown.style.format({"probability": percent}, na_rep="–"),
-        height=min(len(routes), 8) * 30 + 37,
+        table.drop(columns="stations").assign(
+            reference=table["reference"].map(TICKS), chance=[chances[rank - 1] for rank in ranks]
+        ),
+        height=min(len(outcomes), 8) * 30 + 47,
         row_height=30,
         hide_index=True,
         placeholder="–",
         key=widget,
         on_select=select,
-        selection_mode="single-row-required",
+        selection_mode=["single-row-required", "single-cell"],
         selection_default={"selection": {"rows": [ranks.index(side.selected + 1)]}},
-        column_config={
-            "rank": number("#", width=32),
-            "probability": number("Prob.", width=64, help="The product of the model's choices along the route"),
-            "minutes": number("Min", width=46, format="%.1f"),
-            "minutes_lost": number("Lost", width=50, format="%+.1f", help="Minutes lost against the fastest route"),
-            "changes": number("Changes", width=66),
-            "reference": st.column_config.TextColumn(
-                "Ref.", width=42, alignment="center", help="One of the exact router's three best"
-            ),
-            "rank_in_other_beam": number("Other #", width=60, help="Its rank in the other model's beam"),
-            "lines": st.column_config.TextColumn("Lines"),
-        },
+        column_order=list(columns),
+        column_config=columns,
     )
-    show_notes(side.router, side.beam)
     with st.container(horizontal=True, vertical_alignment="center"):
         csv_button(table, f"beam-{side.key}")
         for label, build in (("JSON", beams.beam_json), ("GeoJSON", beams.beam_geojson)):
-            download(label, partial(build, routes), f"beam-{side.key}.{label.lower()}")
-        if side.route.decoding:
+            download(label, partial(build, side.beam.routes), f"beam-{side.key}.{label.lower()}")
+        if side.beam.trace:
             link = url.shared_parameters() | {"side": [side.key], f"{side.key}_route": [str(side.selected + 1)]}
             st.page_link(
                 PAGES["Step by step"],
@@ -147,49 +183,38 @@ def show_hypotheses(side: Side, references: list[Route], other: list[Route], dis
             )
 
 
-def show_notes(router: Router, beam: Beam) -> None:
-    if router.manifest and router.manifest.config.decoder == "line":
-        st.caption(
-            "This model chooses only lines and directions. Each route is drawn as the fastest journey that uses those "
-            "lines in that order."
+def show_notes(router: Router, beam: Beam, disrupted: bool = False) -> None:
+    config, unmasked = router.manifest and router.manifest.config, beam.rules is not None and not beam.rules.masked
+    notes = [
+        "This model chooses only lines and directions. Each route is drawn as the fastest journey that uses those "
+        "lines in that order." * bool(config and config.decoder == "line"),
+        BLIND * (disrupted and not router.reads_disruptions),
+        UNTRAINED_JUMPS * bool(unmasked and config and config.mask in ("teacher", "own")),
+        RETRIED * beam.retried,
+        router.notice,
+    ]
+    for note in filter(None, notes):
+        st.caption(markdown_text(note))
+
+
+def offer_retry(side: Side) -> None:
+    if side.can_retry or side.beam.retried:
+        st.button(
+            "Retry, with dead ends masked" if side.can_retry else "Back to the attempt that failed",
+            key=f"{side.key}-retry",
+            icon=":material/replay:",
+            on_click=url.write,
+            args=({f"{side.key}_retry": side.can_retry}, (f"{side.key}_route", "step", "force")),
         )
-    if beam.retried:
-        st.caption("The first search lost every hypothesis to dead ends, so this one ran with dead ends masked.")
 
 
 def show_no_route(model: str) -> None:
-    st.warning(markdown_text(f"{model_label(model)} found no route, although there is one. Try a wider beam."))
+    st.warning(markdown_text(f"{model_label(model)} found no route, although there is one. Try another model."))
 
 
 def offer_clicked_station(page: Page, request: Request) -> None:
-    if (station := st.session_state.pop("clicked", None)) is None:
-        return
-    name = page.topology.name(station)
-    via, avoid = ([other for other in names if other != name] for names in (request.via, request.avoid))
-    free: dict[str, Any] = {"via": via, "avoid": avoid}
-    actions = {"Start here": free | {"from": name}, "End here": free | {"to": name}}
-    if name in request.via + request.avoid:
-        actions["Treat it as usual"] = free
-    elif name not in (request.origin, request.destination):
-        if len(via) < MAX_WAYPOINTS:
-            actions["Go via"] = free | {"via": [*via, name]}
-        actions["Avoid"] = free | {"avoid": [*avoid, name]}
-
-    @st.dialog(markdown_text(name))
-    def offer() -> None:
-        with st.container(horizontal=True, gap="xsmall"):
-            for label, changes in actions.items():
-                if st.button(label):
-                    url.write(changes, url.SELECTION)
-                    st.rerun()
-
-    offer()
+    map_clicks.offer_click(page, request, map_clicks.take_click())
 
 
-def _clicked(side: str, widget: str) -> None:
-    st.session_state[f"clicks-{side}"] = st.session_state.get(f"clicks-{side}", 0) + 1
-    for rows in st.session_state[widget]["selection"]["objects"].values():
-        if "station" in rows[0]:
-            st.session_state["clicked"] = rows[0]["station"]
-        elif "rank" in rows[0]:
-            url.write({f"{side}_route": rows[0]["rank"]})
+def _select(side: str, rank: int) -> None:
+    url.write({f"{side}_route": rank, "side": side if side != "left" else None})

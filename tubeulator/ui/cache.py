@@ -1,23 +1,29 @@
 """What all users share, loaded once. Every cache is bounded, and nothing cached is ever changed."""
 
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import streamlit as st
 
+from tubeulator.analysis.stress import disruption_costs, model_losses
 from tubeulator.errors import CheckpointError, NetworkError
+from tubeulator.explanation import Explanation
 from tubeulator.network.files import BUNDLED, load_network, network_path, user_networks
 from tubeulator.network.topology import Topology
 from tubeulator.router import Beam, Router
 from tubeulator.routing.automaton import Automaton
+from tubeulator.routing.disruptions import Disruptions
 from tubeulator.routing.exact import reference_routes
 from tubeulator.routing.journey import Journey
 from tubeulator.store import catalogue
 from tubeulator.store.catalogue import EXACT, Entry
-from tubeulator.store.manifest import read_pairs
+from tubeulator.store.manifest import Manifest, read_pairs
+from tubeulator.store.networks import stored_table
 from tubeulator.ui import uploads
+from tubeulator.wording import split_snapshot
 
 LONDON_JOURNEYS = {
     "london": ("Notting Hill Gate", "London Bridge"),
@@ -67,16 +73,34 @@ def city(path: Path) -> City:
 def router(place: City, name: str, models: dict[str, Entry]) -> Router:
     if name == EXACT:
         return place.exact
-    entry = models.get(name)
+    entry = catalogue.named_entry(models, name)
     try:
         if entry is None:
-            raise CheckpointError(f"There is no model called {name!r} for {place.topology.network.title}.")
+            missing = "snapshot" if split_snapshot(name)[0] in models else "model"
+            raise CheckpointError(f"There is no {missing} called {name!r} for {place.topology.network.title}.")
         if entry.manifest is None:
             raise CheckpointError(entry.problem)
-        return _router(place.stamp, str(entry.folder), entry.manifest.files.get("weights", ""), place.exact.automaton)
+        weights = entry.manifest.files.get("weights", "")
+        return _router(place.stamp, entry.name, str(entry.folder), weights, place.exact.automaton, entry.manifest)
     except CheckpointError as error:
         command = catalogue.train_command(name, place.topology)
         raise CheckpointError(f"{error} To make one, run: {command}") from error
+
+
+def explain(
+    model: Router,
+    journey: Journey,
+    beam: int | None,
+    temperature: float = 1.0,
+    prefix: tuple[int, ...] = (),
+    inspect: bool = False,
+    told: bool = True,
+    mask: bool | None = None,
+) -> Explanation:
+    # Attention, or options at every station, take megabytes, so few of those searches are kept.
+    unmasked = model.policy is not None and not model.policy.with_mask(mask).rules.masked
+    cached = _large_searches if unmasked or (inspect and not prefix) else _searches
+    return cached(model, journey, beam, temperature, prefix, inspect, told=told, mask=mask)
 
 
 def search(
@@ -87,19 +111,31 @@ def search(
     prefix: tuple[int, ...] = (),
     inspect: bool = False,
 ) -> Beam:
-    # An inspected beam holds megabytes of attention, so few of those are kept.
-    cached = _inspected_search if inspect and not prefix else _search
-    return cached(
-        id(model),
-        repr((journey, beam, temperature, prefix, inspect)),
-        model,
-        (journey, beam, temperature, prefix, inspect),
-    )[0]
+    return explain(model, journey, beam, temperature, prefix, inspect).beam
 
 
-def test_pairs(entry: Entry) -> pd.DataFrame:
+def test_pairs(entry: Entry, topology: Topology | None = None, role: str = "pairs") -> pd.DataFrame:
+    """A checkpoint's stored results, with stations numbered as in `topology`."""
     assert entry.manifest is not None
-    return _test_pairs(str(entry.folder), entry.manifest.files.get("pairs", ""), entry)
+    file = next((name for key, name in entry.manifest.files.items() if key == role), "")
+    return _stored(str(entry.folder), file, role, topology and topology.fingerprint, entry.manifest, topology)
+
+
+@lru_cache(maxsize=32)
+def costs(exact: Router, destination: int, disruptions: Disruptions) -> pd.DataFrame:
+    return disruption_costs(exact.automaton, destination, disruptions)
+
+
+@lru_cache(maxsize=32)
+def losses(
+    model: Router, exact: Router, destination: int, disruptions: Disruptions, width: int, temperature: float, told: bool
+) -> np.ndarray:
+    first_routes = partial(model.first_routes, beam=width, temperature=temperature, told=told)
+    return model_losses(costs(exact, destination, disruptions), destination, disruptions, first_routes)
+
+
+_searches = lru_cache(maxsize=96)(Router.explain_journey)
+_large_searches = lru_cache(maxsize=12)(Router.explain_journey)
 
 
 def _stamp(path: Path) -> tuple[str, int]:
@@ -118,29 +154,23 @@ def _city(stamp: tuple[str, int]) -> City:
     return City(stamp, exact, _opening_journey(exact))
 
 
-@st.cache_resource(max_entries=12, show_spinner="Loading the model…")
-def _router(network: tuple[str, int], folder: str, weights: str, _automaton: Automaton) -> Router:
+@st.cache_resource(max_entries=24, show_spinner="Loading the model…")
+def _router(
+    network: tuple[str, int], name: str, folder: str, weights: str, _automaton: Automaton, _manifest: Manifest
+) -> Router:
     import torch
 
     torch.set_num_threads(1)  # searches are too small to split, and users already run in parallel
-    return Router(_automaton, Path(folder))
+    return Router(_automaton, Path(folder), manifest=_manifest, name=name)
 
 
-# Each entry holds its router, so no other router can take the same id while the entry lives.
-@st.cache_resource(max_entries=96, show_spinner=False)
-def _search(model: int, query: str, _model: Router, _arguments: tuple) -> tuple[Beam, Router]:
-    return _model.search(*_arguments), _model
-
-
-@st.cache_resource(max_entries=12, show_spinner=False)
-def _inspected_search(model: int, query: str, _model: Router, _arguments: tuple) -> tuple[Beam, Router]:
-    return _model.search(*_arguments), _model
-
-
-@st.cache_resource(max_entries=16, show_spinner=False)
-def _test_pairs(folder: str, file: str, _entry: Entry) -> pd.DataFrame:
-    assert _entry.manifest is not None
-    return read_pairs(_entry.folder, _entry.manifest)
+@st.cache_resource(max_entries=32, show_spinner=False)
+def _stored(
+    folder: str, file: str, role: str, network: str | None, _manifest: Manifest, _topology: Topology | None
+) -> pd.DataFrame:
+    if _topology is None:
+        return read_pairs(Path(folder), _manifest, role)
+    return stored_table(Path(folder), _manifest, _topology, role)
 
 
 def _opening_journey(exact: Router) -> tuple[int, int]:

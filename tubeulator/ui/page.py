@@ -1,9 +1,10 @@
 """What every page starts with: the menu, the network, and the models on offer."""
 
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import plotly.graph_objects as go
@@ -14,15 +15,18 @@ from tubeulator.errors import TubeulatorError
 from tubeulator.markup import csv_bytes, markdown_text
 from tubeulator.network.files import BUNDLED
 from tubeulator.network.topology import Topology
+from tubeulator.plots.maps.canvas import Canvas
 from tubeulator.plots.palette import Screen
 from tubeulator.router import Router
-from tubeulator.store.catalogue import EXACT, Entry, checkpoints_for, train_command
-from tubeulator.ui import cache, uploads, url
-from tubeulator.wording import model_label
+from tubeulator.store.catalogue import EXACT, Entry, checkpoints_for, named_entry, snapshots_of, train_command
+from tubeulator.store.networks import timetable_notice
+from tubeulator.ui import cache, links, uploads, url
+from tubeulator.wording import heading, model_label
 
 PAGES = {
     "Explore": "app.py",
     "Step by step": "pages/steps.py",
+    "Stress test": "pages/stress.py",
     "Training": "pages/training.py",
     "Journey length": "pages/length.py",
     "Failures": "pages/failures.py",
@@ -39,6 +43,8 @@ class Page:
     city: cache.City
     models: dict[str, Entry]
     screen: Screen
+    tiles: bool = False
+    geography: bool = False  # true, and not with the centre magnified
 
     @property
     def topology(self) -> Topology:
@@ -51,10 +57,22 @@ class Page:
     def router(self, name: str) -> Router:
         return cache.router(self.city, name, self.models)
 
+    def entry(self, name: str) -> Entry | None:
+        return named_entry(self.models, name)
+
+    def with_snapshots(self, names: list[str]) -> list[str]:
+        return [*names, *(snapshot for name in names for snapshot in snapshots_of(self.models[name]))]
+
+    def canvas(self, framed: Iterable[int], share: float, height: int) -> Canvas:
+        """`share` is of the page's width."""
+        size = self.screen.column_width(share), height
+        return Canvas(self.topology, self.screen, size, framed, self.tiles, magnified=not self.geography)
+
     def model_on(self, side: str) -> str:
         """The model named in the URL, which may not exist: whoever loads it explains that."""
         defaults = ["gru", "hybrid"] if self.network in BUNDLED else [*self.finished[-2:], EXACT, EXACT]
-        return st.query_params.get(side, defaults[side == "right"])
+        name = st.query_params.get(side, defaults[side == "right"])
+        return entry.name if (entry := self.entry(name)) else name
 
     def model_picker(self, side: str, label: str, exact: bool = True, hide_label: bool = False) -> str:
         name = self.model_on(side)
@@ -65,7 +83,7 @@ class Page:
             options,
             format_func=model_label,
             label_visibility="collapsed" if hide_label else "visible",
-            **url.bound(side, name, (f"{side}_route", "step", "force")),
+            **url.bound(side, name, (f"{side}_route", f"{side}_retry", f"{side}_mask", "step", "force")),
         )
         return name
 
@@ -76,7 +94,8 @@ class Page:
                     markdown_text(f"{entry.problem} To replace it, run: {train_command(entry.name, self.topology)}")
                 )
         self.require_models(names)
-        asked = list(dict.fromkeys(st.query_params.get_all("models")))
+        entries = ((name, self.entry(name)) for name in st.query_params.get_all("models"))
+        asked = list(dict.fromkeys(entry.name if entry else name for name, entry in entries))
         if unknown := [name for name in asked if name not in names]:
             url.reject("models", f"There is no model called {unknown[0][:60]!r}.")
         chosen = (
@@ -84,6 +103,15 @@ class Page:
         )
         st.multiselect("Models", names, format_func=model_label, **url.bound("models", chosen))
         return chosen
+
+    def show_timetable_notice(self, entry: Entry) -> None:
+        """For pages of stored figures: only where those were measured on other times than these."""
+        manifest = entry.manifest
+        measured_on = manifest and (
+            (manifest.evaluation and manifest.evaluation.fingerprint) or manifest.network.fingerprint
+        )
+        if manifest and measured_on != self.topology.fingerprint:
+            st.caption(markdown_text(timetable_notice(entry.name, manifest, self.topology)))
 
     def require_models(self, names: list[str]) -> None:
         if not names:
@@ -107,11 +135,16 @@ def open_page(title: str, introduction: str) -> Iterator[Page]:
             st.session_state.setdefault("uploads", {})[asked] = uploads.upload_path(asked)
         files |= st.session_state.get("uploads", {})
         network = url.choice("network", list(files), BUNDLED[0])
+        tiles, geography = url.flag("tiles"), url.flag("geo")
     with menu:
         _menu(title, network, files)
-    with explained():
+    try:
         city = cache.city(files[network])
-        yield Page(network, files[network], city, checkpoints_for(city.topology), _screen())
+    except TubeulatorError as error:
+        st.error(markdown_text(f"{error} Choose another network, top right."))
+        st.stop()
+    with explained():
+        yield Page(network, files[network], city, checkpoints_for(city.topology), _screen(), tiles, geography)
         st.caption(markdown_text(f"{city.topology.network.credit} Method: Louis Maddox's “Model Trains” posts."))
 
 
@@ -129,10 +162,17 @@ def explained(model: Entry | str | None = None, topology: Topology | None = None
 def show_table(table: pd.DataFrame, name: str, shares: Sequence[str] = (), digits: int = 2) -> None:
     """A whole table with its download. `shares` are the columns to show as percentages."""
     present = [column for column in shares if column in table]
-    formats = {column: st.column_config.NumberColumn(format=f"%.{digits}f%%") for column in present}
+    formats: dict[str, Any] = {column: heading(column) for column in table}
+    formats |= {column: st.column_config.NumberColumn(heading(column), format=f"%.{digits}f%%") for column in present}
     shown = table.assign(**{column: table[column].astype(float) * 100 for column in present})
     st.dataframe(shown, hide_index=True, height="content", row_height=30, placeholder="–", column_config=formats)
     csv_button(table, name)
+
+
+def open_in_explorer(parameters: dict[str, list[str]], keep: Sequence[str] = ()) -> None:
+    """Streamlit writes the new parameters over this page's entry in the history, so Back needs those in `keep`."""
+    kept = url.parameters("network", *url.SIDES, "tiles", "geo", *keep)
+    st.switch_page(PAGES["Explore"], query_params={k: values for k, values in (kept | parameters).items() if values})
 
 
 def chart(figure: go.Figure, key: str) -> None:
@@ -166,9 +206,22 @@ def _menu(title: str, network: str, files: dict[str, Path]) -> None:
         list(files),
         format_func=lambda name: f"{titles[name]} ({name})" if titles[name] in shared else titles[name],
         label_visibility="collapsed",
-        width=220,
-        **url.bound("network", network, [key for key in st.query_params if key not in ("beam", "tiles")]),
+        width=215,
+        **url.bound("network", network) | {"on_change": lambda: _switch_network(files[network], files)},
     )
+
+
+def _switch_network(old_file: Path, files: dict[str, Path]) -> None:
+    """Stations, disruptions and models stay chosen if they exist there too."""
+    name = st.session_state["network"]
+    changes: dict[str, Any] = dict.fromkeys(("from", "to", "via", *url.DISRUPTIONS, *url.SIDES, "models"))
+    with contextlib.suppress(TubeulatorError):  # the page explains a network that does not open
+        new = cache.city(files[name])
+        models = checkpoints_for(new.topology)
+        for key, names in url.parameters(*url.SIDES, "models").items():
+            changes[key] = [model for model in names if model == EXACT or named_entry(models, model)]
+        changes |= links.carried_over(url.shared_parameters(), cache.city(old_file).exact.reader, new.exact.reader)
+    url.write(changes | {"network": name}, url.SELECTION)
 
 
 def _screen() -> Screen:

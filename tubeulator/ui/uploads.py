@@ -5,19 +5,24 @@ An upload is named after its content, and only someone who has that name in thei
 
 import contextlib
 import hashlib
+import json
 import os
 import re
 import subprocess
 import sys
 import tempfile
 import threading
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from tubeulator.errors import FeedError, TubeulatorError
 from tubeulator.paths import PACKAGE, user_folder
 from tubeulator.storage import write_atomically
+from tubeulator.ui.worker import Status
 
 MAX_TRAININGS = 2
+STOPPED = "The work was interrupted, or ran out of memory."
 
 _trainings: dict[Path, subprocess.Popen] = {}
 _lock = threading.Lock()
@@ -31,21 +36,22 @@ def upload_path(name: str) -> Path:
     return user_folder() / "uploads" / f"{name}.json"
 
 
-def import_feed(file_name: str, content: bytes, options: list[str]) -> str:
-    """The new network's name. `options` are `import-gtfs` flags."""
+def import_feed(file_name: str, content: bytes, options: Mapping[str, Any] | list[str]) -> str:
+    """The new network's name. `options` are those of `GtfsOptions.as_typed`, or flags such as `--day=2026-01-05`."""
+    if not isinstance(options, Mapping):
+        flags = (flag.removeprefix("--").partition("=") for flag in options)
+        options = {name.replace("-", "_"): value for name, _, value in flags}
     digest = hashlib.sha256(content)
-    digest.update(repr(options).encode())
+    digest.update(json.dumps(options, sort_keys=True).encode())
     name = f"upload-{digest.hexdigest()[:20]}"
     with tempfile.TemporaryDirectory() as folder:
-        feed = Path(folder) / "feed.zip"
+        feed, status_file = Path(folder) / "feed.zip", Path(folder) / "status.json"
         feed.write_bytes(content)
-        arguments = ["import-gtfs", str(feed), f"--name={name}", f"--out={upload_path(name)}", *options]
-        process = _start(arguments, subprocess.PIPE)
-        output = process.communicate()[0].decode(errors="replace").replace(str(feed), file_name)
-    if process.returncode:
-        raise FeedError(output.replace(feed.name, file_name).strip() or "The import ran out of memory.")
-    report = [line for line in output.splitlines() if not line.startswith("Wrote ")]
-    write_atomically(upload_path(name).with_suffix(".txt"), "\n".join(report).encode())
+        job = {"job": "import", "feed": str(feed), "out": str(upload_path(name)), "options": {**options, "name": name}}
+        failed, status = _start(status_file, job).wait(), Status.read(status_file)
+    if failed:
+        raise FeedError(status.error.replace(str(feed), file_name).replace(feed.name, file_name) or STOPPED)
+    write_atomically(upload_path(name).with_suffix(".txt"), "\n".join(status.report).encode())
     return name
 
 
@@ -60,31 +66,33 @@ def start_training(network: Path, decoder: str, folder: Path) -> None:
             return
         if sum(map(is_training, _trainings)) >= MAX_TRAININGS:
             raise TubeulatorError(f"{MAX_TRAININGS} models are training already. Try again in a minute.")
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with folder.with_suffix(".log").open("wb") as log:
-            arguments = ["train", f"--model={decoder}", "--profile=quick", f"--network={network}", f"--out={folder}"]
-            _trainings[folder] = _start([*arguments, "--resume"], log.fileno())
+        Status().write(status_file := folder.with_suffix(".status"))
+        job = {"job": "train", "network": str(network), "decoder": decoder, "folder": str(folder)}
+        _trainings[folder] = _start(status_file, job)
 
 
 def is_training(folder: Path) -> bool:
     return folder in _trainings and _trainings[folder].poll() is None
 
 
+def training_status(folder: Path) -> Status:
+    return Status.read(folder.with_suffix(".status"))
+
+
 def last_words(folder: Path) -> str:
-    """What a training that this server started printed last: its progress, or why it failed."""
-    log = folder.with_suffix(".log")
-    lines = log.read_text("utf-8", "replace").splitlines() if folder in _trainings and log.is_file() else []
-    return lines[-1] if lines else ""
+    """Of a training that this server started: its progress, or why it failed."""
+    if folder not in _trainings:
+        return ""
+    status = training_status(folder)
+    return status.error or (STOPPED if _trainings[folder].poll() else status.activity)
 
 
-def _start(arguments: list[str], output: int) -> subprocess.Popen:
+def _start(status_file: Path, job: dict[str, Any]) -> subprocess.Popen:
     search_path = os.pathsep.join(filter(None, [str(PACKAGE.parent), os.environ.get("PYTHONPATH")]))
     process = subprocess.Popen(
-        [sys.executable, "-m", "tubeulator", *arguments],
+        [sys.executable, "-m", "tubeulator.ui.worker", str(status_file), json.dumps(job)],
         stdin=subprocess.DEVNULL,
-        stdout=output,
-        stderr=subprocess.STDOUT,
-        env=os.environ | {"PYTHONPATH": search_path, "PYTHONIOENCODING": "utf-8"},
+        env=os.environ | {"PYTHONPATH": search_path},
     )
     with contextlib.suppress(AttributeError, OSError):  # Windows has no such call
         os.setpriority(os.PRIO_PROCESS, process.pid, 5)

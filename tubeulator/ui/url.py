@@ -4,7 +4,8 @@ Streamlit's own `bind="query-params"` drops a bad value in silence and knows onl
 current page. Here a bad value gets a message, and a choice survives pages that do not show it.
 """
 
-from collections.abc import Callable, Sequence
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import streamlit as st
@@ -13,24 +14,35 @@ from tubeulator.markup import markdown_text
 
 Value = TypeVar("Value")
 
-SHARED = ("network", "from", "to", "via", "avoid", "close", "left", "right", "beam", "order", "exact", "tiles", "lanes")
-SELECTION = ("left_route", "right_route", "step", "force")  # meaningless once the beams change
+SIDES = ("left", "right")
+DISRUPTIONS = ("avoid", "close", "suspend", "suspend_between", "shut", "delay")
+SETTINGS = tuple(f"{side}_{name}" for side in SIDES for name in ("beam", "temperature", "mask", "told"))
+SHARED = (
+    *("network", "from", "to", "via", *DISRUPTIONS, *SIDES, "beam", "temperature", *SETTINGS),
+    *("order", "exact", "tiles", "geo", "lanes"),
+)
+SHOWN = ("left_route", "right_route", "left_retry", "right_retry", "side")
+SELECTION = (*SHOWN[:4], "step", "force")  # meaningless once the beams change
 
 
 def shared_parameters() -> dict[str, list[str]]:
     """What follows the user from page to page."""
-    return {key: st.query_params.get_all(key) for key in (*SHARED, *SELECTION[:2]) if key in st.query_params}
+    return parameters(*SHARED, *SHOWN)
+
+
+def parameters(*keys: str) -> dict[str, list[str]]:
+    return {key: st.query_params.get_all(key) for key in keys if key in st.query_params}
 
 
 def write(changes: dict[str, Any], clear: Sequence[str] = ()) -> None:
     """None, False and an empty list remove a parameter."""
-    parameters: dict[str, Any] = {key: st.query_params.get_all(key) for key in st.query_params if key not in clear}
+    kept: dict[str, Any] = {key: st.query_params.get_all(key) for key in st.query_params if key not in clear}
     for key, value in changes.items():
         if value is None or value is False or value == []:
-            parameters.pop(key, None)
+            kept.pop(key, None)
         else:
-            parameters[key] = value if isinstance(value, list) else "1" if value is True else str(value)
-    st.query_params.from_dict(parameters)
+            kept[key] = value if isinstance(value, list) else "1" if value is True else str(value)
+    st.query_params.from_dict(kept)
 
 
 def reject(key: str, reason: str) -> None:
@@ -58,11 +70,21 @@ def number(key: str, kind: Callable[[str], Value], low: Any, high: Any, default:
     return default
 
 
-def flag(key: str) -> bool:
-    return choice(key, ("0", "1"), "0") == "1"
+def flag(key: str, default: bool = False) -> bool:
+    return choice(key, ("0", "1"), str(int(default))) == "1"
 
 
 def bound(key: str, value: Any, clear: Sequence[str] = ()) -> dict[str, Any]:
     """Arguments that make a widget show `value` and write its changes to the parameter `key`."""
     st.session_state[key] = value
     return {"key": key, "on_change": lambda: write({key: st.session_state[key]}, clear)}
+
+
+@contextlib.contextmanager
+def panel(label: str, key: str, **style: Any) -> Iterator[bool]:
+    """A popover, and whether it is open. Draw its widgets only then.
+
+    A widget in a closed popover keeps its old value in the browser, and sends it with the next run, over the URL.
+    """
+    with (popover := st.popover(label, key=key, on_change="rerun", **style)):
+        yield bool(popover.open)

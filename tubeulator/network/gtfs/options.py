@@ -35,6 +35,23 @@ class GtfsOptions:
     name: str | None = None  # None: from the feed's file name
     encoding: str | None = None  # of the files that are not Unicode
 
+    @classmethod
+    def as_typed(
+        cls,
+        route_types: str | None = None,
+        day: str | None = None,
+        walk_metres: float | str | None = None,
+        name: str | None = None,
+        encoding: str | None = None,
+    ) -> "GtfsOptions":
+        return cls(
+            None if route_types is None else parse_route_types(route_types),
+            None if day is None else parse_day(day),
+            DEFAULT_WALK_METRES if walk_metres is None else float(walk_metres),
+            name,
+            encoding,
+        )
+
     def __post_init__(self) -> None:
         if self.route_types is not None and not self.route_types:
             raise FeedError("--route-types needs at least one route type.")

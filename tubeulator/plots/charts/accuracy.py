@@ -3,7 +3,8 @@
 import pandas as pd
 import plotly.graph_objects as go
 
-from tubeulator.plots.charts.figures import figure, legend_name
+from tubeulator.analysis.stress import TEST_NAMES
+from tubeulator.plots.charts.figures import GREY, figure, legend_name, share_axis
 from tubeulator.plots.palette import css_rgba, model_colour
 
 METRIC_NAMES = {
@@ -31,9 +32,7 @@ def accuracy_chart(table: pd.DataFrame, metric: str, group: str, compounding: bo
     )
     # The few longest journeys have very wide intervals, which may run off the chart.
     floor = min(table[metric].min(), table.loc[table["pairs"] >= table["pairs"].median() / 4, "low"].min())
-    span = max(1 - floor, 0.004)
-    y = {"tickformat": ".1%", "range": [max(-0.02, floor - 0.08 * span), 1 + 0.05 * span]}
-    chart = figure(340, x={"title": GROUPS[group], **ticks}, y=y, showlegend=True)
+    chart = figure(340, x={"title": GROUPS[group], **ticks}, y=share_axis(floor, ".1%"), showlegend=True)
     models = table["model"].unique()
     for i, model in enumerate(models):
         rows, colour = table[table["model"] == model], model_colour(model)
@@ -53,13 +52,14 @@ def accuracy_chart(table: pd.DataFrame, metric: str, group: str, compounding: bo
             x=x,
             y=rows[metric].tolist(),
             mode="lines+markers" if banded else "markers",
+            cliponaxis=False,
             marker={"color": colour, "size": 5 if banded else 9},
             line={"color": colour, "width": 1.5},
             error_y=None if banded else interval_bars(rows[metric], rows["low"], rows["high"], colour),
             name=legend_name(model),
             legendgroup=model,
             hovertext=[
-                f"{r[group]}: {r[metric]:.2%} ({r['low']:.1%} to {r['high']:.1%}), {r['pairs']:,} pairs"
+                f"{r[group]}: {r[metric]:.2%} ({r['low']:.1%} to {r['high']:.1%}), {r['pairs']:,} journeys"
                 for r in rows.to_dict("records")
             ],
             hoverinfo="text+name",
@@ -77,15 +77,37 @@ def interval_bars(shares: pd.Series, low: pd.Series, high: pd.Series, colour: st
     }
 
 
+def stress_chart(table: pd.DataFrame, metric: str) -> go.Figure:
+    """The disruption tests side by side, from `stress_table`."""
+    chart = figure(340, y=share_axis(), showlegend=True)
+    for model, rows in table.groupby("model", sort=False):
+        chart.add_bar(
+            x=[TEST_NAMES[test] for test in rows["test"]],
+            y=rows[metric].tolist(),
+            name=legend_name(str(model)),
+            marker_color=model_colour(str(model)),
+            error_y=interval_bars(rows[metric], rows["low"], rows["high"], GREY),
+            texttemplate="%{y:.1%}",
+            insidetextanchor="middle",
+            insidetextfont_color="white",
+            hovertext=[
+                f"{r[metric]:.1%} ({r['low']:.1%} to {r['high']:.1%}), {r['pairs']:,} journeys"
+                for r in rows.to_dict("records")
+            ],
+            hoverinfo="text+name",
+        )
+    return chart
+
+
 def detour_chart(table: pd.DataFrame) -> go.Figure:
-    chart = figure(320, y={"tickformat": ".0%", "range": [0, 1.04]}, showlegend=True)
+    chart = figure(320, y=share_axis(), showlegend=True)
     for model, rows in table.groupby("model", sort=False):
         chart.add_bar(
             x=[name.replace(" within", "<br>within") for name in rows["measure"]],
             y=rows["share"].tolist(),
             name=legend_name(str(model)),
             marker_color=model_colour(str(model)),
-            error_y=interval_bars(rows["share"], rows["low"], rows["high"], "#8A93A3"),
+            error_y=interval_bars(rows["share"], rows["low"], rows["high"], GREY),
             texttemplate="%{y:.1%}",
             insidetextanchor="middle",
             insidetextfont_color="white",

@@ -7,7 +7,7 @@ from tubeulator.evaluation.metrics import wilson_interval
 from tubeulator.experiments.results import ExperimentResult
 from tubeulator.markup import html_text
 from tubeulator.plots.charts.accuracy import METRIC_NAMES, interval_bars
-from tubeulator.plots.charts.figures import GREY, figure
+from tubeulator.plots.charts.figures import GREY, figure, share_axis
 from tubeulator.plots.palette import css_rgba
 
 # Arms are variants of one model, so they share its colour and differ by shape.
@@ -29,13 +29,15 @@ DASHES = ("solid", "dash", "dot", "dashdot")
 
 
 def metrics_chart(table: pd.DataFrame, metrics: list[str], colour: str) -> go.Figure:
-    chart = _by_arm(table, {"tickformat": ".0%", "showgrid": True, "gridcolor": css_rgba(GREY, 0.18)})
+    lowest = wilson_interval(table[metrics].min(axis=None), table["pairs"].min())[0]
+    chart = _by_arm(table, share_axis(lowest) | {"showgrid": True, "gridcolor": css_rgba(GREY, 0.18)})
     for i, metric in enumerate(metrics):
         intervals = pd.DataFrame(map(wilson_interval, table[metric], table["pairs"]), index=table.index)
         chart.add_scatter(
             x=table[metric].tolist(),
             y=[row + (i - (len(metrics) - 1) / 2) * 0.22 for row in range(len(table))],
             mode="markers",
+            cliponaxis=False,
             name=METRIC_NAMES[metric],
             marker={"color": colour, "size": 9, "symbol": ("circle", "square-open", "diamond")[i]},
             error_x=interval_bars(table[metric], intervals[0], intervals[1], colour),
@@ -64,7 +66,7 @@ def width_chart(result: ExperimentResult, colour: str) -> go.Figure:
     chart = figure(
         150 + 42 * max(4, len(result.arms)),
         x={"type": "log", "tickvals": widths, "title": "Beam width"},
-        y={"tickformat": ".0%"},
+        y=share_axis(min((share for arm in result.arms for share in arm.by_width.values()), default=0)),
     )
     for i, arm in enumerate(result.arms):
         chart.add_scatter(
@@ -72,6 +74,7 @@ def width_chart(result: ExperimentResult, colour: str) -> go.Figure:
             y=list(arm.by_width.values()),
             name=html_text(arm.label),
             mode="lines+markers",
+            cliponaxis=False,
             line={"color": colour, "dash": DASHES[i % len(DASHES)], "width": 1.5},
             marker={"symbol": SYMBOLS[i % len(SYMBOLS)], "size": 8},
             hovertemplate="%{y:.1%}",

@@ -13,18 +13,28 @@ GREY = "#8A93A3"
 def figure(
     height: int = 300, x: dict[str, Any] | None = None, y: dict[str, Any] | None = None, **layout: Any
 ) -> go.Figure:
-    legend = {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom", "title": None}
-    return go.Figure(
-        layout={
-            "template": "none",  # Streamlit themes it; plotly's default template is slow to copy
-            "height": height,
-            "margin": {"l": 4, "r": 12, "t": 28, "b": 4},
-            "legend": legend,
-            "xaxis": {"automargin": True, "zeroline": False, "showgrid": False} | (x or {}),
-            "yaxis": {"automargin": True, "zeroline": False, "gridcolor": "rgba(136,136,136,0.18)"} | (y or {}),
-        }
-        | layout
-    )
+    return go.Figure(layout=frame(height, x, y, **layout) | {"template": "none"})  # Streamlit themes it
+
+
+def frame(height: int, x: dict[str, Any] | None, y: dict[str, Any] | None, **layout: Any) -> dict[str, Any]:
+    return {
+        "template": {},  # plotly's default one is slow to copy
+        "height": height,
+        "margin": {"l": 4, "r": 12, "t": 28, "b": 4},
+        "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
+        "xaxis": {"automargin": True, "zeroline": False, "showgrid": False} | (x or {}),
+        "yaxis": {"automargin": True, "zeroline": False, "gridcolor": "rgba(136,136,136,0.18)"} | (y or {}),
+    } | layout
+
+
+def unchecked_figure(traces: list[dict[str, Any]], layout: dict[str, Any]) -> go.Figure:
+    """For charts drawn at every step, where plotly's checks took most of the time. Its shorthands do not work."""
+    return go.Figure({"data": traces, "layout": layout}, _validate=False)
+
+
+def share_axis(lowest: float = 0.0, tick_format: str = ".0%") -> dict[str, Any]:
+    """An axis that ends at 100% exactly. Its traces need `cliponaxis=False`, to show a marker that lies there."""
+    return {"tickformat": tick_format, "range": [max(0, lowest - 0.08 * max(1 - lowest, 0.004)), 1]}
 
 
 def legend_name(model: str) -> str:

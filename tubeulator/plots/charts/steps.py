@@ -1,16 +1,19 @@
 """Charts of one route's steps."""
 
+from typing import Any
+
 import pandas as pd
 import plotly.graph_objects as go
 
 from tubeulator.analysis.steps import Reading
 from tubeulator.markup import html_text
-from tubeulator.plots.charts.figures import figure, legend_name
+from tubeulator.plots.charts.figures import GREY, frame, legend_name, unchecked_figure
 from tubeulator.plots.palette import model_colour
 from tubeulator.wording import percent
 
 SHOWN_PER_HEAD = 4
 MAX_NAMED_STATIONS = 14
+MAX_BARS_HEIGHT = 460
 
 
 def route_strip(readings: list[Reading], position: int, narrow: bool) -> go.Figure:
@@ -24,58 +27,58 @@ def route_strip(readings: list[Reading], position: int, narrow: bool) -> go.Figu
         f"<b>{html_text(name(stations[i]))}</b>" if i in forks else html_text(name(stations[i])) for i in sorted(named)
     ]
     top = 1 if any(choice.probability < 0.5 for reading in readings for choice in reading.choices) else 0.5
-    chart = figure(
+    shade = {"type": "rect", "x0": position - 0.45, "x1": position + 0.45, "yref": "paper", "y0": 0, "y1": 1}
+    layout = frame(
         250 if narrow else 190,
         x={"tickvals": sorted(named), "ticktext": ticks, "range": [-0.6, len(stations) - 0.4], "fixedrange": True},
         y={
             "tickformat": ".0%",
             "range": [-0.1 * top, top],
-            "title": "On other options",
+            "title": {"text": "Chance of<br>turning off"},
             "fixedrange": True,
             "dtick": top / 2,
         },
         bargap=0.5,
+        shapes=[shade | {"fillcolor": "rgba(136,136,136,0.18)", "line": {"width": 0}, "layer": "below"}],
     )
-    for reading in readings:
-        chart.add_bar(
-            x=reading.starts,
-            y=[1 - choice.probability for choice in reading.choices],
-            name=legend_name(reading.model),
-            marker_color=model_colour(reading.model),
-            hovertext=[
+    bars = [
+        _bar(reading.model)
+        | {
+            "x": reading.starts,
+            "y": [1 - choice.probability for choice in reading.choices],
+            "hovertext": [
                 html_text(f"{reading.token_words(c.at, c.chosen)}: {percent(c.probability)}") for c in reading.choices
             ],
-            hoverinfo="text",
-        )
-    chart.add_scatter(
-        x=list(range(len(stations))),
-        y=[0] * len(stations),
-        mode="lines+markers",
-        line_color="#8A93A3",
-        marker_size=[11 if i in forks else 6 for i in range(len(stations))],
-        hovertext=[html_text(name(station)) for station in stations],
-        hoverinfo="text",
-        showlegend=False,
-    )
-    chart.add_vrect(position - 0.45, position + 0.45, fillcolor="rgba(136,136,136,0.18)", line_width=0, layer="below")
-    return chart
+            "hoverinfo": "text",
+        }
+        for reading in readings
+    ]
+    route = {
+        "type": "scatter",
+        "x": list(range(len(stations))),
+        "y": [0] * len(stations),
+        "mode": "lines+markers",
+        "line": {"color": GREY},
+        "marker": {"size": [11 if i in forks else 6 for i in range(len(stations))]},
+        "hovertext": [html_text(name(station)) for station in stations],
+        "hoverinfo": "text",
+        "showlegend": False,
+    }
+    return unchecked_figure([*bars, route], layout)
 
 
 def option_bars(tables: dict[str, pd.DataFrame]) -> go.Figure:
     """Station decoders side by side, over the current station's neighbours."""
-    first = next(iter(tables.values()))
-    neighbours = first[first["masked"] != "not adjacent"]
+    first = [row for row in next(iter(tables.values())).to_dict("records") if row["masked"] != "not adjacent"]
     ticks = [
-        f"<b>{html_text(row.option)}</b>"
-        if row.taken
-        else html_text(row.option + (f" ({row.masked})" if row.masked else ""))  # type: ignore[operator, arg-type]
-        for row in neighbours.itertuples()
+        f"<b>{html_text(row['option'])}</b>"
+        if row["taken"]
+        else html_text(row["option"] + (f" ({row['masked']})" if row["masked"] else ""))
+        for row in first
     ]
-    chart = _bars(ticks, 60 + len(ticks) * (14 + 17 * len(tables)))
-    for model, table in tables.items():
-        shares = table.set_index("option")["probability"].reindex(neighbours["option"], fill_value=0)
-        _add_bars(chart, model, shares.tolist())
-    return chart
+    chances = {model: dict(zip(table["option"], table["probability"])) for model, table in tables.items()}
+    shares = {model: [chance.get(row["option"], 0) for row in first] for model, chance in chances.items()}
+    return _bars(ticks, shares, min(MAX_BARS_HEIGHT, 60 + len(ticks) * (14 + 17 * len(tables))))
 
 
 def head_bars(model: str, heads: dict[str, pd.Series]) -> go.Figure:
@@ -84,35 +87,28 @@ def head_bars(model: str, heads: dict[str, pd.Series]) -> go.Figure:
         for i, (option, share) in enumerate(distribution.head(SHOWN_PER_HEAD).items()):
             ticks.append(f"<b>{head.title()} head</b>   " * (i == 0) + html_text(str(option)))
             shares.append(min(1.0, share))
-    chart = _bars(ticks, 60 + 24 * len(ticks))
-    _add_bars(chart, model, shares)
-    return chart
+    return _bars(ticks, {model: shares}, 60 + 24 * len(ticks))
 
 
-def _bars(ticks: list[str], height: int) -> go.Figure:
-    return figure(
+def share_bars(model: str, shares: dict[str, float]) -> go.Figure:
+    return _bars(list(map(html_text, shares)), {model: list(shares.values())}, 60 + 36 * len(shares), legend=False)
+
+
+def _bars(ticks: list[str], shares: dict[str, list[float]], height: int, legend: bool = True) -> go.Figure:
+    rows = list(range(len(ticks)))
+    layout = frame(
         height,
         x={"range": [0, 1.18], "visible": False, "fixedrange": True},
-        y={
-            "tickvals": list(range(len(ticks))),
-            "ticktext": ticks,
-            "autorange": "reversed",
-            "showgrid": False,
-            "fixedrange": True,
-        },
-        showlegend=True,
+        y={"tickvals": rows, "ticktext": ticks, "autorange": "reversed", "showgrid": False, "fixedrange": True},
+        showlegend=legend,
     )
+    style = {"y": rows, "orientation": "h", "textposition": "outside", "constraintext": "none", "hoverinfo": "skip"}
+    traces = [
+        _bar(model) | style | {"x": each, "text": [html_text(percent(share)) if share else "" for share in each]}
+        for model, each in shares.items()
+    ]
+    return unchecked_figure(traces, layout)
 
 
-def _add_bars(chart: go.Figure, model: str, shares: list[float]) -> None:
-    chart.add_bar(
-        x=shares,
-        y=list(range(len(shares))),
-        orientation="h",
-        name=legend_name(model),
-        marker_color=model_colour(model),
-        text=[html_text(percent(share)) if share else "" for share in shares],
-        textposition="outside",
-        constraintext="none",
-        hoverinfo="skip",
-    )
+def _bar(model: str) -> dict[str, Any]:
+    return {"type": "bar", "name": legend_name(model), "marker": {"color": model_colour(model)}}

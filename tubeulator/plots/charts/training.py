@@ -1,15 +1,16 @@
 """Training curves."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 import plotly.graph_objects as go
 
-from tubeulator.plots.charts.figures import figure, legend_name
+from tubeulator.plots.charts.figures import figure, legend_name, share_axis, unchecked_figure
 from tubeulator.plots.palette import model_colour
 from tubeulator.store.manifest import Manifest
 
-X_AXES = {"epoch": "Epoch", "minutes": "Minutes of training"}
+X_AXES = {"routes": "Routes seen", "epoch": "Epoch", "minutes": "Minutes of training"}
+UNTRAINED_GAP = 3  # zero has no place on a logarithmic axis, so it is drawn this many times below the first point
 
 
 class Curve(NamedTuple):
@@ -17,56 +18,103 @@ class Curve(NamedTuple):
     note: str
     columns: dict[str, str]  # history column -> its name; a second one is dotted
     tick_format: str = ".1%"
+    is_accuracy: bool = False
 
 
 CURVES = (
+    Curve(
+        "Greedy accuracy",
+        "Width 1: the route is one of the exact router's three best.",
+        {"greedy": "greedy"},
+        ".0%",
+        True,
+    ),
+    Curve(
+        "Under disruption",
+        "Width 1, over all five disruption tests: the route is within a minute of the fastest.",
+        {"disrupted": "within a minute"},
+        ".0%",
+        True,
+    ),
+    Curve(
+        "Beam accuracy",
+        "On a smaller sample. Solid: anywhere in the beam. Dotted: first in it.",
+        {"any_in_beam": "anywhere", "top1": "first"},
+        ".0%",
+        True,
+    ),
     Curve(
         "Loss",
         "Nats a step, teacher-forced. Solid: validation. Dotted: training. Recipes aim at different targets, so their "
         "floors differ.",
         {"validation_loss": "validation", "train_loss": "training"},
-        ".3f",
-    ),
-    Curve("Greedy accuracy", "Free-running, width 1: the route is a reference route.", {"greedy": "greedy"}),
-    Curve(
-        "Beam accuracy",
-        "Free-running, on a smaller sample. Solid: anywhere in the beam. Dotted: first in it.",
-        {"any_in_beam": "anywhere", "top1": "first"},
+        ".3~f",
     ),
     Curve("Beam gap", "What the beam finds and greedy misses, on the same pairs.", {"beam_gap": "gap"}),
     Curve(
         "Per-token accuracy",
         "Teacher-forced: the favourite token continues a reference route.",
         {"token_accuracy": "accuracy"},
-        ".2%",
+        ".1%",
+        True,
     ),
-    Curve("Learning rate", "The mean over each epoch.", {"learning_rate": "rate"}, ".2~g"),
+    Curve("Learning rate", "The mean since the point before.", {"learning_rate": "rate"}, ".2~g"),
 )
 
 
 def curve_chart(curve: Curve, history: pd.DataFrame, manifests: dict[str, Manifest], x: str) -> go.Figure:
-    chart = figure(250, x={"title": X_AXES[x]}, y={"tickformat": curve.tick_format}, showlegend=False)
+    """A snapshot's diamond carries its name, as `customdata`."""
+    axis: dict[str, Any] = {"title": X_AXES[x]}
+    main = next(iter(curve.columns))
+    if x == "routes":
+        zero = history.loc[history["routes"] > 0, "routes"].min() / UNTRAINED_GAP
+        history, axis = (
+            history.assign(place=history["routes"].clip(lower=zero)),
+            axis | _log_axis(history["routes"], zero),
+        )
+    else:
+        history = history.assign(place=history[x])
+    lowest = history[list(curve.columns)].astype(float).min(axis=None)
+    y = share_axis(lowest, curve.tick_format) if curve.is_accuracy else {"tickformat": curve.tick_format}
+    chart, traces = figure(250, x=axis, y=y, showlegend=False, clickmode="event+select"), []
+    hover_format = ".2%" if curve.is_accuracy else curve.tick_format
     for model, manifest in manifests.items():
-        rows, colour = history[history["model"] == model].set_index("epoch", drop=False), model_colour(model)
+        rows, colour = history[(history["model"] == model) & history[main].notna()], model_colour(model)
         if rows.empty:
             continue
+        shared = {"type": "scatter", "name": legend_name(model), "cliponaxis": False}
         for i, (column, name) in enumerate(curve.columns.items()):
-            chart.add_scatter(
-                x=rows[x].tolist(),
-                y=rows[column].tolist(),
-                mode="lines" if i else "lines+markers",
-                marker_size=4,
-                name=legend_name(model),
-                line={"color": colour, "dash": "dot" if i else "solid", "width": 2},
-                hovertemplate=f"{name} %{{y:{curve.tick_format}}}",
-            )
-        marks = {"best validation loss": int(rows["validation_loss"].idxmin()), "saved": manifest.saved_epoch}
-        chart.add_scatter(
-            x=[rows[x][epoch] for epoch in marks.values()],
-            y=[rows[next(iter(curve.columns))][epoch] for epoch in marks.values()],
-            mode="markers",
-            marker={"symbol": ["circle-open", "star"], "size": [17, 12], "color": colour, "line": {"width": [2, 0]}},
-            hovertext=[f"{mark}: epoch {epoch}" for mark, epoch in marks.items()],
-            hoverinfo="text",
+            line = {"color": colour, "dash": "dot" if i else "solid", "width": 2}
+            seen = [f"after {routes:,} routes" for routes in rows["routes"]]
+            hover = {"text": seen, "hovertemplate": f"{name} %{{y:{hover_format}}} %{{text}}"}
+            traces.append(shared | _points(rows, column) | hover | {"mode": "lines", "line": line})
+        kept = rows[rows["snapshot"]]
+        names = [f"{model}@{routes}" for routes in kept["routes"]]
+        diamonds = {"symbol": "diamond", "size": 11, "color": colour, "line": {"color": "white", "width": 1}}
+        hover = {"hovertext": [f"{legend_name(name)}: click to see its beam" for name in names], "hoverinfo": "text"}
+        traces.append(
+            shared | _points(kept, main) | hover | {"mode": "markers", "marker": diamonds, "customdata": names}
         )
-    return chart
+        if manifest.history:
+            best = min(manifest.history, key=lambda epoch: epoch.validation_loss).epoch
+            for mark, epoch, symbol in (
+                ("best validation loss", best, "circle-open"),
+                ("saved", manifest.saved_epoch, "star"),
+            ):
+                style = {"mode": "markers", "marker": {"symbol": symbol, "size": 13, "color": colour}}
+                hover = {"hovertext": f"{mark}: epoch {epoch}", "hoverinfo": "text"}
+                traces.append(shared | _points(rows[rows["epoch"] == epoch], main) | style | hover)
+    return unchecked_figure(traces, chart.layout.to_plotly_json())
+
+
+def _points(rows: pd.DataFrame, column: str) -> dict[str, Any]:
+    return {"x": rows["place"].tolist(), "y": rows[column].astype(float).tolist()}
+
+
+def _log_axis(routes: pd.Series, zero: float) -> dict[str, Any]:
+    decades = [10**power for power in range(10) if 2 * zero <= 10**power <= routes.max()]
+    if len(decades) < 2:
+        return {"type": "log"}
+    names = [f"{n // 10**6}M" if n >= 10**6 else f"{n // 1000}k" if n >= 1000 else str(n) for n in decades]
+    untrained = int(routes.min() == 0)
+    return {"type": "log", "tickvals": [zero] * untrained + decades, "ticktext": ["0"] * untrained + names}

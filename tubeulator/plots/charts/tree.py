@@ -2,106 +2,167 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
+from typing import Any
 
 import pandas as pd
 import plotly.graph_objects as go
 
-from tubeulator.analysis.fates import FINISHED
+from tubeulator.analysis.beams import Outcome
+from tubeulator.analysis.fates import FINISHED, IMPOSSIBLE, MEANINGS
+from tubeulator.analysis.growth import Growth, Stations
 from tubeulator.analysis.steps import Reading
 from tubeulator.markup import html_text
-from tubeulator.plots.charts.figures import GREY, figure
+from tubeulator.plots.charts.figures import GREY, figure, frame, unchecked_figure
 from tubeulator.plots.palette import ALERT, css_rgba
+from tubeulator.route_words import lines_ridden
+from tubeulator.routing.journey import Journey
 from tubeulator.search.trace import Trace
 from tubeulator.wording import counted, percent
+
+Row = dict[str, Any]
+LABEL_SHARE = 0.85  # of the tree's own width, kept free on its right for the rows' names
+FUTURE = css_rgba(GREY, 0.16)
+
+
+def beam_tree(
+    growth: Growth,
+    fates: pd.DataFrame,
+    outcomes: Sequence[Outcome],
+    colour: str,
+    selected: Stations,
+    losers: int,
+    step: int | None = None,
+) -> go.Figure:
+    """A row for each outcome and for the `losers` most probable others. The remainder are counted where they branch.
+
+    With `step`, counted from 1, what comes after it is only a shadow.
+    """
+    shown, rest = _choose_rows(fates, outcomes, losers)
+    if not shown:
+        return no_tree()
+    lost = _link(shown, rest)
+    now = max(row["step"] for row in shown) if step is None else step
+
+    # Steps at which no shown hypothesis branches or ends take up little room.
+    events = {0, *(row["branch"] for row in shown), *(row["step"] for row in shown)}
+    x = [0.0]
+    for number in range(max(now, *events)):
+        x.append(x[-1] + (1 if number in events else 0.25))
+    y = {i: place for place, i in enumerate(_depth_first(shown, 0))}
+
+    traces = []
+    for i, row in enumerate(shown):
+        chosen = row["stations"] == selected and row["number"] is not None
+        traces += _row_traces(growth, row, x, (y[row["parent"]], y[i]), now, colour, chosen)
+    gone = {place: count for place, count in lost.items() if place[1] < now}
+    traces.append(
+        {
+            "x": [x[shared] for _, shared in gone],
+            "y": [y[i] + 0.2 for i, _ in gone],
+            "mode": "markers",
+            "marker": {"symbol": "triangle-down", "size": 6, "color": css_rgba(ALERT, 0.6)},
+            "hovertext": [f"{counted(n, 'other')} left here at step {at + 1} and lost" for (_, at), n in gone.items()],
+            "hoverinfo": "text",
+        }
+    )
+    ticks = sorted(events | {now})
+    steps = {"tickvals": [x[t] for t in ticks], "ticktext": ticks, "side": "top", "title": {"text": "Steps taken"}}
+    rule = {"type": "line", "x0": x[now], "x1": x[now], "yref": "paper", "y0": 0, "y1": 1}
+    layout = frame(
+        70 + 27 * len(shown),
+        x=steps | {"range": [-0.3, x[-1] * (1 + LABEL_SHARE) + 0.6]},
+        y={"visible": False, "range": [len(shown) - 0.4, -0.9]},
+        showlegend=False,
+        shapes=[rule | {"line": {"color": GREY, "dash": "dot", "width": 1}}] * (step is not None),
+    )
+    return unchecked_figure([trace | {"type": "scatter"} for trace in traces], layout)
+
+
+def no_tree() -> go.Figure:
+    note = {"text": "No beam search ran, so there is no tree.", "showarrow": False, "xref": "paper", "yref": "paper"}
+    return figure(90, x={"visible": False}, y={"visible": False}, annotations=[note])
 
 
 def tree_chart(
     trace: Trace, table: pd.DataFrame, reading: Reading, colour: str, selected: int, losers: int, step: int
 ) -> go.Figure:
-    """Rows for the finished and the `losers` most probable others. The remainder are counted where they branch."""
-    rows = table.to_dict("records")
-    shown = rows[: int((table["fate"] == FINISHED).sum()) + losers]
-    owner: dict[int, int] = {}  # node -> the most probable shown row through it
+    """`beam_tree` from the table of `endings`, with `selected` and `step` counted from 0."""
+    growth = Growth(trace, reading.rules, Journey(reading.stations[0], reading.stations[-1]))
+    finished = table[table["fate"] == FINISHED].to_dict("records")
+    outcomes = [Outcome(row["stations"], row["probability"], None, FINISHED, row["path"]) for row in finished]
+    return beam_tree(growth, table, outcomes, colour, outcomes[selected].stations, losers, step + 1)
+
+
+def _choose_rows(fates: pd.DataFrame, outcomes: Sequence[Outcome], losers: int) -> tuple[list[Row], list[Row]]:
+    """Those to draw, and the rest. Each gets its `number` in the beam's table, if it has one, and its `name`."""
+    numbers = {
+        outcome.route.decoding.hypothesis.nodes[-1]
+        if outcome.route and outcome.route.decoding
+        else outcome.nodes[-1]: i
+        for i, outcome in enumerate(outcomes, 1)
+    }
+    rows: list[Row] = fates.to_dict("records")  # type: ignore[assignment]
+    for row in rows:
+        row["number"] = numbers.get(row["path"][-1])
+        route = outcomes[row["number"] - 1].route if row["number"] else None
+        row["name"] = f"{route.minutes:.1f} min · {lines_ridden(route)}" if route else row["fate"]
+    others = [row for row in rows if row["number"] is None]
+    return [row for row in rows if row["number"]] + others[:losers], others[losers:]
+
+
+def _link(shown: list[Row], rest: list[Row]) -> Counter[tuple[int, int]]:
+    """Give each shown row its `parent` and its `branch` step. Counts where the rest leave, by row and step."""
+    owner: dict[int, int] = {}  # node -> the first shown row through it
     for i, row in enumerate(shown):
         row["branch"] = _shared_steps(row["path"], owner)
         row["parent"] = owner[row["path"][row["branch"] - 1]] if row["branch"] else 0
         owner |= dict.fromkeys(row["path"][row["branch"] :], i)
-    lost: Counter[tuple[int, int]] = Counter()
-    for row in rows[len(shown) :]:
-        shared = _shared_steps(row["path"], owner)
-        lost[owner[row["path"][shared - 1]] if shared else 0, shared] += 1
+    branches = ((row["path"], _shared_steps(row["path"], owner)) for row in rest)
+    return Counter((owner[path[shared - 1]] if shared else 0, shared) for path, shared in branches)
 
-    # Steps at which no shown hypothesis branches or ends take up almost no room.
-    events = {0, step, *(row["branch"] for row in shown), *(row["step"] for row in shown)}
-    x = [0.0]
-    for number in range(max(events)):
-        x.append(x[-1] + (1 if number in events else 0.12))
-    y = {i: place for place, i in enumerate(_depth_first(shown, 0))}
-    ticks = sorted(events)
-    chart = figure(
-        70 + 27 * len(shown),
-        x={
-            "tickvals": [x[t] for t in ticks],
-            "ticktext": ticks,
-            "side": "top",
-            "title": "Steps taken",
-            "range": [-0.3, x[-1] * 1.2 + 0.6],
+
+def _row_traces(
+    growth: Growth, row: Row, x: list[float], ys: tuple[int, int], now: int, colour: str, chosen: bool
+) -> list[Row]:
+    (above, y), start, end = ys, x[row["branch"]], x[row["step"]]
+    born, over, done = row["branch"] < now, row["step"] <= now, row["fate"] == FINISHED
+    tint = css_rgba(colour, 1 if chosen else 0.55) if done or not over else ALERT if row["fate"] == IMPOSSIBLE else GREY
+    line = {
+        "width": 1.3 + 5 * math.sqrt(row["probability"]) + 1.5 * chosen,
+        "dash": "dot" if over and not done else None,
+    }
+    first = row["path"][row["branch"]]
+    turn = growth.words(first) if first >= 0 else row["last_choice"]
+    crowded = end - start < len(turn) * x[-1] / 105  # no room above the line
+    number = [f"#{row['number']}"] if row["number"] else []
+    name = html_text(" · ".join([*number, percent(row["probability"]), row["name"], *[turn] * (crowded and not done)]))
+
+    def path(reach: float, tint: str) -> Row:
+        points = {"x": [start, start, reach], "y": [above, y, y]}
+        return points | {"mode": "lines", "line": line | {"color": tint}, "hoverinfo": "skip"}
+
+    ends = {
+        "x": [start, end],
+        "y": [y, y],
+        "mode": "markers+text",
+        "marker": {
+            "size": [0, 9],
+            "color": tint if over else FUTURE,
+            "opacity": 1,
+            "symbol": "circle" if done else "x",
         },
-        y={"visible": False, "range": [len(shown) - 0.4, -0.9]},
-        showlegend=False,
-    )
-    chart.add_vline(x[step], line={"color": GREY, "dash": "dot", "width": 1})
-    traces = []
-    for i, row in enumerate(shown):
-        done, start, end = row["fate"] == FINISHED, x[row["branch"]], x[row["step"]]
-        tint = css_rgba(colour, 1 if i == selected else 0.55) if done else GREY
-        line = {
-            "color": tint,
-            "width": 1.3 + 5 * math.sqrt(row["probability"]) + 1.5 * (i == selected),
-            "dash": "solid" if done else "dot",
-        }
-        outcome = (
-            f"#{row['rank']} · {percent(row['probability'])}"
-            if done
-            else f"{row['fate']} · {percent(row['probability'])}"
-        )
-        first = row["path"][row["branch"]]
-        choice = trace.choice(first) if first >= 0 else None
-        turn = html_text(reading.token_words(choice.at, choice.chosen) if choice else row["last_choice"])
-        crowded = end - start < len(turn) * x[-1] / 190  # no room above the line
-        outcome = html_text(outcome) + f" · {turn}" * crowded
-        traces += [
-            go.Scatter(
-                x=[start, start, end], y=[y[row["parent"]], y[i], y[i]], mode="lines", line=line, hoverinfo="skip"
-            ),
-            go.Scatter(
-                x=[start, end],
-                y=[y[i], y[i]],
-                mode="markers+text",
-                marker={"size": [0, 9], "color": tint, "opacity": 1, "symbol": "circle" if done else "x"},
-                text=["" if crowded else f" {turn}", f" <b>{outcome}</b>" if i == selected else f" {outcome}"],
-                textposition=["top right", "middle right"],
-                textfont_size=11,
-                cliponaxis=False,
-                hovertext=[
-                    f"Step {row['branch'] + 1}: {turn}",
-                    f"{row['fate']} at step {row['step']}: {html_text(row['last_choice'])}",
-                ],
-                hoverinfo="text",
-            ),
-        ]
-    chart.add_traces(traces)
-    chart.add_scatter(
-        x=[x[shared] for _, shared in lost],
-        y=[y[i] + 0.2 for i, _ in lost],
-        mode="markers",
-        marker={"symbol": "triangle-down", "size": 6, "color": css_rgba(ALERT, 0.6)},
-        hovertext=[
-            f"{counted(count, 'other')} left here at step {shared + 1} and lost" for (_, shared), count in lost.items()
+        "text": [f" {html_text(turn)}" * (born and not crowded), f" <b>{name}</b>" if chosen else f" {name}"],
+        "textposition": ["top right", "middle right"],
+        "textfont": {"size": 11} | ({} if born else {"color": css_rgba(GREY, 0.55)}),
+        "cliponaxis": False,
+        "hovertext": [
+            html_text(f"Step {row['branch'] + 1}: {turn}"),
+            html_text(f"At step {row['step']} ({row['last_choice']}) it {MEANINGS[row['fate']]}"),
         ],
-        hoverinfo="text",
-    )
-    return chart
+        "hoverinfo": "text",
+    }
+    return [*[path(end, FUTURE)] * (not over), *[path(x[min(now, row["step"])], tint)] * born, ends]
 
 
 def _shared_steps(path: tuple[int, ...], owner: dict[int, int]) -> int:

@@ -1,0 +1,160 @@
+"""Stress test: what disruptions cost across the whole map, and how the models fare in the five tests."""
+
+import math
+
+import numpy as np
+import streamlit as st
+
+from tubeulator.analysis.stress import TEST_NAMES, line_to_suspend, stress_table
+from tubeulator.errors import JourneyError
+from tubeulator.evaluation.metrics import STRESS_METRICS
+from tubeulator.markup import html_text, markdown_text
+from tubeulator.plots.charts.accuracy import stress_chart
+from tubeulator.plots.maps.stress import bands_html, draw_minutes
+from tubeulator.route_words import BLIND
+from tubeulator.routing.disruptions import Disruptions, disruption_words, suspension
+from tubeulator.routing.journey import Journey
+from tubeulator.ui import cache, map_clicks, url
+from tubeulator.ui.beam_panel import map_key
+from tubeulator.ui.disruption_controls import adding, disruption_chips, disruption_panel, station_names
+from tubeulator.ui.journey_controls import Request, inline_label, read_request
+from tubeulator.ui.page import PAGES, Page, chart, explained, open_in_explorer, open_page, show_table
+from tubeulator.ui.sides import Setup, read_setups, side_controls
+from tubeulator.wording import counted, heading, model_label
+
+INTRODUCTION = (
+    "Every station's journey to one destination, at once. Click a station to open its journey, or a section of line "
+    "to disrupt it. Below are the five disruption tests."
+)
+COLOURINGS = {"cost": "What the disruptions cost", "loss": "What each model loses"}
+HEIGHT = 400
+
+
+def minutes_map(page: Page, end: int, disruptions: Disruptions, minutes: np.ndarray, key: str, share: float) -> None:
+    def note(lost: float) -> str:
+        return f"{lost:+.1f} min" if math.isfinite(lost) else "Never arrives" if math.isinf(lost) else "Cut off"
+
+    canvas = page.canvas(range(page.topology.size), share, HEIGHT)
+    draw_minutes(canvas, end, disruptions, minutes, list(map(note, minutes)))
+    map_clicks.clickable_map(canvas, key)
+
+
+def disruption_cost(page: Page, end: int, disruptions: Disruptions) -> None:
+    costs = cache.costs(page.city.exact, end, disruptions)
+    slowed, cut_off = (costs["cost"] > 1).sum(), (costs["minutes"].isna() & costs["usual_minutes"].notna()).sum()
+    words = (
+        f"{counted(slowed, 'station')} slowed by over a minute, and {cut_off:,} cut off, even by the fastest routes."
+    )
+    st.html(f'<p class="verdict">{html_text(words)}</p>')
+    map_column, table_column = st.columns([3, 2], gap="medium")
+    with map_column:
+        minutes_map(page, end, disruptions, costs["cost"].to_numpy(), "map-cost", 0.6)
+    number = st.column_config.NumberColumn
+    table_column.dataframe(
+        costs.drop(index=end).sort_values("cost", ascending=False, kind="stable"),
+        height=HEIGHT,
+        hide_index=True,
+        placeholder="–",
+        column_config={
+            "station": "From",
+            "usual_minutes": number("Usual minutes", format="%.1f"),
+            "minutes": number("Now", format="%.1f"),
+            "cost": number("Cost", format="%+.1f"),
+        },
+    )
+
+
+def model_loss(page: Page, setup: Setup, end: int, disruptions: Disruptions) -> None:
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", wrap=False):
+        side_controls(page, setup, Journey(end, end, disruptions=disruptions), can_lift_mask=False)
+    router = page.router(setup.model)
+    with st.spinner("Routing from every station…"):
+        lost = cache.losses(router, page.city.exact, end, disruptions, setup.width, setup.temperature, setup.told)
+    minutes_map(page, end, disruptions, lost, f"map-loss-{setup.key}", 0.5)
+    routed = counted(int((~np.isnan(lost)).sum()), "station")
+    st.html(f"<b>Within a minute of the fastest from {(lost <= 1).sum():,} of {routed}.</b>")
+    if disruptions and not router.reads_disruptions:
+        st.caption(BLIND)
+
+
+def live_maps(page: Page, request: Request) -> None:
+    end, disruptions = page.city.exact.find(request.destination), request.disruptions
+    colouring = url.choice("colour", list(COLOURINGS), "cost" if disruptions else "loss")
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        inline_label("To")
+        names = station_names(page.topology)
+        st.selectbox("To", names, label_visibility="collapsed", **url.bound("to", request.destination, url.SELECTION))
+        if not disruptions and (line := line_to_suspend(page.topology, end)) is not None:
+            suggested = suspension(page.topology, line)
+            label = markdown_text(f"Try: {disruption_words(page.topology, suggested)}")
+            st.button(label, on_click=url.write, args=(adding(page, (), suggested), url.SELECTION))
+        disruption_panel(page, disruptions)
+        st.segmented_control(
+            "Colour by",
+            list(COLOURINGS),
+            format_func=COLOURINGS.__getitem__,
+            required=True,
+            label_visibility="collapsed",
+            **url.bound("colour", colouring),
+        )
+    disruption_chips(page, disruptions)
+    try:
+        Journey(-1, end, disruptions=disruptions).check(page.topology)
+    except JourneyError as error:
+        st.info(markdown_text(str(error)), icon=":material/info:")
+        return
+    if colouring == "cost":
+        disruption_cost(page, end, disruptions)
+    else:
+        for setup, column in zip(read_setups(page, request.beam).values(), st.columns(2, gap="medium")):
+            with column, explained():
+                model_loss(page, setup, end, disruptions)
+    st.html(bands_html(page.screen.ink, failures=colouring == "loss"))
+    map_key(page)
+
+
+def stored_tests(page: Page) -> None:
+    st.header("The five tests", anchor=False)
+    picker, measure = st.columns([2, 2], vertical_alignment="bottom")
+    with picker:
+        chosen = page.models_picker(page.finished, [*map(page.model_on, url.SIDES), "transformer"])
+    metric = url.choice("within", list(STRESS_METRICS), "top1_within_1min")
+    measure.segmented_control(
+        "Measure", list(STRESS_METRICS), format_func=heading, required=True, wrap=True, **url.bound("within", metric)
+    )
+    manifests = {name: manifest for name in chosen if (manifest := page.models[name].manifest)}
+    table = stress_table({name: m.evaluation for name, m in manifests.items() if m.evaluation}, metric)
+    if table.empty:
+        st.info("These models have no stored figure for that measure, or every disruption cuts its journey off.")
+        return
+    chart(stress_chart(table, metric), "stress")
+    for name in chosen:
+        page.show_timetable_notice(page.models[name])
+    blind = [model_label(name) for name, manifest in manifests.items() if not manifest.config.disrupted_share]
+    st.caption(
+        f"Each test disrupts the fastest route of up to {table['pairs'].max():,} test journeys, and compares with the "
+        "fastest that is left. Only first attempts count. Intervals are 95%."
+        + f" Blind to disruptions: {markdown_text(', '.join(blind))}."
+        * bool(blind)
+    )
+    with st.expander("As a table"):
+        named = table.assign(model=table["model"].map(model_label), test=table["test"].map(TEST_NAMES))
+        show_table(named, "stress", shares=[metric, "low", "high", "retried"], digits=1)
+    link = url.shared_parameters() | {"kind": ["closed"]}
+    st.page_link(PAGES["Failures"], label="See each test's misses", icon=":material/arrow_forward:", query_params=link)
+
+
+with open_page("Stress test", INTRODUCTION) as page:
+    with st.container(key="link-notices"):
+        request = read_request(page)
+    st.session_state["followed"] = None
+    live_maps(page, request)
+    click = map_clicks.take_click()
+    if "station" not in click:
+        map_clicks.offer_click(page, request, click)
+    elif (origin := page.topology.name(click["station"])) != request.destination:
+        journey = {"from": [origin], "to": [request.destination], "exact": ["1"]}
+        open_in_explorer(
+            journey, [*url.DISRUPTIONS, *url.SETTINGS, "beam", "temperature", "colour", "models", "within"]
+        )
+    stored_tests(page)

@@ -1,0 +1,128 @@
+"""Adding disruptions and waypoints from lists, and showing those in force."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Any
+
+import streamlit as st
+
+from tubeulator.errors import JourneyError
+from tubeulator.markup import markdown_text
+from tubeulator.network.topology import Topology
+from tubeulator.routing.disruptions import (
+    MAX_DELAY,
+    MIN_DELAY,
+    Disruption,
+    Disruptions,
+    Kind,
+    avoidance,
+    closure,
+    delay,
+    disruption_words,
+    shutting,
+    suspension,
+)
+from tubeulator.routing.journey import MAX_WAYPOINTS
+from tubeulator.ui import links, url
+from tubeulator.ui.page import Page
+
+SECTION_DASH = " – "
+USUAL_DELAY = 1.5
+ICONS = {
+    Kind.CLOSED: ":material/cancel:",
+    Kind.AVOID: ":material/do_not_disturb_on:",
+    Kind.SUSPENDED: ":material/pause_circle:",
+    Kind.SHUT: ":material/radio_button_checked:",
+    Kind.DELAYED: ":material/schedule:",
+}
+
+
+@lru_cache(maxsize=8)
+def station_names(topology: Topology) -> list[str]:
+    return sorted((station.name for station in topology.stations), key=str.casefold)
+
+
+def adding(page: Page, disruptions: Disruptions, new: Disruption) -> dict[str, Any]:
+    """The changes to the URL."""
+    return links.disruption_parameters(page.topology, links.with_disruption(disruptions, new))
+
+
+def removing(page: Page, disruptions: Disruptions, *old: Disruption) -> dict[str, Any]:
+    return links.disruption_parameters(page.topology, (each for each in disruptions if each not in old))
+
+
+def disruption_chips(page: Page, disruptions: Disruptions, via: Sequence[str] = ()) -> None:
+    """One button for each, which removes it."""
+    chips = [(f"Via {name}", ":material/location_on:", {"via": [v for v in via if v != name]}) for name in via]
+    chips += [(disruption_words(page.topology, d), ICONS[d.kind], removing(page, disruptions, d)) for d in disruptions]
+    with st.container(horizontal=True, gap="xsmall", key="chip-notices"):
+        for words, icon, changes in chips:
+            label = f"{markdown_text(words)} :material/close:"
+            st.button(label, f"chip {words}", on_click=url.write, args=(changes, url.SELECTION), icon=icon)
+        if len(chips) > 1:
+            cleared = ({}, (*url.SELECTION, *url.DISRUPTIONS, *["via"] * bool(via)))
+            st.button("Clear all", type="tertiary", on_click=url.write, args=cleared)
+
+
+def disruption_panel(page: Page, disruptions: Disruptions, via: Sequence[str] | None = None) -> None:
+    """Without `via`, waypoints are not offered."""
+    label = "Disruptions" if via is None else "Disruptions and waypoints"
+    with url.panel(label, "limits", icon=":material/block:") as is_open:
+        if not is_open:
+            return
+        topology, find, names = page.topology, page.city.exact.find, station_names(page.topology)
+
+        def add(new: Disruption) -> None:
+            url.write(adding(page, disruptions, new), url.SELECTION)
+
+        ends = {tuple(sorted(hop, key=topology.name)) for hop in topology.hops}
+        sections = {SECTION_DASH.join(map(topology.name, section)): section for section in ends}
+        with st.container(width=min(560, page.screen.width - 70)):
+            with st.container(horizontal=True):
+                _adder("Close a section", sorted(sections), lambda label: add(closure(topology, *sections[label])))
+                _adder("Shut a station", names, lambda name: add(shutting(find(name))), "Trains run through it")
+            with st.container(horizontal=True):
+                _adder("Avoid a station", names, lambda name: add(avoidance(find(name))), "Not even passing through")
+                if via is not None and len(via) < MAX_WAYPOINTS:
+                    unused = [name for name in names if name not in via]
+                    _adder("Go via", unused, lambda name: url.write({"via": [*via, name]}, url.SELECTION))
+            _line_controls(page, add)
+            st.caption("You can also click a section or a station on a map.")
+
+
+def _adder(label: str, options: list[str], add: Callable[[str], None], hint: str = "Type to search") -> None:
+    """A list that acts on a choice and then forgets it, so that it holds nothing to go stale."""
+    key = f"add-{label.split()[0].lower()}"
+
+    def chosen() -> None:
+        if (option := st.session_state[key]) is not None:
+            add(option)
+
+    st.session_state[key] = None
+    st.selectbox(label, options, index=None, key=key, on_change=chosen, placeholder=hint)
+
+
+def _line_controls(page: Page, add: Callable[[Disruption], None]) -> None:
+    topology = page.topology
+    name = st.selectbox("Suspend or delay a line", topology.line_names[:-1], index=None, key="line")
+    if name is None:
+        return
+    line = topology.line_names.index(name)
+    served = sorted((topology.name(s) for s in range(topology.size) if line in topology.lines_at[s]), key=str.casefold)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        ends = [
+            st.selectbox(label, served, index=None, placeholder="The whole line", key=f"line-{line}-{label}")
+            for label in ("Between", "And")
+        ]
+        try:
+            whole_or_both = ends.count(None) != 1
+            stations = [page.city.exact.find(end) for end in ends if end and whole_or_both]
+            suspended, problem = suspension(topology, line, *stations), ""
+        except JourneyError as error:
+            suspended, problem = None, str(error)
+        st.button("Suspend", width=96, disabled=not (suspended and whole_or_both), on_click=add, args=(suspended,))
+    if problem:
+        st.caption(markdown_text(problem))
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        st.number_input("Minutes on board are multiplied by", MIN_DELAY, MAX_DELAY, USUAL_DELAY, 0.25, key="factor")
+        st.button("Delay", width=96, on_click=lambda: add(delay(line, st.session_state["factor"])))

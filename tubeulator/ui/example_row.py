@@ -1,0 +1,33 @@
+"""The row of one-click examples."""
+
+import streamlit as st
+
+from tubeulator.analysis.examples import EXAMPLES, NETWORK
+from tubeulator.markup import html_text
+from tubeulator.ui import url
+from tubeulator.ui.journey_controls import inline_label
+from tubeulator.ui.page import Page
+
+_KEPT = ("tiles", "geo", "lanes", "play")  # how to draw, not what
+
+
+def example_row(page: Page) -> None:
+    """An example's sentence is shown only while the link still describes it."""
+    if page.network != NETWORK:
+        return
+    described = url.parameters(*(key for key in url.SHARED if key not in (*_KEPT, "network", "order", "exact")))
+    current = next((title for title, example in EXAMPLES.items() if example.parameters == described), None)
+
+    def open_example() -> None:
+        example = EXAMPLES.get(st.session_state["example"])
+        url.write(example.parameters if example else {}, [key for key in st.query_params if key not in _KEPT])
+
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        inline_label("Try")
+        st.session_state["example"] = current
+        st.pills(
+            "Examples", list(EXAMPLES), key="example", on_change=open_example, label_visibility="collapsed", wrap=True
+        )
+    with st.container(key="example-notices"):
+        if current:
+            st.html(f'<p class="example">{html_text(EXAMPLES[current].sentence)}</p>')

@@ -1,0 +1,66 @@
+// One side's candidates and arrivals. Names are users' text, so they only ever go in as text nodes.
+
+const LEADERS = 5;
+const ROWS_WITHOUT_FOLDING = 7;
+
+function element(tag, className, ...children) {
+  const made = Object.assign(document.createElement(tag), { className });
+  made.append(...children);
+  return made;
+}
+
+class SearchLists {
+  constructor(search, names, highlight) {
+    Object.assign(this, { search, names, highlight, unfolded: false });
+    this.candidates = element("ol", "candidates");
+    this.arrived = element("ol", "arrived");
+    [this.ranking, this.arriving] = [element("h4", ""), element("h4", "")];
+    const sections = [element("section", "", this.ranking, this.candidates), element("section", "", this.arriving, this.arrived)];
+    this.root = element("div", "lists", ...sections);
+  }
+
+  show(step) {
+    const { frames } = this.search;
+    const frame = frames[step - 1];
+    const arrived = arrivals(this.search, step);
+    this.arriving.textContent = frames.length ? `Arrived, and set aside: ${arrived.length}` : "";
+    this.arrived.replaceChildren(
+      ...arrived.map((each) => this.row(each, each.rank ? `#${each.rank}` : "", each.rank ? each.name : each.fate, each.rank ? "" : "lost")),
+    );
+    this.candidates.replaceChildren(...(frame ? this.ranked(frame, step) : []));
+    if (frame) this.ranking.textContent = `${frame.total.toLocaleString("en")} ranked, ${frame.kept} kept`;
+    else if (!frames.length) this.ranking.textContent = "The exact router runs no beam search.";
+    else this.ranking.textContent = step ? `Finished after step ${frames.length}` : "One hypothesis, at the origin";
+  }
+
+  ranked(frame, step) {
+    const rows = frame.candidates.map((each, i) => {
+      const note = each.arrived ? " · arrives" : each.fate ? ` · ${each.fate}` : "";
+      return this.row(each, i + 1, each.words + note, each.kept ? "kept" : "lost");
+    });
+    const cut = frame.candidates.findLastIndex((each) => each.kept) + 1;
+    const unlisted = frame.total - rows.length;
+    if (unlisted) rows.push(element("li", "more", `and ${unlisted.toLocaleString("en")} more`));
+    const lost = frame.total - frame.kept;
+    rows.splice(cut, 0, element("li", "cut", lost ? `cut-off: ${lost.toLocaleString("en")} dropped` : "cut-off: there is room for all"));
+    // The middle folds away, so that the cut-off of a wide beam is in view.
+    if (cut > ROWS_WITHOUT_FOLDING && !this.unfolded) {
+      const unfold = element("button", "", `${cut - LEADERS - 1} more kept`);
+      unfold.onclick = () => {
+        this.unfolded = true;
+        this.show(step);
+      };
+      rows.splice(LEADERS, cut - LEADERS - 1, element("li", "more", unfold));
+    }
+    return rows;
+  }
+
+  row(each, number, words, className) {
+    const row = element("li", className, element("i", "", number), element("span", "", words), element("b", "", percent(each.p)));
+    row.title = `${words}\n${each.stations.map((station) => this.names[station]).join(" › ")}`;
+    row.style.setProperty("--share", `${100 * each.p}%`);
+    row.onpointerenter = () => this.highlight(each);
+    row.onpointerleave = () => this.highlight(null);
+    return row;
+  }
+}

@@ -1,0 +1,100 @@
+// The clock and the controls that both sides share.
+
+const MILLISECONDS_A_STEP = 1000;
+const SPEEDS = [1, 2, 4, 0.5];
+
+export default function ({ data, parentElement }) {
+  // A rerun calls this again. The same searches go on from where they were.
+  const previous = parentElement.clock;
+  const clock = previous?.identity === data.identity ? previous : { identity: data.identity, time: 0, goal: Infinity, speed: 0 };
+  previous?.stop();
+  parentElement.clock = clock;
+
+  const sides = data.searches.map((search) => search && makeSide(data.scene, search, clock));
+  const steps = Math.max(0, ...sides.map((side) => side?.search.frames.length ?? 0));
+  const control = (label, text, onclick) => Object.assign(element("button", "", text), { ariaLabel: label, title: label, onclick });
+  const jump = (time) => {
+    clock.time = clock.goal = Math.min(Math.max(time, 0), steps);
+    paint();
+  };
+  const toggle = control("Pause", "", () => {
+    if (clock.goal === Infinity) return jump(Math.ceil(clock.time));
+    clock.time = clock.time >= steps ? 0 : clock.time;
+    clock.goal = Infinity;
+  });
+  const next = control("Next step", "›", () => {
+    clock.time = Math.ceil(clock.time);
+    clock.goal = Math.min(steps, clock.time + 1);
+  });
+  const back = control("Previous step", "‹", () => jump(Math.ceil(clock.time) - 1));
+  const speed = control("Speed", "", () => {
+    clock.speed = (clock.speed + 1) % SPEEDS.length;
+    paint();
+  });
+  const scrubber = Object.assign(element("input", ""), { type: "range", min: 0, max: steps, ariaLabel: "Search step" });
+  scrubber.oninput = () => jump(+scrubber.value);
+  const counter = element("output", "");
+  toggle.className = "toggle";
+
+  let listed;
+  function paint() {
+    const step = Math.ceil(clock.time);
+    toggle.textContent = toggle.ariaLabel = toggle.title = clock.goal === Infinity ? "Pause" : clock.time >= steps ? "Replay" : "Play";
+    speed.textContent = `${SPEEDS[clock.speed]}×`;
+    scrubber.value = step;
+    counter.textContent = `Step ${step} of ${steps}`;
+    for (const side of sides.filter(Boolean)) {
+      if (step !== listed) side.showStep(step);
+      side.draw();
+    }
+    listed = step;
+  }
+
+  let request, before;
+  function tick(now) {
+    if (clock.time < clock.goal) {
+      const elapsed = Math.min(Math.max(now - (before ?? now), 0), 250); // a hidden tab does not skip ahead
+      clock.time = Math.min(clock.time + (elapsed * SPEEDS[clock.speed]) / MILLISECONDS_A_STEP, clock.goal, steps);
+      if (clock.time === steps) clock.goal = steps;
+      paint();
+    }
+    before = now;
+    request = requestAnimationFrame(tick);
+  }
+
+  const columns = sides.map((side) => side?.root ?? element("div", "side"));
+  const controls = element("div", "controls", toggle, back, next, scrubber, counter, speed);
+  const root = element("div", "player", controls, element("div", "sides", ...columns));
+  parentElement.querySelector(".player")?.remove();
+  parentElement.append(root);
+  const observer = new ResizeObserver(() => {
+    sides.forEach((side) => side?.map.resize());
+    paint();
+  });
+  observer.observe(root);
+  request = requestAnimationFrame(tick);
+  const stop = () => {
+    cancelAnimationFrame(request);
+    observer.disconnect();
+  };
+  clock.stop = stop;
+  return stop;
+}
+
+function makeSide(scene, packed, clock) {
+  const search = unpack(packed, scene.origin);
+  const map = new SearchMap(element("canvas", ""), scene, search);
+  let highlighted = null;
+  const draw = () => map.draw(clock.time, highlighted);
+  const lists = new SearchLists(search, scene.names, (each) => {
+    highlighted = each;
+    draw();
+  });
+  const showStep = (step) => {
+    highlighted = null;
+    lists.show(step);
+  };
+  const root = element("div", "side", map.canvas, lists.root);
+  root.style.setProperty("--model", search.colour);
+  return { search, map, root, draw, showStep };
+}

@@ -1,0 +1,64 @@
+"""A job for the upload page, in a process of its own: `python -m tubeulator.ui.worker STATUS_FILE JOB_JSON`.
+
+It keeps STATUS_FILE up to date with a `Status`, which is all that the page reads.
+"""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from tubeulator.errors import TubeulatorError
+from tubeulator.storage import write_atomically
+
+
+class Status(NamedTuple):
+    share: float = 0.0  # that is done
+    activity: str = "Starting"
+    error: str = ""
+    report: tuple[str, ...] = ()
+
+    @classmethod
+    def read(cls, path: Path) -> "Status":
+        return cls(**json.loads(path.read_bytes())) if path.is_file() else cls()
+
+    def write(self, path: Path) -> None:
+        write_atomically(path, json.dumps(self._asdict()).encode())
+
+
+def import_feed(status: Path, feed: str, out: str, options: dict[str, Any]) -> None:
+    from tubeulator.network import gtfs
+    from tubeulator.network.files import save_network
+
+    network, report = gtfs.import_gtfs(Path(feed), gtfs.GtfsOptions.as_typed(**options))
+    save_network(network, Path(out))
+    Status(1, "Done", report=tuple(report.lines())).write(status)
+
+
+def train_quickly(status: Path, network: str, decoder: str, folder: str) -> None:
+    import torch
+
+    from tubeulator.routing.automaton import load_automaton
+    from tubeulator.training.run import train
+    from tubeulator.training.setup import plan_run
+
+    torch.set_num_threads(1)
+    automaton, last = load_automaton(network), Status()
+
+    def report(share: float, activity: str) -> None:
+        nonlocal last
+        if (now := Status(round(share, 2), activity)) != last:
+            (last := now).write(status)
+
+    train(automaton, *plan_run(automaton.topology, decoder, "quick", {}, Path(folder), True), True, report)
+
+
+JOBS: dict[str, Any] = {"import": import_feed, "train": train_quickly}
+
+if __name__ == "__main__":
+    status_file, job = Path(sys.argv[1]), json.loads(sys.argv[2])
+    try:
+        JOBS[job.pop("job")](status_file, **job)
+    except TubeulatorError as error:
+        Status(error=str(error)).write(status_file)
+        sys.exit(1)
