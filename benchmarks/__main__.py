@@ -1,9 +1,9 @@
-"""python -m benchmarks [speed] [scaling] [browser]"""
+"""python -m benchmarks [speed] [scaling] [browser] [memory]"""
 
 import importlib
 import sys
 
-PARTS = ("speed", "scaling", "browser")
+PARTS = ("speed", "scaling", "browser", "memory")
 
 if unknown := set(sys.argv[1:]) - set(PARTS):
     sys.exit(f"There is no benchmark called {min(unknown)!r}. Choose from {', '.join(PARTS)}.")

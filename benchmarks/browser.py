@@ -12,8 +12,8 @@ from playwright.sync_api import Page
 
 from benchmarks.serving import choose, chromium, new_page, server, settled
 
-STATIONS = ("Epping", "Brixton", "Wimbledon", "Stanmore", "Bank")
-OTHER_PAGES = ("training", "length", "failures", "experiments", "city")
+STATIONS = ("Epping", "Brixton", "Wimbledon", "Stanmore", "Bank", "Oval", "Upminster")
+OTHER_PAGES = ("stress", "training", "length", "failures", "experiments", "city")
 
 # Timed inside the page: from a message to the server until its last reply.
 WATCH_SOCKET = """

@@ -31,6 +31,21 @@ def gru_states(decoder: RecurrentDecoder, stations: Tensor, routes: Tensor, dest
     return states
 
 
+def packed_gru(decoder: RecurrentDecoder) -> nn.GRU:
+    gru = nn.GRU(decoder.cell.input_size, decoder.cell.hidden_size)
+    gru.load_state_dict({f"{name}_l0": value for name, value in decoder.cell.state_dict().items()})
+    return gru
+
+
+def packed_states(decoder: RecurrentDecoder, gru: nn.GRU, stations: Tensor, batch: Packed) -> Tensor:
+    """`advance_along`, by `nn.GRU` on a packed sequence."""
+    assert decoder.destination is not None
+    hidden = torch.tanh(decoder.initial(torch.cat([stations[batch.origin], stations[batch.destination]], dim=1)))
+    goal = decoder.destination(stations[batch.destination]).index_select(0, batch.routes_and_steps()[0])
+    fed = nn.utils.rnn.PackedSequence(decoder.station(batch.fed) + goal, torch.tensor(batch.sizes))
+    return gru(fed, hidden[None])[0].data
+
+
 def hybrid_loss(
     decoder: HybridDecoder, stations: Tensor, routes: Tensor, destination: Tensor, adjacency: Tensor
 ) -> Tensor:

@@ -1,26 +1,36 @@
 """The committed checkpoints: their stored figures meet the targets, and come from their weights."""
 
+import numpy as np
 import pytest
 
 from tests.conftest import ROOT
 from tubeulator.evaluation.measure import free_running
 from tubeulator.evaluation.metrics import METRICS, summarise
 from tubeulator.evaluation.split import Splits
+from tubeulator.evaluation.stress import stress_cases, stress_table
+from tubeulator.routing.bulk import all_references
+from tubeulator.routing.journey import Journey
 from tubeulator.search.beam import Settings
 from tubeulator.store.catalogue import find_checkpoint
 from tubeulator.store.manifest import read_pairs
 
-BEST = {"greedy": 0.995, "top1_within_1min": 0.99, "recall": 0.998, "arrived": 1}
+BEST = {"greedy": 0.997, "recall": 0.998, "arrived": 1}
 TARGETS = {
-    ("gru", "london"): BEST,
-    ("hybrid", "london"): BEST,
+    ("gru", "london"): BEST | {"top1_within_1min": 0.995},
+    ("hybrid", "london"): BEST | {"top1_within_1min": 0.996},
     ("transformer", "london"): {"top1": 0.995},
     ("change", "london"): {"top1": 0.97},
     ("line", "london"): {"top1": 0.97},
+    ("gru-unmasked", "london"): {},
     ("gru-published", "london"): {},
     ("hybrid-published", "london"): {},
-    ("gru", "london-rail"): {"greedy": 0.99},
-    ("hybrid", "london-rail"): {"greedy": 0.99},
+    ("gru", "london-rail"): {"greedy": 0.993},
+    ("hybrid", "london-rail"): {"greedy": 0.993},
+}
+DISRUPTED_TARGETS = {
+    ("hybrid", "london"): {"closed": 0.97, "suspended": 0.97, "delayed": 0.97, "shut": 0.93, "three": 0.70},
+    ("gru", "london"): {"closed": 0.93, "suspended": 0.93, "delayed": 0.93, "shut": 0.88, "three": 0.60},
+    ("hybrid", "london-rail"): {"closed": 0.9, "suspended": 0.9},
 }
 
 
@@ -29,7 +39,10 @@ def test_stored_results_are_real_and_meet_the_targets(shipped, model, network):
     router = shipped(model, network)
     folder, evaluation = find_checkpoint(model, router.topology), router.manifest.evaluation
     stored, test = read_pairs(folder, router.manifest), Splits(router.automaton).test
-    assert folder.is_relative_to(ROOT) and sum(path.stat().st_size for path in folder.iterdir()) < 5e6
+    assert (
+        folder.is_relative_to(ROOT)
+        and (evaluation.fingerprint or router.manifest.network.fingerprint) == router.topology.fingerprint
+    )
     assert evaluation.pairs == len(stored) == len(test)
     assert [getattr(evaluation, key) for key in METRICS] == pytest.approx([summarise(stored)[key] for key in METRICS])
     for metric, target in TARGETS[model, network].items():
@@ -47,6 +60,51 @@ def test_no_length_is_left_behind(shipped, model):
     assert min(bucket.greedy for bucket in shipped(model).manifest.evaluation.by_length.values()) >= 0.97
 
 
-def test_the_hybrid_finds_detours(shipped):
-    detour = shipped("hybrid").manifest.evaluation.detour
-    assert detour.arrived == 1 and detour.any_within_1min >= 0.95
+@pytest.mark.parametrize(("model", "network"), DISRUPTED_TARGETS)
+def test_disruption_results_are_real_and_meet_the_targets(shipped, model, network):
+    router = shipped(model, network)
+    stored = read_pairs(find_checkpoint(model, router.topology), router.manifest, "stress")
+    for test, target in DISRUPTED_TARGETS[model, network].items():
+        within = stored[stored["test"] == test]["top1_lost"] <= 1
+        assert (
+            len(within) == 1000 and within.mean() == router.manifest.evaluation.stress[test].top1_within_1min >= target
+        )
+
+    cases = stress_cases(router.automaton, Splits(router.automaton).test.take(slice(400)), 40)
+    fresh, again = stress_table(router.policy, cases, 20), stored.groupby("test", sort=False).head(40)
+    assert fresh["disruptions"].tolist() == again["disruptions"].tolist()
+    assert fresh["top1_lost"].tolist() == pytest.approx(again["top1_lost"].tolist(), nan_ok=True)
+
+
+@pytest.mark.parametrize("model", ["gru", "hybrid"])
+def test_width_one_gets_every_one_stop_journey_with_no_retry(shipped, model):
+    router = shipped(model)
+    references = all_references(router.automaton, np.array(router.topology.hops))
+    one_stop = references.take(np.flatnonzero([len(references.of(row)[0]) == 2 for row in range(len(references))]))
+    routes = router.first_routes([Journey(*pair) for pair in one_stop.pairs.tolist()], beam=1)
+    assert len(one_stop) > 600 and all(route and len(route.stations) == 2 for route in routes)
+
+
+@pytest.mark.parametrize("model", ["gru", "hybrid", "gru-unmasked"])
+def test_snapshots_show_the_learning(shipped, model):
+    snapshots = shipped(model).manifest.snapshots
+    scores = [snapshot.evaluation.greedy for snapshot in snapshots]
+    assert (
+        len(snapshots) == 6
+        and snapshots[0].routes == 0
+        and scores == sorted(scores)
+        and scores[0] < 0.1 < 0.8 < scores[-1]
+    )
+    young = shipped(f"{model}@{snapshots[3].routes}")
+    stored = read_pairs(find_checkpoint(model, young.topology), young.manifest)
+    fresh = free_running(young.policy, Splits(young.automaton).test.take(slice(40)), Settings(1))
+    assert len(stored) == 1000 and fresh["greedy"].tolist() == stored["greedy"][:40].tolist()
+
+
+@pytest.mark.parametrize("model", ["hybrid", "transformer"])
+def test_attention_is_not_even(shipped, model):
+    assert shipped(model).explain("Morden", "Epping", 1).attention(1).max(axis=(1, 2)).min() > 5 / 272
+
+
+def test_all_checkpoints_together_are_under_60_mb():
+    assert sum(path.stat().st_size for path in (ROOT / "checkpoints").rglob("*")) < 60e6

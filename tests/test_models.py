@@ -99,10 +99,13 @@ def test_the_pointer_is_query_times_key():
     torch.testing.assert_close(decoder.score(decoder.project_stations(stations), features, None).logits, expected)
 
 
-def test_the_shipped_hybrid_really_attends(shipped):
-    router = shipped("hybrid")
-    route = router.search(router.journey("Morden", "Epping"), 1, inspect=True).routes[0]
-    assert all(choice.attention.max() > 5 / 272 for choice in route.decoding.choices())
+def test_the_hand_derived_recurrence_equals_a_packed_gru():
+    _, model, batch = setting("gru")
+    step, route = (batch.tokens.T >= 0).nonzero()
+    fed, decoder = torch.tensor(batch.tokens[route, step]), model.decoder
+    packed = Packed(*torch.tensor(batch.pairs).T, np.bincount(step).tolist(), fed, fed)
+    expected = plain.packed_states(decoder, plain.packed_gru(decoder), model.encoder(model.graph), packed)
+    torch.testing.assert_close(decoder.advance_along(model.memory(), packed), expected, atol=1e-5, rtol=1e-4)
 
 
 def test_shown_attention_is_multihead_attention():

@@ -50,9 +50,11 @@ def html(app):
 
 
 def layers(app, which=0):
-    return {
-        layer["id"]: layer["data"] for layer in json.loads(app.get("deck_gl_json_chart")[which].proto.json)["layers"]
-    }
+    return {layer["id"]: layer["data"] for layer in deck(app, which)["layers"]}
+
+
+def deck(app, which=0):
+    return json.loads(app.get("deck_gl_json_chart")[which].proto.json)
 
 
 def button(app, label):
@@ -68,7 +70,7 @@ def test_every_page_opens_without_complaint(script, network):
 
 
 def test_the_explorer_shows_each_models_real_beam(shipped):
-    app = visit(**{"from": "camden town", "to": "Brixton", "beam": "7", "right_route": "3"})
+    app = visit(**{"from": "camden town", "to": "Brixton", "beam": "7", "right_route": "3", "geo": "1"})
     for side, (model, selected) in enumerate([("gru", 0), ("hybrid", 2)]):
         routes = shipped(model).routes("Camden Town", "Brixton", 7)
         assert app.dataframe[side].value["probability"].tolist() == pytest.approx([r.probability for r in routes])
@@ -116,6 +118,11 @@ def test_impossible_journeys_get_a_friendly_message():
 @pytest.mark.parametrize(
     ("script", "key"),
     [("app.py", key) for key in ("from", "beam", "network", "close", "via", "order", "left_route", "exact", "lanes")]
+    + [
+        ("app.py", key)
+        for key in ("suspend", "suspend_between", "shut", "delay", "left_beam", "right_mask", "geo", "play")
+    ]
+    + [("pages/stress.py", "colour"), ("pages/stress.py", "within"), ("pages/length.py", "test")]
     + [("pages/steps.py", key) for key in ("step", "temperature", "view", "side")]
     + [("pages/training.py", "models"), ("pages/length.py", "metric"), ("pages/failures.py", "kind")],
 )
@@ -136,7 +143,7 @@ def test_every_decoder_works_in_every_view(model, view):
 def test_stepping_runs_no_new_search(monkeypatch, london):
     app = visit("pages/steps.py", step="1")
     with monkeypatch.context() as patch:
-        patch.setattr(Router, "search", lambda *arguments: pytest.fail("searched again"))
+        patch.setattr(Router, "search", lambda *arguments, **more: pytest.fail("searched again"))
         app = rerun(button(app, "Next fork").click())
     assert "Step 5 of 9: at Bond Street" in html(app)
     options = app.dataframe[0].value.set_index("option")

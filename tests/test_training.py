@@ -21,6 +21,7 @@ from tubeulator.experiments.runner import Runner
 from tubeulator.experiments.verdicts import difference_interval, judge_claim
 from tubeulator.models.config import DECODERS
 from tubeulator.models.model import RouteModel
+from tubeulator.network.files import earlier_fingerprints
 from tubeulator.routing.bulk import all_references
 from tubeulator.search.beam import Settings
 from tubeulator.store import manifest as files
@@ -71,8 +72,8 @@ def test_intervals_match_published_values():
 def test_every_decoder_learns_a_small_network(tmp_path, decoder):
     config = tiny_config(decoder, width=32, epochs=3, epoch_routes=1500)
     manifest = train(automaton_of(town()), config, "quick", tmp_path / "run")
-    best = max(epoch.greedy for epoch in manifest.history)
-    assert manifest.history[manifest.saved_epoch - 1].greedy == best
+    merits = [epoch.greedy + (epoch.disrupted or 0) / 4 for epoch in manifest.history]
+    assert merits[manifest.saved_epoch - 1] == max(merits)
     router = Router.load(tmp_path / "run", town())
     seen = free_running(router.policy, Splits(router.automaton).train, Settings(5))
     assert seen["greedy"].mean() > 0.9
@@ -190,7 +191,10 @@ def test_an_experiment_records_an_exploding_arm_and_carries_on():
 @pytest.mark.parametrize("name", EXPERIMENTS)
 def test_every_experiment_has_a_result_with_equal_budgets(london, name):
     experiment, result = EXPERIMENTS[name], load_result(BUNDLED_RESULTS / f"{name}.json")
-    assert result.network.fingerprint == london.topology.fingerprint
+    assert result.network.fingerprint in (
+        london.topology.fingerprint,
+        *earlier_fingerprints(london.topology.fingerprint),
+    )
     assert [arm.label for arm in result.arms] == [arm.label for arm in experiment.arms]
     budget = experiment.budget["epochs"] * experiment.budget["epoch_routes"]
     assert {arm.routes for arm in result.arms if arm.train_loss is not None} == {budget}

@@ -169,7 +169,7 @@ class Explanation:
 
     def _stacked(self, rank: int, part: str) -> np.ndarray | None:
         reading = self.reading(rank)
-        rows = [getattr(choice, part) for choice in reading.choices] if reading else [None]
+        rows: list[Any] = [getattr(choice, part) for choice in reading.choices] if reading else [None]
         return None if rows[0] is None else np.stack(rows).astype(np.float32)
 
     @staticmethod

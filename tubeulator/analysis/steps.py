@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -111,7 +111,7 @@ def options_table(reading: Reading, step: int, journey: Journey, whole: bool = F
     if not whole:
         options = _worth_reading(reading, choice, options, logits)
 
-    prefix, rows = reading.stations[: reading.starts[step] + 1], []
+    prefix, rows = reading.stations[: reading.starts[step] + 1], list[dict[str, Any]]()
     for token, reason, probability in options:
         path = rules.path(choice.at, token)
         if path[:2] not in rules.topology.hop_index:
@@ -129,8 +129,8 @@ def options_table(reading: Reading, step: int, journey: Journey, whole: bool = F
                 "path": path,
             }
         )
-    least = min((row["extra_minutes"] for row in rows if not np.isnan(row["extra_minutes"])), default=0)  # type: ignore[call-overload]
-    return pd.DataFrame([row | {"extra_minutes": round(row["extra_minutes"] - least, 2)} for row in rows])  # type: ignore[operator]
+    least = min((row["extra_minutes"] for row in rows if not np.isnan(row["extra_minutes"])), default=0)
+    return pd.DataFrame([row | {"extra_minutes": round(row["extra_minutes"] - least, 2)} for row in rows])
 
 
 class _Option(NamedTuple):

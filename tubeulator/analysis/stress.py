@@ -24,7 +24,7 @@ def stress_table(evaluations: Mapping[str, Evaluation], metric: str) -> pd.DataF
     """A row per model and test that has the figure."""
     rows = []
     for model, evaluation in evaluations.items():
-        for test, result in (evaluation.stress or {"closed": evaluation.detour}).items():
+        for test, result in {"closed": evaluation.detour, **evaluation.stress}.items():
             if result and (share := getattr(result, metric)) is not None:
                 rows.append((model, test, result.pairs, share, *wilson_interval(share, result.pairs), result.retried))
     return pd.DataFrame(rows, columns=["model", "test", "pairs", metric, "low", "high", "retried"])

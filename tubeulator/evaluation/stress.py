@@ -97,7 +97,7 @@ def _cases(automaton: Automaton, references: References, test: str) -> Iterator[
                     drawn = (draw_incident(automaton.topology, Ridden.of(fastest), kind, random) for kind in kinds)
                     incident = next((each for each in drawn if each and each not in journey.disruptions), None)
                     journey = replace(journey, disruptions=(*journey.disruptions, *filter(None, [incident])))
-                    fastest = incident and fastest_route(automaton, journey)
+                    fastest = fastest_route(automaton, journey) if incident else None
             if fastest:
                 yield Case(test, journey, fastest)
 

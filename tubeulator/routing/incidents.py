@@ -30,9 +30,9 @@ class Ridden(NamedTuple):
 def draw_incident(topology: Topology, route: Ridden, kind: Kind, random: np.random.Generator) -> Disruption | None:
     """None where the route offers nothing of the kind: it makes no change, or is all on foot."""
     if kind == Kind.CLOSED:
-        return closure(topology, *route.hops[random.integers(len(route.hops))][1])
+        return closure(topology, *route.hops[int(random.integers(len(route.hops)))][1])
     if kind == Kind.SHUT:
-        return shutting(route.changes[random.integers(len(route.changes))]) if route.changes else None
+        return shutting(route.changes[int(random.integers(len(route.changes)))]) if route.changes else None
     if not (ride := draw_ride(topology, route, random)):
         return None
     if kind == Kind.DELAYED:
@@ -47,15 +47,15 @@ def draw_ride(topology: Topology, route: Ridden, random: np.random.Generator) ->
     lines = sorted({line for line, _ in route.hops} - {topology.walk_line})
     if not lines:
         return None
-    line = lines[random.integers(len(lines))]
+    line = lines[int(random.integers(len(lines)))]
     hops = [hop for ridden, hop in route.hops if ridden == line]
-    return line, hops[random.integers(len(hops))]
+    return line, hops[int(random.integers(len(hops)))]
 
 
 def draw_stretch(topology: Topology, line: int, hop: Hop, random: np.random.Generator) -> tuple[int, int]:
     """The ends of a stretch of one of the line's services that includes the hop."""
     services = [run.stops for run in topology.runs if run.line == line and hop in pairwise(run.stops)]
-    stops = services[random.integers(len(services))]
+    stops = services[int(random.integers(len(services)))]
     at, reach = list(pairwise(stops)).index(hop), LONGEST_STRETCH // 2
     before, after = random.integers(reach + 1, size=2).tolist()
     first, last = stops[max(0, at - before)], stops[min(len(stops) - 1, at + 1 + after)]

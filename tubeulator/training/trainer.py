@@ -56,7 +56,7 @@ class Trainer:
         self.steps_per_epoch = math.ceil(self.examples.routes_per_epoch / config.batch)
         # Evenly spaced in the logarithm, since most of the learning happens in the first few per cent.
         decades = math.log10(config.epochs * self.steps_per_epoch)
-        exponents = np.arange(0, decades, 1 / config.curve_points) if config.curve_points else []
+        exponents = np.arange(0, decades, 1 / config.curve_points).tolist() if config.curve_points else []
         self.curve_steps = sorted({round(10**exponent) for exponent in exponents})
         self.optimisers = build_optimisers(self.model, config)
         self.scaler = torch.amp.GradScaler(self.device, enabled=self.device == "cuda")

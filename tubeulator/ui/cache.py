@@ -118,7 +118,7 @@ def test_pairs(entry: Entry, topology: Topology | None = None, role: str = "pair
     """A checkpoint's stored results, with stations numbered as in `topology`."""
     assert entry.manifest is not None
     file = next((name for key, name in entry.manifest.files.items() if key == role), "")
-    return _stored(str(entry.folder), file, role, topology and topology.fingerprint, entry.manifest, topology)
+    return _stored(str(entry.folder), file, role, topology.fingerprint if topology else None, entry.manifest, topology)
 
 
 @lru_cache(maxsize=32)

@@ -1,6 +1,7 @@
 """Disruptions as link parameters, and back."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
 
 from tubeulator.errors import JourneyError, TubeulatorError
 from tubeulator.network.topology import Topology
@@ -19,7 +20,7 @@ _GROUPS = {
 def read_disruptions(
     reader: RequestReader, parameters: Parameters, reject: Callable[[str, str], None] = lambda key, reason: None
 ) -> Disruptions:
-    builders: dict[str, Callable[..., Disruption]] = {
+    builders: dict[str, Any] = {
         "avoid": lambda station: avoidance(reader.station(station)),
         "close": lambda *ends: reader.closure(ends),
         "suspend": reader.suspension,

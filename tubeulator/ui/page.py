@@ -207,7 +207,7 @@ def _menu(title: str, network: str, files: dict[str, Path]) -> None:
         format_func=lambda name: f"{titles[name]} ({name})" if titles[name] in shared else titles[name],
         label_visibility="collapsed",
         width=215,
-        **url.bound("network", network) | {"on_change": lambda: _switch_network(files[network], files)},
+        **url.bound("network", network, on_change=lambda: _switch_network(files[network], files)),
     )
 
 

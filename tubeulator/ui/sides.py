@@ -145,7 +145,7 @@ def _bound(page: Page, setup: Setup, journey: Journey, name: str, value: Any) ->
         changed = replace(setup, **{"width" if name == "beam" else name: new})
         url.write(changes | _kept_selection(page, changed, journey, name == "temperature"), [f"{setup.key}_retry"])
 
-    return url.bound(key, value) | {"on_change": change}
+    return url.bound(key, value, on_change=change)
 
 
 def _kept_selection(page: Page, setup: Setup, journey: Journey, keep_route: bool) -> dict[str, Any]:

@@ -74,10 +74,12 @@ def flag(key: str, default: bool = False) -> bool:
     return choice(key, ("0", "1"), str(int(default))) == "1"
 
 
-def bound(key: str, value: Any, clear: Sequence[str] = ()) -> dict[str, Any]:
+def bound(
+    key: str, value: Any, clear: Sequence[str] = (), on_change: Callable[[], None] | None = None
+) -> dict[str, Any]:
     """Arguments that make a widget show `value` and write its changes to the parameter `key`."""
     st.session_state[key] = value
-    return {"key": key, "on_change": lambda: write({key: st.session_state[key]}, clear)}
+    return {"key": key, "on_change": on_change or (lambda: write({key: st.session_state[key]}, clear))}
 
 
 @contextlib.contextmanager

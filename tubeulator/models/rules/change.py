@@ -117,6 +117,6 @@ class ChangeRules(LegRules):
     def _mask_forbidden_changes(self, progress: Progress, masks: StageMasks, reasons: np.ndarray) -> None:
         assert progress.frontier is not None
         for row, (stage, at, frontier) in enumerate(zip(progress.stage, progress.at.tolist(), progress.frontier)):
-            for slot in np.flatnonzero(reasons[row] == 0) if at in self.topology.forbids_changes else ():
+            for slot in np.flatnonzero(reasons[row] == 0).tolist() if at in self.topology.forbids_changes else ():
                 if not masks.automata[stage].follow(self.path(at, slot) or (at,), frontier):
                     reasons[row, slot] = Reason.NO_TRAIN

@@ -1,58 +1,19 @@
-import io
 import json
 import shutil
-from urllib.parse import parse_qs, urlencode, urlparse
+from urllib.parse import urlencode
 
-import numpy as np
 import pytest
-from PIL import Image
 from playwright.sync_api import expect
 
-from benchmarks.serving import CHROMIUM, PATIENCE_MS, choose, chromium, new_page, server, settled
+from benchmarks.serving import CHROMIUM, choose, new_page, server, settled
+from tests.browser.driving import open_link, parameters, pixels_of, select_row, without_maps
 from tests.conftest import needs
 from tests.networks import town
 from tubeulator.ui.page import PAGES
 
 pytestmark = needs(CHROMIUM, "Chromium")
-expect.set_options(timeout=PATIENCE_MS)
 
 VICTORIA_BLUE = (0x00, 0x98, 0xD4)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture(scope="module")
-def address(tmp_path_factory):
-    with server(tmp_path_factory.mktemp("home")) as (address, _):
-        yield address
-
-
-@pytest.fixture
-def page(browser):
-    page, outside = new_page(browser), []
-    page.on("request", lambda r: outside.append(r.url) if urlparse(r.url).hostname not in ("localhost", None) else None)
-    yield page
-    assert page.get_by_test_id("stException").count() == 0 and not outside
-    page.context.close()
-
-
-def pixels_of(page, which, colour):
-    """Where a colour is painted on a map, once it is."""
-    for _ in range(60):
-        image = Image.open(io.BytesIO(page.get_by_test_id("stDeckGlJsonChart").nth(which).screenshot()))
-        found = np.argwhere(np.abs(np.array(image.convert("RGB"), dtype=int) - colour).max(axis=2) < 10)
-        if len(found) > 200:
-            return found
-        page.wait_for_timeout(500)
-    pytest.fail(f"{colour} was never drawn")
-
-
-def parameters(page):
-    return {key: values[0] for key, values in parse_qs(urlparse(page.url).query).items()}
 
 
 def test_picking_stations_draws_both_routes_and_the_journey_follows(page, address):
@@ -72,25 +33,26 @@ def test_picking_stations_draws_both_routes_and_the_journey_follows(page, addres
         assert parameters(page) == {"from": "Brixton", "to": "Finsbury Park"}
 
 
-def test_selecting_a_row_shows_its_legs(page, address):
-    page.goto(f"{address}/?left=exact&right=exact")
-    settled(page)
-    for _ in range(20):  # the grid is a canvas, and ignores clicks until it has drawn
-        page.get_by_test_id("stDataFrame").first.click(position={"x": 16, "y": 80})
-        page.wait_for_timeout(3000)
-        if "left_route" in parameters(page):
-            break
+def test_clicking_anywhere_in_a_row_shows_its_legs(page, address):
+    without_maps(page)
+    open_link(page, address, {"left": "exact", "right": "exact"})
+    select_row(page, 2, lambda: "left_route" in parameters(page))
     expect(page.locator(".legs").first).to_contain_text("Northern line southbound to London Bridge")
     assert parameters(page)["left_route"] == "2"
 
 
-def test_a_failure_opens_in_the_explorer(page, tmp_path):
+def test_a_failure_opens_in_the_explorer_and_back_returns_to_its_list(page, tmp_path):
+    without_maps(page)
     with server(tmp_path) as (fresh, _):  # a deep link is the first thing that this server sees
-        page.goto(f"{fresh}/failures?left=gru-published")
-        settled(page)
-        page.get_by_test_id("stDataFrame").click(position={"x": 16, "y": 52})
+        open_link(page, fresh, {"left": "gru-published", "kind": "shut"}, "failures")
+        heading = page.locator(".verdict").inner_text()
+        select_row(page, 1, lambda: "from" in parameters(page))
         expect(page.locator(".legs")).to_have_count(2)
-        assert {"from", "to", "left", "beam"} <= parameters(page).keys()
+        assert {"from", "to", "left", "shut"} <= parameters(page).keys()
+        page.go_back()
+        expect(page.locator(".verdict")).to_have_text(heading)
+        settled(page)
+        expect(page).to_have_title("Failures · Tubeulator")
 
 
 def test_ten_users_at_once_get_their_own_routes(browser, address, shipped):
@@ -142,7 +104,7 @@ def test_uploading_a_feed_routing_on_it_and_training(page, browser, address, tmp
     other.goto(f"{address}/experiments")
     settled(other)
     other.get_by_role("combobox", name="Network").click()
-    expect(other.get_by_role("option")).to_have_text(["London Underground", "All London rail"])
+    expect(other.get_by_role("option")).to_have_text(["London Underground", "London rail, no National Rail"])
     other.context.close()
 
     expect(page.get_by_text("gru-quick is ready")).to_be_visible()

@@ -1,0 +1,102 @@
+"""Clicks on the map, and sequences in which a panel once wrote stale values over the link."""
+
+import pytest
+from playwright.sync_api import expect
+
+from benchmarks.serving import CHROMIUM, choose, settled
+from tests.browser.driving import (
+    click_on_map,
+    hover,
+    open_link,
+    parameters,
+    place_on_map,
+    select_row,
+    until,
+    without_maps,
+)
+from tests.conftest import needs
+
+pytestmark = needs(CHROMIUM, "Chromium")
+
+JOURNEY = {"from": "Euston", "to": "Victoria", "left": "exact", "right": "exact"}
+
+
+def toggle_panel(page, is_open):
+    page.get_by_role("button", name="Disruptions and waypoints").click()
+    expect(page.get_by_role("combobox", name="Shut a station")).to_have_count(int(is_open))
+    settled(page)
+
+
+def select_second_row(page):
+    select_row(page, 2, lambda: "left_route" in parameters(page))
+
+
+def test_a_station_avoided_from_the_map_stays_avoided(page, address):
+    open_link(page, address, JOURNEY)
+    toggle_panel(page, True)
+    toggle_panel(page, False)
+    click_on_map(page, place_on_map(page, "Oxford Circus"), "Oxford Circus")
+    page.get_by_role("dialog").get_by_role("button", name="Avoid").click()
+    until(page, lambda: "avoid" in parameters(page))
+    select_second_row(page)
+    assert parameters(page)["avoid"] == "Oxford Circus"
+
+
+def test_a_click_keeps_the_zoom_and_a_section_can_be_suspended(page, address):
+    open_link(page, address, JOURNEY)
+    station, section = place_on_map(page, "Oxford Circus"), place_on_map(page, "Oxford Circus", "Green Park")
+    hover(page, station, "Oxford Circus")
+    page.mouse.down()
+    page.mouse.move(station[0] + 90, station[1], steps=3)
+    page.wait_for_timeout(1500)  # at rest, so that the map does not coast
+    page.mouse.move(station[0] + 90, station[1])
+    page.mouse.up()
+    for _ in range(2):
+        click_on_map(page, (station[0] + 90, station[1]), "Oxford Circus")
+        expect(page.get_by_role("dialog").get_by_role("button", name="Shut")).to_be_visible()
+        settled(page)
+        page.keyboard.press("Escape")
+        expect(page.get_by_role("dialog")).to_have_count(0)
+    click_on_map(page, (section[0] + 90, section[1]), " – ")
+    page.get_by_role("button", name="Suspend Victoria here").click()
+    expect(page.locator(".legs").first).not_to_contain_text("Victoria line southbound to Victoria, 4 stops")
+    page.get_by_role("button", name="Victoria suspended").click()
+    until(page, lambda: "suspend_between" not in parameters(page))
+
+
+@pytest.mark.parametrize("removal", ["back", "network"])
+def test_what_was_removed_does_not_return(page, address, removal):
+    without_maps(page)
+    open_link(page, address, JOURNEY | {"network": "london-rail"})
+    toggle_panel(page, True)
+    choose(page, "Avoid a station", "Abbey Wood")
+    until(page, lambda: "avoid" in parameters(page))
+    toggle_panel(page, False)
+    page.go_back() if removal == "back" else choose(page, "Network", "London Underground")
+    expect(page.get_by_role("button", name="Avoiding")).to_have_count(0)
+    settled(page)
+    select_second_row(page)
+    assert "avoid" not in parameters(page) and parameters(page)["from"] == "Euston"
+
+
+def test_typing_finds_one_section_or_one_station(page, address):
+    without_maps(page)
+    open_link(page, address, JOURNEY)
+    toggle_panel(page, True)
+    for label, typed, chip in [
+        ("Close a section", "Euston Warren", "Euston – Warren Street closed"),
+        ("Shut a station", "Bank", "Bank shut"),
+    ]:
+        page.get_by_role("combobox", name=label).click()
+        page.keyboard.type(typed)
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("button", name=chip)).to_be_attached()
+        settled(page)
+    assert page.url.count("shut=") == 1 and page.url.count("close=") == 2
+
+
+def test_a_station_on_the_stress_map_opens_its_journey(page, address):
+    open_link(page, address, {"to": "Green Park", "suspend": "Victoria"}, "stress")
+    click_on_map(page, place_on_map(page, "Finsbury Park", script="pages/stress.py", layer="minutes"), "Finsbury Park")
+    expect(page).to_have_title("Explore · Tubeulator")
+    assert parameters(page).items() >= {"from": "Finsbury Park", "to": "Green Park", "suspend": "Victoria"}.items()
