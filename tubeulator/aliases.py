@@ -75,6 +75,7 @@ RENAMED: dict[str, dict[str, str]] = {
         "Decoder.read": "advance_along",
     },
     "models.rules.base": {"Place": "Progress", "Limits": "StageMasks", "Rules.limits": "stage_masks"},
+    "network.gtfs.values": {"DAY_SECONDS": "network.gtfs.options:DAY_SECONDS"},
     "network.gtfs.routes": {"Route": "FeedRoute"},
     "routing.automaton": {
         "State": "routing.states:State",

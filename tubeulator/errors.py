@@ -15,6 +15,14 @@ class FeedError(TubeulatorError):
     """Source data (TfL files or a GTFS feed) cannot be imported."""
 
 
+class RouteTypeError(FeedError):
+    """A feed has none of the chosen route types."""
+
+    def __init__(self, message: str, available: Sequence[int] = ()) -> None:
+        super().__init__(message)
+        self.available = list(available)
+
+
 class StationError(TubeulatorError):
     """A name matches no station, or several."""
 

@@ -39,7 +39,7 @@ class FeedBuilder:
         name = route_id if name is None else name
         self.add("routes", route_id=route_id, route_short_name=name, route_type=route_type, **columns)
 
-    def trip(self, route, stops, times=None, service="week", no_pickup=(), no_drop_off=(), runs=1):
+    def trip(self, route, stops, times=None, service="week", no_pickup=(), no_drop_off=(), runs=1, block=""):
         """Times are text or minutes after midnight; by default each hop takes 2 minutes."""
         stops = stops.split()
         if route not in self._ids("routes", "route_id"):
@@ -49,7 +49,7 @@ class FeedBuilder:
                 self.stop(stop)
         for _ in range(runs):
             trip_id = f"t{len(self.tables.get('trips', []))}"
-            self.add("trips", route_id=route, service_id=service, trip_id=trip_id)
+            self.add("trips", route_id=route, service_id=service, trip_id=trip_id, block_id=block)
             for i, (stop, time) in enumerate(zip(stops, times or range(480, 2000, 2))):
                 time = time if isinstance(time, str) else clock(time)
                 self.add(

@@ -1,6 +1,6 @@
 """Bad feeds and options get a plain message that says where to look."""
 
-import contextlib
+import copy
 import datetime
 import random
 import re
@@ -19,6 +19,7 @@ from tubeulator.network.gtfs import (
     stations,
     tables,
 )
+from tubeulator.routing.automaton import load_automaton
 
 from .feeds import services
 
@@ -227,7 +228,16 @@ def fuzzed_feed(town, seed):
     return path
 
 
-@pytest.mark.parametrize("seed", range(60))
-def test_fuzz_gives_a_network_or_a_feed_error(town, seed):
-    with contextlib.suppress(FeedError):
-        import_gtfs(fuzzed_feed(town, seed))
+def test_fuzz_gives_a_sound_network_or_a_message_that_names_a_file(town):
+    clean, tables, outcomes = town.load(), copy.deepcopy(town.tables), []
+    for seed in range(60):
+        town.tables = copy.deepcopy(tables)
+        try:
+            network = import_gtfs(fuzzed_feed(town, seed))[0]
+        except FeedError as error:
+            assert re.search(r"\.(txt|zip)", str(error))
+            outcomes.append("refused")
+        else:
+            assert 2 <= load_automaton(network).topology.size <= len(tables["stops"])
+            outcomes.append("unchanged" if network == clean else "changed")
+    assert min(map(outcomes.count, ("refused", "unchanged", "changed"))) >= 5

@@ -6,7 +6,7 @@ import networkx as nx
 import pytest
 
 from tubeulator.errors import FeedError
-from tubeulator.network.gtfs import import_gtfs
+from tubeulator.network.gtfs import import_gtfs, parse_hours
 from tubeulator.network.topology import Topology
 
 from .feeds import changes, names, services, walks
@@ -73,11 +73,12 @@ class TestRule3Times:
         feed.trip("R", "A B C", [480, 480, 482])
         assert services(feed.load()) == {"A B C": (0.5, 2)}
 
-    def test_dwell_counts_but_a_layover_does_not(self, feed):
+    def test_a_stand_is_kept_apart_and_a_layover_is_not_kept(self, feed):
         feed.trip("R", "A B C")
         _, middle, last = feed.tables["stop_times"]
         middle["departure_time"], last["departure_time"] = "08:03:00", "08:30:00"
-        assert services(feed.load()) == {"A B C": (3, 1)}
+        (service,) = feed.load().services
+        assert (service.minutes, service.stands) == ((2, 1), (0, 1, 0))
 
 
 def test_rule_4_stop_sequence_is_numeric(feed):
@@ -118,7 +119,7 @@ class TestRule6Stations:
         feed.trip("S", "p2 B")
         network = feed.load()
         assert names(network) == {"A": "A", "B": "B", "hub": "Central"}
-        assert network.stations[2].aliases == ("p1", "p2")
+        assert network.stations[2].aliases == ("Platform 1", "Platform 2", "p1", "p2")
 
     def test_namesakes_merge_only_when_close(self, feed):
         for stop, north in (("m1", 0), ("m2", 80), ("m3", 9000)):
@@ -168,7 +169,8 @@ def test_rule_8_a_template_runs_by_its_headways(feed):
     feed.add("frequencies", trip_id=template, start_time="6:00:00", end_time="7:00:00", headway_secs=600)
     feed.add("frequencies", trip_id=template, start_time="7:00:00", end_time="8:00:00", headway_secs=1200)
     feed.trip("R", "A B", [600, 612])
-    assert services(feed.load()) == {"A B": ((9 * 2 + 12) / 10,)}
+    assert services(feed.load(hours=parse_hours("all"))) == {"A B": ((9 * 2 + 12) / 10,)}
+    assert services(feed.load()) == {"A B": ((3 * 2 + 12) / 4,)}
 
 
 class TestRule9ServiceDay:
@@ -220,13 +222,13 @@ def test_rule_10_branches_loops_and_repeated_stops(feed):
         feed.trip("R", stops)
     network = feed.load()
     assert set(services(network)) == {"A B C", "C B A", "A B D", "A B E F B A", "G H I"}
-    assert services(network)["G H I"] == (4, 2)
+    assert [(s.minutes, s.stands) for s in network.services if s.stops[0] == "G"] == [((2, 2), (0, 2, 0))]
 
 
 class TestRule11Routes:
     def test_urban_rail_types(self, feed):
-        rail = [0, 1, 2, 12, 100, 199, 400, 499, 900, 999]
-        for kind in (*rail, 3, 4, 7, 11, 200, 500, 700, 1000):
+        rail = [0, 1, 2, 12, 100, 199, 300, 399, 400, 499, 500, 699, 900, 999]
+        for kind in (*rail, 3, 4, 7, 11, 200, 299, 700, 1000):
             feed.route(str(kind), route_type=kind)
             feed.trip(str(kind), "A B")
         assert sorted(int(line.id) for line in feed.load().lines) == rail

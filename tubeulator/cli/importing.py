@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 @network_out_option
 @click.option("--route-types", help="Such as bus, or 0,1,400-499. Default: urban rail.")
 @click.option("--day", metavar="YYYY-MM-DD", help="The service day. Default: an ordinary weekday of the feed.")
+@click.option("--hours", metavar="FROM-TO", help="Keep the trips that set off then, or all. Default: 07:00-21:00.")
 @click.option("--walk-metres", type=float, help="Join stations this close by a walk. Default: 350.")
 @click.option("--encoding", help="The feed's text encoding, if it is not Unicode.")
 @click.option("--name", help="The network's name. Default: the feed's.")
@@ -24,6 +25,7 @@ def import_gtfs(
     out: Path | None,
     route_types: str | None,
     day: str | None,
+    hours: str | None,
     walk_metres: float | None,
     encoding: str | None,
     name: str | None,
@@ -31,7 +33,7 @@ def import_gtfs(
     """Turn any city's GTFS feed into a network."""
     from tubeulator.network import gtfs
 
-    options = gtfs.GtfsOptions.as_typed(route_types, day, walk_metres, name, encoding)
+    options = gtfs.GtfsOptions.as_typed(route_types, day, walk_metres, name, encoding, hours)
     network, report = gtfs.import_gtfs(feed, options)
     print("\n".join(report.lines()))
     _save(network, out)

@@ -13,7 +13,7 @@ from tubeulator.network.schema import Network
 from tubeulator.paths import DATA, user_folder
 from tubeulator.storage import first_problem, format_header, may_replace, read_document, write_atomically
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 BUNDLED = ("london", "london-rail")
 
 
@@ -68,7 +68,7 @@ def load_network(name_or_file: str | Path) -> Network:
 
 def network_text(network: Network) -> str:
     """JSON with one record per line, which reads and diffs well."""
-    fields = format_header("network", FORMAT_VERSION) | network.model_dump(mode="json", exclude_defaults=True)
+    fields = format_header("network", network.format_version) | network.model_dump(mode="json", exclude_defaults=True)
     parts = []
     for key, value in fields.items():
         if isinstance(value, list):

@@ -22,6 +22,10 @@ def name_key(name: str) -> str:
     return "".join(filter(str.isalnum, _STATION_SUFFIX.sub("", text.strip())))
 
 
+def _words(name: str) -> set[str]:
+    return set(filter(None, map(name_key, re.split(r"[\s/(),–-]+", _STATION_SUFFIX.sub("", name.casefold())))))
+
+
 class StationFinder:
     def __init__(self, stations: Sequence[Station]) -> None:
         self._names = [station.name for station in stations]
@@ -46,14 +50,23 @@ class StationFinder:
         if not key:
             raise StationError(f"{text!r} is not a station name.")
         matches = next((tier[key] for tier in self._tiers if key in tier), set())
+        matches = matches or self._with_words(text)
         if len(matches) == 1:
             return min(matches)
         if matches:
-            names = sorted(self._names[i] for i in matches)
+            names = sorted(self._names[i] for i in matches)[: 3 * MAX_SUGGESTIONS]
             raise StationError(f"{text!r} could mean several stations: {'; '.join(names)}.", names)
         names = self._suggest(key)
         hint = f" Did you mean: {'; '.join(names)}?" if names else ""
         raise StationError(f"There is no station called {text[:80]!r}.{hint}", names)
+
+    def is_partial(self, text: str) -> bool:
+        """Whether `find` would go by some of a name's words only, so that the user should see which it took."""
+        return text not in self._exact and not any(name_key(text) in tier for tier in self._tiers)
+
+    def _with_words(self, text: str) -> set[int]:
+        typed = _words(text)
+        return {i for i, name in enumerate(self._names) if typed and typed <= _words(name)}
 
     def _suggest(self, key: str) -> list[str]:
         containing = [i for i, known in enumerate(self._keys) if key in known]

@@ -3,16 +3,19 @@
 import hashlib
 import json
 from collections import Counter
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, FailFast, Field, model_validator
 
 MAX_STATIONS = 5000
 DEFAULT_CHANGE_MINUTES = 4.0
 WALK = "Walk"
 
+Item = TypeVar("Item")
+Many = Annotated[tuple[Item, ...], FailFast()]  # or a file of a million faults would have every one described
 Text = Annotated[str, Field(min_length=1)]
 Minutes = Annotated[float, Field(ge=0.01, le=10_000)]
+Wait = Annotated[float, Field(ge=0, le=10_000)]
 Latitude = Annotated[float, Field(ge=-90, le=90)]
 Longitude = Annotated[float, Field(ge=-180, le=180)]
 
@@ -26,7 +29,7 @@ class Station(Record):
     name: Text
     lat: Latitude
     lon: Longitude
-    aliases: tuple[Text, ...] = ()  # other ids and names that mean this station
+    aliases: Many[Text] = ()  # other ids and names that mean this station
 
 
 class Line(Record):
@@ -40,15 +43,18 @@ class Service(Record):
     """One calling pattern in one direction: a passenger rides any part of it without changing."""
 
     line: Text
-    stops: Annotated[tuple[Text, ...], Field(min_length=2)]
-    minutes: tuple[Minutes, ...]  # one per hop
-    no_boarding: tuple[int, ...] = ()  # positions in `stops`
-    no_alighting: tuple[int, ...] = ()
+    stops: Annotated[Many[Text], Field(min_length=2)]
+    minutes: Many[Minutes]  # one per hop
+    no_boarding: Many[int] = ()  # positions in `stops`
+    no_alighting: Many[int] = ()
+    stands: Many[Wait] = ()  # at each stop, for those who stay aboard. Without it, `minutes` includes them
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if len(self.minutes) != len(self.stops) - 1:
             raise ValueError(f"{len(self.stops)} stops need {len(self.stops) - 1} hop times")
+        if self.stands and len(self.stands) != len(self.stops):
+            raise ValueError(f"{len(self.stops)} stops need {len(self.stops)} standing times, or none")
         if any(a == b for a, b in zip(self.stops, self.stops[1:])):
             raise ValueError("the same stop is listed twice in a row")
         if any(not 0 <= position < len(self.stops) for position in self.no_boarding + self.no_alighting):
@@ -62,8 +68,24 @@ class Change(Record):
     station: Text
     from_line: Text | None = None
     to_line: Text | None = None
-    minutes: Annotated[float, Field(ge=0, le=10_000)] | None  # None forbids the change
+    minutes: Wait | None  # None forbids the change
     after_walk: bool = False  # applies to passengers who walked here, on top of the walk
+    directions: tuple[Text, Text] | None = None  # only for those who come from one station and go on to the other
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.directions and (not self.from_line or not self.to_line or self.after_walk):
+            raise ValueError("a change with directions needs both lines, and no walk")
+        return self
+
+
+class Through(Record):
+    """A train that runs on: into the middle one of `stops` as `from_line`, and out of it as `to_line`."""
+
+    stops: tuple[Text, Text, Text]
+    from_line: Text
+    to_line: Text
+    minutes: Wait = 0  # standing
 
 
 class Walk(Record):
@@ -79,13 +101,14 @@ class Network(Record):
     name: Text
     title: Text
     credit: str = ""
-    notes: tuple[str, ...] = ()
-    stations: Annotated[tuple[Station, ...], Field(min_length=2, max_length=MAX_STATIONS)]
-    lines: Annotated[tuple[Line, ...], Field(min_length=1)]
-    services: Annotated[tuple[Service, ...], Field(min_length=1)]
-    changes: tuple[Change, ...] = ()
-    walks: tuple[Walk, ...] = ()
-    water: tuple[tuple[tuple[Longitude, Latitude], ...], ...] = ()  # outlines, for the map only
+    notes: Many[str] = ()
+    stations: Annotated[Many[Station], Field(min_length=2, max_length=MAX_STATIONS)]
+    lines: Annotated[Many[Line], Field(min_length=1)]
+    services: Annotated[Many[Service], Field(min_length=1)]
+    changes: Many[Change] = ()
+    walks: Many[Walk] = ()
+    throughs: Many[Through] = ()
+    water: Many[Many[tuple[Longitude, Latitude]]] = ()  # outlines, for the map only
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -99,10 +122,13 @@ class Network(Record):
         stations = {stop for service in self.services for stop in service.stops}
         stations |= {change.station for change in self.changes}
         stations |= {end for walk in self.walks for end in (walk.start, walk.end)}
+        stations |= {end for change in self.changes for end in change.directions or ()}
+        stations |= {stop for through in self.throughs for stop in through.stops}
         if unknown := stations - {station.id for station in self.stations}:
             raise ValueError(f"station {min(unknown)!r} is used but not listed")
         lines = {service.line for service in self.services}
         lines |= {line for change in self.changes for line in (change.from_line, change.to_line) if line}
+        lines |= {line for through in self.throughs for line in (through.from_line, through.to_line)}
         if unknown := lines - {line.id for line in self.lines}:
             raise ValueError(f"line {min(unknown)!r} is used but not listed")
         return self
@@ -112,14 +138,23 @@ class Network(Record):
 
         Checkpoints store it, so the fields are spelled out: a new field must not alter old values.
         """
-        content = [
+        content: list[Any] = [
             [(s.id, s.lat, s.lon) for s in self.stations],
             [line.id for line in self.lines],
             [(s.line, s.stops, s.minutes, s.no_boarding, s.no_alighting) for s in self.services],
             [(c.station, c.from_line, c.to_line, c.minutes, c.after_walk) for c in self.changes],
             [(w.start, w.end, w.minutes) for w in self.walks],
         ]
-        return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:16]
+        additions: list[Any] = [[s.stands for s in self.services], [c.directions for c in self.changes]]
+        additions.append([(t.stops, t.from_line, t.to_line, t.minutes) for t in self.throughs])
+        return hashlib.sha256(json.dumps(content + additions * (self.format_version > 1)).encode()).hexdigest()[:16]
+
+    @property
+    def format_version(self) -> int:
+        """The oldest that can hold this network."""
+        return (
+            2 if self.throughs or any(s.stands for s in self.services) or any(c.directions for c in self.changes) else 1
+        )
 
 
 def _require_unique(what: str, values: list[str]) -> None:

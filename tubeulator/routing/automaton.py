@@ -111,14 +111,14 @@ class Automaton:
         self.conditions = conditions
         shut = conditions.shut[self.station]  # [states]
         self.can_alight = graph.can_alight & ~shut
-        self._hop_costs = conditions.hop_costs(moves.line, moves.hop, moves.hop_cost)  # [moves]
+        self.hop_costs = conditions.hop_costs(moves.line, moves.hop, moves.hop_cost)  # [moves]
         if shut.any():
-            self._hop_costs[
-                moves.starts_leg & shut[moves.source] | graph.on_foot[moves.target] & shut[moves.target]
-            ] = np.inf
+            self.hop_costs[moves.starts_leg & shut[moves.source] | graph.on_foot[moves.target] & shut[moves.target]] = (
+                np.inf
+            )
             self._bar_traps()
         self.costs = np.full(len(self.sources), np.inf)  # [edges]
-        np.minimum.at(self.costs, moves.edge, self._hop_costs + moves.change_cost)
+        np.minimum.at(self.costs, moves.edge, self.hop_costs + moves.change_cost)
         # Frontiers hold relative costs, so the same few recur on every journey.
         self.step = lru_cache(REMEMBERED_STEPS)(self._step)
         self.other_lines = lru_cache(REMEMBERED_STEPS)(self._other_lines)
@@ -127,11 +127,11 @@ class Automaton:
         """Nobody rides to where they can neither alight nor ride on."""
         moves = self.graph.move_table
         while True:
-            possible, free = np.isfinite(self._hop_costs), self.can_alight.copy()
+            possible, free = np.isfinite(self.hop_costs), self.can_alight.copy()
             free[moves.source[possible]] = True
             if not (trapped := possible & ~free[moves.target]).any():
                 return
-            self._hop_costs[trapped] = np.inf
+            self.hop_costs[trapped] = np.inf
 
     def _step(self, frontier: Frontier, station: int) -> Step | None:
         """The cheapest way into each state after one more hop. None if the hop is impossible."""
@@ -139,7 +139,7 @@ class Automaton:
         ways: dict[int, tuple[int, Move]] = {}
         for state, cost in frontier:
             for move in self.moves[state].get(station, ()):
-                hop_cost = self._hop_costs.item(move.number)
+                hop_cost = self.hop_costs.item(move.number)
                 if hop_cost == np.inf:
                     continue
                 if hop_cost != move.hop_cost:

@@ -88,12 +88,15 @@ class _Finder:
         self.frontiers = FrontierTable(automaton)
         self.size = automaton.topology.size
         self.bits = station_bits(self.size)
-        self.to_go = automaton.costs_to_go(automaton.endings_at(np.arange(self.size)))  # [destinations, states]
+        self.destinations, self.goal = np.unique(pairs[:, 1], return_inverse=True)  # `goal`: each pair's, among them
+        self.to_go = np.empty((len(self.destinations), len(automaton.states)))
+        for row, destination in zip(self.to_go, self.destinations[:, None]):
+            row[:] = automaton.costs_to_go(automaton.endings_at(destination))[0]
         self.routes = np.full((len(pairs), MAX_REFERENCES, 2), PAD, dtype=np.int16)
         self.costs = np.full((len(pairs), MAX_REFERENCES), np.inf)
 
     def solve(self, origins: np.ndarray) -> None:
-        lower_bound = self.to_go[self.pairs[:, 1], self.pairs[:, 0]]
+        lower_bound = self.to_go[self.goal, self.pairs[:, 0]]
         rows = np.flatnonzero(np.isin(self.pairs[:, 0], origins) & np.isfinite(lower_bound))
         for slack in SLACK_MINUTES:
             ceiling = np.minimum(within(lower_bound[rows], slack), within(self.costs[rows, 0], MAX_MINUTES_LOST))
@@ -114,7 +117,9 @@ class _Finder:
         cells = np.searchsorted(origins, self.pairs[rows, 0]), self.pairs[rows, 1]
         row_of[cells], ceilings[cells] = rows, ceiling
         # [origins, states]: the most that a prefix may cost there and still serve some destination
-        allowance = np.stack([(c[c > 0, None] - self.to_go[c > 0]).max(axis=0, initial=-np.inf) for c in ceilings])
+        allowance = np.stack(
+            [(c[c > 0, None] - self.to_go[c > 0]).max(axis=0, initial=-np.inf) for c in ceilings[:, self.destinations]]
+        )
 
         each = np.arange(len(origins))
         prefixes = _Prefixes(each, origins, origins, np.zeros(len(origins)), self.bits[origins], each)

@@ -67,4 +67,5 @@ def leg_words(topology: Topology, leg: Leg) -> str:
         return f"Walk to {end}"
     stops = len(leg.stations) - 1
     words = f"{line_words(topology, leg.line)} {leg_direction(topology, leg)} to {end}, {stops} stop{'s' * (stops > 1)}"
+    words = f"Stay on as it becomes the {words}" if leg.stays_on else words
     return f"{words} (or {' or '.join(topology.line_names[line] for line in leg.also)})" if leg.also else words

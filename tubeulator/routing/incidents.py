@@ -24,7 +24,7 @@ class Ridden(NamedTuple):
     @classmethod
     def of(cls, itinerary: Itinerary) -> "Ridden":
         hops = [(leg.line, hop) for leg in itinerary.legs for hop in pairwise(leg.stations)]
-        return cls(hops, [leg.stations[0] for leg in itinerary.legs[1:]])
+        return cls(hops, [leg.stations[0] for leg in itinerary.legs[1:] if not leg.stays_on])
 
 
 def draw_incident(topology: Topology, route: Ridden, kind: Kind, random: np.random.Generator) -> Disruption | None:

@@ -14,6 +14,7 @@ class Leg(NamedTuple):
     minutes: float
     change_minutes: float  # spent before boarding
     also: tuple[int, ...]  # the other lines that serve every hop
+    stays_on: bool = False  # the train of the leg before has become this line
 
 
 class Itinerary(NamedTuple):
@@ -47,7 +48,7 @@ def price(automaton: Automaton, stations: Sequence[int]) -> Itinerary | None:
         state, (reached, cost, hop_cost, starts_leg, _) = ways[position][state]
         leg_cost += hop_cost
         shared &= automaton.other_lines(reached)
-        if starts_leg:
+        if starts_leg or automaton.states[state].line != automaton.states[reached].line:
             on_foot = automaton.states[reached].on_foot
             line = walk_line if on_foot else automaton.states[reached].line
             also = tuple(other for other in range(walk_line) if shared >> other & 1) if shared else ()
@@ -58,6 +59,7 @@ def price(automaton: Automaton, stations: Sequence[int]) -> Itinerary | None:
                     cost_minutes(leg_cost),
                     cost_minutes(cost - hop_cost),
                     also,
+                    not starts_leg,
                 )
             )
             leg_end, leg_cost, shared = position + 1, 0, -1

@@ -22,7 +22,8 @@ from tubeulator.routing.disruptions import (
 class RequestReader:
     def __init__(self, topology: Topology) -> None:
         self.topology = topology
-        self.station, self.line = StationFinder(topology.stations).find, LineFinder(topology.network.lines).find
+        self.names = StationFinder(topology.stations)
+        self.station, self.line = self.names.find, LineFinder(topology.network.lines).find
 
     def stations(self, names: Any, argument: str) -> tuple[int, ...]:
         return tuple(map(self.station, as_list(names, argument)))

@@ -1,9 +1,11 @@
 """Every leg that one train, or one walk, can make."""
 
+from collections.abc import Container
 from itertools import pairwise
 
 import numpy as np
 
+from tubeulator.errors import NetworkError
 from tubeulator.network.topology import Topology
 from tubeulator.routing.bitsets import station_bits
 from tubeulator.routing.conditions import Conditions
@@ -15,6 +17,8 @@ class Rides:
 
     def __init__(self, topology: Topology) -> None:
         hop_costs = _every_ride(topology)
+        if not hop_costs:
+            raise NetworkError(f"Nobody may both board and alight anywhere on {topology.network.title}.")
         costs = {key: sum(each) for key, each in hop_costs.items()}
         # Among rides with the same start, heading and exit, a single hop comes first, then the fastest.
         keys = sorted(costs, key=lambda k: (k[1][0], k[0], k[1][-1], len(k[1]) > 2, costs[k], k[1]))
@@ -42,6 +46,18 @@ class Rides:
         costs = np.add.reduceat(conditions.hop_costs(self._hop_lines, self._hops, self._hop_costs), self._first_hop)
         return np.where(conditions.shut[self.start] | conditions.shut[self.exit], np.inf, costs)
 
+    def cover(self, line: int, stations: tuple[int, ...], usable: Container[int]) -> list[int]:
+        """The fewest rides that make up a leg, longest first. It takes several where the train runs on as another."""
+        heading, rides = self.heading_of(line, stations), []
+        headings = [heading] if (heading, stations) in self.number else [2 * line, 2 * line + 1]
+        while len(stations) > 1:
+            starts = (self.number.get((h, stations[:end]), -1) for end in range(len(stations), 1, -1) for h in headings)
+            if (ride := next((ride for ride in starts if ride in usable), None)) is None:
+                return []
+            rides.append(ride)
+            stations = stations[len(self.paths[ride]) - 1 :]
+        return rides
+
     def heading_of(self, line: int, stations: tuple[int, ...]) -> int:
         return 2 * line + ((2 * line, stations) not in self.number)
 
@@ -53,11 +69,13 @@ def _every_ride(topology: Topology) -> dict[tuple[int, tuple[int, ...]], list[in
     }
     for run in topology.runs:
         costs = [to_cost(minutes) for minutes in run.minutes]
+        staying = [cost + to_cost(stand) for cost, stand in zip(costs, run.stands)] or costs
         for i in range(len(run.stops) - 1):
             for j in range(i + 1, len(run.stops)):
                 if not run.can_board[i] or run.stops[j] in run.stops[i:j]:
                     break
                 if run.can_alight[j]:
                     key = (2 * run.line + run.direction, run.stops[i : j + 1])
-                    rides[key] = min(costs[i:j], rides.get(key, costs[i:j]), key=sum)
+                    ride = [costs[i], *staying[i + 1 : j]]
+                    rides[key] = min(ride, rides.get(key, ride), key=sum)
     return rides

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tubeulator.network.topology import Topology
+from tubeulator.network.topology import Topology, Turn
 from tubeulator.routing.costs import to_cost
 
 NOWHERE = -1
@@ -20,6 +20,7 @@ class State(NamedTuple):
     can_alight: bool = True
     onward: int = NOWHERE  # the state after staying on this train for one more hop
     onward_cost: int = 0
+    stand_cost: int = 0  # paid before that hop, by those who stay
 
 
 class Move(NamedTuple):
@@ -49,6 +50,7 @@ class StateGraph:
         self.states = [State(station) for station in range(topology.size)]
         self._numbers = {state: i for i, state in enumerate(self.states)}
         self._departures: list[dict[int, int]] = [{} for _ in range(topology.size)]  # state -> hop cost
+        self._leaving: list[dict[int, int]] = [{} for _ in range(topology.size)]  # the same, if only for those aboard
         self._add_trains()
         self.moves: list[dict[int, list[Move]]] = []  # state -> next station -> moves
         self._rows: list[tuple[int, ...]] = []
@@ -84,11 +86,11 @@ class StateGraph:
             # Built from the terminus backwards, so services with the same remainder share states.
             onward, cost = NOWHERE, 0
             for i in range(len(run.stops) - 1, 0, -1):
-                state = State(run.stops[i], run.stops[i - 1], run.line, False, run.can_alight[i], onward, cost)
+                stand = to_cost(run.stands[i]) if run.stands and onward != NOWHERE else 0
+                state = State(run.stops[i], run.stops[i - 1], run.line, False, run.can_alight[i], onward, cost, stand)
                 onward, cost = self._number(state), to_cost(run.minutes[i - 1])
-                if run.can_board[i - 1]:
-                    departures = self._departures[state.previous]
-                    departures[onward] = min(cost, departures.get(onward, cost))
+                for table in (self._leaving, self._departures)[: 1 + run.can_board[i - 1]]:
+                    table[state.previous][onward] = min(cost, table[state.previous].get(onward, cost))
 
     def _moves_from(self, source: int) -> dict[int, list[Move]]:
         topology, state, moves = self.topology, self.states[source], defaultdict(list)
@@ -100,17 +102,35 @@ class StateGraph:
             self._rows.append((source, target, line, topology.hop_index[hop], hop_cost, change_cost, starts_leg))
 
         if state.onward != NOWHERE:
-            add(state.onward, state.onward_cost, starts_leg=False)
+            add(state.onward, state.stand_cost + state.onward_cost, starts_leg=False)
+        for target, hop_cost in self._leaving[state.station].items() if topology.throughs and not state.on_foot else ():
+            if (stand := topology.throughs.get(self._turn(state, target))) is not None:
+                add(target, to_cost(stand) + hop_cost, starts_leg=False)
         if not state.can_alight:
             return dict(moves)
         for target, hop_cost in self._departures[state.station].items():
             if state.line == NOWHERE:
                 add(target, hop_cost)
             elif target != state.onward or hop_cost < state.onward_cost:
-                minutes = topology.change_minutes(state.station, state.line, self.states[target].line, state.on_foot)
-                if minutes is not None:
-                    add(target, hop_cost, to_cost(minutes) + 1)
+                change_cost = self._change_cost(state, target)
+                if change_cost is not None:
+                    add(target, hop_cost, change_cost + 1)
         for end in topology.neighbours[state.station]:
             if (state.station, end) in topology.walks:
                 add(self._number(State(end, state.station, state.line)), to_cost(topology.walks[state.station, end]))
         return dict(moves)
+
+    def _change_cost(self, state: State, target: int) -> int | None:
+        """None if it is forbidden. Stepping off a standing train does not make one going the same way leave sooner."""
+        topology, turn = self.topology, self._turn(state, target)
+        if state.on_foot:
+            minutes = topology.change_minutes(state.station, state.line, turn.to_line, after_walk=True)
+            return None if minutes is None else to_cost(minutes)
+        if (minutes := topology.turn_minutes(turn)) is None:
+            return None
+        same_way = state.onward != NOWHERE and turn == self._turn(state, state.onward)
+        return max(to_cost(minutes), to_cost(topology.throughs.get(turn, 0)), state.stand_cost * same_way)
+
+    def _turn(self, state: State, target: int) -> Turn:
+        reached = self.states[target]
+        return Turn(state.line, state.previous, state.station, reached.station, reached.line)

@@ -79,17 +79,8 @@ class ChangeRules(LegRules):
         return Spelling(tuple(stations), starts)
 
     def label(self, itinerary: Itinerary) -> list[int]:
-        tokens = []
-        for leg in itinerary.legs:
-            heading, rest = self.rides.heading_of(leg.line, leg.stations), leg.stations
-            while len(rest) > 1:
-                rides = ((end, self.rides.number.get((heading, rest[:end]))) for end in range(len(rest), 1, -1))
-                end, ride = next(((end, ride) for end, ride in rides if ride in self._slot_of), (0, None))
-                if ride is None:
-                    return []
-                tokens.append(self._slot_of[ride])
-                rest = rest[end - 1 :]
-        return tokens
+        legs = [self.rides.cover(leg.line, leg.stations, self._slot_of) for leg in itinerary.legs]
+        return [self._slot_of[ride] for rides in legs for ride in rides] if all(legs) else []
 
     def head_hits(self, at: int, probabilities: np.ndarray, token: int) -> tuple[bool, ...]:
         headings, heading = self.heading[at], self.heading[at, token]

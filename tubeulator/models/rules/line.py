@@ -135,7 +135,8 @@ class LineRules(LegRules):
         return Spelling(stations, [len(stations) - count for count in reversed(remaining)])
 
     def label(self, itinerary: Itinerary) -> list[int]:
-        return [*(self.rides.heading_of(leg.line, leg.stations) for leg in itinerary.legs), self.stop]
+        legs = [self.rides.cover(leg.line, leg.stations, range(len(self.rides.paths))) for leg in itinerary.legs]
+        return [*(self.rides.heading.item(ride) for rides in legs for ride in rides), self.stop] if all(legs) else []
 
     def describe(self, at: int, token: int) -> tuple[str, ...]:
         return ("Stop", "") if token == self.stop else self.heading_words(token)

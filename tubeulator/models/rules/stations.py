@@ -16,24 +16,27 @@ class StationRules(Rules):
 
     heads = ("station",)
 
-    def __init__(self, automaton: Automaton, masked: bool = True) -> None:
+    def __init__(self, automaton: Automaton, masked: bool = True, follows_trains: bool = False) -> None:
+        """With `follows_trains`, frontiers are carried even where the mask has no need of them."""
         super().__init__(automaton)
         topology, self.masked = self.topology, masked
         if not masked:  # a lost hypothesis would otherwise tour every station
             self.most_steps = min(self.most_steps, 2 * max(30, *(len(run.stops) for run in topology.runs)))
-        mask = topology.adjacency_mask() | (not masked)
-        options = [np.flatnonzero(row).tolist() for row in mask]
+        everywhere = list(range(topology.size))
+        options = [sorted([a, *near]) if masked else everywhere for a, near in enumerate(topology.neighbours)]
         table = padded(options)
         self._tokens = np.maximum(table, 0)
         self._reasons = np.where(table == PAD, Reason.NOT_ADJACENT, Reason.ALLOWED).astype(np.int8)
         self._hops = padded([[topology.hop_index.get((a, b), PAD) for b in row] for a, row in enumerate(options)])
-        self._restricted = bool(topology.forbids_changes) or any(
-            not all(run.can_board + run.can_alight) for run in topology.runs
+        self._restricted = (
+            follows_trains
+            or bool(topology.forbids_changes)
+            or any(not all(run.can_board + run.can_alight) for run in topology.runs)
         )
 
     @cached_property
     def opposite(self) -> "StationRules":
-        return StationRules(self.automaton, not self.masked)
+        return StationRules(self.automaton, not self.masked, self._restricted)
 
     @property
     def arrivals_are_routes(self) -> bool:

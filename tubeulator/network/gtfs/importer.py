@@ -7,9 +7,9 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from tubeulator.errors import FeedError
-from tubeulator.network.gtfs.interchanges import build_changes, build_walks, nearby_pairs
+from tubeulator.network.gtfs.interchanges import add_long_interchanges, build_changes, build_walks, nearby_pairs
 from tubeulator.network.gtfs.lines import Hops, merge_routes
-from tubeulator.network.gtfs.options import GtfsOptions, slug
+from tubeulator.network.gtfs.options import DAY_SECONDS, GtfsOptions, Hours, slug
 from tubeulator.network.gtfs.patterns import read_patterns
 from tubeulator.network.gtfs.report import ImportReport, counted, examples
 from tubeulator.network.gtfs.routes import read_routes
@@ -18,6 +18,7 @@ from tubeulator.network.gtfs.source import open_feed
 from tubeulator.network.gtfs.stations import merge_stops, name_stations
 from tubeulator.network.gtfs.stops import Stops
 from tubeulator.network.gtfs.tables import WEEKDAYS, Feed
+from tubeulator.network.gtfs.through_running import find_throughs, throughs_in_use
 from tubeulator.network.gtfs.transfers import FORBIDDEN, read_transfers
 from tubeulator.network.gtfs.trips import read_trips
 from tubeulator.network.schema import Network
@@ -48,43 +49,50 @@ def _build(feed: Feed, name: str, options: GtfsOptions, report: ImportReport) ->
     stops = Stops(feed)
     trips = read_trips(feed, routes, all_routes, options.day, report)
     report.day = trips.day
-    patterns = read_patterns(feed, trips, stops, report)
-    station_of = merge_stops(stops, (pattern.stops for pattern in patterns), report)
+    patterns = read_patterns(feed, trips, stops, report, options.hours)
+    operators = [routes[pattern.route].agency for pattern in patterns]
+    station_of = merge_stops(stops, (pattern.stops for pattern in patterns), report, operators)
 
     # A pattern that never leaves its station carries nobody anywhere.
     patterns = [pattern for pattern in patterns if len({station_of[stop].id for stop in pattern.stops}) > 1]
     if not patterns:
         raise FeedError(f"In stop_times.txt, no trip_id that runs on {trips.day} calls at two different stations.")
     station_of = {stop: station_of[stop] for pattern in patterns for stop in pattern.stops}
-    workings = [by_station(pattern, station_of) for pattern in patterns]
+    workings = {pattern: by_station(pattern, station_of) for pattern in patterns}
     hops: dict[str, Hops] = defaultdict(set)
-    for working in workings:
+    for working in workings.values():
         hops[working.route].update(working.hops)
     line_of, plain_line_names = merge_routes(routes, hops, report)
 
     transfers = read_transfers(feed, stops, patterns, station_of, line_of, report)
     no_changing = {a for (a, b), verdicts in transfers.items() if a == b and FORBIDDEN in verdicts.values()}
-    services = build_services(workings, line_of, no_changing, report)
-    stations = list({station.id: station for station in station_of.values()}.values())
+    by_id = {station.id: station for station in station_of.values()}
+    throughs, extensions = find_throughs(feed, workings, by_id, line_of)
+    services, stations = (
+        build_services([*workings.values(), *extensions], line_of, no_changing, report),
+        [*by_id.values()],
+    )
     parentless = {stop for stop in station_of if not stops.has_station(stop)}
     walks = build_walks(stations, services, nearby_pairs(stations, options.walk_metres, parentless), transfers)
+    walks = add_long_interchanges(stations, services, walks, options.walk_metres, transfers)
 
     agencies = sorted({routes[route].agency for route in line_of} - {""})
     return Network(
         name=name,
         title=agencies[0] if len(agencies) == 1 else options.name or name,
         credit=f"GTFS timetable data from {examples(agencies, 10) or name}.",
-        notes=(f"Times are averages over the timetable of {_spelled(trips.day)}.",),
+        notes=(f"Times are averages over the timetable of {_spelled(trips.day, report.hours)}.",),
         stations=name_stations(stations, services, plain_line_names, report),
         lines=tuple(sorted(set(line_of.values()), key=lambda line: line.id)),
         services=services,
-        changes=build_changes(services, walks, transfers),
+        changes=build_changes(services, walks, transfers, transfers.quicker),
         walks=walks,
+        throughs=throughs_in_use(throughs, services, report),
     )
 
 
-def _spelled(day: datetime.date) -> str:
-    return f"{WEEKDAYS[day.weekday()].title()} {day.isoformat()}"
+def _spelled(day: datetime.date, hours: Hours) -> str:
+    return f"{WEEKDAYS[day.weekday()].title()} {day.isoformat()}" + f", {hours}" * (hours.length < DAY_SECONDS)
 
 
 def _summarise(network: Network, report: ImportReport) -> None:
@@ -92,9 +100,9 @@ def _summarise(network: Network, report: ImportReport) -> None:
     estimated = sum(walk.estimated for walk in network.walks)
     report.kept += [
         f"Kept {counted(len(network.stations), 'station')}, {counted(len(network.lines), 'line')} and "
-        f"{counted(len(network.services), 'service')} from the timetable of {_spelled(report.day)}.",
+        f"{counted(len(network.services), 'service')} from the timetable of {_spelled(report.day, report.hours)}.",
         f"Kept {counted(len(network.changes), 'change rule')} and "
-        f"{counted(len(network.walks) - estimated, 'timed walk')} from transfers.txt, "
+        f"{counted(len(network.walks) - estimated, 'timed walk')} from the feed, "
         f"and estimated {counted(estimated, 'walk')} from distance, counting each direction.",
     ]
     topology = Topology(network)

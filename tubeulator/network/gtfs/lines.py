@@ -3,9 +3,10 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from itertools import cycle
+from itertools import combinations, cycle
 
 import networkx as nx
+from rapidfuzz import fuzz
 
 from tubeulator.network.gtfs.labels import unique_names
 from tubeulator.network.gtfs.report import ImportReport, counted, examples
@@ -26,14 +27,13 @@ def merge_routes(
     """The line of every route that has hops, and each line's name before it was made unique."""
     alike = defaultdict(list)
     for route in (routes[key] for key in sorted(hops)):
-        # Sorted words match "Docks - Zoo" with "Zoo - Docks".
-        words = tuple(sorted(re.findall(r"\w+", _DIRECTION.sub("", route.name).casefold())))
-        alike[route.agency, route.type, route.colour, words or route.name].append(route)
+        alike[route.agency, route.type, route.colour, _words(route.name) or route.name].append(route)
     graph = nx.Graph()
     graph.add_nodes_from(hops)
     for group in alike.values():
         for i, route in enumerate(group):
             graph.add_edges_from((route.id, other.id) for other in group[:i] if _one_line(route, other, hops))
+    graph.add_edges_from(_reverses([sorted(ids) for ids in nx.connected_components(graph)], routes, hops))
     members = {min(ids): [routes[key] for key in sorted(ids)] for ids in nx.connected_components(graph)}
 
     plain_names = {key: _shared_name(group) for key, group in members.items()}
@@ -42,7 +42,11 @@ def merge_routes(
     spare_colours = cycle(_SPARE_COLOURS)
     line_of: dict[str, Line] = {}
     for key in sorted(members):
-        line = Line(id=key, name=names[key], colour=routes[key].colour or next(spare_colours))
+        line = Line(
+            id=key,
+            name=names[key],
+            colour=next(filter(None, (route.colour for route in members[key])), None) or next(spare_colours),
+        )
         line_of |= {route.id: line for route in members[key]}
 
     if merged := [key for key, group in members.items() if len(group) > 1]:
@@ -68,6 +72,34 @@ def _one_line(a: FeedRoute, b: FeedRoute, hops: Mapping[str, Hops]) -> bool:
     return against >= enough and against > 2 * along
 
 
+def _reverses(
+    groups: Sequence[list[str]], routes: Mapping[str, FeedRoute], hops: Mapping[str, Hops]
+) -> list[tuple[str, str]]:
+    """Pairs of one-way lines that are each other's reverse, whatever their names. The closest match is taken first."""
+    tracks = {group[0]: set().union(*(hops[key] for key in group)) for group in groups}
+    backwards = {key: {hop[::-1] for hop in track} for key, track in tracks.items()}
+    one_way = sorted(key for key, track in tracks.items() if 2 * len(track & backwards[key]) < len(track))
+    matches = []
+    for a, b in combinations((routes[key] for key in one_way), 2):
+        if (a.agency, a.type) == (b.agency, b.type) and (shared := len(tracks[a.id] & backwards[b.id])):
+            likeness = shared / len(tracks[a.id] | backwards[b.id])
+            if likeness >= (0.9 if a.colour and b.colour and a.colour != b.colour else 0.6):
+                matches.append((-likeness, -fuzz.ratio(a.name, b.name), a.id, b.id))
+    pairs: list[tuple[str, str]] = []
+    for *_, first, second in sorted(matches):
+        if not any(first in pair or second in pair for pair in pairs):
+            pairs.append((first, second))
+    return pairs
+
+
+def _words(name: str) -> tuple[str, ...]:
+    """Sorted, which matches "Docks - Zoo" with "Zoo - Docks"."""
+    return tuple(sorted(re.findall(r"\w+", _DIRECTION.sub("", name).casefold())))
+
+
 def _shared_name(group: Sequence[FeedRoute]) -> str:
-    name = group[0].name
-    return name if all(route.name == name for route in group) else _DIRECTION.sub("", name)
+    names = list(dict.fromkeys(route.name for route in group))
+    if len(names) > 1 and len(set(map(_words, names))) == 1:
+        return _DIRECTION.sub("", names[0])
+    shortest = min(names, key=len)
+    return shortest if all(re.match(rf"{re.escape(shortest)}(?!\d)", name) for name in names) else " / ".join(names[:2])

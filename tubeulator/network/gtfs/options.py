@@ -4,17 +4,19 @@ import datetime
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from tubeulator.errors import FeedError
 
 DEFAULT_WALK_METRES = 350.0
 MAX_WALK_METRES = 2000.0
+DAY_SECONDS = 24 * 3600
 
 # Each word covers the basic route type and its extended ones.
 MODES = {
     "tram": frozenset({0, *range(900, 1000)}),
-    "metro": frozenset({1, *range(400, 500)}),
-    "rail": frozenset({2, *range(100, 200)}),
+    "metro": frozenset({1, *range(400, 700)}),
+    "rail": frozenset({2, *range(100, 200), *range(300, 400)}),
     "monorail": frozenset({12, 405}),
     "bus": frozenset({3, *range(700, 800)}),
     "coach": frozenset(range(200, 300)),
@@ -27,6 +29,24 @@ URBAN_RAIL = MODES["tram"] | MODES["metro"] | MODES["rail"] | MODES["monorail"]
 _WORDS = MODES | {"subway": MODES["metro"], "urban-rail": URBAN_RAIL, "all": frozenset(range(10_000))}
 
 
+class Hours(NamedTuple):
+    """Part of the day, which may cross midnight."""
+
+    start: int  # seconds after midnight
+    length: int
+
+    def include(self, seconds: Any) -> Any:
+        """For a time, or an array of them."""
+        return (seconds - self.start) % DAY_SECONDS < self.length
+
+    def __str__(self) -> str:
+        times = (self.start, (self.start + self.length) % DAY_SECONDS)
+        return " to ".join(f"{time // 3600:02}:{time // 60 % 60:02}" for time in times)
+
+
+DAYTIME, ALL_DAY = Hours(7 * 3600, 14 * 3600), Hours(0, DAY_SECONDS)
+
+
 @dataclass(frozen=True)
 class GtfsOptions:
     route_types: frozenset[int] | None = None  # None: urban rail
@@ -34,6 +54,7 @@ class GtfsOptions:
     walk_metres: float = DEFAULT_WALK_METRES
     name: str | None = None  # None: from the feed's file name
     encoding: str | None = None  # of the files that are not Unicode
+    hours: Hours | None = None  # in which trips set off. None: the daytime, or all day if it has no trip
 
     @classmethod
     def as_typed(
@@ -43,6 +64,7 @@ class GtfsOptions:
         walk_metres: float | str | None = None,
         name: str | None = None,
         encoding: str | None = None,
+        hours: str | None = None,
     ) -> "GtfsOptions":
         return cls(
             None if route_types is None else parse_route_types(route_types),
@@ -50,6 +72,7 @@ class GtfsOptions:
             DEFAULT_WALK_METRES if walk_metres is None else float(walk_metres),
             name,
             encoding,
+            None if hours is None else parse_hours(hours),
         )
 
     def __post_init__(self) -> None:
@@ -57,6 +80,8 @@ class GtfsOptions:
             raise FeedError("--route-types needs at least one route type.")
         if not isinstance(self.day, datetime.date | None):
             raise FeedError(f"--day must be a date, not {self.day!r}.")
+        if not isinstance(self.hours, Hours | None):
+            raise FeedError(f"--hours must be what `parse_hours` returns, not {self.hours!r}.")
         if not isinstance(self.walk_metres, int | float) or not 0 <= self.walk_metres <= MAX_WALK_METRES:
             raise FeedError(f"--walk-metres must be from 0 to {MAX_WALK_METRES:.0f}, not {self.walk_metres!r}.")
         if self.name is not None and not slug(self.name):
@@ -106,6 +131,16 @@ def parse_day(text: str) -> datetime.date:
         return to_date(text.strip())
     except ValueError as error:
         raise FeedError(f"{text!r} is not a day. Write --day as 2024-03-05 or 20240305.") from error
+
+
+def parse_hours(text: str) -> Hours:
+    if text.strip().lower() == "all":
+        return ALL_DAY
+    time = r"([01]?\d|2\d)(?:[:.]([0-5]\d))?"
+    if not (match := re.fullmatch(rf"\s*{time}\s*(?:-|–|to)\s*{time}\s*", text)):
+        raise FeedError(f"{text!r} is not a span of hours. Write --hours as 07:00-21:00, 23-5 or all.")
+    start, end = (3600 * int(match[i]) + 60 * int(match[i + 1] or 0) for i in (1, 3))
+    return Hours(start % DAY_SECONDS, (end - start) % DAY_SECONDS or DAY_SECONDS)
 
 
 def slug(text: str) -> str:

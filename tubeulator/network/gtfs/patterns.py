@@ -1,29 +1,47 @@
 """Trips grouped by the stops at which they call, with their running times."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from tubeulator.errors import FeedError
 from tubeulator.network.geometry import distance_metres
+from tubeulator.network.gtfs.options import ALL_DAY, DAY_SECONDS, DAYTIME, Hours
 from tubeulator.network.gtfs.report import ImportReport, counted
 from tubeulator.network.gtfs.stop_times import calls_by_trip
 from tubeulator.network.gtfs.stops import Stops
 from tubeulator.network.gtfs.tables import Feed, fault
 from tubeulator.network.gtfs.trips import Trips
-from tubeulator.network.gtfs.values import DAY_SECONDS
 
 _LONGEST_TRIP_DAYS = 6  # keeps every hop within the network format's range
 
 
-@dataclass
+class Timed(NamedTuple):
+    """One trip that has times of its own, as a template has not."""
+
+    start: float  # seconds after midnight at its first call
+    end: float  # and at its last
+    trip: str
+    block: str
+
+
+@dataclass(eq=False)
 class Pattern:
     route: str
     stops: list[str]  # without those that the train only passes
     access: list[int]
     runs: int
     departures: np.ndarray  # seconds at each stop, summed over the runs
+    stands: np.ndarray | None = None  # likewise
+    trips: list[Timed] = field(default_factory=list)
+
+    def times_at(self, position: int, arriving: bool) -> np.ndarray:
+        """Of its timed trips, if each keeps the pattern's mean pace."""
+        stand = self.stands[position] if arriving and self.stands is not None else 0
+        offset = (self.departures[position] - stand - self.departures[0]) / self.runs
+        return np.array([trip.start for trip in self.trips]) + offset
 
 
 class _FaultyTrip(Exception):
@@ -31,8 +49,12 @@ class _FaultyTrip(Exception):
         super().__init__(fault("stop_times.txt", calls["row"][position], column, problem))
 
 
-def read_patterns(feed: Feed, trips: Trips, stops: Stops, report: ImportReport) -> list[Pattern]:
-    patterns: dict[tuple[str, bytes, bytes], Pattern] = {}
+def read_patterns(
+    feed: Feed, trips: Trips, stops: Stops, report: ImportReport, hours: Hours | None = None
+) -> list[Pattern]:
+    """Of the trips that set off within the hours. Those outside are kept aside, in case there are no others."""
+    window = hours or DAYTIME
+    inside, outside = _Patterns(trips, stops), _Patterns(trips, stops)
     distances: dict[bytes, np.ndarray] = {}
     faults = []
     usable = interpolated = 0
@@ -50,26 +72,51 @@ def read_patterns(feed: Feed, trips: Trips, stops: Stops, report: ImportReport) 
                 distances[path] = _distances_along(calls, stops)
             times[blank] = np.interp(distances[path][blank], distances[path][~blank], times[~blank])
             interpolated += 1
-
-        trip, calling = calls["trip"][0], calls["access"] > 0
-        called, access = calls["stop"][calling], calls["access"][calling]
-        key = (trips.routes[trip], called.tobytes(), access.tobytes())
-        if key not in patterns:
-            stop_ids = [stops.ids[stop] for stop in called]
-            patterns[key] = Pattern(trips.routes[trip], stop_ids, access.tolist(), 0, np.zeros(len(called)))
-        patterns[key].runs += trips.runs[trip]
-        patterns[key].departures += trips.runs[trip] * times[calling]
+        trip = calls["trip"][0]
+        starts = trips.headways.get(trips.ids[trip], [calls["departure"][:1]])
+        within = sum(int(window.include(np.array(each)).sum()) for each in starts)
+        (inside if within else outside).add(calls, times, within or trips.runs[trip])
         usable += 1
 
     if faults:
         report.tolerate(len(faults), len(faults) + usable, "trip", faults[0])
-    if not patterns:
+    if not usable:
         raise FeedError(f"In stop_times.txt, no trip_id that runs on {trips.day} calls at two stops.")
     if too_short := len(trips.ids) - usable - len(faults):
         report.dropped.append(f"Dropped {counted(too_short, 'trip')} with under two calls in stop_times.txt.")
     if interpolated:
         report.warnings.append(f"Interpolated blank times by distance on {counted(interpolated, 'trip')}.")
-    return list(patterns.values())
+    if not inside.count and hours:
+        raise FeedError(f"On {trips.day}, no trip sets off from {hours}. Choose other --hours.")
+    if inside.count and outside.count:
+        report.dropped.append(f"Dropped {counted(outside.count, 'trip')} outside {window}; --hours chooses others.")
+    report.hours = window if inside.count else ALL_DAY
+    return list((inside if inside.count else outside).by_calls.values())
+
+
+class _Patterns:
+    def __init__(self, trips: Trips, stops: Stops) -> None:
+        self.trips, self.stops, self.count = trips, stops, 0
+        self.by_calls: dict[tuple[str, bytes, bytes], Pattern] = {}
+
+    def add(self, calls: np.ndarray, times: np.ndarray, runs: int) -> None:
+        trips, trip, calling = self.trips, calls["trip"][0], calls["access"] > 0
+        called, access = calls["stop"][calling], calls["access"][calling]
+        if (key := (trips.routes[trip], called.tobytes(), access.tobytes())) not in self.by_calls:
+            ids, zeros = [self.stops.ids[stop] for stop in called], np.zeros(len(called))
+            self.by_calls[key] = Pattern(trips.routes[trip], ids, access.tolist(), 0, zeros, zeros.copy())
+        pattern = self.by_calls[key]
+        # A stand that is negative, or outlasts the hop before it, is a slip in the arrival time.
+        stands = np.nan_to_num(calls["departure"] - calls["arrival"]) % DAY_SECONDS
+        stands = np.where(stands <= np.diff(times, prepend=0), stands, 0)
+        stands[[0, -1]] = 0
+        pattern.runs += runs
+        pattern.departures += runs * times[calling]
+        pattern.stands += runs * stands[calling]
+        if trips.ids[trip] not in trips.headways:
+            start, end = (times[calling][[0, -1]] + calls["departure"][0]).tolist()
+            pattern.trips.append(Timed(start, end, trips.ids[trip], trips.blocks[trip]))
+        self.count += 1
 
 
 def _without_repeated_rows(calls: np.ndarray) -> np.ndarray:

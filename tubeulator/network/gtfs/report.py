@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from tubeulator.errors import FeedError
+from tubeulator.network.gtfs.options import ALL_DAY, Hours
 
 # Large published feeds often hold a few faulty trips. A larger share means that the feed is damaged.
 TOLERATED_FAULTS = 0.02
@@ -18,6 +19,7 @@ class ImportReport:
     merged: list[str] = field(default_factory=list)
     dropped: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    hours: Hours = ALL_DAY  # in which the kept trips set off
 
     def lines(self) -> list[str]:
         return [*self.kept, *self.merged, *self.dropped, *self.warnings]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tubeulator.errors import FeedError
+from tubeulator.errors import RouteTypeError
 from tubeulator.network.gtfs.options import URBAN_RAIL, describe_route_types
 from tubeulator.network.gtfs.report import ImportReport, counted
 from tubeulator.network.gtfs.tables import Feed
@@ -33,9 +33,10 @@ def read_routes(
     others = describe_route_types(set(route_types[~chosen].tolist()))
     if not chosen.any():
         lacks = "rail routes" if types is None else "routes of the chosen types"
-        raise FeedError(
+        raise RouteTypeError(
             f"This feed has no {lacks}: the route_type column of routes.txt holds only {others}. "
-            f"Choose from those with --route-types, such as --route-types {route_types.min()}."
+            f"Choose from those with --route-types, such as --route-types {route_types.min()}.",
+            sorted(set(route_types.tolist())),
         )
     if others:
         report.dropped.append(
@@ -62,4 +63,6 @@ def read_routes(
 def _colour(text: str) -> str | None:
     # A spreadsheet takes 009933 for a number and saves 9933.
     digits = text.zfill(6) if text.isdigit() else text.removeprefix("#")
-    return f"#{digits.upper()}" if re.fullmatch(r"[0-9A-Fa-f]{6}", digits) else None
+    return (
+        f"#{digits.upper()}" if re.fullmatch(r"(?!F{6})[0-9A-F]{6}", digits.upper()) else None
+    )  # white is the default

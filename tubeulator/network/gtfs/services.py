@@ -25,7 +25,8 @@ class Working:
     route: str
     calls: Calls
     runs: int
-    seconds: list[float]  # of each hop, summed over the runs
+    seconds: list[float]  # of each hop, from departure to arrival, summed over the runs
+    stands: Sequence[float] = ()  # before each hop, likewise
 
     @property
     def hops(self) -> list[tuple[str, str]]:
@@ -35,21 +36,27 @@ class Working:
 def by_station(pattern: Pattern, station_of: Mapping[str, Station]) -> Working:
     """Two calls in a row at one station, as where a train reverses, become one."""
     calls: list[tuple[str, int]] = []
-    times: list[float] = []
-    reached_last = 0.0
-    for stop, access, time in zip(pattern.stops, pattern.access, pattern.departures.tolist()):
+    arrivals: list[float] = []
+    departures: list[float] = []
+    stands = [0.0] * len(pattern.stops) if pattern.stands is None else pattern.stands.tolist()
+    for stop, access, time, stand in zip(pattern.stops, pattern.access, pattern.departures.tolist(), stands):
         station = station_of[stop].id
         if calls and calls[-1][0] == station:
-            calls[-1], times[-1] = (station, calls[-1][1] | access), time
+            calls[-1], departures[-1] = (station, calls[-1][1] | access), time
         else:
             calls.append((station, access))
-            times.append(time)
-            reached_last = time
-    times[-1] = reached_last
+            arrivals.append(time - stand)
+            departures.append(time)
     # Nobody alights at the start or boards at the end. Ignoring those bars lets short workings match.
     calls[0] = (calls[0][0], calls[0][1] | ALIGHT)
     calls[-1] = (calls[-1][0], calls[-1][1] | BOARD)
-    return Working(pattern.route, tuple(calls), pattern.runs, [end - start for start, end in pairwise(times)])
+    running = [arrival - departure for departure, arrival in zip(departures, arrivals[1:])]
+    standing = [departure - arrival for arrival, departure in zip(arrivals[1:-1], departures[1:])]
+    return Working(pattern.route, tuple(calls), pattern.runs, running, [0, *standing])
+
+
+def is_rare(runs: int, line_runs: int) -> bool:
+    return runs <= min(RARE_RUNS, RARE_SHARE * line_runs)
 
 
 def build_services(
@@ -72,8 +79,9 @@ def build_services(
         longest = longest_patterns(needed)
         rare += len(runs) - len(needed)
         short += len(needed) - len(longest)
-        minutes = _hop_minutes(members)
-        services += (_service(line, calls, minutes) for calls in longest)
+        minutes = {hop: mean or UNTIMED_HOP_MINUTES for hop, mean in _mean_minutes(members, standing=False).items()}
+        stands = _mean_minutes(members, standing=True)
+        services += (_service(line, calls, minutes, stands) for calls in longest)
     if short:
         report.merged.append(f"Merged {counted(short, 'short working')} into longer services.")
     if rare:
@@ -81,19 +89,20 @@ def build_services(
     return tuple(services)
 
 
-def _hop_minutes(workings: Sequence[Working]) -> dict[tuple[str, str], float]:
+def _mean_minutes(workings: Sequence[Working], standing: bool) -> dict[tuple[str, str], float]:
+    """On each hop, or standing before it among the trains that do not start there."""
     seconds: dict[tuple[str, str], float] = defaultdict(float)
     runs: Counter[tuple[str, str]] = Counter()
     for working in workings:
-        for hop, total in zip(working.hops, working.seconds):
+        for hop, total in zip(working.hops[1:], working.stands[1:]) if standing else zip(working.hops, working.seconds):
             seconds[hop] += total
             runs[hop] += working.runs
-    return {hop: round(seconds[hop] / runs[hop] / 60, 1) or UNTIMED_HOP_MINUTES for hop in runs}
+    return {hop: round(seconds[hop] / runs[hop] / 60, 1) for hop in runs}
 
 
 def _without_oddities(runs: Counter[Calls], no_changing: Collection[str]) -> list[Calls]:
     """A rare pattern goes if the line's commoner ones can take a passenger over each of its hops."""
-    rare = min(RARE_RUNS, RARE_SHARE * runs.total())
+    total = runs.total()
     kept: list[Calls] = []
     boardings: dict[str, list[tuple[dict[str, int], int]]] = defaultdict(list)
 
@@ -102,7 +111,7 @@ def _without_oddities(runs: Counter[Calls], no_changing: Collection[str]) -> lis
 
     for calls in sorted(runs, key=lambda calls: (-runs[calls], -len(calls), calls)):
         stations = [station for station, _ in calls]
-        replaceable = runs[calls] <= rare and not any(station in no_changing for station in stations[1:-1])
+        replaceable = is_rare(runs[calls], total) and not any(station in no_changing for station in stations[1:-1])
         if replaceable and all(can_ride(*hop) for hop in pairwise(stations)):
             continue
         kept.append(calls)
@@ -113,12 +122,16 @@ def _without_oddities(runs: Counter[Calls], no_changing: Collection[str]) -> lis
     return kept
 
 
-def _service(line: str, calls: Calls, minutes: Mapping[tuple[str, str], float]) -> Service:
+def _service(
+    line: str, calls: Calls, minutes: Mapping[tuple[str, str], float], stands: Mapping[tuple[str, str], float]
+) -> Service:
     stops = tuple(station for station, _ in calls)
+    standing = (0, *(stands.get(hop, 0) for hop in pairwise(stops[1:])), 0)
     return Service(
         line=line,
         stops=stops,
         minutes=tuple(minutes[hop] for hop in pairwise(stops)),
         no_boarding=tuple(i for i, (_, access) in enumerate(calls) if not access & BOARD),
         no_alighting=tuple(i for i, (_, access) in enumerate(calls) if not access & ALIGHT),
+        stands=standing if any(standing) else (),
     )

@@ -1,8 +1,8 @@
 """Merging stops into stations."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from statistics import fmean
 
@@ -11,6 +11,7 @@ from tubeulator.network.geometry import distance_metres
 from tubeulator.network.gtfs.labels import unique_names
 from tubeulator.network.gtfs.report import ImportReport, counted, examples
 from tubeulator.network.gtfs.stops import Stops, bare_name, matching_name
+from tubeulator.network.gtfs.values import one_line
 from tubeulator.network.schema import MAX_STATIONS, Service, Station
 
 SAME_STATION_METRES = 350
@@ -23,6 +24,8 @@ class _Group:
     stops: list[str]
     patterns: set[int]
     has_parent: bool
+    agencies: set[str] = field(default_factory=set)
+    platform_names: set[str] = field(default_factory=set)
 
 
 def check_station_count(count: int) -> None:
@@ -33,8 +36,10 @@ def check_station_count(count: int) -> None:
         )
 
 
-def merge_stops(stops: Stops, patterns: Iterable[Sequence[str]], report: ImportReport) -> dict[str, Station]:
-    """The station of every stop in the patterns. Names are not yet unique."""
+def merge_stops(
+    stops: Stops, patterns: Iterable[Sequence[str]], report: ImportReport, agencies: Sequence[str] = ()
+) -> dict[str, Station]:
+    """The station of every stop in the patterns, whose `agencies` are in the same order. Names are not yet unique."""
     patterns_at = defaultdict(set)
     for number, pattern in enumerate(patterns):
         for stop in pattern:
@@ -46,6 +51,8 @@ def merge_stops(stops: Stops, patterns: Iterable[Sequence[str]], report: ImportR
         group.stops.append(stop)
         group.patterns |= patterns_at[stop]
         group.has_parent |= stops.has_station(stop)
+        group.agencies |= {agencies[number] for number in patterns_at[stop] if agencies}
+        group.platform_names |= {one_line(member.name) for member in stops.lineage(stop)} - {""}
     groups = _merge_namesakes(by_parent.values())
     stations = [_station(group) for group in groups]
 
@@ -71,13 +78,20 @@ def _merge_namesakes(groups: Iterable[_Group]) -> list[_Group]:
     by_name: dict[str, list[_Group]] = defaultdict(list)
     for group in sorted(groups, key=lambda group: (not group.has_parent, group.places[0].id)):
         namesakes = by_name[matching_name(group.places[0].name)]
-        # The feed's own stations stay apart, however close they are.
-        hosts = [] if group.has_parent else [host for host in namesakes if _same_station(host, group)]
+        # One agency's own stations stay apart, however close they are.
+        copies = (
+            host
+            for host in namesakes
+            if not group.has_parent or (group.agencies and not host.agencies & group.agencies)
+        )
+        hosts = [host for host in copies if _same_station(host, group)]
         if hosts:
             host = min(hosts, key=lambda host: distance_metres(host.places[0], group.places[0]))
             host.places += group.places
             host.stops += group.stops
             host.patterns |= group.patterns
+            host.agencies |= group.agencies
+            host.platform_names |= group.platform_names
         else:
             namesakes.append(group)
             merged.append(group)
@@ -103,7 +117,10 @@ def _station(group: _Group) -> Station:
         lat = round(fmean(place.lat for place in group.places), 6)
         east = fmean((place.lon - lon + 180) % 360 - 180 for place in group.places)
         lon = round((lon + east + 180) % 360 - 180, 6)
-    aliases = {*group.stops, *names, bare_name(name)} - {first.id, name}
+    aliases = {*group.stops, *(place.id for place in group.places), *names, *group.platform_names, bare_name(name)} - {
+        first.id,
+        name,
+    }
     return Station(id=first.id, name=name, lat=lat, lon=lon, aliases=tuple(sorted(aliases)))
 
 
@@ -128,7 +145,20 @@ def name_stations(
     def neighbour(station: str) -> str:
         return f"near {min(neighbours[station])}" if neighbours[station] else ""
 
-    names = unique_names({key: station.name for key, station in by_id.items()}, [lines, neighbour])
-    if renamed := [name for key, name in names.items() if name != by_id[key].name]:
+    # Gate_1 and Gate_2 keep their numbers if they are on one line, since nothing else tells them apart so well.
+    namesakes = Counter((bare_name(station.name), line) for key, station in by_id.items() for line in lines_at[key])
+    plain = {
+        key: station.name
+        if any(namesakes[bare_name(station.name), line] > 1 for line in lines_at[key])
+        else bare_name(station.name)
+        for key, station in by_id.items()
+    }
+    names = unique_names(plain, [lines, neighbour])
+    if renamed := [name for key, name in names.items() if name != plain[key]]:
         report.warnings.append(f"Renamed {len(renamed):,} stations that share names: {examples(renamed, 3)}.")
-    return tuple(by_id[key].model_copy(update={"name": names[key]}) for key in sorted(by_id))
+    return tuple(_renamed(by_id[key], names[key], plain[key]) for key in sorted(by_id))
+
+
+def _renamed(station: Station, name: str, plain: str) -> Station:
+    aliases = {*station.aliases, *[station.name] * (station.name != plain)} - {name}
+    return station.model_copy(update={"name": name, "aliases": tuple(sorted(aliases))})

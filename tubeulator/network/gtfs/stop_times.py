@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from tubeulator.errors import FeedError
-from tubeulator.network.gtfs.report import ImportReport
+from tubeulator.network.gtfs.report import ImportReport, counted
 from tubeulator.network.gtfs.stations import check_station_count
 from tubeulator.network.gtfs.stops import Stops, matching_name
-from tubeulator.network.gtfs.tables import Feed, Table
+from tubeulator.network.gtfs.tables import ON_DEMAND, Feed, Table
 from tubeulator.network.gtfs.trips import Trips
 from tubeulator.network.gtfs.values import codes, seconds, whole_numbers
 
@@ -45,7 +45,7 @@ def _read_calls(feed: Feed, trips: Trips, stops: Stops, report: ImportReport) ->
     stop_numbers = {stop: number for number, stop in enumerate(stops.ids)}
     seen_stops: set[int] = set()
     seen_stations: set[str] = set()
-    total, strays, first_stray = 0, 0, ""
+    total, strays, first_stray, on_demand = 0, 0, "", 0
     for table in feed.chunks("stop_times.txt"):
         trip = _look_up(table["trip_id"], trip_numbers)
         total += len(table)
@@ -53,6 +53,8 @@ def _read_calls(feed: Feed, trips: Trips, stops: Stops, report: ImportReport) ->
             strays += len(unknown)
             first_stray = first_stray or unknown.first_fault("trip_id", "is not in trips.txt")
         today = (trip >= 0) & (trip < len(trips.ids))
+        flexible = today & (table.rows[list(ON_DEMAND)] != "").any(axis="columns").to_numpy()
+        on_demand, today = on_demand + int(flexible.sum()), today & ~flexible
         if not today.any():
             continue
         calls = _to_calls(table.where(today), trip[today], stop_numbers)
@@ -64,6 +66,8 @@ def _read_calls(feed: Feed, trips: Trips, stops: Stops, report: ImportReport) ->
         check_station_count(len(seen_stations))
         yield calls
     report.tolerate(strays, total, "stop time", first_stray)
+    if on_demand:
+        report.dropped.append(f"Skipped {counted(on_demand, 'on-demand (Flex) row')} of stop_times.txt.")
 
 
 def _look_up(ids: pd.Series, numbers: dict[str, int]) -> np.ndarray:

@@ -30,17 +30,19 @@ class Layout:
 
 
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+ON_DEMAND = ("location_id", "location_group_id", "start_pickup_drop_off_window")  # the marks of a GTFS-Flex row
 LAYOUTS = {
     "agency.txt": Layout((), ("agency_id", "agency_name")),
     "calendar.txt": Layout(("service_id", *WEEKDAYS, "start_date", "end_date")),
     "calendar_dates.txt": Layout(("service_id", "date", "exception_type")),
     "frequencies.txt": Layout(("trip_id", "start_time", "end_time", "headway_secs")),
+    "pathways.txt": Layout(("from_stop_id", "to_stop_id"), ("is_bidirectional", "traversal_time", "length")),
     "routes.txt": Layout(
         ("route_id", "route_type"), ("agency_id", "route_short_name", "route_long_name", "route_color")
     ),
     "stop_times.txt": Layout(
         ("trip_id", "stop_id", "stop_sequence"),
-        ("arrival_time", "departure_time", "pickup_type", "drop_off_type"),
+        ("arrival_time", "departure_time", "pickup_type", "drop_off_type", *ON_DEMAND),
     ),
     "stops.txt": Layout(
         ("stop_id", "stop_name", "stop_lat", "stop_lon"),
@@ -54,7 +56,7 @@ LAYOUTS = {
             *("from_trip_id", "to_trip_id", "min_transfer_time"),
         ),
     ),
-    "trips.txt": Layout(("route_id", "service_id", "trip_id")),
+    "trips.txt": Layout(("route_id", "service_id", "trip_id"), ("block_id",)),
 }
 
 

@@ -1,17 +1,23 @@
-"""What transfers.txt says about changing between the network's lines."""
+"""What transfers.txt and pathways.txt say about changing between the network's lines."""
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import product
+from typing import NamedTuple
+
+import numpy as np
 
 from tubeulator.errors import FeedError
+from tubeulator.network.gtfs.options import DAY_SECONDS
+from tubeulator.network.gtfs.pathways import pathway_minutes
 from tubeulator.network.gtfs.patterns import Pattern
 from tubeulator.network.gtfs.report import ImportReport, counted
 from tubeulator.network.gtfs.stops import Stops
 from tubeulator.network.gtfs.tables import Feed
-from tubeulator.network.gtfs.values import DAY_SECONDS, codes, whole_numbers
-from tubeulator.network.schema import Line, Station
+from tubeulator.network.gtfs.values import codes, whole_numbers
+from tubeulator.network.schema import DEFAULT_CHANGE_MINUTES, Line, Station
 
 Pair = tuple[str, str]
 Berth = tuple[str, str]  # a stop and a route, where "" means any route
@@ -20,7 +26,36 @@ Verdicts = dict[Pair, float | None]
 
 FORBIDDEN = math.inf
 UNTIMED = -1.0
-_NOT_POSSIBLE = 3  # higher types are about staying on board
+SHORTEST_CHANGE, SHORTEST_HELD_CHANGE = 1.0, 0.5  # minutes: a published 0 s leaves out stepping across, and the wait
+_HELD = -0.5  # a timed transfer with no time: the second train waits for the first
+_TIMED, _NOT_POSSIBLE = 1, 3  # transfer types; higher ones are about staying on board
+
+
+class Directed(NamedTuple):
+    """A change within a station, between trains that go particular ways."""
+
+    station: str
+    lines: Pair
+    directions: Pair  # the station before, and the one after
+
+
+class Transfers(dict[Pair, Verdicts]):
+    """For each ordered pair of stations that the feed mentions, a station with itself included."""
+
+    def __init__(self) -> None:
+        self.quicker: dict[Directed, float] = {}  # than the verdict for the two lines, which is their longest
+
+
+@dataclass(eq=False)
+class _Calls:
+    """Of one route at one stop."""
+
+    stop: str
+    references: list[Berth]  # every way in which a row can refer to them, most specific first
+    before: set[str] = field(default_factory=set)  # stations
+    after: set[str] = field(default_factory=set)
+    arriving: list[tuple[Pattern, int]] = field(default_factory=list)
+    leaving: list[tuple[Pattern, int]] = field(default_factory=list)
 
 
 def read_transfers(
@@ -30,40 +65,61 @@ def read_transfers(
     station_of: Mapping[str, Station],
     line_of: Mapping[str, Line],
     report: ImportReport,
-) -> dict[Pair, Verdicts]:
-    """Verdicts for each ordered pair of stations that the file mentions, a station with itself included."""
-    routes_at = defaultdict(set)
-    for pattern in patterns:
-        for stop in pattern.stops:
-            routes_at[stop].add(pattern.route)
-    station_ids: dict[str, str] = {}
-    berths: dict[str, dict[str, list[list[Berth]]]] = defaultdict(lambda: defaultdict(list))
-    for stop, routes in routes_at.items():
-        lineage = [member.id for member in stops.lineage(stop)]
-        station_ids |= dict.fromkeys(lineage, station_of[stop].id)
-        for route in routes:
-            # Every way in which a row can refer to this route at this stop, most specific first.
-            references = [(place, named) for named in (route, "") for place in lineage]
-            berths[station_of[stop].id][line_of[route].id].append(references)
+) -> Transfers:
+    patterns = list(patterns)
+    station_ids = {member.id: station.id for stop, station in station_of.items() for member in stops.lineage(stop)}
+    calls: dict[str, dict[str, list[_Calls]]] = defaultdict(lambda: defaultdict(list))  # by station and line
+    for (stop, route), each in sorted(_calls_by_berth(patterns, stops, station_of).items()):
+        calls[station_of[stop].id][line_of[route].id].append(each)
+    route_of = {trip.trip: pattern.route for pattern in patterns for trip in pattern.trips}
+    rules = _read_rules(feed, stops, station_ids, route_of, report)
+    on_foot = pathway_minutes(feed, stops, station_of.keys(), report)
 
-    rules = _read_rules(feed, stops, station_ids, report)
-    transfers = {}
-    for start, end in sorted({(station_ids[source[0]], station_ids[target[0]]) for source, target in rules}):
-        transfers[start, end] = {
-            (from_line, to_line): _combine([_verdict(rules, *pair) for pair in product(sources, targets)])
-            for from_line, sources in sorted(berths[start].items())
-            for to_line, targets in sorted(berths[end].items())
-        }
+    transfers = Transfers()
+    mentioned = [*((source[0], target[0]) for source, target in rules), *on_foot]
+    for start, end in sorted({(station_ids[source], station_ids[target]) for source, target in mentioned}):
+        transfers[start, end] = {}
+        for (from_line, sources), (to_line, targets) in product(
+            sorted(calls[start].items()), sorted(calls[end].items())
+        ):
+            verdicts = {pair: _verdict(rules, on_foot, *pair) for pair in product(sources, targets)}
+            transfers[start, end][from_line, to_line] = longest = _combine(verdicts, start == end)
+            for directions, minutes in _by_directions(verdicts).items() if start == end else ():
+                if minutes < (DEFAULT_CHANGE_MINUTES if longest in (None, UNTIMED) else longest):  # type: ignore[operator]
+                    transfers.quicker[Directed(start, (from_line, to_line), directions)] = minutes
     return transfers
 
 
+def _calls_by_berth(
+    patterns: Sequence[Pattern], stops: Stops, station_of: Mapping[str, Station]
+) -> dict[Berth, _Calls]:
+    found: dict[Berth, _Calls] = {}
+    for pattern in patterns:
+        stations = [station_of[stop].id for stop in pattern.stops]
+        for i, stop in enumerate(pattern.stops):
+            if (stop, pattern.route) not in found:
+                references = [(place.id, route) for route in (pattern.route, "") for place in stops.lineage(stop)]
+                found[stop, pattern.route] = _Calls(stop, references)
+            calls = found[stop, pattern.route]
+            if before := next((station for station in reversed(stations[:i]) if station != stations[i]), None):
+                calls.before.add(before)
+                calls.arriving.append((pattern, i))
+            if after := next((station for station in stations[i:] if station != stations[i]), None):
+                calls.after.add(after)
+                calls.leaving.append((pattern, i))
+    return found
+
+
 def _read_rules(
-    feed: Feed, stops: Stops, in_use: Mapping[str, str], report: ImportReport
+    feed: Feed, stops: Stops, in_use: Collection[str], route_of: Mapping[str, str], report: ImportReport
 ) -> dict[tuple[Berth, Berth], float]:
+    """A timed transfer between two trips stands for their routes. Other rows about trips are too particular."""
     table = feed.table("transfers.txt")
+    types = codes(table, "transfer_type", range(6), blank=0)
     by_trip = (table["from_trip_id"] != "") | (table["to_trip_id"] != "")
-    general = table.where(~by_trip & (codes(table, "transfer_type", range(6), blank=0) <= _NOT_POSSIBLE))
-    if ignored := len(table) - len(general):
+    held = (types == _TIMED) & table["from_trip_id"].isin(list(route_of)) & table["to_trip_id"].isin(list(route_of))
+    general = table.where((~by_trip | held) & (types <= _NOT_POSSIBLE))
+    if ignored := int((types <= _NOT_POSSIBLE).sum()) - len(general):
         report.dropped.append(f"Dropped {counted(ignored, 'row')} of transfers.txt about particular trips.")
     for column in ("from_stop_id", "to_stop_id"):
         if strays := general.where(~general[column].isin(stops.ids)):
@@ -76,30 +132,69 @@ def _read_rules(
     if too_long := used.where(seconds > DAY_SECONDS):
         raise FeedError(too_long.first_fault("min_transfer_time", "seconds is more than a day"))
     rules: dict[tuple[Berth, Berth], float] = {}
-    sources = zip(used["from_stop_id"], used["from_route_id"])
-    targets = zip(used["to_stop_id"], used["to_route_id"])
-    types = codes(used, "transfer_type", range(6), blank=0)
-    for key, kind, time in zip(zip(sources, targets), types, seconds.tolist()):
-        verdict = FORBIDDEN if kind == _NOT_POSSIBLE else UNTIMED if time < 0 else round(time / 60, 1)
-        rules[key] = max(verdict, rules.get(key, verdict))
+    sources, targets = (
+        zip(used[f"{end}_stop_id"], map(route_of.get, used[f"{end}_trip_id"], used[f"{end}_route_id"]))
+        for end in ("from", "to")
+    )
+    for key, kind, time in zip(
+        zip(sources, targets), codes(used, "transfer_type", range(6), blank=0), seconds.tolist()
+    ):
+        verdict = UNTIMED if time < 0 else round(time / 60, 1)
+        verdict = FORBIDDEN if kind == _NOT_POSSIBLE else _HELD if kind == _TIMED and time <= 0 else verdict
+        rules[key] = max(verdict, rules.get(key, verdict))  # type: ignore[index, arg-type]
     return rules
 
 
 def _verdict(
-    rules: Mapping[tuple[Berth, Berth], float], sources: Sequence[Berth], targets: Sequence[Berth]
+    rules: Mapping[tuple[Berth, Berth], float], on_foot: Mapping[Pair, float], source: _Calls, target: _Calls
 ) -> float | None:
-    """The most specific row decides. If it has no time, a more general row may supply one."""
-    keys = [key for key in product(sources, targets) if key in rules]
+    """The most specific row decides. If it says nothing of the time, a more general row or a pathway may."""
+    keys = [key for key in product(source.references, target.references) if key in rules]
     keys.sort(key=lambda key: (not key[0][1]) + (not key[1][1]))
-    if not keys:
-        return None
-    if rules[keys[0]] != UNTIMED:
-        return rules[keys[0]]
-    return next((rules[key] for key in keys if UNTIMED < rules[key] < FORBIDDEN), UNTIMED)
-
-
-def _combine(verdicts: Sequence[float | None]) -> float | None:
-    """Over the platforms and directions of two lines: forbidden if all are, or else the longest time."""
-    if all(verdict == FORBIDDEN for verdict in verdicts):
+    found = [rules[key] for key in keys]
+    if found[:1] == [_HELD]:
+        return _real_wait(source, target)
+    if found[:1] == [FORBIDDEN]:
         return FORBIDDEN
-    return max((verdict for verdict in verdicts if verdict is not None and verdict < FORBIDDEN), default=None)
+    minutes = next((each for each in found if 0 <= each < FORBIDDEN), on_foot.get((source.stop, target.stop)))
+    return max(minutes, SHORTEST_CHANGE) if minutes is not None else UNTIMED if found else None
+
+
+def _real_wait(source: _Calls, target: _Calls) -> float:
+    """The median, for the passengers of each train, until the next one leaves."""
+    arrivals, departures = (
+        np.sort(np.concatenate([[], *(pattern.times_at(i, arriving) for pattern, i in calls)]))
+        for calls, arriving in ((source.arriving, True), (target.leaving, False))
+    )
+    if source is target or not len(departures) or not len(arrivals := arrivals[arrivals <= departures[-1]]):
+        return UNTIMED
+    waits = departures[departures.searchsorted(arrivals)] - arrivals
+    return max(round(float(np.median(waits)) / 60, 1), SHORTEST_HELD_CHANGE)
+
+
+def _combine(verdicts: Mapping[tuple[_Calls, _Calls], float | None], within_station: bool) -> float | None:
+    """Over the platforms and directions of two lines: forbidden if all are, or else the longest time.
+
+    Within a station, platforms of which nothing is said take the usual time.
+    """
+    if all(verdict == FORBIDDEN for verdict in verdicts.values()):
+        return FORBIDDEN
+    longest = max((each for each in verdicts.values() if each is not None and each < FORBIDDEN), default=None)
+    unsaid = (
+        each in (None, UNTIMED) and a.stop != b.stop and a.before and b.after for (a, b), each in verdicts.items()
+    )
+    return (
+        UNTIMED
+        if within_station and longest is not None and longest < DEFAULT_CHANGE_MINUTES and any(unsaid)
+        else longest
+    )
+
+
+def _by_directions(verdicts: Mapping[tuple[_Calls, _Calls], float | None]) -> dict[Pair, float]:
+    """The longest time for each way in and way out."""
+    longest: dict[Pair, float] = {}
+    for (source, target), verdict in verdicts.items():
+        minutes = DEFAULT_CHANGE_MINUTES if verdict is None or verdict == UNTIMED else verdict
+        for directions in product(source.before, target.after):
+            longest[directions] = max(minutes, longest.get(directions, 0))
+    return {directions: minutes for directions, minutes in longest.items() if directions[0] != directions[1]}

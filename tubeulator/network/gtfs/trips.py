@@ -2,16 +2,17 @@
 
 import datetime
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
 from tubeulator.errors import FeedError
 from tubeulator.network.gtfs.calendar import Calendar, ordinary_day
+from tubeulator.network.gtfs.options import DAY_SECONDS
 from tubeulator.network.gtfs.report import ImportReport, counted
 from tubeulator.network.gtfs.tables import Feed, Table
-from tubeulator.network.gtfs.values import DAY_SECONDS, seconds, whole_numbers
+from tubeulator.network.gtfs.values import seconds, whole_numbers
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,8 @@ class Trips:
     routes: list[str]
     runs: list[int]
     other_ids: list[str]  # of other days and route types
+    blocks: list[str] = field(default_factory=list)
+    headways: dict[str, list[range]] = field(default_factory=dict)  # when each template sets off, in seconds
 
 
 def read_trips(
@@ -43,7 +46,9 @@ def read_trips(
             raise FeedError(problem)
         report.warnings.append(f"Found no service days for {counted(len(undated), 'trip')}. The first: {problem}")
 
-    rows = trips.rows.assign(runs=_runs(feed, trips))
+    headways = _headways(feed, trips)
+    template_runs = pd.Series({trip: sum(map(len, spans)) for trip, spans in headways.items()}, dtype=np.int64)
+    rows = trips.rows.assign(runs=template_runs.reindex(trips["trip_id"], fill_value=1).to_numpy())
     runs_by_day = calendar.runs_by_day(rows.groupby("service_id")["runs"].sum())
     if runs_by_day.empty:
         raise FeedError("calendar.txt and calendar_dates.txt give the chosen routes no day of service.")
@@ -60,15 +65,17 @@ def read_trips(
     if resting := len(rows) - len(running):
         report.dropped.append(f"Dropped {counted(resting, 'trip')} of other days; --day chooses another day.")
     others = table["trip_id"].drop(running.index).tolist()
-    return Trips(day, running["trip_id"].tolist(), running["route_id"].tolist(), running["runs"].tolist(), others)
+    ids, routes, runs, blocks = (running[column].tolist() for column in ("trip_id", "route_id", "runs", "block_id"))
+    return Trips(day, ids, routes, runs, others, blocks, headways)
 
 
-def _runs(feed: Feed, trips: Table) -> np.ndarray:
-    """One run, or for a template as many as its headways give."""
+def _headways(feed: Feed, trips: Table) -> dict[str, list[range]]:
     table = feed.table("frequencies.txt")
     table = table.where(table["trip_id"].isin(trips["trip_id"]) & ~table.rows.duplicated())
-    span = seconds(table, "end_time") - seconds(table, "start_time")
-    span = np.where(span < 0, span % DAY_SECONDS, span)  # 23:00 to 01:00
-    runs = np.ceil(span / whole_numbers(table, "headway_secs", least=1)).clip(min=1).astype(np.int64)
-    by_trip = pd.Series(runs, index=table.rows.index).groupby(table["trip_id"]).sum()
-    return by_trip.reindex(trips["trip_id"], fill_value=1).to_numpy()
+    starts = seconds(table, "start_time").astype(np.int64)
+    spans = seconds(table, "end_time").astype(np.int64) - starts
+    spans = np.where(spans < 0, spans % DAY_SECONDS, spans).clip(min=1)  # 23:00 to 01:00
+    headways: dict[str, list[range]] = {}
+    for trip, start, span, gap in zip(table["trip_id"], starts, spans, whole_numbers(table, "headway_secs", least=1)):
+        headways.setdefault(trip, []).append(range(start, start + span, gap))
+    return headways

@@ -10,7 +10,6 @@ import numpy as np
 from tubeulator.network.gtfs.options import to_date
 from tubeulator.network.gtfs.tables import Table
 
-DAY_SECONDS = 24 * 3600
 _WHOLE_NUMBER = re.compile(r"\+?(\d{1,15})(?:[.,]0*)?")
 _TIME = re.compile(r"(\d{1,3}):([0-5]?\d)(?::([0-5]?\d|60)(?:[.,]0+)?)?\s*([AP]M)?", re.IGNORECASE)
 
