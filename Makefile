@@ -22,6 +22,7 @@ test-install: .venv/installed
 	$(BIN)/pytest -m install
 
 .venv/installed: requirements.txt pyproject.toml
+	@$(PYTHON) scripts/check_python.py
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --disable-pip-version-check -r requirements.txt
 	$(BIN)/pip install --disable-pip-version-check --no-deps -e .

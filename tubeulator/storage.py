@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 import uuid
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from tubeulator.errors import TubeulatorError
 
 MAX_DOCUMENT_BYTES = 200 * 2**20
 SIGNATURE_BYTES = 4096
+REPLACE_PAUSES = (0.01, 0.05, 0.2, 0.5, 1)  # seconds
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -24,11 +26,23 @@ def write_atomically(path: Path, content: bytes) -> None:
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
-            partial.replace(path)
+            _replace(partial, path)
         finally:
             partial.unlink(missing_ok=True)
     except OSError as error:
         raise TubeulatorError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def _replace(partial: Path, path: Path) -> None:
+    """Windows refuses while another process is reading the file, which a page does only for a moment."""
+    for pause in REPLACE_PAUSES:
+        try:
+            partial.replace(path)
+        except PermissionError:
+            time.sleep(pause)
+        else:
+            return
+    partial.replace(path)
 
 
 def may_replace(path: Path, signature: bytes) -> bool:
@@ -51,7 +65,8 @@ def read_document(path: Path, kind: str, newest: int, error: type[TubeulatorErro
     except OSError as cause:
         raise error(f"Cannot read {path}: {cause.strerror}.") from cause
     except (ValueError, RecursionError) as cause:
-        raise error(f"{path} is damaged or is not a Tubeulator {kind}: it is not complete JSON.") from cause
+        where = f" ({cause.msg.lower()}, at line {cause.lineno})" if isinstance(cause, json.JSONDecodeError) else ""
+        raise error(f"{path} is damaged or is not a Tubeulator {kind}: it is not complete JSON{where}.") from cause
     if not isinstance(document, dict) or document.pop("format", None) != f"tubeulator-{kind}":
         raise error(f"{path} is not a Tubeulator {kind}.")
     version = document.pop("format_version", None)
@@ -71,7 +86,13 @@ def format_header(kind: str, version: int) -> dict[str, Any]:
 
 def first_problem(error: ValidationError) -> str:
     """One line that names the first invalid field."""
-    problem = error.errors()[0]
+    problem = error.errors(include_input=False, include_url=False)[0]
     field = ".".join(str(part) for part in problem["loc"])
-    message = problem["msg"].removeprefix("Value error, ")
+    message, limits = problem["msg"].removeprefix("Value error, "), problem.get("ctx", {})
+    if problem["type"] == "too_long":
+        message = f"there may be at most {limits['max_length']:,}"
+    elif problem["type"] == "too_short":
+        message = f"there must be at least {limits['min_length']:,}"
+    elif problem["type"] == "tuple_type":
+        message = "it must be a list"
     return f"{field}: {message}" if field else message

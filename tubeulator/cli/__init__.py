@@ -1,5 +1,6 @@
 """The command line, a file per group of commands. Each imports what it needs, so that `--help` starts at once."""
 
+import io
 import sys
 import warnings
 
@@ -20,6 +21,8 @@ def cli() -> None:
 
 def main() -> None:
     warnings.formatwarning = lambda message, *where, **more: f"{message}\n"  # type: ignore[assignment]
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for a name that the terminal's encoding lacks
     try:
         cli(prog_name="tubeulator")
     except TubeulatorError as error:

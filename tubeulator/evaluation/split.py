@@ -1,6 +1,7 @@
 """Which pairs are for training, validation and test."""
 
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
@@ -47,6 +48,16 @@ class Splits:
     @cached_property
     def test(self) -> References:
         return self._routable(self._test, "test on")
+
+    def first(self, part: Literal["train", "validation", "test"], count: int | None) -> References:
+        """The head of a part. On a large network, no routes are found for the rest of it."""
+        pairs, asked = getattr(self, f"_{part}"), count
+        while asked and asked < len(pairs) and self.automaton.topology.size > ALL_PAIRS_UP_TO:
+            references = all_references(self.automaton, pairs[:asked])
+            if len(routable := references.take(references.exists[:, 0])) >= (count or 0):
+                return routable.take(slice(count))
+            asked *= 4
+        return getattr(self, part).take(slice(count))
 
     def _routable(self, pairs: np.ndarray, purpose: str) -> References:
         references = all_references(self.automaton, pairs)

@@ -8,7 +8,7 @@ from pydantic import Field, ValidationError
 from tubeulator.errors import ConfigError
 from tubeulator.network.files import earlier_fingerprints
 from tubeulator.paths import DATA, user_folder
-from tubeulator.storage import first_problem, format_header, read_document, write_atomically
+from tubeulator.storage import first_problem, format_header, may_replace, read_document, write_atomically
 from tubeulator.store.manifest import Metrics, NetworkStamp, Part
 
 FORMAT_VERSION = 1
@@ -45,6 +45,8 @@ def user_results() -> Path:
 
 def save_result(result: ExperimentResult, folder: Path) -> Path:
     path = folder / f"{result.name}.json"
+    if not may_replace(path, b"tubeulator-experiment"):
+        raise ConfigError(f"{path} exists, and is not an experiment's result. Choose another --out.")
     document = format_header("experiment", FORMAT_VERSION) | result.model_dump()
     write_atomically(path, json.dumps(document, indent=1).encode() + b"\n")
     return path

@@ -18,8 +18,12 @@ MINUTES_PER_NAT = 4.0
 
 class NearMisses:
     def __init__(self, automaton: Automaton) -> None:
-        self._size = size = automaton.topology.size
-        self._to_go = (automaton.costs_to_go(automaton.endings_at(np.arange(size))) / MINUTE).astype(np.float32)
+        self._automaton, self._size = automaton, automaton.topology.size
+        # [destinations, states]. A row is filled, and so takes memory, when it is first needed.
+        self._to_go, self._filled = (
+            np.empty((self._size, len(automaton.states)), np.float32),
+            np.zeros(self._size, bool),
+        )
         # The last hop stands in for the train that the passenger is on, which is close enough for a ranking.
         onward: dict[Any, dict[int, float]] = {}
         for source, target, cost in zip(automaton.sources, automaton.targets.tolist(), automaton.costs / MINUTE):
@@ -33,6 +37,9 @@ class NearMisses:
 
     def targets(self, previous: np.ndarray, at: np.ndarray, destination: np.ndarray, allowed: np.ndarray) -> np.ndarray:
         """[rows, stations], summing to 1 over the allowed stations. `previous` is NOWHERE at the origin."""
+        for new in np.unique(destination[~self._filled[destination]])[:, None]:
+            self._to_go[new] = self._automaton.costs_to_go(self._automaton.endings_at(new)) / MINUTE
+            self._filled[new] = True
         turn = self._keys.searchsorted(self._key(previous, at))
         row, column = (self._states[turn] != PAD).nonzero()
         state = self._states[turn[row], column]
