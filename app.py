@@ -12,7 +12,7 @@ from tubeulator.ui.example_row import example_row
 from tubeulator.ui.journey_controls import Request, journey_controls, possible_journey, requested_journey
 from tubeulator.ui.page import Page, explained, open_page
 from tubeulator.ui.player import play_button, player
-from tubeulator.ui.sides import read_setups, side_controls, side_names
+from tubeulator.ui.sides import read_setups, rounds_control, side_controls, side_names
 
 INTRODUCTION = (
     "Two neural networks each propose a *beam*: a ranked list of likely routes. Click a row or a route to select it, "
@@ -50,13 +50,18 @@ def compare(page: Page, request: Request, journey: Journey, display: Display) ->
     sentence.html(f'<p class="verdict">{html_text(words)}</p>')
 
     framed = likely_stations(journey, [side.outcomes for side in sides.values()]) | {*references[0].itinerary.stations}
+    if any(setup.rounds is not None for setup in setups.values()):  # a map that holds still while the wave spreads
+        framed = likely_stations(journey, []) | {*references[0].itinerary.stations}
     if playing:
         player(page, journey, sides, framed)
     else:
-        framed = framed.union(*(side.outcomes[side.selected].stations for side in sides.values()))
+        framed = framed.union(
+            *(s.outcomes[s.selected].stations for s in sides.values() if setups[s.key].rounds is None)
+        )
         for key, side in sides.items():
             with columns[key]:
                 beam_panel.show_map(page, journey, display, framed, references[0], side, key)
+                rounds_control(page, setups[key], journey)
     beam_panel.map_key(page)
     for key, column in zip(url.SIDES, st.columns(2, gap="medium")):
         if side := sides.get(key):

@@ -1,4 +1,4 @@
-"""Time and memory on synthetic networks of London's size and ten times it, each in a process of its own."""
+"""Time and memory on synthetic networks from London's size to the largest allowed, each in a process of its own."""
 
 import json
 import math
@@ -13,7 +13,7 @@ import numpy as np
 
 from tubeulator.network.schema import Line, Network, Service, Station
 
-SIZES = (272, 2720)
+SIZES = (272, 2720, 4970)
 
 
 def synthetic_network(stations: int) -> Network:
@@ -62,11 +62,13 @@ def measure(size: int) -> dict[str, str]:
     for journey in journeys:
         reference_routes(automaton, journey)
     lap("One exact query", len(journeys))
-    splits = Splits(automaton)
-    figures["Training pairs"] = f"{len(splits.train):,}"
-    lap("Their reference routes")
-    trainer = Trainer(make_config("gru", "quick"), splits)
-    clock = time.process_time()
+    navigator = Router(automaton, "navigator")
+    figures["The navigator's edges"], clock = f"{len(automaton.sources):,}", time.process_time()
+    rounds = [navigator.explain_journey(journey, inspect=False).rounds or 0 for journey in journeys]
+    lap("One beam-20 query, navigator", len(journeys))
+    figures |= {"Its rounds": f"{np.mean(rounds):.0f}", "Peak memory so far": peak_memory()}
+    trainer = Trainer(make_config("gru", "quick", {"epochs": 1, "epoch_routes": 2560}), Splits(automaton))
+    lap("Preparing to train on 2,560 routes")
     for batch in islice(trainer.examples.epoch(random), 10):
         trainer.take_step(batch, 1e-3, random)
     lap("One GRU training step", 10)
@@ -74,8 +76,12 @@ def measure(size: int) -> dict[str, str]:
     for journey in journeys:
         beam_search(policy, [journey], Settings(20))
     lap("One beam-20 search, barely trained", len(journeys))
+    return figures | {"Peak memory": peak_memory()}
+
+
+def peak_memory() -> str:
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return figures | {"Peak memory": f"{peak / 1e6:,.0f} MB"}
+    return f"{peak / 1e6:,.0f} MB"
 
 
 def rows() -> Iterator[tuple[str, ...]]:
@@ -83,7 +89,7 @@ def rows() -> Iterator[tuple[str, ...]]:
     for i, name in enumerate(columns[0]):
         yield name, *(column[name] for column in columns)
         if not i:
-            yield ("---",) * 3
+            yield ("---",) * (1 + len(SIZES))
 
 
 if __name__ == "__main__":

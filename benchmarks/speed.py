@@ -53,6 +53,7 @@ def rows() -> Iterator[Row]:
     yield memory_growth(splits)  # first, before other work leaves freed memory for it to reuse
     yield one_query(splits, "gru", 0.5)
     yield one_query(splits, "hybrid", 1)
+    yield navigator_query(splits)
     yield reference_routes(splits)
     yield hybrid_training(splits)
     yield from transformer_search(splits)
@@ -85,6 +86,14 @@ def one_query(splits: Splits, model: str, target: float) -> Row:
         f"{ours / baseline:.2f}× its time",
         verdict,
     )
+
+
+def navigator_query(splits: Splits) -> Row:
+    navigator, hybrid = Router.load("navigator"), Router.load("hybrid")
+    pairs = [[navigator.topology.stations[end].id for end in pair] for pair in splits.test.pairs[:400:2].tolist()]
+    ours, baseline = 1e3 * in_turns(lambda pair: navigator.routes(*pair), lambda pair: hybrid.routes(*pair), pairs)
+    ratio, verdict = f"{ours / baseline:.2f}× its time", f"≤ 3×: {'met' if ours <= 3 * baseline else 'MISSED'}"
+    return "One beam-20 query, navigator", f"{ours:.1f} ms", f"{baseline:.1f} ms", ratio, verdict
 
 
 def reference_routes(splits: Splits) -> Row:

@@ -4,37 +4,29 @@ import streamlit as st
 
 from tubeulator.markup import markdown_text
 from tubeulator.models.config import DECODERS
-from tubeulator.network.gtfs import DEFAULT_WALK_METRES
 from tubeulator.store.catalogue import runs_folder
 from tubeulator.ui import uploads, url
 from tubeulator.ui.beam_panel import map_key
-from tubeulator.ui.page import PAGES, Page, download, explained, open_page
+from tubeulator.ui.evaluating import show_progress
+from tubeulator.ui.page import PAGES, Page, download, explained, open_page, visitor
+from tubeulator.ui.upload_form import in_page_terms, upload_form
 from tubeulator.wording import counted, model_label
 
 INTRODUCTION = (
-    "Most transit agencies publish their timetables as a GTFS feed. Upload one to see its map and route on it exactly, "
-    "then train a model for every other page. An upload is in your link only: nobody else's list of networks changes."
+    "Most transit agencies publish their timetables as a GTFS feed. Upload one, and the navigator routes on it at "
+    "once. It stays in this browser's list of networks, and in nobody else's."
 )
 HEIGHT = 540
 
 
-def upload_form() -> None:
-    with st.form("import"):
-        feed = st.file_uploader("GTFS feed", type="zip")
-        with st.expander("Options"):
-            types = st.text_input("Route types", placeholder="Urban rail. Or: bus, tram, ferry, all, 0,1,400-499")
-            day = st.text_input("Service day", placeholder="An ordinary weekday. Or: YYYY-MM-DD")
-            encoding = st.text_input("Text encoding", placeholder="Detected. Or, for example: cp1250")
-            metres = st.number_input("Join stations by a walk within (metres)", 0, 2000, int(DEFAULT_WALK_METRES), 50)
-        submitted = st.form_submit_button("Import", type="primary")
-    if submitted and feed is None:
-        st.info("Choose a feed's zip file first.")
-    elif submitted and feed:
-        typed = {"route_types": types, "day": day, "encoding": encoding}
-        with explained(), st.spinner("Reading the feed…"):
-            options = {name: text.strip() for name, text in typed.items() if text.strip()} | {"walk_metres": metres}
-            url.write({"network": uploads.import_feed(feed.name, feed.getvalue(), options)}, list(st.query_params))
-            st.rerun()
+@st.dialog("Remove this upload?")
+def confirm_removal(page: Page) -> None:
+    st.markdown(markdown_text(f"{page.topology.network.title} and the models trained on it here will be deleted."))
+    if st.button("Remove it", type="primary"):
+        uploads.remove(visitor(), page.network)
+        st.session_state["linked-uploads"].discard(page.network)
+        url.write({}, list(st.query_params))
+        st.rerun()
 
 
 def training(page: Page) -> None:
@@ -48,15 +40,8 @@ def training(page: Page) -> None:
             uploads.start_training(page.network_file, decoder, folder)
             st.rerun()
 
-    @st.fragment(run_every=1)
-    def progress() -> None:
-        if not uploads.is_training(folder):
-            st.rerun()
-        status = uploads.training_status(folder)
-        st.progress(float(status.share), markdown_text(status.activity))
-
     if uploads.is_training(folder):
-        progress()
+        show_progress(folder)
     elif done:
         name, entry = next(item for item in page.models.items() if item[1].folder == folder)
         assert entry.manifest and entry.manifest.evaluation
@@ -65,7 +50,7 @@ def training(page: Page) -> None:
             markdown_text(f"{name} is ready: {scores.greedy:.1%} greedy on {counted(scores.pairs, 'test journey')}.")
         )
     elif words := uploads.last_words(folder):
-        st.error(markdown_text(f"Training stopped. {words}"))
+        st.error(markdown_text(f"Training stopped. {words} Press Train to go on from the last whole epoch."))
 
 
 with open_page("Your city", INTRODUCTION) as page:
@@ -88,7 +73,7 @@ with open_page("Your city", INTRODUCTION) as page:
         st.text(", ".join(sizes))
         if report := [*uploads.import_report(page.network), *network.notes]:
             with st.expander("What was kept, merged and dropped"):
-                st.text("\n\n".join(report))
+                st.text(in_page_terms("\n\n".join(report)))
         with explained():
             training(page)
         with st.container(horizontal=True, vertical_alignment="center"):
@@ -99,3 +84,7 @@ with open_page("Your city", INTRODUCTION) as page:
                 query_params=url.shared_parameters(),
             )
             download("Network file", page.network_file.read_bytes, "network.json")
+            if page.network in uploads.owned_by(visitor()) and st.button(
+                "Remove", type="tertiary", icon=":material/delete:"
+            ):
+                confirm_removal(page)

@@ -7,6 +7,7 @@ from tubeulator.analysis.stress import TEST_NAMES, stress_by_length
 from tubeulator.evaluation.metrics import METRICS
 from tubeulator.plots.charts import accuracy as charts
 from tubeulator.ui import cache, url
+from tubeulator.ui.evaluating import offer_evaluations
 from tubeulator.ui.page import chart, csv_button, explained, open_page, show_table
 
 INTRODUCTION = (
@@ -15,6 +16,7 @@ INTRODUCTION = (
 )
 
 with open_page("Journey length", INTRODUCTION) as page:
+    offer_evaluations(page)
     picker, measure = st.columns([2, 2], vertical_alignment="bottom")
     with picker:
         chosen = page.models_picker(page.with_snapshots(page.finished), [page.model_on("left"), page.model_on("right")])

@@ -123,7 +123,7 @@ def inspect(page: Page, journey: Journey, width: int | None) -> None:
 
 
 with open_page("Step by step", INTRODUCTION) as page:
-    page.require_models(page.finished)
+    page.require_models(page.usable)
     request = journey_controls(page)
     if journey := possible_journey(page, request):
         inspect(page, journey, request.beam)

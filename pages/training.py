@@ -5,6 +5,7 @@ import streamlit as st
 from tubeulator.analysis.training import history_table, runs_table, settings_table
 from tubeulator.evaluation.split import split_pairs
 from tubeulator.markup import markdown_text
+from tubeulator.models.config import NAVIGATOR
 from tubeulator.plots.charts import training as training_charts
 from tubeulator.plots.palette import model_html
 from tubeulator.store.catalogue import Entry, checkpoints_for, is_running
@@ -20,9 +21,7 @@ INTRODUCTION = (
 
 
 def progress_of(models: dict[str, Entry]) -> list[tuple[str, int, bool, bool]]:
-    return [
-        (name, len(e.manifest.history), e.finished, is_running(e.folder)) for name, e in models.items() if e.manifest
-    ]
+    return [(name, len(e.manifest.history), e.usable, is_running(e.folder)) for name, e in models.items() if e.manifest]
 
 
 @st.fragment(run_every=3)
@@ -73,7 +72,9 @@ with open_page("Training", INTRODUCTION) as page:
     with st.container(key="run-notices"):
         watch(page, progress_of(page.models))
     runs = {name: entry.manifest for name, entry in page.models.items() if entry.manifest}
-    own = [name for name, entry in page.models.items() if not entry.bundled or not entry.finished][-3:]
+    own = [name for name, entry in page.models.items() if name != NAVIGATOR and not (entry.bundled and entry.usable)][
+        -3:
+    ]
     sides = [name if name in runs else split_snapshot(name)[0] for name in map(page.model_on, url.SIDES)]
     picker, axis = st.columns([3, 1], vertical_alignment="bottom")
     with picker:

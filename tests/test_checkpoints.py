@@ -5,7 +5,7 @@ import pytest
 
 from tests.conftest import ROOT
 from tubeulator.evaluation.measure import free_running
-from tubeulator.evaluation.metrics import METRICS, summarise
+from tubeulator.evaluation.metrics import METRICS, STRESS_TESTS, summarise
 from tubeulator.evaluation.split import Splits
 from tubeulator.evaluation.stress import stress_cases, stress_table
 from tubeulator.routing.bulk import all_references
@@ -21,6 +21,8 @@ TARGETS = {
     ("transformer", "london"): {"top1": 0.995},
     ("change", "london"): {"top1": 0.97},
     ("line", "london"): {"top1": 0.97},
+    ("navigator", "london"): {"top1_within_1min": 0.995},
+    ("navigator", "london-rail"): {"top1_within_1min": 0.995},
     ("gru-unmasked", "london"): {},
     ("gru-published", "london"): {},
     ("hybrid-published", "london"): {},
@@ -31,6 +33,8 @@ DISRUPTED_TARGETS = {
     ("hybrid", "london"): {"closed": 0.97, "suspended": 0.97, "delayed": 0.97, "shut": 0.93, "three": 0.70},
     ("gru", "london"): {"closed": 0.93, "suspended": 0.93, "delayed": 0.93, "shut": 0.88, "three": 0.60},
     ("hybrid", "london-rail"): {"closed": 0.9, "suspended": 0.9},
+    ("navigator", "london"): dict.fromkeys(STRESS_TESTS, 0.99),
+    ("navigator", "london-rail"): dict.fromkeys(STRESS_TESTS, 0.99),
 }
 
 

@@ -195,8 +195,8 @@ def test_a_run_appears_while_it_trains_and_in_the_pickers_afterwards(tmp_path):
             seen.append(visit(network=name).selectbox(key="left").options)
 
     train(automaton_of(town()), tiny_config(), "quick", tmp_path / "mine", report=look)
-    assert seen == [["1 of 2"], ["Exact router"]]
-    assert visit(network=name).selectbox(key="left").options == ["mine", "Exact router"]
+    assert seen == [["14 of 14", "1 of 2"], ["Navigator", "Exact router"]]
+    assert visit(network=name).selectbox(key="left").options == ["Navigator", "mine", "Exact router"]
 
 
 def test_users_text_stays_text(tmp_path):

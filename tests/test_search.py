@@ -113,7 +113,7 @@ def test_routes_obey_every_rule_on_random_networks(decoder, seed):
             named = tuple(ids[station] for station in route)
             assert (route[0], route[-1]) == (origin, destination) and set(pairwise(named)) <= hops
             assert set(journey.via) <= set(route) and avoid not in route and not journey.closed & set(pairwise(route))
-            assert len(set(route)) == len(route) or (found.retried and journey.via)
+            assert len(set(route)) == len(route)
             assert (itinerary.minutes, itinerary.changes) == brute_price(network, named)
 
 

@@ -111,6 +111,18 @@ class Explanation:
         """[steps, heads, disruptions], in the order of `disruptions`. The rest of each head goes to none of them."""
         return self._stacked(rank, "disruption_attention")
 
+    def wave(self) -> pd.Series | None:
+        """The navigator's: by station id, the round in which it first heard of the destination, if it ever did."""
+        if not (self.beam.trace and self.beam.trace.waves):
+            return None
+        ids = pd.Index([station.id for station in self.automaton.topology.stations], name="id")
+        return pd.Series(self.beam.trace.waves[-1].reached, ids, "Int64", "round").replace(-1, pd.NA)
+
+    @property
+    def rounds(self) -> int | None:
+        """In how many the navigator's wave brought news."""
+        return max((wave.rounds for wave in self.beam.trace.waves), default=None) if self.beam.trace else None
+
     @property
     def disruptions(self) -> list[str]:
         return [disruption_words(self.automaton.topology, each) for each in self.journey.disruptions]

@@ -82,7 +82,7 @@ class Router:
     @property
     def reads_disruptions(self) -> bool:
         """False for a model that meets a disruption only as a mask."""
-        return self.manifest is None or self.manifest.config.disrupted_share > 0
+        return self.manifest is None or self.manifest.config.sees_disruptions
 
     def routes(
         self,
@@ -100,10 +100,13 @@ class Router:
         told: bool = True,
         mask: bool | None = None,
         prefix: Names = (),
+        rounds: int | None = None,
     ) -> list[Route]:
         """At most `beam` routes, most probable first. "exact" gives the reference routes, fastest first."""
         journey = self.journey(origin, destination, via, avoid, closed, suspended=suspended, shut=shut, delayed=delayed)
-        return self.search(journey, beam, temperature, as_list(prefix, "prefix"), told=told, mask=mask).routes
+        return self.search(
+            journey, beam, temperature, as_list(prefix, "prefix"), told=told, mask=mask, rounds=rounds
+        ).routes
 
     def explain(
         self,
@@ -121,10 +124,13 @@ class Router:
         told: bool = True,
         mask: bool | None = None,
         prefix: Names = (),
+        rounds: int | None = None,
     ) -> "Explanation":
         """The search that `routes` runs, with all that it saw."""
         journey = self.journey(origin, destination, via, avoid, closed, suspended=suspended, shut=shut, delayed=delayed)
-        return self.explain_journey(journey, beam, temperature, as_list(prefix, "prefix"), told=told, mask=mask)
+        return self.explain_journey(
+            journey, beam, temperature, as_list(prefix, "prefix"), told=told, mask=mask, rounds=rounds
+        )
 
     def score(
         self,
@@ -137,6 +143,7 @@ class Router:
         delayed: Delays = None,
         temperature: float = 1.0,
         told: bool = True,
+        rounds: int | None = None,
     ) -> Route:
         """Exactly these stations, priced, with the probability that the model gives them."""
         route = self.reader.stations(stations, "stations")
@@ -150,7 +157,7 @@ class Router:
         if repeated := [station for station in route if route.count(station) > 1]:
             raise JourneyError(f"This route passes {self.topology.name(repeated[0])} twice, which no model does.")
         journey.check(self.topology)
-        found = self.search(journey, DEFAULT_BEAM, temperature, route, told=told).routes
+        found = self.search(journey, DEFAULT_BEAM, temperature, route, told=told, rounds=rounds).routes
         if not found or found[0].itinerary != itinerary:
             raise JourneyError(f"The {self.name} model has no way to spell this route, so it has no probability.")
         return found[0]
@@ -169,6 +176,7 @@ class Router:
         delayed: Delays = None,
         told: bool = True,
         by_minutes: bool = False,
+        rounds: int | None = None,
         progress: Callable[[int, int], None] = lambda done, total: None,
     ) -> pd.DataFrame:
         """A row per pair, with its first route. A bad pair gets a message in `error`, and does not stop the rest."""
@@ -176,23 +184,24 @@ class Router:
 
         disruptions = self.reader.disruptions(avoid, closed, suspended, shut, delayed)
         waypoints = self.reader.stations(via, "via")
-        self._check_search(beam, temperature)
+        self._check_search(beam, temperature, told, rounds=rounds)
+        settings = beam, temperature, told, by_minutes, rounds
 
         def journey(origin: str, destination: str) -> Journey:
             return self._settled(Journey(self.find(origin), self.find(destination), waypoints, disruptions=disruptions))
 
         def best(journeys: list[Journey]) -> Iterator[Route | TubeulatorError]:
-            firsts = self.first_routes(journeys, beam, temperature, told, by_minutes) if self.policy else repeat(None)
+            firsts = self.first_routes(journeys, *settings) if self.policy else repeat(None)
             for each, route in zip(journeys, firsts):
                 try:
-                    yield route or self._retried(each, beam, temperature, told, by_minutes)
+                    yield route or self._retried(each, *settings)
                 except JourneyError as error:
                     yield error
 
         return route_table(pairs, journey, best, progress)
 
     def embeddings(self) -> pd.DataFrame:
-        """The encoder's vector for each station, by id. The exact router has none, so its table has no columns."""
+        """The encoder's vector for each station, by id. The exact router and the navigator have none, so no columns."""
         vectors = None if self.policy is None or self.policy.stations is None else self.policy.stations.numpy().copy()
         return pd.DataFrame(vectors, index=pd.Index([station.id for station in self.topology.stations], name="id"))
 
@@ -227,17 +236,18 @@ class Router:
         *,
         told: bool = True,
         mask: bool | None = None,
+        rounds: int | None = None,
     ) -> Beam:
         """`routes` for a `journey`, with the search's trace. `prefix` forces the first stations."""
         if not isinstance(journey, Journey):
             raise JourneyError(f"`search` takes what `journey` returns, not {_kind(journey)}. For names, use `routes`.")
-        width, forced = self._check_search(beam, temperature, told, mask), self._prefix(journey, prefix)
+        width, forced = self._check_search(beam, temperature, told, mask, rounds), self._prefix(journey, prefix)
         if self.policy is None:
             return Beam(exact_routes(self.automaton, journey, forced)[:width])
 
         from tubeulator.search.planner import plan
 
-        policy = self.policy.with_mask(mask)
+        policy = self.policy.with_mask(mask).with_rounds(rounds)
         found = plan(policy, journey, self._settings(width, temperature, told, record=True, inspect=inspect), forced)
         routes = [
             Route(self.topology, itinerary, Decoding(hypothesis, found.trace, policy.rules))
@@ -255,11 +265,12 @@ class Router:
         *,
         told: bool = True,
         mask: bool | None = None,
+        rounds: int | None = None,
     ) -> "Explanation":
         """`explain` for a `journey`. Without `inspect` it is quicker, and keeps no logits, states or attention."""
         from tubeulator.explanation import Explanation
 
-        found = self.search(journey, beam, temperature, prefix, inspect, told=told, mask=mask)
+        found = self.search(journey, beam, temperature, prefix, inspect, told=told, mask=mask, rounds=rounds)
         return Explanation(self.name, self.automaton, journey, found, beam or self.default_beam)
 
     def first_routes(
@@ -269,9 +280,10 @@ class Router:
         temperature: float = 1.0,
         told: bool = True,
         by_minutes: bool = False,
+        rounds: int | None = None,
     ) -> Iterator[Route | None]:
         """Each journey's most probable route, or its beam's fastest. Batched, with no trace and no retry."""
-        width = self._check_search(beam, temperature, told)
+        width = self._check_search(beam, temperature, told, rounds=rounds)
         if self.policy is None:
             priced = (fastest_route(self.automaton, journey) for journey in journeys)
             yield from (itinerary and Route(self.topology, itinerary) for itinerary in priced)
@@ -279,16 +291,20 @@ class Router:
 
         from tubeulator.search.planner import first_routes
 
-        for found in first_routes(self.policy, journeys, self._settings(width, temperature, told), by_minutes):
+        for found in first_routes(
+            self.policy.with_rounds(rounds), journeys, self._settings(width, temperature, told), by_minutes
+        ):
             yield found and Route(self.topology, found[1], score=found[0].score)
 
-    def _retried(self, journey: Journey, beam: int | None, temperature: float, told: bool, by_minutes: bool) -> Route:
+    def _retried(
+        self, journey: Journey, beam: int | None, temperature: float, told: bool, by_minutes: bool, rounds: int | None
+    ) -> Route:
         ends = f"{self.topology.name(journey.origin)} to {self.topology.name(journey.destination)}"
         if not (fastest := fastest_route(self.automaton, journey)):
             raise JourneyError(f"There is no route from {ends}: the journey is cut off.")
         if self.policy is None:
             return Route(self.topology, fastest)
-        if not (routes := self.search(journey, beam, temperature, told=told).routes):
+        if not (routes := self.search(journey, beam, temperature, told=told, rounds=rounds).routes):
             raise JourneyError(f"This model found no route from {ends}, but there is one.")
         return min(routes, key=lambda route: route.minutes) if by_minutes else routes[0]
 
@@ -296,7 +312,7 @@ class Router:
         journey.check(self.topology)
         return settle_doubling_back(self.automaton, journey)
 
-    def _check_search(self, beam: Any, temperature: Any, told: Any = True, mask: Any = None) -> int:
+    def _check_search(self, beam: Any, temperature: Any, told: Any = True, mask: Any = None, rounds: Any = None) -> int:
         """Returns the width."""
         width = self.default_beam if beam is None else beam
         if isinstance(width, bool) or not isinstance(width, numbers.Integral) or not 1 <= int(width) <= MAX_BEAM:
@@ -308,6 +324,10 @@ class Router:
         for name, value in {"told": told, "mask": True if mask is None else mask}.items():
             if value not in (True, False):
                 raise JourneyError(f"`{name}` is True or False, not {value!r}.")
+        if rounds is not None and not (self.manifest and self.manifest.config.fits_any_network):
+            raise JourneyError(f"`rounds` is for the navigator. The {self.name} model does not think in rounds.")
+        if rounds is not None and (isinstance(rounds, bool) or not isinstance(rounds, numbers.Integral) or rounds < 0):
+            raise JourneyError(f"`rounds` must be a whole number of 0 or more, or None, not {rounds!r}.")
         return int(width)
 
     def _prefix(self, journey: Journey, prefix: Any) -> tuple[int, ...]:

@@ -8,6 +8,7 @@ _MODELS = {
     "transformer": "Transformer",
     "change": "Change model",
     "line": "Line model",
+    "navigator": "Navigator",
     "gru-unmasked": "GRU, trained with no mask",
     "gru-published": "GRU, published recipe",
     "hybrid-published": "Hybrid, published recipe",

@@ -90,6 +90,7 @@ def test_uploading_a_feed_routing_on_it_and_training(page, browser, address, tmp
     for name, rows in tables.items():
         (feed / f"{name}.txt").write_text("\n".join(rows))
 
+    without_maps(page)
     page.goto(f"{address}/city")
     settled(page)
     page.locator("input[type=file]").set_input_files(shutil.make_archive(feed, "zip", feed))
@@ -99,6 +100,10 @@ def test_uploading_a_feed_routing_on_it_and_training(page, browser, address, tmp
     expect(page.get_by_text("11 stations, 3 lines").first).to_be_visible()
     page.get_by_role("button", name="Train", exact=True).click()
     expect(page.get_by_role("progressbar")).to_be_visible()
+
+    page.goto(f"{address}/experiments")  # a new session, and no link to the upload
+    choose(page, "Network", "Town transit")
+    page.get_by_role("link", name="Your city").click()
 
     other = new_page(browser)
     other.goto(f"{address}/experiments")
@@ -115,3 +120,12 @@ def test_uploading_a_feed_routing_on_it_and_training(page, browser, address, tmp
     alert = page.get_by_test_id("stAlert")
     alert.wait_for()
     assert f"already at {served[0].name}." in alert.inner_text().replace("\u2060", "")
+
+    page.get_by_role("link", name="Journey length").click()
+    page.get_by_role("button", name="Test it now").click()
+    expect(page.get_by_role("progressbar")).to_be_visible()
+    expect(page.get_by_role("progressbar")).to_have_count(0)
+    page.get_by_role("link", name="Your city").click()
+    page.get_by_role("button", name="Remove").click()
+    page.get_by_role("button", name="Remove it").click()
+    expect(page.get_by_text("272 stations, 11 lines")).to_be_visible()

@@ -24,7 +24,7 @@ def evaluate(model: str, network: str, limit: int | None, save: bool, as_json: b
         use_threads(threads)
     with progress() as report:
         report(None, "Evaluating")
-        summary = evaluate_model(model, network, limit, save)
+        summary = evaluate_model(model, network, limit, save, lambda share, text: report(None, text))
     print(json.dumps(summary) if as_json else "\n".join(evaluation_lines(summary)))
 
 

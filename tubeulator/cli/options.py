@@ -34,6 +34,7 @@ _SEARCH_OPTIONS = [
         "--delay", multiple=True, type=(str, float), metavar="LINE FACTOR", help="Multiply its minutes, by 1 to 5."
     ),
     click.option("--untold", is_flag=True, help="Hide the disruptions from the model. The mask still obeys them."),
+    click.option("--rounds", type=int, help="How long the navigator thinks. Default: until its wave settles."),
     click.option("--by-minutes", is_flag=True, help="Put the beam's fastest route first, not its most probable."),
 ]
 

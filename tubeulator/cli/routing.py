@@ -20,14 +20,17 @@ from tubeulator.cli.progress import progress
 @json_option
 def route(origin: str, destination: str, model: str, network: str, as_json: bool, **flags: Any) -> None:
     """Find routes between two stations."""
-    from tubeulator.cli.terminal import route_lines, route_notes
+    from tubeulator.cli.terminal import route_lines, route_notes, taken_names
     from tubeulator.router import Router
 
     router = Router.load(model, network)
     journey = router.journey(origin, destination, **journey_arguments(flags))
-    beam = router.search(journey, flags["beam"], told=not flags["untold"])
+    beam = router.search(journey, flags["beam"], told=not flags["untold"], rounds=flags["rounds"])
     routes = sorted(beam.routes, key=lambda found: found.minutes) if flags["by_minutes"] else beam.routes
-    notes = route_notes(router, journey, routes, beam.retried)
+    notes = [
+        *taken_names(router, [origin, destination, *flags["via"]]),
+        *route_notes(router, journey, routes, beam.retried),
+    ]
     if as_json:
         print(json.dumps([found.to_dict() for found in routes]))
         sys.stderr.writelines(f"{note}\n" for note in notes)
@@ -60,6 +63,7 @@ def route_many(
             flags["beam"],
             told=not flags["untold"],
             by_minutes=flags["by_minutes"],
+            rounds=flags["rounds"],
             progress=lambda done, total: report(done / total, f"Routing {total:,} pairs: {10 * done // total}0% done"),
             **journey_arguments(flags),
         )

@@ -56,6 +56,11 @@ def route_notes(router: Router, journey: Journey, routes: list[Route], retried: 
     return [note for note in (slow, RETRIED * retried, BLIND * blind) if note]
 
 
+def taken_names(router: Router, typed: Sequence[str]) -> list[str]:
+    partial = filter(router.reader.names.is_partial, typed)
+    return [f"Took {text!r} to mean {router.topology.name(router.find(text))}." for text in partial]
+
+
 def batch_summary(results: pd.DataFrame) -> str:
     failed = int(results["error"].notna().sum())
     return f"Routed {len(results) - failed:,} of {counted(len(results), 'pair')}." + " See the error column." * bool(

@@ -9,7 +9,7 @@ from tubeulator.cli.progress import progress
 
 
 @click.command()
-@click.option("--model", help="gru (default), hybrid, transformer, change or line.")
+@click.option("--model", help="gru (default), hybrid, transformer, change, line or navigator.")
 @click.option("--profile", help="quick, standard (default), published-dev or published-full.")
 @network_option
 @click.option("--out", type=Path, metavar="DIR", help="The checkpoint folder. Default: a new one in the user folder.")
@@ -39,7 +39,10 @@ def train(
     with progress() as report:
         manifest = run(automaton, config, profile, folder, resume, report)
     print(f"Saved epoch {manifest.saved_epoch} of {config.epochs} in {folder}")
-    print("\n".join(evaluation_lines(manifest.model_dump()["evaluation"])))
+    if manifest.evaluation:
+        print("\n".join(evaluation_lines(manifest.evaluation.model_dump())))
+    else:
+        print(f"It fits any network. To test it on one: tubeulator evaluate --model {folder} --network NAME --save")
 
 
 @click.command()

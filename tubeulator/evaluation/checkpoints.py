@@ -1,5 +1,6 @@
 """Evaluating and comparing models by name. Only evaluating a trained model imports torch."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,29 +11,39 @@ from tubeulator.evaluation.split import Splits
 from tubeulator.network.topology import Topology
 from tubeulator.routing.automaton import load_automaton
 from tubeulator.store.catalogue import EXACT, find_model
-from tubeulator.store.manifest import Evaluation, Manifest, commit, pairs_content
+from tubeulator.store.evaluations import evaluation_folder
+from tubeulator.store.manifest import Evaluation, Manifest, commit, pairs_content, read_content, write_content
 from tubeulator.store.networks import require_network, same_numbering, stored_table, timetable_notice
 
 if TYPE_CHECKING:
     from tubeulator.evaluation.measure import Measured
 
 
-def evaluate_model(model: str, network: str, limit: int | None = None, save: bool = False) -> dict[str, Any]:
+def evaluate_model(
+    model: str,
+    network: str,
+    limit: int | None = None,
+    save: bool = False,
+    report: Callable[[float, str], None] = lambda share, text: None,
+) -> dict[str, Any]:
     automaton = load_automaton(network)
     if save and (model == EXACT or limit):
         raise ConfigError("--save needs a trained model and the whole test split, so no --limit.")
     if model == EXACT:
-        return evaluate_exact(automaton, Splits(automaton).test.take(slice(limit)))
+        return evaluate_exact(automaton, Splits(automaton).first("test", limit))
     from tubeulator.evaluation.measure import measure
     from tubeulator.store.loading import load_policy
 
     topology = automaton.topology
     folder, manifest = find_model(model, topology)
     comparable = same_numbering(require_network(folder, manifest, topology), topology)
-    if save and (manifest.evaluation is None or manifest.snapshot is not None or not comparable):
+    if save and (not manifest.trained or manifest.snapshot is not None or not comparable):
         raise CheckpointError("--save needs a finished run, on a network that lists its stations in the same order.")
     policy, _ = load_policy(folder, automaton, manifest)
-    measured = measure(policy, manifest.config, Splits(automaton).test.take(slice(limit)))
+    measured = measure(policy, manifest.config, Splits(automaton).first("test", limit), report=report)
+    if save and manifest.config.fits_any_network:
+        weights, folder = read_content(folder, manifest, "weights"), evaluation_folder(folder, manifest, topology)
+        write_content(folder, "weights", weights)
     if save:
         commit_evaluation(folder, manifest, measured, topology)
     return measured.summary
@@ -51,6 +62,11 @@ def compare_models(first: str, second: str, network: str) -> dict[str, Any]:
         raise CheckpointError("The exact router is the yardstick, and has no stored results. Compare two checkpoints.")
     topology = load_automaton(network).topology
     found = [find_model(model, topology) for model in (first, second)]
+    for model, (_, manifest) in zip((first, second), found):
+        if manifest.trained and manifest.evaluation is None:
+            raise CheckpointError(
+                f"{model} has no results on this network yet. Run `tubeulator evaluate --save` on it."
+            )
     pairs = compare_pairs(*(stored_table(folder, manifest, topology) for folder, manifest in found))
     stress = {}
     if all("stress" in manifest.files for _, manifest in found):

@@ -1,5 +1,7 @@
 """Measuring a model against reference routes."""
 
+from collections.abc import Callable
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +21,8 @@ from tubeulator.teaching.examples import Examples
 from tubeulator.teaching.forcing import teacher_force
 from tubeulator.teaching.losses import wrong_choices
 
+FORCED_SAMPLE = 300
+
 
 class Measured(NamedTuple):
     """Everything that a checkpoint stores about its test split."""
@@ -28,10 +32,22 @@ class Measured(NamedTuple):
     stress: pd.DataFrame  # a row per case of the disruption tests
 
 
-def measure(policy: Policy, config: TrainConfig, references: References, stress_pairs: int = DETOUR_PAIRS) -> Measured:
+def measure(
+    policy: Policy,
+    config: TrainConfig,
+    references: References,
+    stress_pairs: int = DETOUR_PAIRS,
+    report: Callable[[float, str], None] = lambda share, text: None,
+) -> Measured:
+    report(0, f"Routing {len(references):,} test journeys")
     table = free_running(policy, references, Settings(config.default_beam), trace_failures=True)
-    steps, forced = teacher_forced(policy, config, references)
-    cases = stress_table(policy, stress_cases(policy.rules.automaton, references, stress_pairs), config.default_beam)
+    steps, forced = (forced_by_search if config.fits_any_network else teacher_forced)(policy, config, references)
+    report(0.4, "Drawing disruptions")
+    tests, tables = groupby(stress_cases(policy.rules.automaton, references, stress_pairs), lambda case: case.test), []
+    for done, (test, some) in enumerate(tests):
+        report(0.5 + done / 10, f"Disruption test {done + 1}: {test}")
+        tables.append(stress_table(policy, list(some), config.default_beam))
+    cases = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
     stress = summarise_stress(cases)
     extras = {"beam": config.default_beam, "teacher_forced": forced, "detour": stress.get("closed"), "stress": stress}
     return Measured(summarise(table) | extras, table.assign(steps=steps), cases)
@@ -101,6 +117,21 @@ def teacher_forced(
     if hits[0] is not None:
         figures["heads"] = dict(zip(rules.heads, np.array(hits).mean(axis=0).tolist()))
     return examples.lengths[:, 0], figures
+
+
+def forced_by_search(policy: Policy, config: TrainConfig, references: References) -> tuple[np.ndarray, dict[str, Any]]:
+    """`teacher_forced` for the navigator, which scores only within a search. The figures are from a sample."""
+    sample, wrong, entropies, steps = references.take(slice(FORCED_SAMPLE)), [], [], 0
+    for row, journey in enumerate(_journeys(sample)):
+        fastest, *_ = routes = sample.of(row)
+        ((hypothesis,),), trace = beam_search(policy, [journey], Settings(1, record=True), [fastest])
+        steps += len(hypothesis.nodes)
+        for taken, choice in enumerate(map(trace.choice, hypothesis.nodes), 1):
+            if len(candidates := choice.candidates()) > 1:
+                wrong.append(all(route[: taken + 1] != (*fastest[:taken], candidates[0][0]) for route in routes))
+                entropies.append(choice.entropy_bits)
+    figures = {"fork_accuracy": 1 - float(np.mean(wrong or 0)), "fork_entropy_bits": float(np.mean(entropies or 0))}
+    return (references.routes[:, 0] >= 0).sum(axis=1) - 1, figures | {"step_accuracy": 1 - sum(wrong) / steps}
 
 
 def _journeys(references: References) -> list[Journey]:

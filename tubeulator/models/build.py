@@ -14,6 +14,7 @@ from tubeulator.models.decoders.gru import PointerDecoder
 from tubeulator.models.decoders.hybrid import HybridDecoder
 from tubeulator.models.decoders.line import LineDecoder
 from tubeulator.models.decoders.transformer import TransformerDecoder
+from tubeulator.models.navigator import Navigator
 from tubeulator.models.rules.base import Rules
 from tubeulator.models.rules.change import ChangeRules
 from tubeulator.models.rules.line import LineRules
@@ -29,6 +30,8 @@ _STATION_DECODERS: dict[str, Callable[[ModelConfig, Topology], Decoder]] = {
 
 
 def build_decoder(config: ModelConfig, automaton: Automaton) -> tuple[Decoder, Rules]:
+    if config.fits_any_network:
+        return Navigator(config, automaton), StationRules(automaton, follows_trains=True)
     if config.decoder == "change":
         change_rules = ChangeRules(automaton, config.exit_mask)
         return ChangeDecoder(config, change_rules), change_rules
@@ -54,6 +57,14 @@ class Policy:
         with torch.no_grad():
             memory = {name: part.detach() for name, part in decoder.eval().project_stations(stations).items()}
         return cls(decoder, rules, memory, stations.device, stations)
+
+    def with_rounds(self, rounds: int | None) -> "Policy":
+        """How long the navigator thinks. None is until its wave has settled."""
+        return (
+            self
+            if rounds is None
+            else replace(self, memory=self.memory | {"rounds": torch.tensor(min(rounds, self.rules.topology.size))})
+        )
 
     def with_mask(self, masked: bool | None) -> "Policy":
         """With or without adjacency. None leaves it as the model was trained."""

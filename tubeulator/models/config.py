@@ -4,8 +4,10 @@ from typing import Annotated, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-DecoderName = Literal["gru", "hybrid", "transformer", "change", "line"]
-DECODERS: tuple[str, ...] = get_args(DecoderName)
+DecoderName = Literal["gru", "hybrid", "transformer", "change", "line", "navigator"]
+NAVIGATOR = "navigator"
+MODELS: tuple[str, ...] = get_args(DecoderName)
+DECODERS = tuple(name for name in MODELS if name != NAVIGATOR)  # those that read an encoder, and learn one network
 LEG_DECODERS = ("change", "line")
 RECURRENT_DECODERS = ("gru", "hybrid")
 
@@ -37,6 +39,10 @@ class ModelConfig(BaseModel):
     @property
     def decodes_legs(self) -> bool:
         return self.decoder in LEG_DECODERS
+
+    @property
+    def fits_any_network(self) -> bool:
+        return self.decoder == NAVIGATOR
 
     @property
     def default_beam(self) -> int:

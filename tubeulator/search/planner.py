@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import product
 
 from tubeulator.models.build import Policy
 from tubeulator.routing.exact import costed_references
 from tubeulator.routing.journey import Journey
 from tubeulator.routing.pricing import Itinerary, price
-from tubeulator.search.beam import ROWS_AT_ONCE, Settings, beam_search
+from tubeulator.search.beam import Settings, beam_search, search_many
 from tubeulator.search.trace import Dropped, Hypothesis, Trace
 
 # The line model needs the second: with closures, few of its likely line sequences can be ridden.
@@ -29,10 +28,9 @@ def plan(policy: Policy, journey: Journey, settings: Settings, prefix: Sequence[
     # Masking dead ends would put the adjacency mask back, and hide what lifting it was meant to show.
     if first.hypotheses or not policy.rules.masked or not costed_references(policy.rules.automaton, journey, count=1):
         return first
-    journeys = [journey, replace(journey, doubles_back=True)] if journey.via and not journey.doubles_back else [journey]
-    for retried, width in product(journeys, RETRY_WIDTHS):
+    for width in RETRY_WIDTHS:
         found = attempt(
-            policy, retried, replace(settings, mask_dead_ends=True, width=max(settings.width, width)), prefix
+            policy, journey, replace(settings, mask_dead_ends=True, width=max(settings.width, width)), prefix
         )
         if found.hypotheses:
             break
@@ -59,10 +57,7 @@ def first_routes(
     # Once a journey's best arrival beats all that is live, it is the first route: the rest need not finish.
     sure = policy.rules.arrivals_are_routes and not by_minutes and not any(journey.via for journey in journeys)
     settings = replace(settings, first_only=sure)
-    at_once = max(1, ROWS_AT_ONCE // settings.width)
-    for start in range(0, len(journeys), at_once):
-        batch = journeys[start : start + at_once]
-        for journey, beam in zip(batch, beam_search(policy, batch, settings).beams):
-            automaton = policy.rules.automaton.under(journey.disruptions)
-            found = ((hypothesis, priced) for hypothesis in beam if (priced := price(automaton, hypothesis.stations)))
-            yield min(found, key=lambda route: route[1].minutes, default=None) if by_minutes else next(found, None)
+    for journey, beam in zip(journeys, search_many(policy, journeys, settings)):
+        automaton = policy.rules.automaton.under(journey.disruptions)
+        found = ((hypothesis, priced) for hypothesis in beam if (priced := price(automaton, hypothesis.stations)))
+        yield min(found, key=lambda route: route[1].minutes, default=None) if by_minutes else next(found, None)

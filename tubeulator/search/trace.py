@@ -85,6 +85,13 @@ class Choice:
         return abs(float((positive * np.log2(positive)).sum()))
 
 
+class Spread(NamedTuple):
+    """How the navigator's wave went, towards one target."""
+
+    reached: np.ndarray  # [stations]: the round in which each first heard of it, or -1
+    rounds: int  # that brought news
+
+
 class Pruned(NamedTuple):
     parent: int
     frame: int
@@ -98,6 +105,7 @@ class Trace:
     frames: list[Frame]
     nodes: Nodes
     dropped: dict[int, Dropped] = field(default_factory=dict)  # by last node: arrivals that gave no route
+    waves: list[Spread] = field(default_factory=list)  # the navigator's, one for each stage
 
     def choice(self, node: int) -> Choice:
         frame, row = self.frames[self.nodes.frame[node]], self.nodes.row[node]

@@ -11,11 +11,12 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from tubeulator.errors import CheckpointError
-from tubeulator.models.config import DECODERS
+from tubeulator.models.config import DECODERS, MODELS, NAVIGATOR
 from tubeulator.network.files import BUNDLED, earlier_fingerprints
 from tubeulator.network.topology import Topology
 from tubeulator.paths import CHECKPOINTS, user_folder
 from tubeulator.storage import write_atomically
+from tubeulator.store.evaluations import as_evaluated
 from tubeulator.store.manifest import LOCK, MANIFEST, Manifest, NetworkStamp, read_manifest
 from tubeulator.store.networks import trained_topology
 from tubeulator.wording import split_snapshot
@@ -35,7 +36,12 @@ class Entry:
         return self.folder.is_relative_to(CHECKPOINTS)
 
     @property
+    def usable(self) -> bool:
+        return self.manifest is not None and self.manifest.trained
+
+    @property
     def finished(self) -> bool:
+        """It has test results on this network."""
         return self.manifest is not None and self.manifest.evaluation is not None
 
 
@@ -81,7 +87,7 @@ def checkpoints_for(topology: Topology) -> dict[str, Entry]:
                 entries[name] = Entry(name, folder, None, str(error))
         else:
             if trained_topology(folder, manifest, topology):
-                entries[name] = Entry(name, folder, manifest)
+                entries[name] = Entry(name, *as_evaluated(folder, manifest, topology))
     return entries
 
 
@@ -108,7 +114,7 @@ def find_model(model: str | Path, topology: Topology) -> tuple[Path, Manifest]:
     if routes is not None and (model in checkpoints_for(topology) or os.path.isdir(os.path.expanduser(model))):
         name, routes = model, None
     folder = find_checkpoint(name, topology)
-    manifest = read_manifest(folder)
+    folder, manifest = as_evaluated(folder, read_manifest(folder), topology)
     if routes is not None and not manifest.snapshots:
         raise CheckpointError(f"{name} has no snapshots. To keep some, train with --set snapshots=0,5000,50000.")
     return folder, manifest if routes is None else manifest.at(routes)
@@ -124,20 +130,26 @@ def trained_networks() -> Iterator[tuple[NetworkStamp, Path]]:
                     yield manifest.network, folder / manifest.files["network"]
 
 
+def runs_trained_on(network: str) -> list[Path]:
+    """By the network's name. Only runs that lie in the user folder, and never those that it points to."""
+    folders = [path.parent for stamp, path in trained_networks() if stamp.name == network]
+    return [folder for folder in folders if folder.is_relative_to(user_folder() / "runs")]
+
+
 def find_checkpoint(model: str | Path, topology: Topology) -> Path:
     """A checkpoint's name, a folder, or a decoder's name for its newest finished run."""
     entries = checkpoints_for(topology)
     if isinstance(model, str) and model in entries:
         return entries[model].folder
     folder = os.path.expanduser(model)
-    finished = {e.folder: e.manifest for e in entries.values() if e.finished and e.manifest}
+    finished = {e.folder: e.manifest for e in entries.values() if e.usable and e.manifest}
     runs = [folder for folder, manifest in finished.items() if manifest.config.decoder == model]
     runs.sort(key=lambda folder: finished[folder].network.fingerprint == topology.fingerprint)
     if os.path.isdir(folder) and (not runs or os.path.isfile(os.path.join(folder, MANIFEST))):
         return Path(folder)
     if runs:
         return runs[-1]
-    choices = ", ".join([EXACT, *(name for name, entry in entries.items() if entry.finished)])
+    choices = ", ".join([EXACT, *(name for name, entry in entries.items() if entry.usable)])
     raise CheckpointError(
         f"There is no model called {str(model)!r} for {topology.network.title}, and no such folder. "
         f"Choose one of {choices}, or make one with `{train_command(str(model), topology)}`."
@@ -145,7 +157,7 @@ def find_checkpoint(model: str | Path, topology: Topology) -> Path:
 
 
 def train_command(model: str, topology: Topology) -> str:
-    decoder = next((name for name in DECODERS if model.startswith(name)), DECODERS[0])
+    decoder = next((name for name in MODELS if model.startswith(name)), DECODERS[0])
     profile = "published-dev" if "published" in model else "quick"
     network = topology.network.name if topology.network.name in BUNDLED else "FILE"
     return f"tubeulator train --model {decoder} --profile {profile} --network {network}"
@@ -166,10 +178,10 @@ def is_running(folder: Path) -> bool:
 def _bundled_folders(topology: Topology) -> list[Path]:
     name = topology.network.name
     if name not in BUNDLED:
-        return []
+        return [CHECKPOINTS / NAVIGATOR]
     parent = CHECKPOINTS if name == BUNDLED[0] else CHECKPOINTS / name
-    folders = [folder for folder in parent.glob("*") if folder.is_dir() and folder.name not in BUNDLED]
-    return sorted(folders, key=lambda f: (DECODERS.index(f.name) if f.name in DECODERS else len(DECODERS), f.name))
+    folders = {CHECKPOINTS / NAVIGATOR, *(f for f in parent.glob("*") if f.is_dir() and f.name not in BUNDLED)}
+    return sorted(folders, key=lambda f: (MODELS.index(f.name) if f.name in MODELS else len(MODELS), f.name))
 
 
 def _earlier_run_folders(topology: Topology) -> list[Path]:

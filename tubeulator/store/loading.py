@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import safetensors.torch
+import torch
 from safetensors import SafetensorError
 from torch import Tensor
 
@@ -34,4 +35,4 @@ def load_policy(folder: Path, automaton: Automaton, manifest: Manifest | None = 
 def policy_of(tensors: dict[str, Tensor], config: ModelConfig, automaton: Automaton) -> Policy:
     (decoder, rules), prefix = build_decoder(config, automaton), "decoder."
     decoder.load_state_dict({k.removeprefix(prefix): v for k, v in tensors.items() if k.startswith(prefix)})
-    return Policy.of(decoder, rules, tensors["encoded_stations"].float())
+    return Policy.of(decoder, rules, tensors.get("encoded_stations", torch.empty(automaton.topology.size, 0)).float())

@@ -116,6 +116,9 @@ class NetworkStamp(Part):
         return cls(name=topology.network.name, title=topology.network.title, fingerprint=topology.fingerprint)
 
 
+ANY_NETWORK = NetworkStamp(name="invented", title="Invented metros", fingerprint="any")
+
+
 class Manifest(Part):
     profile: str
     config: TrainConfig
@@ -131,6 +134,11 @@ class Manifest(Part):
     snapshots: list[Snapshot] = []
     epoch_routes: int | None = None  # as `config.epoch_routes` may leave it to the network
     snapshot: Annotated[int | None, Field(exclude=True)] = None  # set by `at`
+
+    @property
+    def trained(self) -> bool:
+        """The navigator is trained without being evaluated, since it has no network of its own."""
+        return self.evaluation is not None or (self.config.fits_any_network and self.files.keys() == {"weights"})
 
     def at(self, routes: float) -> "Manifest":
         """As if training had ended at the snapshot nearest to `routes` seen."""

@@ -43,6 +43,11 @@ class TrainConfig(ModelConfig):
     device: Literal["auto", "cpu", "cuda"] = "auto"
     compile: bool = False
 
+    @property
+    def sees_disruptions(self) -> bool:
+        """False for a model that meets a disruption only as a mask."""
+        return self.disrupted_share > 0 or self.fits_any_network
+
     @field_validator("snapshots", mode="before")
     @classmethod
     def _split_list(cls, value: Any) -> Any:
@@ -56,6 +61,8 @@ class TrainConfig(ModelConfig):
             raise ValueError("disrupted_share needs reads_disruptions=true")
         if self.snapshots and not self.curve_points:
             raise ValueError("snapshots are taken at curve points, so curve_points must be at least 1")
+        if self.fits_any_network and (self.snapshots or self.mask != "teacher"):
+            raise ValueError("snapshots and mask do not apply to the navigator")
         if self.min_loss and self.soft_targets:
             raise ValueError("min_loss needs soft_targets=false")
         return self

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 from rapidfuzz import process
 
 from tubeulator.errors import ConfigError
-from tubeulator.models.config import DECODERS, LEG_DECODERS, RECURRENT_DECODERS
+from tubeulator.models.config import LEG_DECODERS, MODELS, NAVIGATOR, RECURRENT_DECODERS
 from tubeulator.storage import first_problem
 from tubeulator.store.settings import TrainConfig
 
@@ -64,6 +64,16 @@ _DISRUPTED: dict[str, dict[str, Any]] = {
         "snapshots": (0, 2_000, 4_000, 12_000, 40_000, 200_000),
     },
 }
+# Whatever the profile: it takes under a minute.
+_NAVIGATOR: dict[str, Any] = {
+    "width": 16,
+    "epochs": 14,
+    "epoch_routes": 40_000,
+    "batch": 8,
+    "optimiser": "adamw",
+    "weight_decay": 0.0,
+    "curve_points": 2,
+}
 
 
 def _departures(decoder: str, profile: str) -> dict[str, Any]:
@@ -83,15 +93,16 @@ def _departures(decoder: str, profile: str) -> dict[str, Any]:
 
 
 def make_config(decoder: str, profile: str, overrides: Mapping[str, Any] | None = None) -> TrainConfig:
-    if decoder not in DECODERS:
-        raise ConfigError(f"There is no model called {decoder!r} to train. Choose one of {', '.join(DECODERS)}.")
+    if decoder not in MODELS:
+        raise ConfigError(f"There is no model called {decoder!r} to train. Choose one of {', '.join(MODELS)}.")
     if profile not in PROFILES:
         raise ConfigError(f"There is no profile called {profile!r}. Choose one of {', '.join(PROFILES)}.")
     for key in overrides or ():
         if key not in TrainConfig.model_fields:
             nearest = process.extract(key, list(TrainConfig.model_fields), limit=3)
             raise ConfigError(f"There is no setting called {key!r}. Nearest: {', '.join(n[0] for n in nearest)}.")
-    settings = {"decoder": decoder, **PROFILES[profile], **_departures(decoder, profile), **(overrides or {})}
+    recipe = _NAVIGATOR if decoder == NAVIGATOR else PROFILES[profile] | _departures(decoder, profile)
+    settings = {"decoder": decoder, **recipe, **(overrides or {})}
     if str(settings.get("reads_disruptions")).lower() in ("false", "0", "no", "off"):
         settings["disrupted_share"] = (overrides or {}).get("disrupted_share", 0)
     try:

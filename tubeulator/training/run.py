@@ -19,6 +19,7 @@ from tubeulator.network.topology import Topology
 from tubeulator.routing.automaton import Automaton
 from tubeulator.store import catalogue
 from tubeulator.store.manifest import (
+    ANY_NETWORK,
     LOCK,
     MANIFEST,
     Epoch,
@@ -32,6 +33,7 @@ from tubeulator.store.manifest import (
 )
 from tubeulator.store.networks import require_network
 from tubeulator.store.settings import TrainConfig
+from tubeulator.training.navigating import NavigatorTrainer
 from tubeulator.training.snapshots import evaluate_snapshots, save_snapshot, snapshot_routes
 from tubeulator.training.trainer import Trainer
 
@@ -48,15 +50,17 @@ def train(
 ) -> Manifest:
     with _claim(folder, resume):
         manifest = _resumable(folder, config, automaton.topology) if (folder / MANIFEST).exists() else None
-        if manifest and manifest.evaluation:
+        if manifest and manifest.trained:
             return manifest
+        if config.fits_any_network:
+            return _train_navigator(folder, config, profile, manifest, automaton.topology, report)
         if manifest:  # a run goes on with the timetable that it began with
             trained = require_network(folder, manifest, automaton.topology)
             automaton = automaton if trained is automaton.topology else Automaton(trained)
         report(0, "Finding reference routes")
         splits = Splits(automaton)
         trainer = Trainer(config, splits)
-        test = splits.test.take(slice(config.test_pairs))
+        test = splits.first("test", config.test_pairs)
         manifest = manifest or _begin(folder, trainer, profile, automaton.topology)
         catalogue.register(folder, automaton.topology)
         if manifest.history:
@@ -71,7 +75,22 @@ def train(
         return commit_evaluation(folder, manifest, measured, automaton.topology)
 
 
-def _run_epoch(folder: Path, trainer: Trainer, manifest: Manifest, report: Report) -> Manifest:
+def _train_navigator(
+    folder: Path, config: TrainConfig, profile: str, manifest: Manifest | None, topology: Topology, report: Report
+) -> Manifest:
+    """`topology` only decides where the run is listed first."""
+    report(0, "Inventing metros")
+    trainer = NavigatorTrainer(config)
+    manifest = manifest or commit(folder, _blank_manifest(trainer, profile, ANY_NETWORK), {})
+    catalogue.register(folder, topology)
+    if manifest.history:
+        trainer.restore(safetensors.torch.load(read_content(folder, manifest, "resume")))
+    while len(manifest.history) < config.epochs:
+        manifest = _run_epoch(folder, trainer, manifest, report)
+    return commit(folder, manifest, {"resume": None})
+
+
+def _run_epoch(folder: Path, trainer: Trainer | NavigatorTrainer, manifest: Manifest, report: Report) -> Manifest:
     history, epochs = manifest.history, trainer.config.epochs
     latest = f", validation greedy {history[-1].greedy:.1%}" if history else ""
     if history and history[-1].disrupted is not None:
@@ -84,13 +103,14 @@ def _run_epoch(folder: Path, trainer: Trainer, manifest: Manifest, report: Repor
 
     def on_point(point: Point) -> None:
         curve.append(point)
-        if point.routes in snapshot_routes(trainer):
+        if isinstance(trainer, Trainer) and point.routes in snapshot_routes(trainer):
             snapshots.append(save_snapshot(folder, trainer, point.routes))
 
     epoch = trainer.run_epoch(len(history) + 1, history[-1].seconds if history else 0, on_step, on_point)
     contents = {"resume": safetensors.torch.save(trainer.snapshot())}
     update: dict[str, object] = {"history": [*history, epoch], "curve": curve, "snapshots": snapshots}
-    if _merit(epoch) >= max(map(_merit, history), default=-math.inf):
+    # The navigator is right on small cities long before it is precise enough for large ones, so it keeps its last.
+    if trainer.config.fits_any_network or _merit(epoch) >= max(map(_merit, history), default=-math.inf):
         contents["weights"], update["saved_epoch"] = safetensors.torch.save(trainer.weights()), epoch.epoch
     return commit(folder, manifest.model_copy(update=update), contents)
 
@@ -101,19 +121,21 @@ def _merit(epoch: Epoch) -> float:
 
 
 def _begin(folder: Path, trainer: Trainer, profile: str, topology: Topology) -> Manifest:
-    network = topology.network
-    manifest = Manifest(
+    # A run carries a copy of a user's network, so that the app can open it if the file moves.
+    copy = {} if released_network(topology.fingerprint) else {"network": network_text(topology.network).encode()}
+    return commit(folder, _blank_manifest(trainer, profile, NetworkStamp.of(topology)), copy)
+
+
+def _blank_manifest(trainer: Trainer | NavigatorTrainer, profile: str, network: NetworkStamp) -> Manifest:
+    return Manifest(
         profile=profile,
         config=trainer.config,
-        network=NetworkStamp.of(topology),
+        network=network,
         parameters=sum(parameter.numel() for parameter in trainer.model.parameters()),
         device=trainer.device,
         threads=torch.get_num_threads(),
-        epoch_routes=trainer.examples.routes_per_epoch,
+        epoch_routes=trainer.routes_per_epoch,
     )
-    # A run carries a copy of a user's network, so that the app can open it if the file moves.
-    bundled = released_network(topology.fingerprint)
-    return commit(folder, manifest, {} if bundled else {"network": network_text(network).encode()})
 
 
 def _resumable(folder: Path, config: TrainConfig, topology: Topology) -> Manifest:

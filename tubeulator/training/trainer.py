@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from tubeulator.errors import ConfigError
-from tubeulator.evaluation.split import Splits
+from tubeulator.evaluation.split import ALL_PAIRS_UP_TO, Splits
 from tubeulator.models.model import RouteModel
 from tubeulator.store.manifest import Epoch, Point
 from tubeulator.store.settings import TrainConfig
@@ -30,6 +30,13 @@ def pick_device(wanted: str) -> str:
     if wanted == "cuda" and not torch.cuda.is_available():
         raise ConfigError("device=cuda was asked for, but this PyTorch finds no CUDA device.")
     return "cuda" if wanted != "cpu" and torch.cuda.is_available() else "cpu"
+
+
+def curve_steps(config: TrainConfig, steps_per_epoch: int) -> list[int]:
+    """Evenly spaced in the logarithm, since most of the learning happens in the first few per cent."""
+    decades = math.log10(config.epochs * steps_per_epoch)
+    exponents = np.arange(0, decades, 1 / config.curve_points).tolist() if config.curve_points else []
+    return sorted({round(10**exponent) for exponent in exponents})
 
 
 @contextlib.contextmanager
@@ -51,13 +58,17 @@ class Trainer:
         self.model = RouteModel(config, splits.automaton, self.device)
         if config.compile:  # the encoder is the one part whose shapes never change
             self.model.encoder.compile()
-        self.examples = Examples(splits.train, self.model.rules, config)
+        large = config.epoch_routes and splits.automaton.topology.size > ALL_PAIRS_UP_TO
+        pairs = splits.first("train", config.epochs * (config.epoch_routes or 0)) if large else splits.train
+        self.examples = Examples(pairs, self.model.rules, config)
+        if not len(self.examples.usable):
+            raise ConfigError(
+                f"The {config.decoder} model cannot express any route on this network, so it has nothing to learn."
+            )
         self.validation = Validation(splits, self.model.rules, config)
         self.steps_per_epoch = math.ceil(self.examples.routes_per_epoch / config.batch)
-        # Evenly spaced in the logarithm, since most of the learning happens in the first few per cent.
-        decades = math.log10(config.epochs * self.steps_per_epoch)
-        exponents = np.arange(0, decades, 1 / config.curve_points).tolist() if config.curve_points else []
-        self.curve_steps = sorted({round(10**exponent) for exponent in exponents})
+        self.routes_per_epoch = self.examples.routes_per_epoch
+        self.curve_steps = curve_steps(config, self.steps_per_epoch)
         self.optimisers = build_optimisers(self.model, config)
         self.scaler = torch.amp.GradScaler(self.device, enabled=self.device == "cuda")
 
@@ -112,10 +123,11 @@ class Trainer:
         self.scaler.scale(loss).backward()
         for optimiser in self.optimisers:
             self.scaler.unscale_(optimiser)
-        torch.nn.utils.clip_grad_norm_(model.parameters(), self.config.clip, foreach=True)
-        for optimiser in self.optimisers:
-            optimiser.param_groups[0]["lr"] = rate
-            self.scaler.step(optimiser)
+        # Clipping spreads an overflow to every gradient, after the scaler has looked. So none may step then.
+        if torch.nn.utils.clip_grad_norm_(model.parameters(), self.config.clip, foreach=True).isfinite():
+            for optimiser in self.optimisers:
+                optimiser.param_groups[0]["lr"] = rate
+                self.scaler.step(optimiser)
         self.scaler.update()
         return loss.item()
 

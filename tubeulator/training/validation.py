@@ -19,7 +19,7 @@ from tubeulator.teaching.losses import batch_loss, wrong_choices
 
 class Validation:
     def __init__(self, splits: Splits, rules: Rules, config: TrainConfig) -> None:
-        self.config, self.pairs = config, splits.validation.take(slice(config.validation_pairs))
+        self.config, self.pairs = config, splits.first("validation", config.validation_pairs)
         self.examples = Examples(self.pairs, rules, config)
         self.cases = (
             stress_cases(splits.automaton, self.pairs, config.validation_beam_pairs) if config.disrupted_share else []

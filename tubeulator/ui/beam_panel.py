@@ -11,7 +11,7 @@ from tubeulator.analysis.beams import Outcome
 from tubeulator.explanation import Explanation
 from tubeulator.markup import TICKS, html_text, markdown_text
 from tubeulator.plots.maps.backdrop import legend_html
-from tubeulator.plots.maps.beams import draw_beam
+from tubeulator.plots.maps.beams import add_wave, draw_beam
 from tubeulator.plots.palette import model_colour
 from tubeulator.route import Route
 from tubeulator.route_words import BLIND, RETRIED, UNTRAINED_JUMPS, legs_html, slowness_words
@@ -119,6 +119,8 @@ def show_map(
 ) -> None:
     canvas = page.canvas(framed, share, MAP_HEIGHT)
     outcomes, selected, colour = (side.outcomes, side.selected, model_colour(side.model)) if side else ([], 0, "")
+    if side and side.seen and f"{key}_rounds" in st.query_params and (wave := side.seen.wave()) is not None:
+        add_wave(canvas, wave.fillna(-1).to_numpy(int), colour)
     draw_beam(canvas, journey, outcomes, selected, colour, display.lanes, fastest if display.fastest else None)
     map_clicks.clickable_map(canvas, f"map-{key}", partial(_select, key))
 

@@ -96,11 +96,12 @@ def explain(
     inspect: bool = False,
     told: bool = True,
     mask: bool | None = None,
+    rounds: int | None = None,
 ) -> Explanation:
     # Attention, or options at every station, take megabytes, so few of those searches are kept.
     unmasked = model.policy is not None and not model.policy.with_mask(mask).rules.masked
     cached = _large_searches if unmasked or (inspect and not prefix) else _searches
-    return cached(model, journey, beam, temperature, prefix, inspect, told=told, mask=mask)
+    return cached(model, journey, beam, temperature, prefix, inspect, told=told, mask=mask, rounds=rounds)
 
 
 def search(
@@ -128,9 +129,16 @@ def costs(exact: Router, destination: int, disruptions: Disruptions) -> pd.DataF
 
 @lru_cache(maxsize=32)
 def losses(
-    model: Router, exact: Router, destination: int, disruptions: Disruptions, width: int, temperature: float, told: bool
+    model: Router,
+    exact: Router,
+    destination: int,
+    disruptions: Disruptions,
+    width: int,
+    temperature: float,
+    told: bool,
+    rounds: int | None,
 ) -> np.ndarray:
-    first_routes = partial(model.first_routes, beam=width, temperature=temperature, told=told)
+    first_routes = partial(model.first_routes, beam=width, temperature=temperature, told=told, rounds=rounds)
     return model_losses(costs(exact, destination, disruptions), destination, disruptions, first_routes)
 
 

@@ -1,6 +1,8 @@
 """What every page starts with: the menu, the network, and the models on offer."""
 
 import contextlib
+import re
+import secrets
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +15,7 @@ from streamlit.errors import StreamlitAPIException
 
 from tubeulator.errors import TubeulatorError
 from tubeulator.markup import csv_bytes, markdown_text
+from tubeulator.models.config import NAVIGATOR
 from tubeulator.network.files import BUNDLED
 from tubeulator.network.topology import Topology
 from tubeulator.plots.maps.canvas import Canvas
@@ -33,6 +36,7 @@ PAGES = {
     "Experiments": "pages/experiments.py",
     "Your city": "pages/city.py",
 }
+VISITOR_COOKIE = "tubeulator-visitor"
 _HERE = Path(__file__).parent
 
 
@@ -54,6 +58,11 @@ class Page:
     def finished(self) -> list[str]:
         return [name for name, entry in self.models.items() if entry.finished]
 
+    @property
+    def usable(self) -> list[str]:
+        """Those that can route, though the navigator may have no results here."""
+        return [name for name, entry in self.models.items() if entry.usable]
+
     def router(self, name: str) -> Router:
         return cache.router(self.city, name, self.models)
 
@@ -70,20 +79,25 @@ class Page:
 
     def model_on(self, side: str) -> str:
         """The model named in the URL, which may not exist: whoever loads it explains that."""
-        defaults = ["gru", "hybrid"] if self.network in BUNDLED else [*self.finished[-2:], EXACT, EXACT]
+        own = [
+            n for n, e in self.models.items() if e.finished and e.manifest and not e.manifest.config.fits_any_network
+        ]
+        defaults = ["gru", "hybrid"] if self.network in BUNDLED else [*(own[-2:] or [NAVIGATOR]), EXACT]
         name = st.query_params.get(side, defaults[side == "right"])
         return entry.name if (entry := self.entry(name)) else name
 
     def model_picker(self, side: str, label: str, exact: bool = True, hide_label: bool = False) -> str:
         name = self.model_on(side)
         damaged = [name for name, entry in self.models.items() if entry.problem]
-        options = list(dict.fromkeys([*self.finished, *damaged, *[EXACT] * exact, name]))
+        options = list(dict.fromkeys([*self.usable, *damaged, *[EXACT] * exact, name]))
         st.selectbox(
             label,
             options,
             format_func=model_label,
             label_visibility="collapsed" if hide_label else "visible",
-            **url.bound(side, name, (f"{side}_route", f"{side}_retry", f"{side}_mask", "step", "force")),
+            **url.bound(
+                side, name, (f"{side}_route", f"{side}_retry", f"{side}_mask", f"{side}_rounds", "step", "force")
+            ),
         )
         return name
 
@@ -110,16 +124,20 @@ class Page:
         measured_on = manifest and (
             (manifest.evaluation and manifest.evaluation.fingerprint) or manifest.network.fingerprint
         )
-        if manifest and measured_on != self.topology.fingerprint:
+        if manifest and manifest.evaluation and measured_on != self.topology.fingerprint:
             st.caption(markdown_text(timetable_notice(entry.name, manifest, self.topology)))
 
     def require_models(self, names: list[str]) -> None:
         if not names:
             command = train_command("gru", self.topology)
             st.info(
-                markdown_text(f"No model is trained on this network yet. Train one under Your city, or run: {command}")
+                markdown_text(f"No model has results on this network yet. Train one under Your city, or run: {command}")
             )
+            self.show_credit()
             st.stop()
+
+    def show_credit(self) -> None:
+        st.caption(markdown_text(f"{self.topology.network.credit} Method: Louis Maddox's “Model Trains” posts."))
 
 
 @contextlib.contextmanager
@@ -130,10 +148,10 @@ def open_page(title: str, introduction: str) -> Iterator[Page]:
     st.caption(introduction)
     with st.container(key="notices"):
         files = cache.network_files()
-        asked = st.query_params.get("network", "")
-        if uploads.is_upload(asked) and uploads.upload_path(asked).is_file():
-            st.session_state.setdefault("uploads", {})[asked] = uploads.upload_path(asked)
-        files |= st.session_state.get("uploads", {})
+        linked = st.session_state.setdefault("linked-uploads", set())
+        linked.update(filter(uploads.is_upload, st.query_params.get_all("network")))
+        names = dict.fromkeys([*uploads.owned_by(visitor()), *sorted(linked)])
+        files |= {name: path for name in names if (path := uploads.upload_path(name)).is_file()}
         network = url.choice("network", list(files), BUNDLED[0])
         tiles, geography = url.flag("tiles"), url.flag("geo")
     with menu:
@@ -144,8 +162,8 @@ def open_page(title: str, introduction: str) -> Iterator[Page]:
         st.error(markdown_text(f"{error} Choose another network, top right."))
         st.stop()
     with explained():
-        yield Page(network, files[network], city, checkpoints_for(city.topology), _screen(), tiles, geography)
-        st.caption(markdown_text(f"{city.topology.network.credit} Method: Louis Maddox's “Model Trains” posts."))
+        yield (page := Page(network, files[network], city, checkpoints_for(city.topology), _screen(), tiles, geography))
+        page.show_credit()
 
 
 @contextlib.contextmanager
@@ -189,6 +207,16 @@ def download(label: str, content: Callable[[], str | bytes], file_name: str) -> 
     )
 
 
+def visitor() -> str:
+    """A secret that stands for this browser, so that its uploads are its own."""
+    if "visitor" not in st.session_state:
+        sent = st.context.cookies.get(VISITOR_COOKIE)
+        st.session_state["visitor"] = (
+            sent if isinstance(sent, str) and re.fullmatch("[0-9a-f]{32}", sent) else secrets.token_hex(16)
+        )
+    return st.session_state["visitor"]
+
+
 def _menu(title: str, network: str, files: dict[str, Path]) -> None:
     st.html('<span class="brand"><i></i>Tubeulator</span>', width="content")
     for label, script in PAGES.items():
@@ -230,7 +258,12 @@ def _screen() -> Screen:
     guess = Screen(390 if "Mobi" in st.context.headers.get("User-Agent", "") else 1440, st.context.theme.type == "dark")
     seen = reported.get("seen")
     screen = Screen(max(280, int(seen["width"])), bool(seen["dark"])) if seen else guess
+    cookie = f"{VISITOR_COOKIE}={visitor()}" if uploads.owned_by(visitor()) else ""  # only those who upload get one
     reporter = st.components.v2.component("screen_reporter", js=(_HERE / "screen.js").read_text("utf-8"))
     with st.container(key="hidden"):
-        reporter(key="screen", data={"width": screen.width, "dark": screen.dark}, on_seen_change=lambda: None)
+        reporter(
+            key="screen",
+            data={"width": screen.width, "dark": screen.dark, "cookie": cookie},
+            on_seen_change=lambda: None,
+        )
     return screen

@@ -1,5 +1,6 @@
-// Tells the server when the window's width or theme is not what it drew for.
+// Tells the server when the window's width or theme is not what it drew for, and keeps the visitor's cookie.
 export default function ({ data, setStateValue }) {
+  if (data.cookie) document.cookie = `${data.cookie}; path=/; max-age=31536000; SameSite=Lax`;
   let known = data;
   const check = () => {
     const [red, green, blue] = getComputedStyle(document.querySelector(".stApp")).backgroundColor.match(/\d+/g);

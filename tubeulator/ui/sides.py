@@ -10,6 +10,7 @@ from tubeulator.errors import TubeulatorError
 from tubeulator.explanation import Explanation
 from tubeulator.markup import markdown_text
 from tubeulator.models.config import LEG_DECODERS
+from tubeulator.network.schema import MAX_STATIONS
 from tubeulator.plots.palette import model_colour
 from tubeulator.router import DEFAULT_BEAM, MAX_BEAM, MAX_TEMPERATURE, MIN_TEMPERATURE
 from tubeulator.routing.journey import Journey
@@ -17,7 +18,7 @@ from tubeulator.store.catalogue import EXACT, snapshots_of
 from tubeulator.store.settings import TrainConfig
 from tubeulator.ui import cache, url
 from tubeulator.ui.page import Page
-from tubeulator.wording import model_label, split_snapshot
+from tubeulator.wording import counted, model_label, split_snapshot
 
 
 @dataclass(frozen=True)
@@ -29,10 +30,11 @@ class Setup:
     temperature: float
     mask: bool
     told: bool
+    rounds: int | None = None  # the navigator's; None is until it settles
 
     @property
     def reads_disruptions(self) -> bool:
-        return self.config is not None and self.config.disrupted_share > 0
+        return self.config is not None and self.config.sees_disruptions
 
     @property
     def can_lift_mask(self) -> bool:
@@ -41,12 +43,15 @@ class Setup:
     def explain(self, page: Page, journey: Journey, inspect: bool = False, prefix: tuple[int, ...] = ()) -> Explanation:
         router = page.router(self.model)
         mask = None if self.mask == router.masked else self.mask
-        return cache.explain(router, journey, self.width, self.temperature, prefix, inspect, self.told, mask)
+        return cache.explain(
+            router, journey, self.width, self.temperature, prefix, inspect, self.told, mask, self.rounds
+        )
 
     def traits(self) -> list[str]:
         """Each setting in words, empty where it is as usual."""
         temperature = f"temperature {self.temperature:g}" * (self.temperature != 1)
-        return [f"width {self.width}", temperature, "no mask" * (not self.mask), "not told" * (not self.told)]
+        rounds = "" if self.rounds is None else counted(self.rounds, "round")
+        return [f"width {self.width}", temperature, "no mask" * (not self.mask), "not told" * (not self.told), rounds]
 
 
 def read_setups(page: Page, width: int | None) -> dict[str, Setup]:
@@ -64,6 +69,7 @@ def read_setups(page: Page, width: int | None) -> dict[str, Setup]:
             url.number(f"{side}_temperature", float, MIN_TEMPERATURE, MAX_TEMPERATURE, temperature),
             url.flag(f"{side}_mask", not config or config.mask != "none"),
             url.flag(f"{side}_told", True),
+            url.number(f"{side}_rounds", int, 0, MAX_STATIONS, None) if config and config.fits_any_network else None,
         )
         setups[side] = replace(
             setup, mask=setup.mask or not setup.can_lift_mask, told=setup.told or not setup.reads_disruptions
@@ -95,6 +101,21 @@ def side_controls(page: Page, setup: Setup, journey: Journey, exact: bool = True
     with url.panel(label, f"{setup.key}-settings", icon=":material/tune:") as is_open:
         if is_open:
             _settings(page, setup, journey, can_lift_mask)
+
+
+def rounds_control(page: Page, setup: Setup, journey: Journey) -> None:
+    """For the navigator. The slider ends where its wave settles."""
+    if not (setup.config and setup.config.fits_any_network):
+        return
+    settled, key = replace(setup, rounds=None).explain(page, journey).rounds or 1, f"{setup.key}_rounds"
+
+    def change() -> None:
+        url.write({key: str(st.session_state[key])}, (f"{setup.key}_route", f"{setup.key}_retry", "step", "force"))
+
+    shown = settled if setup.rounds is None else min(setup.rounds, settled)
+    st.slider(
+        f"Rounds of thinking. Its wave settles after {settled}.", 0, settled, **url.bound(key, shown, on_change=change)
+    )
 
 
 def remember_shown(side: str, stations: tuple[int, ...], step: int | None = None) -> None:

@@ -1,6 +1,6 @@
 """Importing and training on an uploaded feed. Both run as low-priority processes, so no page waits on them.
 
-An upload is named after its content, and only someone who has that name in their URL can see it.
+An upload is named after its content. Only a visitor who uploaded it, or has that name in a link, can see it.
 """
 
 import contextlib
@@ -8,6 +8,7 @@ import hashlib
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -16,9 +17,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from tubeulator.errors import FeedError, TubeulatorError
+from tubeulator.errors import FeedError, RouteTypeError, TubeulatorError
 from tubeulator.paths import PACKAGE, user_folder
 from tubeulator.storage import write_atomically
+from tubeulator.store.catalogue import runs_trained_on
 from tubeulator.ui.worker import Status
 
 MAX_TRAININGS = 2
@@ -48,9 +50,13 @@ def import_feed(file_name: str, content: bytes, options: Mapping[str, Any] | lis
         feed, status_file = Path(folder) / "feed.zip", Path(folder) / "status.json"
         feed.write_bytes(content)
         job = {"job": "import", "feed": str(feed), "out": str(upload_path(name)), "options": {**options, "name": name}}
-        failed, status = _start(status_file, job).wait(), Status.read(status_file)
+        failed, status = (
+            _start(status_file, job | {"title": Path(file_name).stem or name}).wait(),
+            Status.read(status_file),
+        )
     if failed:
-        raise FeedError(status.error.replace(str(feed), file_name).replace(feed.name, file_name) or STOPPED)
+        message = status.error.replace(str(feed), file_name).replace(feed.name, file_name) or STOPPED
+        raise RouteTypeError(message, status.route_types) if status.route_types else FeedError(message)
     write_atomically(upload_path(name).with_suffix(".txt"), "\n".join(status.report).encode())
     return name
 
@@ -60,15 +66,37 @@ def import_report(name: str) -> list[str]:
     return path.read_text("utf-8").splitlines() if is_upload(name) and path.is_file() else []
 
 
-def start_training(network: Path, decoder: str, folder: Path) -> None:
-    with _lock:
+def owned_by(visitor: str) -> list[str]:
+    """Oldest first."""
+    return [mark.name for mark in sorted(_shelf(visitor).glob("upload-*"), key=lambda mark: mark.stat().st_mtime)]
+
+
+def claim(visitor: str, name: str) -> None:
+    write_atomically(_shelf(visitor) / name, b"")
+
+
+def remove(visitor: str, name: str) -> None:
+    """With the models that were trained on it, unless someone else has uploaded the same feed."""
+    (_shelf(visitor) / name).unlink(missing_ok=True)
+    if any(_shelf(visitor).parent.glob(f"*/{name}")):
+        return
+    for folder in runs_trained_on(name):
         if is_training(folder):
-            return
-        if sum(map(is_training, _trainings)) >= MAX_TRAININGS:
-            raise TubeulatorError(f"{MAX_TRAININGS} models are training already. Try again in a minute.")
-        Status().write(status_file := folder.with_suffix(".status"))
-        job = {"job": "train", "network": str(network), "decoder": decoder, "folder": str(folder)}
-        _trainings[folder] = _start(status_file, job)
+            _trainings[folder].kill()
+            _trainings[folder].wait()
+        _trainings.pop(folder, None)
+        shutil.rmtree(folder, ignore_errors=True)
+    for suffix in (".json", ".txt"):
+        upload_path(name).with_suffix(suffix).unlink(missing_ok=True)
+
+
+def start_training(network: Path, decoder: str, folder: Path) -> None:
+    _start_once(folder, {"job": "train", "network": str(network), "decoder": decoder, "folder": str(folder)})
+
+
+def start_evaluation(network: Path, model: Path, folder: Path) -> None:
+    """`folder` is where the results will be."""
+    _start_once(folder, {"job": "evaluate", "network": str(network), "model": str(model)})
 
 
 def is_training(folder: Path) -> bool:
@@ -87,12 +115,26 @@ def last_words(folder: Path) -> str:
     return status.error or (STOPPED if _trainings[folder].poll() else status.activity)
 
 
+def _shelf(visitor: str) -> Path:
+    return user_folder() / "uploads" / "visitors" / hashlib.sha256(visitor.encode()).hexdigest()[:32]
+
+
+def _start_once(folder: Path, job: dict[str, Any]) -> None:
+    with _lock:
+        if is_training(folder):
+            return
+        if sum(map(is_training, _trainings)) >= MAX_TRAININGS:
+            raise TubeulatorError(f"{MAX_TRAININGS} models are being trained or tested already. Try again in a minute.")
+        Status().write(status_file := folder.with_suffix(".status"))
+        _trainings[folder] = _start(status_file, job)
+
+
 def _start(status_file: Path, job: dict[str, Any]) -> subprocess.Popen:
     search_path = os.pathsep.join(filter(None, [str(PACKAGE.parent), os.environ.get("PYTHONPATH")]))
     process = subprocess.Popen(
         [sys.executable, "-m", "tubeulator.ui.worker", str(status_file), json.dumps(job)],
         stdin=subprocess.DEVNULL,
-        env=os.environ | {"PYTHONPATH": search_path},
+        env=os.environ | {"PYTHONPATH": search_path, "OMP_NUM_THREADS": "1"},
     )
     with contextlib.suppress(AttributeError, OSError):  # Windows has no such call
         os.setpriority(os.PRIO_PROCESS, process.pid, 5)

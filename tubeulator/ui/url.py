@@ -16,7 +16,7 @@ Value = TypeVar("Value")
 
 SIDES = ("left", "right")
 DISRUPTIONS = ("avoid", "close", "suspend", "suspend_between", "shut", "delay")
-SETTINGS = tuple(f"{side}_{name}" for side in SIDES for name in ("beam", "temperature", "mask", "told"))
+SETTINGS = tuple(f"{side}_{name}" for side in SIDES for name in ("beam", "temperature", "mask", "told", "rounds"))
 SHARED = (
     *("network", "from", "to", "via", *DISRUPTIONS, *SIDES, "beam", "temperature", *SETTINGS),
     *("order", "exact", "tiles", "geo", "lanes"),

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from tubeulator.models.rules.base import Progress
 from tubeulator.routing.disruptions import Disruptions
 
 Memory = dict[str, Tensor]  # all that depends on the stations alone, computed once
@@ -30,6 +31,7 @@ class Scores(NamedTuple):
     logits: Tensor  # [rows, tokens], before any mask
     attention: Tensor | None = None  # [rows, heads, stations]
     disruption_attention: Tensor | None = None  # [rows, heads, disruptions]; the rest goes to "none of them"
+    states: Tensor | None = None  # [rows, width], where `advance` does not give them
 
 
 class Briefing(NamedTuple):
@@ -67,6 +69,8 @@ class Decoder(nn.Module, ABC):
     A decoder keeps nothing between calls: one instance serves many threads.
     """
 
+    reads_frontiers = False  # True: it is asked `score_frontiers`, and its rules follow each hypothesis's trains
+
     @abstractmethod
     def project_stations(self, stations: Tensor) -> Memory:
         """Project the encoder's output, [stations, width]."""
@@ -93,6 +97,9 @@ class Decoder(nn.Module, ABC):
     ) -> Scores:
         """`journey` is each row's place in the briefing."""
         return self.score(memory, features, at, inspect)
+
+    def score_frontiers(self, memory: Memory, briefing: Briefing, progress: Progress) -> Scores:
+        raise NotImplementedError
 
     def advance_along(self, memory: Memory, batch: Packed) -> Tensor:
         """Features at every position of known routes. Decoders override this where they can go faster."""

@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
+import numpy as np
+
 from tubeulator.analysis.beams import Outcome, outcome_summary
 from tubeulator.network.topology import Topology
 from tubeulator.plots.maps import routes as route_maps
-from tubeulator.plots.maps.canvas import Canvas
+from tubeulator.plots.maps.canvas import CLEAR, Canvas
 from tubeulator.plots.maps.disruptions import add_delays, add_suspensions
 from tubeulator.plots.palette import ALERT, Screen, rgba
 from tubeulator.route import Route
@@ -72,6 +74,21 @@ def draw_beam(
         canvas.label(end, f"Stuck at {canvas.topology.name(end)}", ALERT)
     for station in interchanges:
         canvas.label(station, optional=True)
+
+
+def add_wave(canvas: Canvas, reached: np.ndarray, colour: str) -> None:
+    """A glow under the map at each station that the navigator's wave has reached, strongest at its front."""
+    front = max(1, reached.max())
+    dots = [
+        canvas.dot(
+            station,
+            9,
+            rgba(colour, 0.7 if reached[station] == front else 0.12 + 0.25 * reached[station] / front),
+            CLEAR,
+        )
+        for station in np.flatnonzero(reached >= 0).tolist()
+    ]
+    canvas.add_dots("wave", dots, pickable=False)
 
 
 def add_failure(canvas: Canvas, outcome: Outcome, colour: str) -> None:

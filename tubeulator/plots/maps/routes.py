@@ -92,4 +92,4 @@ def add_marks(canvas: Canvas, journey: Journey, route: Route | None, label_chang
 
 
 def changes_of(route: Route) -> list[int]:
-    return [leg.stations[0] for leg in route.itinerary.legs[1:]]
+    return [leg.stations[0] for leg in route.itinerary.legs[1:] if not leg.stays_on]
