@@ -240,4 +240,4 @@ def test_fuzz_gives_a_sound_network_or_a_message_that_names_a_file(town):
         else:
             assert 2 <= load_automaton(network).topology.size <= len(tables["stops"])
             outcomes.append("unchanged" if network == clean else "changed")
-    assert min(map(outcomes.count, ("refused", "unchanged", "changed"))) >= 5
+    assert 5 <= outcomes.count("refused") <= 55 and {"unchanged", "changed"} <= set(outcomes)

@@ -1,6 +1,7 @@
 """Published feeds. They belong to their agencies, so they are kept outside the repository."""
 
 import csv
+from itertools import combinations
 from pathlib import Path
 
 import networkx as nx
@@ -41,7 +42,10 @@ def test_bart():
     router = Router.load("exact", network)
     assert router.routes("Antioch", "Embarcadero")[0].changes == 0
     for service in network.services:
-        assert all(router.routes(service.stops[0], stop)[0].changes == 0 for stop in service.stops[1:])
+        for i, j in combinations(range(len(service.stops)), 2):
+            staying = sum(service.minutes[i:j]) + sum(service.stands[i + 1 : j])
+            route = router.routes(service.stops[i], service.stops[j])[0]
+            assert route.changes == 0 or route.minutes <= staying - 1
 
 
 def test_hyderabad():

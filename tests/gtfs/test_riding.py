@@ -118,7 +118,7 @@ def test_a_routes_own_timed_transfer_beats_a_general_row_in_its_direction_only(f
     feed.transfer("hub", "hub", seconds=600)
     feed.transfer("north", "north", 1, from_route_id="R", to_route_id="S")
     network = feed.load()
-    assert (journey(network, "A", "D"), journey(network, "A", "C")) == ((5.5, 1), (14.5, 1))
+    assert (journey(network, "A", "D"), journey(network, "A", "C")) == ((5.5, 1), (14, 1))
 
 
 def test_one_platforms_free_change_is_not_the_whole_stations(feed):
@@ -127,7 +127,7 @@ def test_one_platforms_free_change_is_not_the_whole_stations(feed):
         feed.trip(route, stops)
     feed.transfer("p1", "p1", seconds=0)
     network = feed.load()
-    assert [journey(network, *ends)[0] for ends in ("AD", "AC", "BC")] == [5, 8, 8]
+    assert [journey(network, *ends)[0] for ends in ("AD", "AC", "BC")] == [4.5, 8, 8]
 
 
 def test_two_agencies_copies_of_a_station_merge_and_one_agencys_do_not(feed):

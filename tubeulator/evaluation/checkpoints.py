@@ -32,6 +32,7 @@ def evaluate_model(
     if model == EXACT:
         return evaluate_exact(automaton, Splits(automaton).first("test", limit))
     from tubeulator.evaluation.measure import measure
+    from tubeulator.evaluation.snapshots import evaluate_snapshots
     from tubeulator.store.loading import load_policy
 
     topology = automaton.topology
@@ -40,12 +41,13 @@ def evaluate_model(
     if save and (not manifest.trained or manifest.snapshot is not None or not comparable):
         raise CheckpointError("--save needs a finished run, on a network that lists its stations in the same order.")
     policy, _ = load_policy(folder, automaton, manifest)
-    measured = measure(policy, manifest.config, Splits(automaton).first("test", limit), report=report)
+    test = Splits(automaton).first("test", limit)
+    measured = measure(policy, manifest.config, test, report=report)
     if save and manifest.config.fits_any_network:
         weights, folder = read_content(folder, manifest, "weights"), evaluation_folder(folder, manifest, topology)
         write_content(folder, "weights", weights)
     if save:
-        commit_evaluation(folder, manifest, measured, topology)
+        commit_evaluation(folder, evaluate_snapshots(folder, manifest, automaton, test), measured, topology)
     return measured.summary
 
 

@@ -172,8 +172,9 @@ def commit(folder: Path, manifest: Manifest, contents: Mapping[str, bytes | None
     manifest = manifest.model_copy(update={"files": files})
     document = format_header("checkpoint", FORMAT_VERSION) | manifest.model_dump()
     write_atomically(folder / MANIFEST, json.dumps(document, indent=1).encode() + b"\n")
-    for path in folder.iterdir():
-        if is_working_file(path) and path.name not in (LOCK, *files.values()):
+    kept = {LOCK, *files.values(), *(name for snapshot in manifest.snapshots for name in snapshot.files.values())}
+    for path in [*folder.iterdir(), *(folder / SNAPSHOTS).glob("*")]:
+        if is_working_file(path) and path.name not in kept:
             path.unlink()
     return manifest
 

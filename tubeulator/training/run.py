@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 from tubeulator.errors import CheckpointError
 from tubeulator.evaluation.checkpoints import commit_evaluation
 from tubeulator.evaluation.measure import measure
+from tubeulator.evaluation.snapshots import evaluate_snapshots
 from tubeulator.evaluation.split import Splits
 from tubeulator.network.files import network_text, released_network
 from tubeulator.network.topology import Topology
@@ -34,7 +35,7 @@ from tubeulator.store.manifest import (
 from tubeulator.store.networks import require_network
 from tubeulator.store.settings import TrainConfig
 from tubeulator.training.navigating import NavigatorTrainer
-from tubeulator.training.snapshots import evaluate_snapshots, save_snapshot, snapshot_routes
+from tubeulator.training.snapshots import save_snapshot, snapshot_routes
 from tubeulator.training.trainer import Trainer
 
 Report = Callable[[float, str], None]  # the share that is done, and what is happening

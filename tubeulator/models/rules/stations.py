@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 
+import networkx as nx
 import numpy as np
 
 from tubeulator.models.rules.base import PAD, Progress, Reason, Rules, Spelling, StageMasks, padded
@@ -28,6 +29,9 @@ class StationRules(Rules):
         self._tokens = np.maximum(table, 0)
         self._reasons = np.where(table == PAD, Reason.NOT_ADJACENT, Reason.ALLOWED).astype(np.int8)
         self._hops = padded([[topology.hop_index.get((a, b), PAD) for b in row] for a, row in enumerate(options)])
+        blocks = nx.biconnected_component_edges(nx.Graph(topology.hops))
+        block_of = {hop: i for i, edges in enumerate(blocks) for edge in edges for hop in (edge, edge[::-1])}
+        self._blocks = np.array([*map(block_of.__getitem__, topology.hops), PAD])[self._hops]
         self._restricted = (
             follows_trains
             or bool(topology.forbids_changes)
@@ -49,6 +53,8 @@ class StationRules(Rules):
         tokens = self._tokens.take(progress.at, axis=0)
         visited = progress.seen[np.arange(len(tokens))[:, None], tokens]
         reasons = np.maximum(self._reasons.take(progress.at, axis=0), visited * _VISITED)
+        if self.masked and masks.stages:
+            self._mask_turning_away(progress, masks, tokens, reasons)
         if masks.barred is not None:
             reasons = np.maximum(reasons, masks.barred[progress.stage[:, None], self._hops[progress.at]])
             if not self.masked:  # a jump has no hop, but may still land on a barred station
@@ -94,6 +100,17 @@ class StationRules(Rules):
 
     def _trains_matter(self, masks: StageMasks) -> bool:
         return self._restricted or any(automaton.conditions.shut.any() for automaton in masks.automata)
+
+    def _mask_turning_away(
+        self, progress: Progress, masks: StageMasks, tokens: np.ndarray, reasons: np.ndarray
+    ) -> None:
+        """With the target one stop away, a move from which the only way to it is back through here is a dead end."""
+        row, slot = (tokens == masks.target[progress.stage, None]).nonzero()
+        if len(row):
+            blocks = self._blocks[progress.at[row]]  # the biconnected component of each option's hop
+            towards = blocks[np.arange(len(row)), slot, None]
+            away = (blocks != towards) & (towards != PAD) & (reasons[row] == Reason.ALLOWED)
+            np.maximum.at(reasons, row, away * np.int8(Reason.DEAD_END))
 
     def _mask_what_no_train_does(
         self, progress: Progress, masks: StageMasks, tokens: np.ndarray, reasons: np.ndarray

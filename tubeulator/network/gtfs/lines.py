@@ -83,8 +83,12 @@ def _reverses(
     for a, b in combinations((routes[key] for key in one_way), 2):
         if (a.agency, a.type) == (b.agency, b.type) and (shared := len(tracks[a.id] & backwards[b.id])):
             likeness = shared / len(tracks[a.id] | backwards[b.id])
-            if likeness >= (0.9 if a.colour and b.colour and a.colour != b.colour else 0.6):
-                matches.append((-likeness, -fuzz.ratio(a.name, b.name), a.id, b.id))
+            alike = fuzz.ratio(a.name, b.name)
+            # One hop is too little to tell a route's way back from a stranger's way out.
+            if (shared > 1 or alike > 60) and likeness >= (
+                0.9 if a.colour and b.colour and a.colour != b.colour else 0.6
+            ):
+                matches.append((-likeness, -alike, a.id, b.id))
     pairs: list[tuple[str, str]] = []
     for *_, first, second in sorted(matches):
         if not any(first in pair or second in pair for pair in pairs):

@@ -26,7 +26,7 @@ Verdicts = dict[Pair, float | None]
 
 FORBIDDEN = math.inf
 UNTIMED = -1.0
-SHORTEST_CHANGE, SHORTEST_HELD_CHANGE = 1.0, 0.5  # minutes: a published 0 s leaves out stepping across, and the wait
+SHORTEST_CHANGE = 0.5  # minutes: a published 0 s leaves out stepping across
 _HELD = -0.5  # a timed transfer with no time: the second train waits for the first
 _TIMED, _NOT_POSSIBLE = 1, 3  # transfer types; higher ones are about staying on board
 
@@ -169,7 +169,7 @@ def _real_wait(source: _Calls, target: _Calls) -> float:
     if source is target or not len(departures) or not len(arrivals := arrivals[arrivals <= departures[-1]]):
         return UNTIMED
     waits = departures[departures.searchsorted(arrivals)] - arrivals
-    return max(round(float(np.median(waits)) / 60, 1), SHORTEST_HELD_CHANGE)
+    return max(round(float(np.median(waits)) / 60, 1), SHORTEST_CHANGE)
 
 
 def _combine(verdicts: Mapping[tuple[_Calls, _Calls], float | None], within_station: bool) -> float | None:
