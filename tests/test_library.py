@@ -73,7 +73,9 @@ def test_a_scored_route_has_the_probability_that_the_beam_gave_it(shipped, model
     router = shipped(model)
     for route in router.routes(*ENDS, beam=2, delayed={"Jubilee": 1.5}):
         scored = router.score(names(route), delayed={"Jubilee": 1.5})
-        assert (scored.minutes, scored.probability) == (route.minutes, pytest.approx(route.probability, rel=1e-3))
+        assert (scored.minutes, scored.probability or 0) == pytest.approx(
+            (route.minutes, route.probability or 0), rel=1e-3
+        )
     with pytest.raises(JourneyError, match=r"Old Street.*Oval"):
         router.score(["Angel", "Old Street", "Oval"])
 

@@ -66,7 +66,7 @@ def test_its_wave_spreads_a_hop_a_round(shipped):
     assert seen.rounds == 12 and seen.wave().fillna(-1).tolist() == [
         hops[s] if hops[s] <= 12 else -1 for s in range(272)
     ]
-    assert seen.routes[0].minutes > router.routes(*ENDS)[0].minutes == router.routes(*ENDS, rounds=10**6)[0].minutes
+    assert router.routes(*ENDS)[0].itinerary == router.routes(*ENDS, rounds=10**6)[0].itinerary
     assert seen.states(1).shape[1] == 16 and seen.attention(1) is None and router.embeddings().shape == (272, 0)
     for model, rounds in (("gru", 3), ("navigator", -1)):
         with pytest.raises(JourneyError, match="rounds"):

@@ -16,5 +16,47 @@ def _example(origin: str, destination: str, sentence: str, **more: str | list[st
 
 
 EXAMPLES = {
-    "A closure": _example("Bank", "Oval", "To be chosen."),
+    "They part at a closure": _example(
+        "Stamford Brook",
+        "Covent Garden",
+        "The last hop is closed. The hybrid finds the fastest way round, and the GRU’s is over five minutes slower.",
+        close=["Covent Garden", "Leicester Square"],
+    ),
+    "Not told of a delay": _example(
+        "Finsbury Park",
+        "Green Park",
+        "The same model twice. Not told of the delay, it stays on the Victoria line. Told, it takes the Piccadilly.",
+        delay=["Victoria", "3"],
+        left="hybrid",
+        left_told="0",
+    ),
+    "The beam rescues greedy": _example(
+        "Euston Square",
+        "North Greenwich",
+        "Keeping one route at a time, the GRU sets off the wrong way. Keeping five, it finds the fastest. Press Play.",
+        right="gru",
+        left_beam="1",
+        right_beam="5",
+    ),
+    "No mask": _example(
+        "Wimbledon",
+        "Camden Town",
+        "With its mask off, the GRU jumps across London. The one that was trained with no mask keeps to the tracks.",
+        left_mask="0",
+        right="gru-unmasked",
+    ),
+    "Half-trained": _example(
+        "Stanmore",
+        "Morden",
+        "After 3,840 routes, the hybrid wanders off by way of Hammersmith. Fully trained, it takes the fastest route.",
+        left="hybrid@3840",
+    ),
+    "Thinking longer": _example(
+        "Hammersmith (H&C)",
+        "Stratford",
+        "The navigator never trained on London. Give it more rounds, under its map, and its route becomes the fastest.",
+        left="navigator",
+        left_rounds="6",
+        right="exact",
+    ),
 }
