@@ -47,7 +47,7 @@ with open_page("Journey length", INTRODUCTION) as page:
     st.caption(
         "The dashed curve is $p^T$: the accuracy to expect from $T$ independent steps, each right with the model's "
         "measured teacher-forced accuracy $p$. The band widens where there are few journeys; hover for the counts. "
-        "To see errors compound, add a half-trained snapshot under Models."
+        "To see whether errors compound, add a half-trained snapshot under Models."
     )
     csv_button(by_length, "by-stations")
     for column, (group, title) in zip(

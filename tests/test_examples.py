@@ -36,8 +36,8 @@ def the_beam_rescues_greedy(title, london):
 
 
 def no_mask(title, london):
-    app, masked, unmasked = firsts(title)
-    assert "jumps from Wimbledon" in masked["lines"] and layers(app)["jumps"] and unmasked["reference"]
+    app, unmasked, masked = firsts(title)
+    assert "jumps from Wimbledon" in unmasked["lines"] and layers(app)["jumps"] and masked["reference"]
 
 
 def half_trained(title, london):

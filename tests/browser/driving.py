@@ -9,7 +9,12 @@ from benchmarks.serving import settled
 from tests.test_pages import deck, layers, visit
 from tubeulator.plots.maps.layout import to_world
 
-NO_MAP = "export default () => null; export const DeckGlJsonChart = () => null;"
+VICTORIA_BLUE = (0x00, 0x98, 0xD4)
+# A module whose every export, under whatever name the bundle gave it, is a component that draws nothing.
+NO_MAP = """
+const nothing = Object.assign(() => null, { default: () => null });
+export const then = (resolve) => resolve(new Proxy({}, { get: (_, name) => (name === "then" ? undefined : nothing) }));
+"""
 
 
 def pixels_of(page, which, colour):
@@ -34,7 +39,7 @@ def open_link(page, address, link, path=""):
 
 def without_maps(page):
     """Drawing them in software takes most of a test's time."""
-    page.route("**/DeckGlJsonChart*", lambda request: request.fulfill(content_type="text/javascript", body=NO_MAP))
+    page.route("**/DeckGlJsonChart*.js", lambda request: request.fulfill(content_type="text/javascript", body=NO_MAP))
 
 
 def until(page, condition):
@@ -57,7 +62,7 @@ def place_on_map(page, *stations, script="app.py", layer="stations"):
 
 def hover(page, place, text):
     """A map ignores the mouse until it has drawn, so wait for it to answer with its tooltip."""
-    for attempt in range(240):
+    for attempt in range(80):
         page.mouse.move(place[0] + attempt % 2 / 2, place[1])
         page.wait_for_timeout(250)
         if text in "".join(page.locator(".deck-tooltip:visible").all_inner_texts()):
@@ -66,9 +71,15 @@ def hover(page, place, text):
 
 
 def click_on_map(page, place, text):
-    """`text` is in the tooltip of what should be there."""
+    """`text` is in the tooltip of what should be there.
+
+    deck.gl picks as the button goes down. In software that can outlast the quarter second in which it accepts a
+    click, so its clock is held still meanwhile.
+    """
     hover(page, place, text)
+    page.evaluate("() => { const now = (window.realNow = Date.now)(); Date.now = () => now; }")
     page.mouse.click(*place)
+    page.evaluate("() => { Date.now = window.realNow; }")
 
 
 def select_row(page, row, happened):

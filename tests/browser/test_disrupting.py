@@ -1,14 +1,17 @@
 """Clicks on the map, and sequences in which a panel once wrote stale values over the link."""
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 from benchmarks.serving import CHROMIUM, choose, settled
 from tests.browser.driving import (
+    VICTORIA_BLUE,
     click_on_map,
     hover,
     open_link,
     parameters,
+    pixels_of,
     place_on_map,
     select_row,
     until,
@@ -42,26 +45,28 @@ def test_a_station_avoided_from_the_map_stays_avoided(page, address):
     assert parameters(page)["avoid"] == "Oxford Circus"
 
 
-def test_a_click_keeps_the_zoom_and_a_section_can_be_suspended(page, address):
+def test_a_section_can_be_suspended_and_a_click_keeps_the_zoom(page, address):
     open_link(page, address, JOURNEY)
     station, section = place_on_map(page, "Oxford Circus"), place_on_map(page, "Oxford Circus", "Green Park")
+    click_on_map(page, section, " – ")
+    page.get_by_role("button", name="Suspend Victoria here").click()
+    page.get_by_role("button", name="Victoria suspended").click()
+    until(page, lambda: "suspend_between" not in parameters(page))
+
+    def height_of_route():
+        return np.ptp(pixels_of(page, 0, VICTORIA_BLUE)[:, 0])
+
     hover(page, station, "Oxford Circus")
-    page.mouse.down()
-    page.mouse.move(station[0] + 90, station[1], steps=3)
-    page.wait_for_timeout(1500)  # at rest, so that the map does not coast
-    page.mouse.move(station[0] + 90, station[1])
-    page.mouse.up()
+    framed = height_of_route()
+    page.mouse.wheel(0, 200)  # zooms out about the station, which stays under the mouse
+    until(page, lambda: height_of_route() < 0.8 * framed)
     for _ in range(2):
-        click_on_map(page, (station[0] + 90, station[1]), "Oxford Circus")
+        click_on_map(page, station, "Oxford Circus")
         expect(page.get_by_role("dialog").get_by_role("button", name="Shut")).to_be_visible()
         settled(page)
         page.keyboard.press("Escape")
         expect(page.get_by_role("dialog")).to_have_count(0)
-    click_on_map(page, (section[0] + 90, section[1]), " – ")
-    page.get_by_role("button", name="Suspend Victoria here").click()
-    expect(page.locator(".legs").first).not_to_contain_text("Victoria line southbound to Victoria, 4 stops")
-    page.get_by_role("button", name="Victoria suspended").click()
-    until(page, lambda: "suspend_between" not in parameters(page))
+    assert height_of_route() < 0.8 * framed
 
 
 @pytest.mark.parametrize("removal", ["back", "network"])

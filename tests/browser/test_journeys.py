@@ -6,14 +6,12 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks.serving import CHROMIUM, choose, new_page, server, settled
-from tests.browser.driving import open_link, parameters, pixels_of, select_row, without_maps
+from tests.browser.driving import VICTORIA_BLUE, open_link, parameters, pixels_of, select_row, without_maps
 from tests.conftest import needs
 from tests.networks import town
 from tubeulator.ui.page import PAGES
 
 pytestmark = needs(CHROMIUM, "Chromium")
-
-VICTORIA_BLUE = (0x00, 0x98, 0xD4)
 
 
 def test_picking_stations_draws_both_routes_and_the_journey_follows(page, address):
@@ -44,7 +42,7 @@ def test_clicking_anywhere_in_a_row_shows_its_legs(page, address):
 def test_a_failure_opens_in_the_explorer_and_back_returns_to_its_list(page, tmp_path):
     without_maps(page)
     with server(tmp_path) as (fresh, _):  # a deep link is the first thing that this server sees
-        open_link(page, fresh, {"left": "gru-published", "kind": "shut"}, "failures")
+        open_link(page, fresh, {"left": "gru", "kind": "shut"}, "failures")
         heading = page.locator(".verdict").inner_text()
         select_row(page, 1, lambda: "from" in parameters(page))
         expect(page.locator(".legs")).to_have_count(2)

@@ -75,7 +75,10 @@ def test_every_example_opens_with_its_sentence(page, address):
 def test_clicking_a_snapshot_opens_its_beam(page, address):
     without_maps(page)
     open_link(page, address, {"models": "hybrid"}, "training")
-    page.get_by_test_id("stPlotlyChart").first.locator(".scatterlayer .point").nth(2).click(force=True)
+    diamond = page.get_by_test_id("stPlotlyChart").first.locator(".scatterlayer .trace").nth(2).locator(".point").nth(3)
+    diamond.hover(force=True)
+    expect(page.locator(".hovertext")).to_contain_text("Click to see its beam")
+    diamond.click(force=True)
     expect(page).to_have_title("Explore · Tubeulator")
     until(page, lambda: "left" in parameters(page))
     assert parameters(page)["left"].startswith("hybrid@") and parameters(page)["right"] == "hybrid"

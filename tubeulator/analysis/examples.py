@@ -41,9 +41,9 @@ EXAMPLES = {
     "No mask": _example(
         "Wimbledon",
         "Camden Town",
-        "With its mask off, the GRU jumps across London. The one that was trained with no mask keeps to the tracks.",
+        "The same model twice. With its mask off, it jumps across London. With it on, it keeps to the tracks.",
         left_mask="0",
-        right="gru-unmasked",
+        right="gru",
     ),
     "Half-trained": _example(
         "Stanmore",

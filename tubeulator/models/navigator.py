@@ -100,7 +100,9 @@ class Navigator(Decoder):
 
     def project_stations(self, stations: Tensor) -> Memory:
         """There is no encoder, so all that it remembers is its weights."""
-        return {name: layer.weight.T.contiguous() for name, layer in self.messenger.named_children()}
+        return {
+            name.removesuffix(".weight"): weight.T.contiguous() for name, weight in self.messenger.named_parameters()
+        }
 
     def brief(self, memory: Memory, origin: Tensor, destination: Tensor, told: Sequence[Disruptions]) -> Briefing:
         rounds, asked = int(memory["rounds"]) if "rounds" in memory else None, list(zip(destination.tolist(), told))
@@ -122,7 +124,7 @@ class Navigator(Decoder):
         said = np.full(size, np.inf, np.float32)  # each node's read-out when it last sent
         nodes[senders], reached[senders], done = 0, 0, 0
         # No route has more hops than there are stations, which also stops weights that would never settle.
-        for number in range(1, 1 + min(automaton.topology.size, np.inf if rounds is None else rounds)):
+        for number in range(1, 1 + (automaton.topology.size if rounds is None else rounds)):
             degree = first[senders + 1] - first[senders]
             if not (count := degree.sum()):
                 break

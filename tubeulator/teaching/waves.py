@@ -36,7 +36,7 @@ class Lesson(NamedTuple):
             arrived = automaton.station == random.integers(automaton.topology.size)
             kept = ~arrived[moves.source]
             # A slow last hop stands for a far destination, which a small city and a few rounds would never show.
-            further = np.float32([FURTHEST_MINUTES / UNIT * random.random() ** 3, 0])
+            further = np.array([FURTHEST_MINUTES / UNIT * random.random() ** 3, 0], np.float32)
             features = moves.features + further * arrived[moves.target, None]
             parts.append((first + moves.source[kept], first + moves.target[kept], features[kept], arrived))
             first += len(arrived)

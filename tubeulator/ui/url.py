@@ -88,5 +88,6 @@ def panel(label: str, key: str, **style: Any) -> Iterator[bool]:
 
     A widget in a closed popover keeps its old value in the browser, and sends it with the next run, over the URL.
     """
+    st.session_state[key] = st.session_state.get(key, False)  # or a new label would close it
     with (popover := st.popover(label, key=key, on_change="rerun", **style)):
         yield bool(popover.open)

@@ -83,7 +83,7 @@ def add_long_interchanges(
         sorted([*hops, *((w.start, w.end, w.minutes) for w in walks)], key=lambda hop: -hop[2])
     )
     pairs = ((stations[i], stations[j]) for i, j in (pairs_within(stations, STRETCH * metres) if metres else ()))
-    for distance, a, b in sorted((distance_metres(a, b), *sorted((a.id, b.id))) for a, b in pairs):
+    for distance, a, b in sorted((distance_metres(a, b), min(a.id, b.id), max(a.id, b.id)) for a, b in pairs):
         if distance <= metres or (a, b) in ruled or (b, a) in ruled or a not in graph or b not in graph:
             continue
         minutes = estimated_walk_minutes(distance)

@@ -58,7 +58,7 @@ CURVES = (
         ".1%",
         True,
     ),
-    Curve("Learning rate", "The mean since the point before.", {"learning_rate": "rate"}, ".2~g"),
+    Curve("Learning rate", "At the end of an epoch, its mean.", {"learning_rate": "rate"}, ".2~g"),
 )
 
 
@@ -85,13 +85,22 @@ def curve_chart(curve: Curve, history: pd.DataFrame, manifests: dict[str, Manife
         shared = {"type": "scatter", "name": legend_name(model), "cliponaxis": False}
         for i, (column, name) in enumerate(curve.columns.items()):
             line = {"color": colour, "dash": "dot" if i else "solid", "width": 2}
-            seen = [f"after {routes:,} routes" for routes in rows["routes"]]
+            traces.append(shared | _points(rows, column) | {"mode": "lines", "line": line, "hoverinfo": "skip"})
+            plain = rows[~rows["snapshot"]]  # a point under a diamond would take its clicks
+            seen = [f"after {routes:,} routes" for routes in plain["routes"]]
             hover = {"text": seen, "hovertemplate": f"{name} %{{y:{hover_format}}} %{{text}}"}
-            traces.append(shared | _points(rows, column) | hover | {"mode": "lines", "line": line})
+            dots = {"mode": "markers", "marker": {"size": 1 if i else 3, "color": colour}}
+            traces.append(shared | _points(plain, column) | hover | dots)
         kept = rows[rows["snapshot"]]
         names = [f"{model}@{routes}" for routes in kept["routes"]]
         diamonds = {"symbol": "diamond", "size": 11, "color": colour, "line": {"color": "white", "width": 1}}
-        hover = {"hovertext": [f"{legend_name(name)}: click to see its beam" for name in names], "hoverinfo": "text"}
+        hover = {
+            "hovertext": [
+                f"{legend_name(name)}: {y:{hover_format.replace('~', '')}}. Click to see its beam"
+                for name, y in zip(names, kept[main])
+            ],
+            "hoverinfo": "text",
+        }
         traces.append(
             shared | _points(kept, main) | hover | {"mode": "markers", "marker": diamonds, "customdata": names}
         )

@@ -21,7 +21,7 @@ from tubeulator.search.trace import Trace
 from tubeulator.wording import counted, percent
 
 Row = dict[str, Any]
-LABEL_SHARE = 0.85  # of the tree's own width, kept free on its right for the rows' names
+LABEL_SHARE = 0.7  # of the tree's own width, kept free on its right for the rows' names
 FUTURE = css_rgba(GREY, 0.16)
 
 
