@@ -24,7 +24,7 @@ def compare(page: Page, request: Request, journey: Journey, display: Display) ->
     with st.container(key="setup-notices"):
         setups, playing = read_setups(page, request.beam), url.flag("play")
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-        sentence = st.empty()
+        sentence, training = st.empty(), st.empty()
         play_button(playing)
         beam_panel.display_controls(display)
     columns = dict(zip(url.SIDES, st.columns(2, gap="medium")))
@@ -48,6 +48,9 @@ def compare(page: Page, request: Request, journey: Journey, display: Display) ->
         firsts = sides["left"].outcomes[0], sides["right"].outcomes[0]
         words = headline((names["left"], names["right"]), *firsts, fastest=references[0].minutes)
     sentence.html(f'<p class="verdict">{html_text(words)}</p>')
+
+    with training:
+        beam_panel.say_if_trained_on(list(sides.values()), journey)
 
     framed = likely_stations(journey, [side.outcomes for side in sides.values()]) | {*references[0].itinerary.stations}
     if any(setup.rounds is not None for setup in setups.values()):  # a map that holds still while the wave spreads

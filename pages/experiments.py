@@ -3,54 +3,76 @@
 import pandas as pd
 import streamlit as st
 
-from tubeulator.analysis.experiments import arms_table
+from tubeulator.analysis.experiments import arms_table, seeds_table, verdicts_table
 from tubeulator.evaluation.metrics import METRICS
-from tubeulator.experiments.declared import EXPERIMENTS, Experiment
+from tubeulator.experiments.declared import EXPERIMENTS
+from tubeulator.experiments.design import Experiment
 from tubeulator.experiments.results import ExperimentResult, load_result, result_path
-from tubeulator.experiments.verdicts import NOT_REPRODUCED, REPRODUCED, judge_claim
+from tubeulator.experiments.verdicts import NOT_REPRODUCED, REPRODUCED
 from tubeulator.markup import markdown_text
+from tubeulator.network.files import earlier_fingerprints
 from tubeulator.plots.charts import experiments as charts
 from tubeulator.plots.palette import model_colour
 from tubeulator.ui import url
 from tubeulator.ui.page import Page, chart, csv_button, explained, open_page, show_table
+from tubeulator.wording import counted
 
 INTRODUCTION = (
-    "The experiments in the posts, run again on our data with the same small budget for every arm. Each arm is one "
-    "short run with one seed, so a verdict is evidence, not proof. Intervals are 95%, over the journeys measured."
+    "The posts' claims and some questions of our own, tested with the same small budget for every arm. The runs are "
+    "short and the data is ours, so a verdict is evidence, not proof."
 )
 BADGES = {REPRODUCED: "green", "Better": "green", NOT_REPRODUCED: "red", "Worse": "red"}
 
 
-def show(page: Page, experiment: Experiment, result: ExperimentResult) -> None:
-    rows = [(claim.text, *judge_claim(claim, result)) for claim in experiment.claims]
-    verdicts = pd.DataFrame(rows, columns=["Claim", "Verdict", "Our measurement"])
+def say_where_measured(page: Page, result: ExperimentResult) -> None:
+    if result.network.fingerprint == page.topology.fingerprint:
+        return
+    if result.network.fingerprint in earlier_fingerprints(page.topology.fingerprint):
+        words = "These results are from an earlier timetable of this network."
+    else:
+        words = f"These results are for {result.network.title}, not for {page.topology.network.title}."
+    st.info(markdown_text(words))
+
+
+def show_charts(experiment: Experiment, result: ExperimentResult, measured: pd.DataFrame) -> None:
+    colour, seeded = model_colour(experiment.decoder), any(len(arm.seeds) > 1 for arm in result.arms)
+    wanted = dict.fromkeys(["greedy", "any_in_beam", *(claim.metric for claim in experiment.claims)])
+    metrics = [metric for metric in wanted if metric in measured]
+    seeds = seeds_table(result, metrics) if seeded else None
+    figures = {
+        "Accuracy": charts.metrics_chart(measured, metrics, colour, seeds),
+        "Anywhere in the beam, by width": charts.width_chart(result, colour),
+    }
+    if "first_probability" in measured and any(claim.expect == "collapses" for claim in experiment.claims):
+        figures["The first route's probability"] = charts.first_route_chart(measured, colour)
+        figures["Entropy where good routes part"] = charts.entropy_chart(measured, colour, "entropy_bits")
+    for column, (title, figure) in zip([*st.columns(2, gap="large"), *st.columns(2, gap="large")], figures.items()):
+        with column:
+            st.subheader(title, anchor=False)
+            chart(figure, title)
+
+
+def show(experiment: Experiment, result: ExperimentResult) -> None:
+    verdicts, table = verdicts_table(experiment, result), arms_table(result)
     badges = verdicts["Verdict"].map(lambda word: f":{BADGES.get(word, 'gray')}-badge[{word}]")
     st.table(verdicts.map(markdown_text).assign(Verdict=badges), border="horizontal", hide_index=True)
+    seeds = max(1, *(len(arm.seeds) for arm in result.arms))
+    if any(arm.seeds for arm in result.arms):
+        agreeing = " A verdict needs every seed to agree." * (seeds > 1)
+        st.caption(f"{counted(seeds, 'seed')}. Intervals are 95%, paired over the journeys measured.{agreeing}")
+    else:
+        st.caption(
+            "This result is from an earlier design, with one seed and unpaired intervals. Rerun it to replace it."
+        )
     csv_button(verdicts, "verdicts")
-
-    table, colour = arms_table(result), model_colour(experiment.decoder)
     if "pairs" in table:
-        measured = table.dropna(subset="pairs")
-        metrics = list(dict.fromkeys(["greedy", "any_in_beam", *(claim.metric for claim in experiment.claims)]))
-        figures = {
-            "Greedy against beam": charts.metrics_chart(measured, metrics, colour),
-            "Entropy at forks": charts.entropy_chart(measured, colour),
-            "Anywhere in the beam, by width": charts.width_chart(result, colour),
-        }
-        for column, (title, figure) in zip(st.columns([4, 3, 4], gap="medium"), figures.items()):
-            with column:
-                st.subheader(title, anchor=False)
-                chart(figure, title)
-    show_table(table, "arms", shares=list(METRICS), digits=1)
+        show_charts(experiment, result, table.dropna(subset="pairs"))
+    show_table(table, "arms", shares=[*METRICS, "all_in_three", "first_probability"], digits=1)
     budget = ", ".join(f"{key}={value}" for key, value in experiment.budget.items())
-    elsewhere = " These results are not for the network chosen above." * (
-        result.network.fingerprint != page.topology.fingerprint
-    )
     st.caption(
         markdown_text(
-            f"Measured on validation journeys of {result.network.title}.{elsewhere} Every arm is the "
-            f"{experiment.decoder} decoder, on the {experiment.profile} profile with {budget}. To rerun it: tubeulator "
-            f"experiment {experiment.name}"
+            f"Measured on validation journeys of {result.network.title}. Trained by the {experiment.profile} profile "
+            f"with {budget}. To rerun it: tubeulator experiment {experiment.name}"
         )
     )
 
@@ -66,10 +88,15 @@ with open_page("Experiments", INTRODUCTION) as page:
         **url.bound("experiment", name),
     )
     experiment = EXPERIMENTS[name]
-    st.header(experiment.question, anchor=False)
-    st.markdown(f"**The posts:** {markdown_text(experiment.reported)}")
     with explained():
-        if path := result_path(name, page.topology.fingerprint):
-            show(page, experiment, load_result(path))
+        path = result_path(name, page.topology.fingerprint)
+        if result := path and load_result(path):
+            say_where_measured(page, result)
+        st.header(experiment.question, anchor=False)
+        for lead, text in (("The posts", experiment.reported), ("Our runs", experiment.method)):
+            if text:
+                st.markdown(f"**{lead}:** {markdown_text(text)}")
+        if result:
+            show(experiment, result)
         else:
             st.info(f"There is no stored result. To make one, run `tubeulator experiment {name}`.")

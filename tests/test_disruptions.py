@@ -190,7 +190,7 @@ def test_the_corrected_timetable(shipped, london):
     [
         ("Canary Wharf", "Stratford", "Jubilee line eastbound"),
         ("Baker Street", "Stanmore", "Jubilee line northbound"),
-        ("Finchley Road", "Baker Street", "Metropolitan line southbound"),
+        ("Harrow-on-the-Hill", "Northwick Park", "Metropolitan line southbound"),
         ("Camden Town", "Borough", "via Bank"),
         ("Camden Town", "Goodge Street", "via Charing Cross"),
         ("St Pauls", "Tower Hill", "Walk to Monument"),

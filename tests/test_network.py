@@ -106,7 +106,7 @@ def test_saving_to_the_user_folder_never_replaces_another_network():
     [
         (lambda text: text[:200], "not complete JSON"),
         (lambda text: '{"type": "FeatureCollection"}', "not a Tubeulator network"),
-        (lambda text: text.replace('"format_version": 1', '"format_version": 2'), "Upgrade Tubeulator"),
+        (lambda text: text.replace('"format_version": 1', '"format_version": 99'), "Upgrade Tubeulator"),
         (lambda text: text.replace('"id": "A"', '"id": "Q"'), "'A' is used but not listed"),
         (lambda text: text.replace("[2.0,", "[0,", 1), r"services\.0\.minutes\.0"),
     ],

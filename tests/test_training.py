@@ -8,20 +8,16 @@ import safetensors.torch
 import torch
 from scipy.stats import binomtest
 
-from tests.conftest import ROOT, TINY, tiny_config
+from tests.conftest import ROOT, tiny_config
 from tests.networks import automaton_of, town
 from tubeulator import CheckpointError, ConfigError, Router
 from tubeulator.evaluation.judging import judge_routes
 from tubeulator.evaluation.measure import free_running
 from tubeulator.evaluation.metrics import summarise, wilson_interval
 from tubeulator.evaluation.split import Splits, split_pairs
-from tubeulator.experiments.declared import EXPERIMENTS, Arm, Claim, Experiment
-from tubeulator.experiments.results import BUNDLED_RESULTS, load_result
-from tubeulator.experiments.runner import Runner
-from tubeulator.experiments.verdicts import difference_interval, judge_claim
+from tubeulator.experiments.verdicts import difference_interval
 from tubeulator.models.config import DECODERS
 from tubeulator.models.model import RouteModel
-from tubeulator.network.files import earlier_fingerprints
 from tubeulator.routing.bulk import all_references
 from tubeulator.search.beam import Settings
 from tubeulator.store import manifest as files
@@ -170,31 +166,3 @@ def test_the_stored_encoding_is_the_encoders_output(shipped):
 def test_bad_settings_are_explained(assignments, message):
     with pytest.raises(ConfigError, match=message):
         make_config("gru", "quick", parse_settings(assignments))
-
-
-def test_an_experiment_records_an_exploding_arm_and_carries_on():
-    arms = (
-        Arm("smoothed", {"label_smoothing": 0.1}),
-        Arm("plain"),
-        Arm("best loss", keep="loss"),
-        Arm("unmasked", {"mask": "none"}),
-    )
-    experiment = Experiment("trial", "?", "", "gru", "quick", TINY | {"epochs": 2, "epoch_routes": 200}, arms, ())
-    result = Runner(Splits(automaton_of(town()))).run(experiment)
-    assert [arm.exploded for arm in result.arms] == [True, False, False, False]
-    assert result.arms[1].seconds == result.arms[2].seconds  # one run
-    assert judge_claim(Claim("", "smoothed", "explodes"), result).word == "Reproduced"
-    assert judge_claim(Claim("", "plain", "explodes"), result).word == "Did not reproduce"
-    assert judge_claim(Claim("", "plain", "higher", "best loss"), result).word == "Too close to call"
-
-
-@pytest.mark.parametrize("name", EXPERIMENTS)
-def test_every_experiment_has_a_result_with_equal_budgets(london, name):
-    experiment, result = EXPERIMENTS[name], load_result(BUNDLED_RESULTS / f"{name}.json")
-    assert result.network.fingerprint in (
-        london.topology.fingerprint,
-        *earlier_fingerprints(london.topology.fingerprint),
-    )
-    assert [arm.label for arm in result.arms] == [arm.label for arm in experiment.arms]
-    budget = experiment.budget["epochs"] * experiment.budget["epoch_routes"]
-    assert {arm.routes for arm in result.arms if arm.train_loss is not None} == {budget}

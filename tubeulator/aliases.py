@@ -65,6 +65,7 @@ RENAMED: dict[str, dict[str, str]] = {
         for name in ("model_option", "network_option", "json_option", "network_out_option", "threads_option")
     },
     "evaluation.judging": {"judge": "judge_routes"},
+    "experiments.declared": {"Expectation": "experiments.design:Expectation"},
     "experiments.results": {"Result": "ExperimentResult"},
     "experiments.runner": {"Run": "TrainedEpochs"},
     "experiments.verdicts": {"judge": "judge_claim"},

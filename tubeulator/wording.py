@@ -23,10 +23,13 @@ _HEADINGS = {
     "greedy_within_1min": "Greedy within a minute",
     "any_within_1min": "Any within a minute",
     "any_in_beam": "Any in beam is right",
+    "all_in_three": "A beam of 3 holds the best three",
+    "first_probability": "First route's probability",
+    "entropy_bits": "Entropy at forks (bits)",
     "recall": "Best three found",
     "arrived": "Arrives",
     "retried": "Needed a retry",
-    "fork_entropy_bits": "Entropy at forks (bits)",
+    "fork_entropy_bits": "Entropy at each choice (bits)",
 }
 
 

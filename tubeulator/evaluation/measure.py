@@ -93,10 +93,7 @@ def teacher_forced(
     policy: Policy, config: TrainConfig, references: References, temperature: float = 1.0
 ) -> tuple[np.ndarray, dict[str, Any]]:
     """Along each pair's fastest route, under the search's mask: its number of steps, and per-step figures."""
-    rules = policy.rules
-    config = config.model_copy(
-        update={"mask_visited": True, "mask": "teacher", "label_smoothing": 0.0, "near_miss_weight": 0.0}
-    )
+    rules, config = policy.rules, config.as_searched()
     examples = Examples(references, rules, config)
     labelled = np.flatnonzero(examples.lengths[:, 0])
     wrong, entropies = [], []

@@ -1,6 +1,6 @@
 """Which pairs are for training, validation and test."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal
 
 import numpy as np
@@ -28,6 +28,17 @@ def split_pairs(stations: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         np.stack([part, part[:, ::-1]], axis=1).reshape(-1, 2) for part in np.split(pairs, [held_out, 2 * held_out])
     )
     return train, validation, test
+
+
+def split_of(stations: int, origin: int, destination: int) -> str:
+    """The name of the pair's part, or "unused" if it is outside a large network's sample."""
+    parts = zip(("train", "validation", "test"), _pair_numbers(stations))
+    return next((name for name, numbers in parts if origin * stations + destination in numbers), "unused")
+
+
+@lru_cache(maxsize=4)
+def _pair_numbers(stations: int) -> list[np.ndarray]:
+    return [pairs[:, 0] * stations + pairs[:, 1] for pairs in split_pairs(stations)]
 
 
 class Splits:

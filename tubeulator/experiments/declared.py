@@ -1,52 +1,28 @@
 """Every experiment: its arms, their shared budget, and what the posts would predict."""
 
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 from tubeulator.errors import ConfigError
-from tubeulator.store.settings import TrainConfig
-from tubeulator.training.profiles import make_config
+from tubeulator.experiments.design import Arm, Claim, Experiment, Journeys
+from tubeulator.experiments.subsets import FEW_PAIRS, LONG_STATIONS, SHORT_STATIONS, WITHHELD_EVERY
 
-Expectation = Literal["higher", "lower", "same", "explodes", "collapses", "open"]
-
-
-@dataclass(frozen=True)
-class Arm:
-    label: str
-    settings: dict[str, Any] = field(default_factory=dict)
-    temperature: float = 1.0
-    keep: Literal["exact", "loss"] = "exact"  # which epoch's weights are measured
-
-
-@dataclass(frozen=True)
-class Claim:
-    """A statement about `arm`, measured against `baseline`. "open" is a question with no prediction."""
-
-    text: str
-    arm: str
-    expect: Expectation
-    baseline: str = ""
-    metric: str = "greedy"
-
-
-@dataclass(frozen=True)
-class Experiment:
-    name: str
-    question: str
-    reported: str  # what the posts found, on their own data
-    decoder: str
-    profile: str
-    budget: dict[str, Any]
-    arms: tuple[Arm, ...]
-    claims: tuple[Claim, ...]
-
-    def config(self, arm: Arm) -> TrainConfig:
-        return make_config(self.decoder, self.profile, _VALIDATION | self.budget | arm.settings)
-
-
-_VALIDATION = {"validation_pairs": 500, "validation_beam_pairs": 2, "curve_points": 0, "snapshots": ()}
 # The posts' recipe for a small part of its length, at a higher learning rate to make up some of the loss.
 _POSTS = {"epochs": 2, "epoch_routes": 16_000, "learning_rate": 3e-3}
+# The posts' targets (any reference route, as if it were the only one), with what makes our recipe learn fast.
+_ACCURATE = {
+    "epochs": 2,
+    "epoch_routes": 20_000,
+    "optimiser": "muon",
+    "learning_rate": 1e-2,
+    "warmup": 0.05,
+    "dropout": 0.0,
+    "station_embedding": True,
+    "destination_input": True,
+}
+_ACCURATE_METHOD = (
+    "An inaccurate model spreads its probability because it is lost, so these arms learn the posts' targets with our "
+    "optimiser and inputs until they are accurate. Far longer training might still collapse them."
+)
 # Our recipe for undisrupted journeys, which are all that the experiments measure.
 _OURS = {"epochs": 2, "epoch_routes": 15_000, "warmup": 0.05, "reads_disruptions": False, "arrival_bonus": False}
 
@@ -64,12 +40,26 @@ _INGREDIENTS: dict[str, dict[str, Any]] = {
     "Dropout 0.1": {"dropout": 0.1},
 }
 
+
+def _withholding(name: str, question: str, label: str, trained: Journeys, measured: Journeys, how: str) -> Experiment:
+    arms, claims = list[Arm](), []
+    for decoder, model in (("gru", "GRU"), ("hybrid", "Hybrid")):
+        whole, part = f"{model}, all journeys", f"{model}, {label}"
+        arms += Arm(whole, decoder=decoder), Arm(part, decoder=decoder, trained_on=trained)
+        claims.append(Claim(f"{part}, against all journeys", part, "open", whole, "top1_within_1min"))
+    claims.append(Claim(f"Navigator, against the hybrid with {label}", "Navigator", "open", part, "top1_within_1min"))
+    arms.append(Arm("Navigator", decoder="navigator", checkpoint="navigator"))
+    method = f"{how} The navigator is the shipped one, which has seen no journey of this network."
+    budget = _OURS | {"epoch_routes": 30_000}
+    return Experiment(name, question, "", "gru", "standard", budget, (*arms,), (*claims,), 1, measured, method)
+
+
 _EXPERIMENTS = (
     Experiment(
         "mask",
         "Where does the mask go?",
         "A mask that followed the model's own position wrecked the loss. Masking at inference alone gave "
-        "10.5% greedy, barely more than no mask; following the teacher gave 18.2%.",
+        "10.5% greedy, only marginally more than no mask; following the teacher gave 18.2%.",
         "gru",
         "published-dev",
         _POSTS,
@@ -80,10 +70,11 @@ _EXPERIMENTS = (
             Arm("Teacher's position"),
         ),
         (
-            Claim("Masking at inference beats no mask", "Inference only", "higher", "None"),
+            Claim("Masking at inference alone is only marginally better", "Inference only", "marginal", "None"),
             Claim("Following the model's own position explodes the loss", "Own position", "explodes"),
             Claim("Following the teacher beats inference only", "Teacher's position", "higher", "Inference only"),
         ),
+        seeds=3,
     ),
     Experiment(
         "label-smoothing",
@@ -97,6 +88,7 @@ _EXPERIMENTS = (
             Claim("Smoothing explodes the loss", "Smoothing 0.1", "explodes"),
             Claim("Does it cost accuracy too?", "Smoothing 0.1", "open", "No smoothing"),
         ),
+        seeds=3,
     ),
     Experiment(
         "feedback",
@@ -107,30 +99,35 @@ _EXPERIMENTS = (
         "published-dev",
         _POSTS,
         (Arm("Added afterwards", {"feedback": "after"}), Arm("As the input")),
-        (Claim("Feedback as the input is better", "As the input", "higher", "Added afterwards"),),
+        (Claim("Is feedback as the input better?", "As the input", "open", "Added afterwards"),),
+        seeds=3,
     ),
     Experiment(
         "scheduled-sampling",
         "Does scheduled sampling keep the beam diverse?",
-        "Sampling at 0.5 was credited with the GRU's 10-point gain from beam search, at some cost per step.",
+        "They argue that sampling at 0.5 is what stops a GRU collapsing onto one route, at some cost in "
+        "precision. They report no GRU trained without it.",
         "gru",
         "published-dev",
-        _POSTS,
+        _ACCURATE,
         (Arm("No sampling", {"sampling": 0.0}), Arm("Sampling 0.5")),
         (
-            Claim("Without sampling the distribution collapses", "No sampling", "collapses"),
-            Claim("Sampling helps the beam", "Sampling 0.5", "higher", "No sampling", "any_in_beam"),
+            Claim("With sampling, the GRU keeps several routes likely", "Sampling 0.5", "spreads"),
+            Claim("Without sampling it collapses", "No sampling", "collapses"),
+            Claim("Sampling helps the beam", "Sampling 0.5", "higher", "No sampling", "all_in_three"),
             Claim("Sampling costs greedy accuracy", "Sampling 0.5", "lower", "No sampling"),
         ),
+        seeds=3,
+        method=_ACCURATE_METHOD,
     ),
     Experiment(
         "transformer",
         "Does the Transformer collapse, and do the four fixes help?",
-        "Greedy and beam were both 43.0%: the beam found nothing more. Step-by-step sampling fell to 2.3%; "
-        "corruption (42.9%), temperature and minimum loss (44.7%) left the gap at zero.",
+        "Greedy and beam were both 43.0%, which they read as all probability lying on one route. Step-by-step "
+        "sampling fell to 2.3%; corruption (42.9%), temperature and minimum loss (44.7%) left the gap at zero.",
         "transformer",
         "published-dev",
-        _POSTS | {"epoch_routes": 10_000, "transformer_layers": 2},
+        _ACCURATE | {"transformer_layers": 1, "attention_norm": True},
         (
             Arm("Plain"),
             Arm("Step-by-step sampling", {"sampling": 0.5}),
@@ -140,11 +137,13 @@ _EXPERIMENTS = (
         ),
         (
             Claim("The plain Transformer collapses", "Plain", "collapses"),
-            Claim("Step-by-step sampling does harm", "Step-by-step sampling", "lower", "Plain"),
+            Claim("With step-by-step sampling it learns next to nothing", "Step-by-step sampling", "fails", "Plain"),
             Claim("Corruption changes nothing", "Neighbour corruption", "same", "Plain"),
-            Claim("Temperature adds nothing to the beam", "Temperature 1.5", "same", "Plain", "any_in_beam"),
-            Claim("Minimum loss still collapses", "Minimum loss", "collapses"),
+            Claim("Temperature adds nothing to the beam", "Temperature 1.5", "same", "Plain", "all_in_three"),
+            Claim("With minimum loss it commits to one route", "Minimum loss", "collapses"),
         ),
+        seeds=3,
+        method=_ACCURATE_METHOD,
     ),
     Experiment(
         "exit-mask",
@@ -152,9 +151,10 @@ _EXPERIMENTS = (
         "The exit head scored all 272 stations and was right 67.3% of the time. A mask was proposed, untried.",
         "change",
         "standard",
-        _OURS,
+        _OURS | {"epoch_routes": 6_000},
         (Arm("Off", {"exit_mask": False}), Arm("On")),
-        (Claim("The exit mask helps", "On", "higher", "Off"),),
+        (Claim("Does the exit mask help?", "On", "open", "Off"),),
+        seeds=3,
     ),
     Experiment(
         "checkpoint",
@@ -163,9 +163,11 @@ _EXPERIMENTS = (
         "scored 37.7%, its last epoch 56.6%.",
         "change",
         "published-dev",
-        _POSTS | {"epochs": 12, "epoch_routes": 5_000},
-        (Arm("Best loss", keep="loss"), Arm("Best exact match")),
-        (Claim("Best exact match is the better checkpoint", "Best exact match", "higher", "Best loss"),),
+        _ACCURATE | {"epochs": 10, "epoch_routes": 3_000},
+        (Arm("Best loss", keep="loss", trained_on="few"), Arm("Best exact match", trained_on="few")),
+        (Claim("The best-loss checkpoint is the less accurate", "Best loss", "lower", "Best exact match"),),
+        seeds=3,
+        method=f"The question arises only once a model overfits, so each run sees just {FEW_PAIRS:,} pairs, 100 times.",
     ),
     Experiment(
         "open-ideas",
@@ -183,16 +185,36 @@ _EXPERIMENTS = (
             Claim("A second cross-attention layer", "Two layers", "open", "One layer, with travel time"),
             Claim("Travel time on the edges", "One layer, with travel time", "open", "No travel time"),
         ),
+        seeds=3,
     ),
     Experiment(
         "recipe",
         "What makes our recipe better?",
-        "Not in the posts, whose best greedy accuracy is 73.7%. Each arm takes one ingredient out of our recipe.",
+        "",
         "gru",
         "standard",
         _OURS,
         (Arm("Our recipe"), *(Arm(label, settings) for label, settings in _INGREDIENTS.items())),
         tuple(Claim(label, label, "open", "Our recipe", "top1_within_1min") for label in _INGREDIENTS),
+        method="Each arm takes one ingredient out of our recipe.",
+    ),
+    _withholding(
+        "unseen-destinations",
+        "Can a model reach a station that was never its destination?",
+        "destinations withheld",
+        "to most stations",
+        "to the others",
+        f"Every {WITHHELD_EVERY}th station is withheld as a destination, though training routes may start at it or "
+        "pass through it. All arms are measured on journeys to those stations.",
+    ),
+    _withholding(
+        "short-journeys",
+        "Can a model that learned short journeys make a long one?",
+        "short journeys only",
+        "short",
+        "long",
+        f"Short journeys have at most {SHORT_STATIONS} stations. All arms are measured on those of {LONG_STATIONS} "
+        "or more.",
     ),
 )
 EXPERIMENTS = {experiment.name: experiment for experiment in _EXPERIMENTS}

@@ -2,34 +2,85 @@
 
 import json
 from pathlib import Path
+from statistics import fmean
+from typing import Any, Self
 
-from pydantic import Field, ValidationError
+import numpy as np
+from pydantic import Field, ValidationError, model_validator
 
 from tubeulator.errors import ConfigError
 from tubeulator.network.files import earlier_fingerprints
 from tubeulator.paths import DATA, user_folder
 from tubeulator.storage import first_problem, format_header, may_replace, read_document, write_atomically
-from tubeulator.store.manifest import Metrics, NetworkStamp, Part
+from tubeulator.store.manifest import Metrics, NetworkStamp, Part, Spread
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # version 1 has one seed, and no `seeds`, `hits` or `spread`
 BUNDLED_RESULTS = DATA / "experiments"
 EXPLODED_LOSS = 50  # nats a step; guessing among every station costs under 10
+PAIRED_METRICS = ("greedy", "top1", "top1_within_1min", "any_in_beam", "all_in_three")
 
 
-class ArmResult(Part):
-    label: str
+class Figures(Part):
     routes: int  # seen in training
     seconds: float
     train_loss: float | None  # of the last epoch; None if it stopped being a number
     kept_epoch: int
     metrics: Metrics | None = None
-    beam_gap: float = 0  # the share of pairs that the beam gets and greedy misses
-    fork_entropy_bits: float = 0
+    beam_gap: float = 0.0  # the share of pairs that the beam gets and greedy misses
+    fork_entropy_bits: float = 0.0  # wherever the mask leaves a choice
     by_width: dict[int, float] = Field(default_factory=dict)  # any_in_beam
+    spread: Spread | None = None
 
     @property
     def exploded(self) -> bool:
         return self.train_loss is None or self.train_loss > EXPLODED_LOSS
+
+
+class SeedResult(Figures):
+    hits: dict[str, str] = Field(default_factory=dict)  # by metric: a bit for each pair, in hexadecimal
+
+    @model_validator(mode="after")
+    def _check_hits(self) -> Self:
+        lengths = {len(bytes.fromhex(bits)) for bits in self.hits.values()}
+        if self.metrics and (lengths != {-(-self.metrics.pairs // 8)} or set(PAIRED_METRICS) - set(self.hits)):
+            raise ValueError("hits must have a bit for each metric and pair")
+        return self
+
+
+class ArmResult(Figures):
+    """Its figures are the means of its seeds'."""
+
+    label: str
+    seeds: list[SeedResult] = Field(default_factory=list)
+
+    @classmethod
+    def of(cls, label: str, seeds: list[SeedResult]) -> Self:
+        means = _mean([seed.model_dump(exclude={"hits"}) for seed in seeds])
+        return cls(label=label, seeds=seeds, **means)
+
+    def hit_table(self, metric: str) -> np.ndarray:
+        """[seeds, pairs], of 0 and 1."""
+        assert self.metrics
+        bits = np.array([list(bytes.fromhex(seed.hits[metric])) for seed in self.seeds], dtype=np.uint8)
+        return np.unpackbits(bits, axis=1, count=self.metrics.pairs).astype(float)
+
+    def share(self, metric: str) -> float | None:
+        if self.metrics and self.seeds and metric in PAIRED_METRICS:
+            return float(self.hit_table(metric).mean())
+        return getattr(self.metrics, metric, None)
+
+
+def packed(hits: np.ndarray) -> str:
+    return np.packbits(hits.astype(bool)).tobytes().hex()
+
+
+def _mean(values: list[Any]) -> Any:
+    """Field by field. A figure that one seed lacks has no mean."""
+    if None in values:
+        return None
+    if isinstance(values[0], dict):
+        return {key: _mean([value[key] for value in values]) for key in values[0] if all(key in v for v in values)}
+    return round(fmean(values)) if isinstance(values[0], int) else fmean(values)
 
 
 class ExperimentResult(Part):

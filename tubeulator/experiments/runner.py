@@ -2,51 +2,76 @@
 
 import contextlib
 from itertools import count
+from typing import Any
 
+import pandas as pd
 from torch import Tensor
 
-from tubeulator.evaluation.measure import free_running, teacher_forced
+from tubeulator.evaluation.collapse import measure_spread
+from tubeulator.evaluation.judging import judge_routes
+from tubeulator.evaluation.measure import teacher_forced
 from tubeulator.evaluation.metrics import summarise
 from tubeulator.evaluation.split import Splits
-from tubeulator.experiments.declared import Arm, Experiment
-from tubeulator.experiments.results import ArmResult, ExperimentResult
+from tubeulator.experiments.design import Arm, Experiment, Journeys
+from tubeulator.experiments.results import PAIRED_METRICS, ArmResult, ExperimentResult, SeedResult, packed
+from tubeulator.experiments.subsets import SubsetSplits, subset
+from tubeulator.models.build import Policy
+from tubeulator.routing.bulk import References
 from tubeulator.routing.journey import Journey
 from tubeulator.search.beam import Settings, decode
+from tubeulator.store.catalogue import find_model
+from tubeulator.store.loading import load_policy
 from tubeulator.store.manifest import Epoch, Metrics, NetworkStamp
 from tubeulator.store.settings import TrainConfig
 from tubeulator.training.run import Report
 from tubeulator.training.trainer import DivergedError, Trainer, pick_device
 
-MEASURED_PAIRS = 1000
-WIDTHS = (1, 2, 5, 10, 20)
-WIDTH_PAIRS = 200
+MEASURED_PAIRS = WIDTH_PAIRS = 1000
+WIDTHS = (1, 2, 3, 5, 20)
 
 TrainedEpochs = list[tuple[Epoch, dict[str, Tensor]]]  # each epoch, with its weights
 
 
 class Runner:
-    """Arms with the same configuration, in any experiments, share one training run."""
+    """Arms with the same configuration and journeys, in any experiments, share one training run."""
 
     def __init__(self, splits: Splits) -> None:
         self.splits = splits
-        self._runs: dict[TrainConfig, TrainedEpochs] = {}
+        self._runs: dict[tuple[TrainConfig, Journeys], TrainedEpochs] = {}
+        self._measured: dict[tuple[object, ...], dict[str, Any]] = {}
 
     def run(self, experiment: Experiment, report: Report = lambda share, text: None) -> ExperimentResult:
         return ExperimentResult(
             name=experiment.name,
             network=NetworkStamp.of(self.splits.automaton.topology),
             device=pick_device(experiment.config(experiment.arms[0]).device),
-            arms=[self._arm(experiment, arm, report) for arm in experiment.arms],
+            arms=[ArmResult.of(arm.label, self._seeds(experiment, arm, report)) for arm in experiment.arms],
         )
 
-    def _arm(self, experiment: Experiment, arm: Arm, report: Report) -> ArmResult:
-        config = experiment.config(arm)
-        trainer = Trainer(config, self.splits)
-        if config not in self._runs:
-            self._runs[config] = self._train(trainer, f"{experiment.name}: {arm.label}", report)
-        run = self._runs[config]
-        outcome = ArmResult(
-            label=arm.label,
+    def _seeds(self, experiment: Experiment, arm: Arm, report: Report) -> list[SeedResult]:
+        if arm.checkpoint:
+            return [self._stored(experiment, arm.checkpoint)]
+        return [self._trained(experiment, arm, seed, report) for seed in range(experiment.seeds)]
+
+    def _stored(self, experiment: Experiment, name: str) -> SeedResult:
+        folder, manifest = find_model(name, self.splits.automaton.topology)
+        policy, _ = load_policy(folder, self.splits.automaton, manifest)
+        last = manifest.history[-1]
+        return SeedResult(
+            routes=last.epoch * (manifest.epoch_routes or 0),
+            seconds=last.seconds,
+            train_loss=last.train_loss,
+            kept_epoch=manifest.saved_epoch or 0,
+            **_measure(policy, manifest.config, self._pairs(experiment), 1.0),
+        )
+
+    def _trained(self, experiment: Experiment, arm: Arm, seed: int, report: Report) -> SeedResult:
+        config = experiment.config(arm, seed)
+        trainer = Trainer(config, self.splits if arm.trained_on == "all" else SubsetSplits(self.splits, arm.trained_on))
+        if (key := (config, arm.trained_on)) not in self._runs:
+            self._runs[key] = _train(trainer, f"{experiment.name}: {arm.label}, seed {seed}", report)
+        run = self._runs[key]
+        outcome = SeedResult(
             routes=len(run) * trainer.examples.routes_per_epoch,
             seconds=run[-1][0].seconds if run else 0,
             train_loss=run[-1][0].train_loss if len(run) == config.epochs else None,
@@ -56,37 +81,45 @@ class Runner:
             return outcome
         by_loss = arm.keep == "loss"
         kept, weights = max(reversed(run), key=lambda item: -item[0].validation_loss if by_loss else item[0].greedy)
-        trainer.load_weights(weights)
-        return outcome.model_copy(update={"kept_epoch": kept.epoch, **self._measure(trainer, arm.temperature)})
+        if (measured := (key, kept.epoch, arm.temperature, experiment.measured_on)) not in self._measured:
+            trainer.load_weights(weights)
+            policy, pairs = trainer.model.policy(), self._pairs(experiment)
+            self._measured[measured] = _measure(policy, config, pairs, arm.temperature)
+        return outcome.model_copy(update={"kept_epoch": kept.epoch, **self._measured[measured]})
 
-    def _train(self, trainer: Trainer, title: str, report: Report) -> TrainedEpochs:
-        run: TrainedEpochs = []
-        steps, total = count(1), trainer.config.epochs * trainer.steps_per_epoch
-        with contextlib.suppress(DivergedError):  # a result, not a failure
-            for number in range(1, trainer.config.epochs + 1):
-                seconds = run[-1][0].seconds if run else 0
-                epoch = trainer.run_epoch(number, seconds, lambda: report(next(steps) / total, title))
-                run.append((epoch, trainer.weights()))
-        return run
+    def _pairs(self, experiment: Experiment) -> References:
+        """Validation pairs that had no part in choosing an epoch. Experiments never see the test split."""
+        choosing, validation = experiment.config(experiment.arms[0]).validation_pairs, self.splits.validation
+        rest = validation.take(slice(choosing if len(validation) > 2 * choosing else 0, None))
+        return subset(rest, experiment.measured_on).take(slice(MEASURED_PAIRS))
 
-    def _measure(self, trainer: Trainer, temperature: float) -> dict[str, object]:
-        """On validation pairs that had no part in choosing the epoch. Experiments never see the test split."""
-        config, policy, validation = trainer.config, trainer.model.policy(), self.splits.validation
-        skip = config.validation_pairs if len(validation) > 2 * config.validation_pairs else 0
-        pairs = validation.take(slice(skip, skip + MEASURED_PAIRS))
-        table = free_running(policy, pairs, Settings(config.default_beam, temperature))
-        few = pairs.take(slice(WIDTH_PAIRS))
-        journeys = [Journey(*pair) for pair in few.pairs.tolist()]
-        by_width = {
-            width: [
-                not set(beam).isdisjoint(few.of(row))
-                for row, beam in enumerate(decode(policy, journeys, Settings(width, temperature)))
-            ]
-            for width in WIDTHS
-        }
-        return {
-            "metrics": Metrics(**summarise(table)),
-            "beam_gap": float((table["any_in_beam"] & ~table["greedy"]).mean()),
-            "fork_entropy_bits": teacher_forced(policy, config, pairs, temperature)[1]["fork_entropy_bits"],
-            "by_width": {width: sum(hits) / len(hits) for width, hits in by_width.items()},
-        }
+
+def _train(trainer: Trainer, title: str, report: Report) -> TrainedEpochs:
+    run: TrainedEpochs = []
+    steps, total = count(1), trainer.config.epochs * trainer.steps_per_epoch
+    with contextlib.suppress(DivergedError):  # a result, not a failure
+        for number in range(1, trainer.config.epochs + 1):
+            seconds = run[-1][0].seconds if run else 0
+            epoch = trainer.run_epoch(number, seconds, lambda: report(next(steps) / total, title))
+            run.append((epoch, trainer.weights()))
+    return run
+
+
+def _measure(policy: Policy, config: TrainConfig, pairs: References, temperature: float) -> dict[str, Any]:
+    """Every figure is of the same pairs."""
+    journeys, wanted = [Journey(*pair) for pair in pairs.pairs.tolist()], list(map(pairs.of, range(len(pairs))))
+    widths = [width for width in WIDTHS if width <= config.default_beam]
+    beams = {width: list(decode(policy, journeys, Settings(width, temperature))) for width in widths}
+    table = judge_routes(policy.rules.automaton, pairs, beams[1], beams[config.default_beam])
+    table["all_in_three"] = [set(beam) >= set(routes) for beam, routes in zip(beams[3], wanted)]
+    found = pd.DataFrame({w: [not set(b).isdisjoint(r) for b, r in zip(beams[w], wanted)] for w in widths})
+    figures: dict[str, Any] = {
+        "metrics": Metrics(**summarise(table)),
+        "hits": {metric: packed(table[metric].to_numpy()) for metric in PAIRED_METRICS},
+        "beam_gap": float((table["any_in_beam"] & ~table["greedy"]).mean()),
+        "by_width": {width: float(found[width].mean()) for width in widths},
+    }
+    if not config.fits_any_network:  # the navigator scores only within a search
+        figures["spread"] = measure_spread(policy, config, pairs, temperature)
+        figures["fork_entropy_bits"] = teacher_forced(policy, config, pairs, temperature)[1]["fork_entropy_bits"]
+    return figures

@@ -1,14 +1,24 @@
-"""Judging a claim by its measurements. Intervals cover the sample of pairs, not the training seed."""
+"""Judging a claim by its measurements. An interval covers the sample of pairs; the seeds must agree with it."""
 
 import math
 from typing import NamedTuple
 
+from tubeulator.evaluation.comparing import paired_interval
 from tubeulator.evaluation.metrics import wilson_interval
-from tubeulator.experiments.declared import Claim
-from tubeulator.experiments.results import ArmResult, ExperimentResult
+from tubeulator.experiments.design import Claim
+from tubeulator.experiments.results import PAIRED_METRICS, ArmResult, ExperimentResult
+from tubeulator.store.manifest import Spread
+from tubeulator.wording import heading
 
 REPRODUCED, NOT_REPRODUCED, TOO_CLOSE = "Reproduced", "Did not reproduce", "Too close to call"
-NEGLIGIBLE = 0.03  # a difference or a beam gap this small counts as none
+NOT_TESTED, NOT_MEASURED = "Not tested", "Not measured"
+NEGLIGIBLE = 0.03  # a difference this small counts as none, or as marginal
+CEILING = 0.99  # two arms above this, or below 1 minus this, have no room to differ
+FAILED = 0.25  # of the baseline's score
+ACCURATE = 0.9  # greedy; a worse model may be spread out only because it is lost
+# Even odds between two routes would give 0.5 and 1 bit.
+COLLAPSED_PROBABILITY, COLLAPSED_BITS = 0.9, 0.25
+SPREAD_PROBABILITY, SPREAD_BITS = 0.75, 0.5
 
 
 class Verdict(NamedTuple):
@@ -16,12 +26,43 @@ class Verdict(NamedTuple):
     evidence: str
 
 
+class Difference(NamedTuple):
+    mean: float
+    low: float
+    high: float
+    by_seed: list[float]
+
+    def surely_above(self, level: float) -> bool:
+        return min(self.low, *self.by_seed) > level
+
+    def surely_below(self, level: float) -> bool:
+        return max(self.high, *self.by_seed) < level
+
+
+def judge_claim(claim: Claim, result: ExperimentResult) -> Verdict:
+    arms = {arm.label: arm for arm in result.arms}
+    if claim.arm not in arms or (claim.baseline and claim.baseline not in arms):
+        return Verdict(NOT_MEASURED, "the stored result lacks this arm")
+    arm = arms[claim.arm]
+    if claim.expect == "explodes":
+        return _explosion(arm)
+    if arm.metrics is None or arms.get(claim.baseline, arm).metrics is None:
+        return Verdict(NOT_MEASURED, "training diverged")
+    if claim.expect in ("collapses", "spreads"):
+        return _collapse(claim, arm)
+    return _comparison(claim, arm, arms[claim.baseline])
+
+
+def is_collapsed(spread: Spread) -> bool | None:
+    """None if it lies between."""
+    if spread.first_probability >= COLLAPSED_PROBABILITY and spread.entropy_bits <= COLLAPSED_BITS:
+        return True
+    return False if spread.first_probability <= SPREAD_PROBABILITY and spread.entropy_bits >= SPREAD_BITS else None
+
+
 def difference_interval(first: float, second: float, count: int) -> tuple[float, float]:
-    """Newcombe's 95% interval for `first - second`."""
-    (first_low, first_high), (second_low, second_high) = (
-        wilson_interval(first, count),
-        wilson_interval(second, count),
-    )
+    """Newcombe's 95% interval for `first - second`. For results of version 1, which did not keep their pairs."""
+    (first_low, first_high), (second_low, second_high) = wilson_interval(first, count), wilson_interval(second, count)
     difference = first - second
     return (
         difference - math.hypot(first - first_low, second_high - second),
@@ -29,40 +70,66 @@ def difference_interval(first: float, second: float, count: int) -> tuple[float,
     )
 
 
-def judge_claim(claim: Claim, result: ExperimentResult) -> Verdict:
-    arms = {arm.label: arm for arm in result.arms}
-    if claim.arm not in arms or (claim.baseline and claim.baseline not in arms):
-        return Verdict("Not measured", "the stored result lacks this arm")
-    arm = arms[claim.arm]
-    if claim.expect == "explodes":
-        loss = "not a number" if arm.train_loss is None else f"{arm.train_loss:,.2f} nats a step"
-        return Verdict(REPRODUCED if arm.exploded else NOT_REPRODUCED, f"final training loss {loss}")
-    if claim.expect == "collapses":
-        return _collapse(arm)
-    return _comparison(claim, arm, arms[claim.baseline])
+def _explosion(arm: ArmResult) -> Verdict:
+    runs = arm.seeds or [arm]
+    losses = ", ".join("not a number" if run.train_loss is None else f"{run.train_loss:,.2f}" for run in runs)
+    return Verdict(_agreed([run.exploded for run in runs]), f"final training loss, in nats a step: {losses}")
 
 
-def _collapse(arm: ArmResult) -> Verdict:
-    if arm.metrics is None:
-        return Verdict("Not measured", "training diverged")
-    low, high = wilson_interval(arm.beam_gap, arm.metrics.pairs)
-    word = NOT_REPRODUCED if low > NEGLIGIBLE else REPRODUCED if high < NEGLIGIBLE else TOO_CLOSE
-    return Verdict(
-        word, f"the beam adds {100 * arm.beam_gap:.1f} points to greedy ({100 * low:.1f} to {100 * high:.1f})"
+def _collapse(claim: Claim, arm: ArmResult) -> Verdict:
+    spreads = [seed.spread for seed in arm.seeds if seed.spread]
+    if not (spreads and arm.spread and arm.metrics):
+        return Verdict(NOT_TESTED, "this result has no measure of collapse")
+    firsts = [spread.first_probability for spread in spreads]
+    seeds = f" (seeds {min(firsts):.2f} to {max(firsts):.2f})" * (len(firsts) > 1)
+    evidence = (
+        f"the first route's probability is {arm.spread.first_probability:.2f}{seeds}, with "
+        f"{arm.spread.entropy_bits:.2f} bits at forks; greedy is right on {arm.metrics.greedy:.1%}"
     )
+    states = list(map(is_collapsed, spreads))
+    if not all(states) and arm.metrics.greedy < ACCURATE:
+        return Verdict(NOT_TESTED, f"{evidence}, too few to tell spread from error")
+    wanted = claim.expect == "collapses"
+    return Verdict(_agreed([None if state is None else state == wanted for state in states]), evidence)
+
+
+def _agreed(outcomes: list[bool | None]) -> str:
+    return REPRODUCED if set(outcomes) == {True} else NOT_REPRODUCED if set(outcomes) == {False} else TOO_CLOSE
 
 
 def _comparison(claim: Claim, arm: ArmResult, baseline: ArmResult) -> Verdict:
-    if arm.metrics is None or baseline.metrics is None:
-        return Verdict("Not measured", "training diverged")
-    ours, theirs = getattr(arm.metrics, claim.metric), getattr(baseline.metrics, claim.metric)
-    low, high = difference_interval(ours, theirs, arm.metrics.pairs)
-    seen = "higher" if low > 0 else "lower" if high < 0 else None
+    ours, theirs = arm.share(claim.metric), baseline.share(claim.metric)
+    if ours is None or theirs is None:
+        return Verdict(NOT_TESTED, "this result lacks the measure")
+    if arm.model_copy(update={"label": baseline.label}) == baseline:
+        return Verdict(NOT_TESTED, "both arms kept the same weights")
+    shares = f"{heading(claim.metric).lower()}: {ours:.1%} against {theirs:.1%}"
+    if min(ours, theirs) >= CEILING or max(ours, theirs) <= 1 - CEILING:
+        return Verdict(NOT_TESTED, f"{shares}, which leaves no room for a difference")
+    change = _difference(arm, baseline, claim.metric, ours, theirs)
+    seeds = f"; seeds {100 * min(change.by_seed):+.1f} to {100 * max(change.by_seed):+.1f}" * (len(change.by_seed) > 1)
+    points = f"{100 * change.mean:+.1f} points ({100 * change.low:+.1f} to {100 * change.high:+.1f}{seeds})"
+    return Verdict(_word(claim, change, theirs), f"{shares}, {points}")
+
+
+def _difference(arm: ArmResult, baseline: ArmResult, metric: str, ours: float, theirs: float) -> Difference:
+    assert arm.metrics
+    if not (arm.seeds and baseline.seeds and metric in PAIRED_METRICS):
+        return Difference(ours - theirs, *difference_interval(ours, theirs, arm.metrics.pairs), [ours - theirs])
+    differences = arm.hit_table(metric) - baseline.hit_table(metric)  # [seeds, pairs]
+    return Difference(ours - theirs, *paired_interval(differences.mean(axis=0)), differences.mean(axis=1).tolist())
+
+
+def _word(claim: Claim, change: Difference, baseline: float) -> str:
     if claim.expect == "open":
-        word = {"higher": "Better", "lower": "Worse", None: TOO_CLOSE}[seen]
-    elif claim.expect == "same" and max(-low, high) < NEGLIGIBLE:
-        word = REPRODUCED
-    else:
-        word = TOO_CLOSE if seen is None else REPRODUCED if seen == claim.expect else NOT_REPRODUCED
-    change = f"{100 * (ours - theirs):+.1f} points ({100 * low:+.1f} to {100 * high:+.1f})"
-    return Verdict(word, f"{claim.metric} {ours:.1%} against {theirs:.1%}: {change}")
+        return "Better" if change.surely_above(0) else "Worse" if change.surely_below(0) else TOO_CLOSE
+    lowest, highest = {  # the differences that would bear the claim out
+        "higher": (0, math.inf),
+        "lower": (-math.inf, 0),
+        "same": (-NEGLIGIBLE, NEGLIGIBLE),
+        "marginal": (0, NEGLIGIBLE),
+        "fails": (-math.inf, (FAILED - 1) * baseline),
+    }[claim.expect]
+    if change.surely_above(lowest) and change.surely_below(highest):
+        return REPRODUCED
+    return NOT_REPRODUCED if change.surely_below(lowest) or change.surely_above(highest) else TOO_CLOSE

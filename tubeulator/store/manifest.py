@@ -67,6 +67,14 @@ class Metrics(Part):
     arrived: float
 
 
+class Spread(Part):
+    """How a model shares its probability among a pair's reference routes."""
+
+    pairs: int
+    first_probability: float
+    entropy_bits: float  # where those routes part
+
+
 class TeacherForced(Part):
     step_accuracy: float
     fork_accuracy: float

@@ -48,6 +48,11 @@ class TrainConfig(ModelConfig):
         """False for a model that meets a disruption only as a mask."""
         return self.disrupted_share > 0 or self.fits_any_network
 
+    def as_searched(self) -> Self:
+        """For a teacher-forced pass that meets the search's mask, whatever the training's was."""
+        plain = {"mask_visited": True, "mask": "teacher", "label_smoothing": 0.0, "near_miss_weight": 0.0}
+        return self.model_copy(update=plain)
+
     @field_validator("snapshots", mode="before")
     @classmethod
     def _split_list(cls, value: Any) -> Any:

@@ -23,6 +23,11 @@ from tubeulator.ui.page import PAGES, Page, csv_button, download
 from tubeulator.ui.sides import Setup, remember_shown
 from tubeulator.wording import model_label, percent
 
+TRAINED_ON = "A training journey", "These two stations are among the pairs that this network's models learn from."
+HELD_OUT = (
+    "Not a training journey",
+    "No model learned from this pair of stations, though its route may well lie inside a longer one that they did.",
+)
 MAP_HEIGHT = 380
 ORDERS = ("probability", "minutes")
 DEFAULT_LANES = 5
@@ -197,6 +202,14 @@ def show_notes(router: Router, beam: Beam, disrupted: bool = False) -> None:
     ]
     for note in filter(None, notes):
         st.caption(markdown_text(note))
+
+
+def say_if_trained_on(sides: Sequence[Side], journey: Journey) -> None:
+    ends = [sides[0].router.topology.stations[end].id for end in (journey.origin, journey.destination)] if sides else []
+    held_out = {split != "train" for side in sides if (split := side.router.split_of(*ends))}
+    if len(held_out) == 1:
+        label, hint = HELD_OUT if held_out.pop() else TRAINED_ON
+        st.badge(label, color="gray", icon=":material/school:", help=hint)
 
 
 def offer_retry(side: Side) -> None:

@@ -9,6 +9,7 @@ from tubeulator.markup import html_text
 from tubeulator.plots.charts.accuracy import METRIC_NAMES, interval_bars
 from tubeulator.plots.charts.figures import GREY, figure, share_axis
 from tubeulator.plots.palette import css_rgba
+from tubeulator.wording import heading
 
 # Arms are variants of one model, so they share its colour and differ by shape.
 SYMBOLS = (
@@ -28,17 +29,32 @@ SYMBOLS = (
 DASHES = ("solid", "dash", "dot", "dashdot")
 
 
-def metrics_chart(table: pd.DataFrame, metrics: list[str], colour: str) -> go.Figure:
+def metrics_chart(table: pd.DataFrame, metrics: list[str], colour: str, seeds: pd.DataFrame | None = None) -> go.Figure:
+    """`seeds`, from `seeds_table`, are drawn as ticks."""
     lowest = wilson_interval(table[metrics].min(axis=None), table["pairs"].min())[0]
+    if seeds is not None:
+        lowest = min(lowest, seeds[metrics].min(axis=None))
     chart = _by_arm(table, share_axis(lowest) | {"showgrid": True, "gridcolor": css_rgba(GREY, 0.18)})
     for i, metric in enumerate(metrics):
         intervals = pd.DataFrame(map(wilson_interval, table[metric], table["pairs"]), index=table.index)
+        heights = {arm: row + (i - (len(metrics) - 1) / 2) * 0.22 for row, arm in enumerate(table["arm"])}
+        if seeds is not None:
+            chart.add_scatter(
+                x=seeds[metric].tolist(),
+                y=seeds["arm"].map(heights).tolist(),
+                mode="markers",
+                cliponaxis=False,
+                name="Each seed",
+                showlegend=i == 0,
+                marker={"color": GREY, "size": 12, "symbol": "line-ns-open"},
+                hovertemplate="%{x:.1%}",
+            )
         chart.add_scatter(
             x=table[metric].tolist(),
-            y=[row + (i - (len(metrics) - 1) / 2) * 0.22 for row in range(len(table))],
+            y=list(heights.values()),
             mode="markers",
             cliponaxis=False,
-            name=METRIC_NAMES[metric],
+            name=METRIC_NAMES.get(metric) or heading(metric),
             marker={"color": colour, "size": 9, "symbol": ("circle", "square-open", "diamond")[i]},
             error_x=interval_bars(table[metric], intervals[0], intervals[1], colour),
             hovertemplate="%{x:.1%}",
@@ -46,11 +62,18 @@ def metrics_chart(table: pd.DataFrame, metrics: list[str], colour: str) -> go.Fi
     return chart
 
 
-def entropy_chart(table: pd.DataFrame, colour: str) -> go.Figure:
-    chart = _by_arm(table, {"title": "Bits"})
-    bits = table["fork_entropy_bits"].tolist()
+def entropy_chart(table: pd.DataFrame, colour: str, column: str = "fork_entropy_bits") -> go.Figure:
+    return _bars(table, column, {"title": "Bits"}, colour)
+
+
+def first_route_chart(table: pd.DataFrame, colour: str) -> go.Figure:
+    return _bars(table, "first_probability", {"title": "Probability", "range": [0, 1]}, colour)
+
+
+def _bars(table: pd.DataFrame, column: str, axis: dict[str, object], colour: str) -> go.Figure:
+    chart = _by_arm(table, axis)
     chart.add_bar(
-        x=bits,
+        x=table[column].tolist(),
         y=list(range(len(table))),
         orientation="h",
         marker_color=colour,
