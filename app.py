@@ -23,7 +23,7 @@ INTRODUCTION = (
 def compare(page: Page, request: Request, journey: Journey, display: Display) -> None:
     with st.container(key="setup-notices"):
         setups, playing = read_setups(page, request.beam), url.flag("play")
-    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="headline"):
         sentence, training = st.empty(), st.empty()
         play_button(playing)
         beam_panel.display_controls(display)
