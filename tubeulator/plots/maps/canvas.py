@@ -197,7 +197,7 @@ class Canvas:
         rows = []
         for station, (text, colour, optional) in self._labels.items():
             half = np.array([len(text) * LABEL_SIZE * 0.27 + 6, LABEL_SIZE * 0.85])
-            offsets = np.concatenate([_SIDES * (half + (5 if optional else 9)), _SIDES * (half + np.array([11, 28]))])
+            offsets = np.concatenate([_SIDES * (half + (7 if optional else 9)), _SIDES * (half + np.array([11, 28]))])
             centres = self._pixels[station] + offsets
             covered = (np.abs(centres[:, None] - drawn) < half + 4).all(axis=2).sum(axis=1)
             penalty = np.sqrt(covered) + np.arange(16) * 0.15 + DISTANT * (np.arange(16) >= len(_SIDES))
