@@ -6,7 +6,7 @@ from typing import NamedTuple
 from tubeulator.evaluation.comparing import paired_interval
 from tubeulator.evaluation.metrics import wilson_interval
 from tubeulator.experiments.design import Claim
-from tubeulator.experiments.results import PAIRED_METRICS, ArmResult, ExperimentResult
+from tubeulator.experiments.results import PAIRED_METRICS, ArmResult, ExperimentResult, Figures
 from tubeulator.store.manifest import Spread
 from tubeulator.wording import heading
 
@@ -71,7 +71,7 @@ def difference_interval(first: float, second: float, count: int) -> tuple[float,
 
 
 def _explosion(arm: ArmResult) -> Verdict:
-    runs = arm.seeds or [arm]
+    runs: list[Figures] = [*arm.seeds] or [arm]
     losses = ", ".join("not a number" if run.train_loss is None else f"{run.train_loss:,.2f}" for run in runs)
     return Verdict(_agreed([run.exploded for run in runs]), f"final training loss, in nats a step: {losses}")
 

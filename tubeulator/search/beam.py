@@ -179,16 +179,15 @@ class _Search:
             tokens, eligible, log_probs = self._weigh_options(features, live, masks, briefing, step)
 
             # Rank every extension of every hypothesis, and keep each journey's best. All [extensions]
-            parent, slot = eligible.nonzero()
-            score = live.score[parent] + log_probs[parent, slot]
+            parent = eligible.nonzero()[0]
+            score = live.score[parent] + log_probs[eligible]
             kept = _best_of_each(live.progress.stage[parent], score, self.settings.width, arrivals.to_beat)
-            parent, score = parent[kept], score[kept]
-            token = tokens[parent, slot[kept]]
+            parent, score, token = parent[kept], score[kept], tokens[eligible][kept]
 
             # Move them, and set aside those that have arrived.
             progress, arrived = rules.move(live.progress, parent, token, masks)
             live = _Live(progress, token, score, self._add_nodes(live.node[parent], token, score, parent, arrived))
-            if arrived.any():
+            if np.count_nonzero(arrived):
                 arrivals.add(progress.stage[arrived], score[arrived], live.node[arrived])
                 going = ~arrived
                 live, parent = live.take(going), parent[going]
@@ -217,8 +216,9 @@ class _Search:
                 features = features.index_select(0, self._tensor(forks))
             scores = self._score(features, progress, forks, briefing)
             logits = scores.logits.cpu().numpy()  # [forks, all tokens]
-            offered = torch.from_numpy(logits[np.arange(len(logits))[:, None], tokens[forks]].astype(float))
-            log_probs[forks] = masked_log_probs(offered, torch.from_numpy(allowed[forks]), settings.temperature).numpy()
+            offered = torch.from_numpy(logits[np.arange(len(logits))[:, None], tokens.take(forks, 0)].astype(float))
+            open_to = torch.from_numpy(allowed.take(forks, 0))
+            log_probs[forks] = masked_log_probs(offered, open_to, settings.temperature).numpy()
             if settings.inspect:
                 attention = None if scores.attention is None else scores.attention.half()  # it runs to megabytes
                 parts = (
@@ -267,6 +267,9 @@ class _Search:
 
 def _best_of_each(journey: np.ndarray, score: np.ndarray, width: int, to_beat: np.ndarray) -> np.ndarray:
     """The extensions that win a place in their journey's beam, by journey and then best first."""
+    if len(to_beat) == 1:
+        order = (-score).argsort(kind="stable")[:width]
+        return order[score.take(order) > to_beat]
     order = np.lexsort((-score, journey))
     journey = journey[order]
     rank = np.arange(len(order)) - journey.searchsorted(journey)

@@ -41,6 +41,7 @@ class Briefing(NamedTuple):
     destination: Tensor  # [journeys]
     notices: Tensor | None = None  # [journeys, slots, any width]: a vector per disruption. None if it knows of none
     present: Tensor | None = None  # [journeys, slots]
+    bonuses: Tensor | None = None  # [1, stations], for a lone journey: the arrival bonus on offer at each
 
     def take(self, rows: Tensor) -> "Briefing":
         return Briefing._make(None if part is None else part.index_select(0, rows) for part in self)

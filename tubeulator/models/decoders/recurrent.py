@@ -45,20 +45,28 @@ class RecurrentDecoder(Decoder):
             goal = nn.functional.linear(goal, self.cell.weight_ih)
         recurrence = {"weight": self.cell.weight_hh.T.contiguous(), "bias": self.cell.bias_hh}
         touchable = {"touchable": self.notices.project_stations(stations)} if self.notices else {}
-        return {"stations": stations, "token": token, "goal": goal} | recurrence | touchable
+        bonus = {} if self.arrival is None else {"bonus": self.arrival * ARRIVAL_GAIN}
+        return {"stations": stations, "token": token, "goal": goal} | recurrence | touchable | bonus
 
     def brief(self, memory: Memory, origin: Tensor, destination: Tensor, told: Sequence[Disruptions]) -> Briefing:
-        return self.notices.brief(memory, origin, destination, told) if self.notices else Briefing(origin, destination)
+        known = self.notices.brief(memory, origin, destination, told) if self.notices else Briefing(origin, destination)
+        if "bonus" in memory and len(destination) == 1:  # a lone query would feel the look-up at every step
+            return known._replace(bonuses=(self.neighbours == destination).any(dim=1)[None] * memory["bonus"])
+        return known
 
     def score_briefed(
         self, memory: Memory, features: Tensor, at: Tensor, briefing: Briefing, journey: Tensor, inspect: bool = False
     ) -> Scores:
         scores = self.score(memory, features, at, inspect)
-        if self.arrival is not None:
-            # One weight for all stations, so "step onto the destination" carries over to pairs never trained on.
+        if "bonus" not in memory:
+            return scores
+        # One weight for all stations, so "step onto the destination" carries over to pairs never trained on.
+        if briefing.bonuses is not None:
+            scores.logits.select(1, int(briefing.destination)).add_(briefing.bonuses[0].index_select(0, at))
+        else:
             goal = briefing.destination.index_select(0, journey)[:, None]
             beside = (self.neighbours.index_select(0, at) == goal).any(dim=1, keepdim=True)
-            scores.logits.scatter_add_(1, goal, (beside * self.arrival * ARRIVAL_GAIN).to(scores.logits.dtype))
+            scores.logits.scatter_add_(1, goal, (beside * memory["bonus"]).to(scores.logits.dtype))
         return scores
 
     def start(self, memory: Memory, origin: Tensor, destination: Tensor) -> DecoderState:

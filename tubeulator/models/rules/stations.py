@@ -9,7 +9,7 @@ import numpy as np
 from tubeulator.models.rules.base import PAD, Progress, Reason, Rules, Spelling, StageMasks, padded
 from tubeulator.routing.automaton import Automaton
 
-_VISITED = np.int8(Reason.VISITED)
+_VISITED, _DEAD_END = np.int8(Reason.VISITED), np.int8(Reason.DEAD_END)
 
 
 class StationRules(Rules):
@@ -26,7 +26,7 @@ class StationRules(Rules):
         everywhere = list(range(topology.size))
         options = [sorted([a, *near]) if masked else everywhere for a, near in enumerate(topology.neighbours)]
         table = padded(options)
-        self._tokens = np.maximum(table, 0)
+        self._tokens = np.where(table == PAD, np.arange(topology.size)[:, None], table)  # never a target
         self._reasons = np.where(table == PAD, Reason.NOT_ADJACENT, Reason.ALLOWED).astype(np.int8)
         self._hops = padded([[topology.hop_index.get((a, b), PAD) for b in row] for a, row in enumerate(options)])
         blocks = nx.biconnected_component_edges(nx.Graph(topology.hops))
@@ -105,12 +105,11 @@ class StationRules(Rules):
         self, progress: Progress, masks: StageMasks, tokens: np.ndarray, reasons: np.ndarray
     ) -> None:
         """With the target one stop away, a move from which the only way to it is back through here is a dead end."""
-        row, slot = (tokens == masks.target[progress.stage, None]).nonzero()
+        row, slot = (tokens == masks.target.take(progress.stage)[:, None]).nonzero()
         if len(row):
-            blocks = self._blocks[progress.at[row]]  # the biconnected component of each option's hop
-            towards = blocks[np.arange(len(row)), slot, None]
-            away = (blocks != towards) & (towards != PAD) & (reasons[row] == Reason.ALLOWED)
-            np.maximum.at(reasons, row, away * np.int8(Reason.DEAD_END))
+            at = progress.at.take(row)  # a block is the biconnected component of an option's hop
+            away = self._blocks.take(at, axis=0) != self._blocks[at, slot, None]
+            reasons[row] = np.maximum(reasons.take(row, axis=0), away * _DEAD_END)
 
     def _mask_what_no_train_does(
         self, progress: Progress, masks: StageMasks, tokens: np.ndarray, reasons: np.ndarray
