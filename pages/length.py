@@ -91,5 +91,6 @@ with open_page("Journey length", INTRODUCTION) as page:
         show_table(accuracy.REPORTED, "reported", shares=["greedy", "any_in_beam"], digits=1)
         st.caption(
             "Louis Maddox's figures, on his own London data, reference routes and split: not measured here, and not "
-            "directly comparable. He reports the GRU falling from over 90% on short journeys to 30% on the longest."
+            "directly comparable. The full hybrid's 86.0% is derived, from its greedy figure and the gap that he "
+            "gives. He reports the GRU falling from over 90% on short journeys to 30% on the longest."
         )

@@ -22,6 +22,8 @@ TARGETS = {
     ("change", "london"): {"top1": 0.97},
     ("line", "london"): {"top1": 0.97},
     ("navigator", "london"): {"top1_within_1min": 0.995},
+    ("navigator", "london-rail"): {"top1_within_1min": 0.995},
+    ("gru-unmasked", "london"): {},
     ("gru-published", "london"): {},
     ("hybrid-published", "london"): {},
     ("gru", "london-rail"): {"greedy": 0.993},
@@ -33,6 +35,7 @@ DISRUPTED_TARGETS = {
     ("gru", "london"): {"closed": 0.93, "suspended": 0.93, "delayed": 0.93, "shut": 0.88, "three": 0.60},
     ("hybrid", "london-rail"): {"closed": 0.9, "suspended": 0.9},
     ("navigator", "london"): dict.fromkeys(STRESS_TESTS, 0.99),
+    ("navigator", "london-rail"): dict.fromkeys(STRESS_TESTS, 0.99),
 }
 
 
