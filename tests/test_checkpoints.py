@@ -23,7 +23,6 @@ TARGETS = {
     ("line", "london"): {"top1": 0.97},
     ("navigator", "london"): {"top1_within_1min": 0.995},
     ("navigator", "london-rail"): {"top1_within_1min": 0.995},
-    ("gru-unmasked", "london"): {},
     ("gru-published", "london"): {},
     ("hybrid-published", "london"): {},
     ("gru", "london-rail"): {"greedy": 0.993},
