@@ -162,3 +162,16 @@ def test_a_search_that_dies_is_retried_with_dead_ends_masked():
     plans = [plan(untrained("gru", seed=seed), Journey(0, 10), Settings(1)) for seed in range(8)]
     assert any(found.retried for found in plans)
     assert all([h.stations[-1] for h in found.hypotheses] == [10] for found in plans)
+
+
+@pytest.mark.parametrize("decoder", ["gru", "hybrid", "transformer"])
+def test_no_hypothesis_walls_itself_in_after_a_waypoint(shipped, decoder):
+    router = shipped(decoder)
+    explanation = router.explain("Camden Town", "Victoria", 8, via=["Waterloo"], closed=[("Euston", "Warren Street")])
+    graph, ids = nx.Graph(router.topology.hops), [station.id for station in router.topology.stations]
+    graph.remove_edge(router.find("Euston"), router.find("Warren Street"))
+    candidates = explanation.candidates()
+    for prefix, option in zip(candidates["prefix"], candidates["id"]):
+        if (passed := [ids.index(each) for each in prefix]).count(router.find("Waterloo")):
+            assert nx.has_path(nx.restricted_view(graph, passed, []), ids.index(option), router.find("Victoria"))
+    assert len(explanation.routes) == 8

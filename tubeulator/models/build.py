@@ -31,7 +31,7 @@ _STATION_DECODERS: dict[str, Callable[[ModelConfig, Topology], Decoder]] = {
 
 def build_decoder(config: ModelConfig, automaton: Automaton) -> tuple[Decoder, Rules]:
     if config.fits_any_network:
-        return Navigator(config, automaton), StationRules(automaton, follows_trains=True)
+        return Navigator(config, automaton), StationRules(automaton, follows_trains=True, looks_ahead=config.looks_ahead)
     if config.decoder == "change":
         change_rules = ChangeRules(automaton, config.exit_mask)
         return ChangeDecoder(config, change_rules), change_rules
@@ -39,7 +39,7 @@ def build_decoder(config: ModelConfig, automaton: Automaton) -> tuple[Decoder, R
         line_rules = LineRules(automaton)
         return LineDecoder(config, line_rules.stop), line_rules
     decoder = _STATION_DECODERS[config.decoder](config, automaton.topology)
-    return decoder, StationRules(automaton, masked=config.mask != "none")
+    return decoder, StationRules(automaton, masked=config.mask != "none", looks_ahead=config.looks_ahead)
 
 
 @dataclass(frozen=True)

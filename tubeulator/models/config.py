@@ -35,6 +35,7 @@ class ModelConfig(BaseModel):
     exit_mask: bool = True  # change model
     reads_disruptions: bool = False  # gru and hybrid; the others meet a disruption only as a mask
     arrival_bonus: bool = False  # gru and hybrid: a learned bonus for the destination, when it is the next stop
+    looks_ahead: bool = False  # station decoders, in search: mask dead ends beside the target, and after a waypoint
 
     @property
     def decodes_legs(self) -> bool:

@@ -117,6 +117,7 @@ class _Search:
         nothing = np.zeros(0, dtype=np.int64)
         self._columns = [Nodes(nothing, nothing, np.zeros(0), nothing, nothing, np.zeros(0, dtype=bool))]
         self._node_count = 0
+        self._masks_dead_ends = settings.mask_dead_ends
 
     def nodes(self) -> Nodes:
         if len(self._columns) > 1:
@@ -131,6 +132,8 @@ class _Search:
         if not seeds:
             return beams
         pasts = [seed.stations[-1:] if journeys[i].doubles_back else seed.stations for i, seed in seeds]
+        # The way to a waypoint can wall off much of the network, and a model that starts afresh there cannot know it.
+        self._masks_dead_ends |= self.rules.looks_ahead and self.rules.masked and max(map(len, pasts)) > 1
         first_node, live = self._node_count, self._set_off(masks, seeds, pasts)
         ends = self._extend(masks, live).best_first()
 
@@ -202,7 +205,7 @@ class _Search:
         """Each row's tokens, which of them it may take, and their log-probabilities."""
         settings, progress = self.settings, live.progress
         tokens, reasons = self.rules.options(progress, masks)
-        if settings.mask_dead_ends:
+        if self._masks_dead_ends:
             dead = self.rules.dead_ends(progress, masks) & (reasons == 0)
             reasons = np.where(dead, np.int8(Reason.DEAD_END), reasons)
         allowed = reasons == 0

@@ -73,12 +73,13 @@ _NAVIGATOR: dict[str, Any] = {
     "optimiser": "adamw",
     "weight_decay": 0.0,
     "curve_points": 2,
+    "looks_ahead": True,
 }
 
 
 def _departures(decoder: str, profile: str) -> dict[str, Any]:
     """Where a decoder departs from its profile."""
-    settings: dict[str, Any] = {"near_miss_weight": 0.0} if decoder in LEG_DECODERS else {}
+    settings: dict[str, Any] = {"near_miss_weight": 0.0} if decoder in LEG_DECODERS else {"looks_ahead": True}
     if decoder in ("hybrid", "transformer") and profile in _DISRUPTED:
         settings["attention_norm"] = True
     if decoder in RECURRENT_DECODERS and profile in _DISRUPTED:

@@ -103,6 +103,7 @@ class Spelling(NamedTuple):
 class Rules(ABC):
     heads: tuple[str, ...]  # the parts of one token, in the order in which they are decided
     masked = True  # False lets a hypothesis jump to any station
+    looks_ahead = False  # True masks some dead ends even at the first attempt
 
     def __init__(self, automaton: Automaton) -> None:
         self.automaton = automaton
@@ -191,14 +192,15 @@ class Rules(ABC):
         return False
 
     def still_connected(self, stage: Stage, visited: np.ndarray) -> np.ndarray:
-        """[stations]: those from which open hops lead to the target without passing a visited one."""
+        """[..., stations]: those from which open hops lead to the target without passing a visited one."""
         conditions = self.automaton.under(stage.disruptions).conditions
         usable = self._barred_hops(stage, conditions) == Reason.ALLOWED
-        usable &= ~visited[self._hop_starts]
         starts, ends = self._hop_starts[usable], self._hop_ends[usable]
-        connected = np.arange(self.topology.size) == stage.target
-        while (joined := starts[connected[ends] & ~connected[starts]]).size:
-            connected[joined] = True
+        connected, unvisited = np.zeros_like(visited), ~visited[..., starts]
+        connected[..., stage.target] = True
+        while (joining := unvisited & connected[..., ends] & ~connected[..., starts]).any():
+            *row, hop = joining.nonzero()
+            connected[(*row, starts[hop])] = True
         return connected
 
     def _trains_matter(self, masks: StageMasks) -> bool:

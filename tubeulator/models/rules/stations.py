@@ -17,10 +17,12 @@ class StationRules(Rules):
 
     heads = ("station",)
 
-    def __init__(self, automaton: Automaton, masked: bool = True, follows_trains: bool = False) -> None:
+    def __init__(
+        self, automaton: Automaton, masked: bool = True, follows_trains: bool = False, looks_ahead: bool = False
+    ) -> None:
         """With `follows_trains`, frontiers are carried even where the mask has no need of them."""
         super().__init__(automaton)
-        topology, self.masked = self.topology, masked
+        topology, self.masked, self.looks_ahead = self.topology, masked, looks_ahead
         if not masked:  # a lost hypothesis would otherwise tour every station
             self.most_steps = min(self.most_steps, 2 * max(30, *(len(run.stops) for run in topology.runs)))
         everywhere = list(range(topology.size))
@@ -40,7 +42,7 @@ class StationRules(Rules):
 
     @cached_property
     def opposite(self) -> "StationRules":
-        return StationRules(self.automaton, not self.masked, self._restricted)
+        return StationRules(self.automaton, not self.masked, self._restricted, self.looks_ahead)
 
     @property
     def arrivals_are_routes(self) -> bool:
@@ -53,7 +55,7 @@ class StationRules(Rules):
         tokens = self._tokens.take(progress.at, axis=0)
         visited = progress.seen[np.arange(len(tokens))[:, None], tokens]
         reasons = np.maximum(self._reasons.take(progress.at, axis=0), visited * _VISITED)
-        if self.masked and masks.stages:
+        if self.masked and self.looks_ahead and masks.stages:
             self._mask_turning_away(progress, masks, tokens, reasons)
         if masks.barred is not None:
             reasons = np.maximum(reasons, masks.barred[progress.stage[:, None], self._hops[progress.at]])
@@ -71,8 +73,11 @@ class StationRules(Rules):
         return ~(masks.off_prefix[progress.stage[:, None], hops] | (forced & (hops == PAD)))
 
     def dead_ends(self, progress: Progress, masks: StageMasks) -> np.ndarray:
-        rows = zip(progress.stage, progress.at, progress.seen)
-        return np.array([~self.still_connected(masks.stages[s], seen)[self._tokens[at]] for s, at, seen in rows])
+        connected = np.zeros_like(progress.seen)
+        for stage in np.unique(progress.stage).tolist():
+            rows = progress.stage == stage
+            connected[rows] = self.still_connected(masks.stages[stage], progress.seen[rows])
+        return ~np.take_along_axis(connected, self._tokens[progress.at], axis=1)
 
     def move(
         self, progress: Progress, parent: np.ndarray, token: np.ndarray, masks: StageMasks
