@@ -7,7 +7,7 @@ run: .venv/installed
 	$(BIN)/streamlit run app.py
 
 test: .venv/installed
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: .venv/installed
 	$(BIN)/ruff check .
@@ -24,6 +24,6 @@ test-install: .venv/installed
 .venv/installed: requirements.txt pyproject.toml
 	@$(PYTHON) scripts/check_python.py
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --disable-pip-version-check -r requirements.txt
+	$(BIN)/pip install --disable-pip-version-check --no-compile -r requirements.txt
 	$(BIN)/pip install --disable-pip-version-check --no-deps -e .
 	touch $@
