@@ -12,6 +12,7 @@ from tubeulator.experiments.verdicts import NOT_REPRODUCED, REPRODUCED
 from tubeulator.markup import markdown_text
 from tubeulator.network.files import earlier_fingerprints
 from tubeulator.plots.charts import experiments as charts
+from tubeulator.plots.charts.figures import GREY
 from tubeulator.plots.palette import model_colour
 from tubeulator.ui import url
 from tubeulator.ui.page import Page, chart, csv_button, explained, open_page, show_table
@@ -35,7 +36,8 @@ def say_where_measured(page: Page, result: ExperimentResult) -> None:
 
 
 def show_charts(experiment: Experiment, result: ExperimentResult, measured: pd.DataFrame) -> None:
-    colour, seeded = model_colour(experiment.decoder), any(len(arm.seeds) > 1 for arm in result.arms)
+    mixed, seeded = any(arm.decoder for arm in experiment.arms), any(len(arm.seeds) > 1 for arm in result.arms)
+    colour = GREY if mixed else model_colour(experiment.decoder)  # a colour always means one model
     wanted = dict.fromkeys(["greedy", "any_in_beam", *(claim.metric for claim in experiment.claims)])
     metrics = [metric for metric in wanted if metric in measured]
     seeds = seeds_table(result, metrics) if seeded else None

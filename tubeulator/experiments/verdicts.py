@@ -107,8 +107,10 @@ def _comparison(claim: Claim, arm: ArmResult, baseline: ArmResult) -> Verdict:
     if min(ours, theirs) >= CEILING or max(ours, theirs) <= 1 - CEILING:
         return Verdict(NOT_TESTED, f"{shares}, which leaves no room for a difference")
     change = _difference(arm, baseline, claim.metric, ours, theirs)
-    seeds = f"; seeds {100 * min(change.by_seed):+.1f} to {100 * max(change.by_seed):+.1f}" * (len(change.by_seed) > 1)
-    points = f"{100 * change.mean:+.1f} points ({100 * change.low:+.1f} to {100 * change.high:+.1f}{seeds})"
+    seeds = f"; seeds {100 * min(change.by_seed):+z.1f} to {100 * max(change.by_seed):+z.1f}" * (
+        len(change.by_seed) > 1
+    )
+    points = f"{100 * change.mean:+z.1f} points ({100 * change.low:+z.1f} to {100 * change.high:+z.1f}{seeds})"
     return Verdict(_word(claim, change, theirs), f"{shares}, {points}")
 
 

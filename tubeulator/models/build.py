@@ -31,7 +31,9 @@ _STATION_DECODERS: dict[str, Callable[[ModelConfig, Topology], Decoder]] = {
 
 def build_decoder(config: ModelConfig, automaton: Automaton) -> tuple[Decoder, Rules]:
     if config.fits_any_network:
-        return Navigator(config, automaton), StationRules(automaton, follows_trains=True, looks_ahead=config.looks_ahead)
+        return Navigator(config, automaton), StationRules(
+            automaton, follows_trains=True, looks_ahead=config.looks_ahead
+        )
     if config.decoder == "change":
         change_rules = ChangeRules(automaton, config.exit_mask)
         return ChangeDecoder(config, change_rules), change_rules

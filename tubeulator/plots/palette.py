@@ -13,7 +13,7 @@ _MODELS = {
     "transformer": "#14B8A6",
     "change": "#EC4899",
     "line": "#84B60F",
-    "navigator": "#0D9F6E",
+    "navigator": "#1D5FD1",
     "gru-unmasked": "#0EA5E9",
     "gru-published": "#5B9BD5",
     "hybrid-published": "#C9A227",

@@ -8,6 +8,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import breadth_first_order
 
 from tubeulator.network.topology import Hop
 from tubeulator.routing.automaton import Automaton
@@ -196,12 +198,15 @@ class Rules(ABC):
         conditions = self.automaton.under(stage.disruptions).conditions
         usable = self._barred_hops(stage, conditions) == Reason.ALLOWED
         starts, ends = self._hop_starts[usable], self._hop_ends[usable]
-        connected, unvisited = np.zeros_like(visited), ~visited[..., starts]
-        connected[..., stage.target] = True
-        while (joining := unvisited & connected[..., ends] & ~connected[..., starts]).any():
-            *row, hop = joining.nonzero()
-            connected[(*row, starts[hop])] = True
-        return connected
+        # One backward search serves every row: each has a copy of the network, whose target hangs from one root.
+        size, root = self.topology.size, visited.size
+        row, hop = (~visited.reshape(-1, size)[:, starts]).nonzero()
+        targets = np.arange(stage.target, root, size)
+        edges = np.r_[row * size + ends[hop], np.full_like(targets, root)], np.r_[row * size + starts[hop], targets]
+        backwards = csr_array((np.ones(len(edges[0])), edges), shape=(root + 1, root + 1))
+        connected = np.zeros(root, dtype=bool)
+        connected[breadth_first_order(backwards, root, return_predecessors=False)[1:]] = True
+        return connected.reshape(visited.shape)
 
     def _trains_matter(self, masks: StageMasks) -> bool:
         return False
