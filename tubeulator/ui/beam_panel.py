@@ -142,10 +142,11 @@ def show_hypotheses(side: Side, references: list[Route], other: Sequence[Route |
     ranks = table["rank"].tolist()
     widget = f"beam-{side.key}-{side.selected}-{hash((side.model, display.order, *(o.stations for o in outcomes)))}"
 
-    def select() -> None:
+    # Streamlit keeps every table's callback until the session ends, so this one must not hold on to the beam.
+    def select(side_key: str = side.key) -> None:
         picked = st.session_state[widget]["selection"]
         for row in [*(cell[0] for cell in picked["cells"]), *picked["rows"]][:1]:
-            _select(side.key, ranks[row])
+            _select(side_key, ranks[row])
 
     number, text = st.column_config.NumberColumn, st.column_config.TextColumn
     chances = [None if outcome.probability is None else percent(outcome.probability) for outcome in outcomes]
