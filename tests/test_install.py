@@ -24,7 +24,7 @@ def test_the_wheel_and_the_git_url_both_work(tmp_path, home, town_file):
     venv.create(environment, with_pip=True)
     pip, program = environment / "bin/pip", environment / "bin/tubeulator"
     run(sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, ROOT)
-    run(pip, "install", "--quiet", "--no-compile", "--constraint", ROOT / "requirements.txt", *tmp_path.glob("*.whl"))
+    run(pip, "install", "--quiet", "--constraint", ROOT / "requirements.txt", next(tmp_path.glob("*.whl")))
     package = next(environment.glob("lib/*/site-packages/tubeulator"))
 
     def installed_files():
