@@ -67,11 +67,11 @@ def failure_list(page: Page, table: pd.DataFrame, kind: str, sides: dict[str, li
     )["selection"]
     st.caption("A dash under *Slower* is the worst case: the search ran into a dead end and never arrived.")
     csv_button(shown, "failures")
-    for row in [*picked["rows"], *(cell[0] for cell in picked["cells"])]:
+    for row in [*picked["rows"], *(cell[0] for cell in picked["cells"])][:1]:
         disruptions = case_disruptions(page.topology, table["case"][row]) if "case" in table else ()
         journey = {"from": [table["from"][row]], "to": [table["to"][row]], "exact": ["1"]}
         width = {"beam": ["1"]} if kind == "greedy" else {}  # a greedy miss shows only at width 1
-        open_in_explorer(sides | journey | links.disruption_parameters(page.topology, disruptions) | width, ["kind"])
+        open_in_explorer(sides | journey | links.disruption_parameters(page.topology, disruptions) | width)
 
 
 with open_page("Failures", INTRODUCTION) as page:

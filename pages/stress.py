@@ -161,7 +161,5 @@ with open_page("Stress test", INTRODUCTION) as page:
         map_clicks.offer_click(page, request, click)
     elif (origin := page.topology.name(click["station"])) != request.destination:
         journey = {"from": [origin], "to": [request.destination], "exact": ["1"]}
-        open_in_explorer(
-            journey, [*url.DISRUPTIONS, *url.SETTINGS, "beam", "temperature", "colour", "models", "within"]
-        )
+        open_in_explorer(journey, [*url.DISRUPTIONS, *url.SETTINGS, "beam", "temperature"])
     stored_tests(page)

@@ -44,7 +44,7 @@ def watch(page: Page, drawn: list[tuple[str, int, bool, bool]]) -> None:
 def open_snapshot(name: str) -> None:
     """Beside its fully trained self."""
     journey = url.parameters("from", "to", "via", *url.DISRUPTIONS)
-    open_in_explorer(journey | {"left": [name], "right": [split_snapshot(name)[0]]}, keep=("x", "models"))
+    open_in_explorer(journey | {"left": [name], "right": [split_snapshot(name)[0]]})
 
 
 def curves(page: Page, manifests: dict[str, Manifest], x: str) -> None:
@@ -53,6 +53,7 @@ def curves(page: Page, manifests: dict[str, Manifest], x: str) -> None:
     st.html(" &emsp; ".join(map(model_html, manifests)))
     across = 3 if page.screen.width > 1200 else 2
     shown = [curve for curve in training_charts.CURVES if history[list(curve.columns)].notna().any(axis=None)]
+    clicked: list[str] = []
     for i, curve in enumerate(shown):
         if i % across == 0:
             columns = st.columns(across, gap="medium")
@@ -60,11 +61,10 @@ def curves(page: Page, manifests: dict[str, Manifest], x: str) -> None:
             st.subheader(curve.title, anchor=False)
             figure, config = training_charts.curve_chart(curve, history, manifests, x), {"displayModeBar": False}
             picked = st.plotly_chart(figure, key=curve.title, on_select="rerun", selection_mode="points", config=config)
-            for name in (point.get("customdata") for point in picked["selection"]["points"]):
-                if name:
-                    url.write({"models": list(manifests)})
-                    open_snapshot(name)
+            clicked += filter(None, (point.get("customdata") for point in picked["selection"]["points"]))
             st.caption(curve.note)
+    if clicked:
+        open_snapshot(clicked[0])
     csv_button(history, "history")
 
 

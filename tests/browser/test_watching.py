@@ -12,6 +12,17 @@ from tubeulator.analysis.examples import EXAMPLES
 pytestmark = needs(CHROMIUM, "Chromium")
 
 JOURNEY = {"from": "Stanmore", "to": "Morden"}
+# The Training page's three-second timer, going off at the worst moment: just after the browser has sent a click.
+TICK_AFTER_EVERY_CLICK = """
+const [start, stop, timers] = [setInterval, clearInterval, new Map()];
+window.setInterval = (tick, ms) => {
+  const id = start(tick, ms);
+  if (ms === 3000) timers.set(id, tick);
+  return id;
+};
+window.clearInterval = (id) => (timers.delete(id), stop(id));
+addEventListener("mouseup", () => start(() => timers.forEach((tick) => tick()), 50), true);
+"""
 
 
 def test_playback_runs_in_the_browser_and_follows_the_trace(page, address, shipped):
@@ -74,6 +85,7 @@ def test_every_example_opens_with_its_sentence(page, address):
 
 def test_clicking_a_snapshot_opens_its_beam(page, address):
     without_maps(page)
+    page.add_init_script(TICK_AFTER_EVERY_CLICK)
     open_link(page, address, {"models": "hybrid"}, "training")
     diamond = page.get_by_test_id("stPlotlyChart").first.locator(".scatterlayer .trace").nth(2).locator(".point").nth(3)
     diamond.hover(force=True)
@@ -82,6 +94,11 @@ def test_clicking_a_snapshot_opens_its_beam(page, address):
     expect(page).to_have_title("Explore · Tubeulator")
     until(page, lambda: "left" in parameters(page))
     assert parameters(page)["left"].startswith("hybrid@") and parameters(page)["right"] == "hybrid"
+    expect(page.locator(".verdict")).to_contain_text("Hybrid")
+    page.go_back()
+    expect(page.get_by_test_id("stPlotlyChart").first).to_be_visible()
+    settled(page)
+    assert parameters(page) == {"models": "hybrid"} and page.title() == "Training · Tubeulator"
 
 
 def test_street_tiles_lie_under_the_routes(browser, address):

@@ -188,9 +188,17 @@ def show_table(table: pd.DataFrame, name: str, shares: Sequence[str] = (), digit
 
 
 def open_in_explorer(parameters: dict[str, list[str]], keep: Sequence[str] = ()) -> None:
-    """Streamlit writes the new parameters over this page's entry in the history, so Back needs those in `keep`."""
+    """Have the browser follow a link there, taking this page's parameters in `keep` along. At most once a run.
+
+    `st.switch_page` leaves this page's timers going, and a late tick blanks the new page. It also overwrites this
+    page's entry in the history.
+    """
     kept = url.parameters("network", *url.SIDES, "tiles", "geo", *keep)
-    st.switch_page(PAGES["Explore"], query_params={k: values for k, values in (kept | parameters).items() if values})
+    link = {key: values for key, values in (kept | parameters).items() if values}
+    follower = st.components.v2.component("link_follower", js=(_HERE / "follow_link.js").read_text("utf-8"))
+    with st.container(key="hidden-link"):
+        st.page_link(PAGES["Explore"], query_params=link)
+        follower()
 
 
 def chart(figure: go.Figure, key: str) -> None:
