@@ -44,8 +44,8 @@ def server(
 
 @contextlib.contextmanager
 def chromium() -> Iterator[Browser]:
-    # Software rendering, so that the maps draw without a graphics card.
-    flags = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader", "--disable-background-networking"]
+    # Software rendering, so that the maps draw without a graphics card. Only for WebGL: the page is faster without.
+    flags = ["--use-angle=swiftshader-webgl", "--enable-unsafe-swiftshader", "--disable-background-networking"]
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=flags)
         yield browser

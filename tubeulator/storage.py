@@ -1,5 +1,6 @@
 """Atomic writes and versioned JSON documents, shared by every file format."""
 
+import gc
 import json
 import os
 import time
@@ -14,6 +15,7 @@ from tubeulator.errors import TubeulatorError
 MAX_DOCUMENT_BYTES = 200 * 2**20
 SIGNATURE_BYTES = 4096
 REPLACE_PAUSES = (0.01, 0.05, 0.2, 0.5, 1)  # seconds
+_BOUNDS = {"less_than_equal": "at most", "greater_than_equal": "at least", "less_than": "under", "greater_than": "over"}
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -61,7 +63,7 @@ def read_document(path: Path, kind: str, newest: int, error: type[TubeulatorErro
     try:
         if path.stat().st_size > MAX_DOCUMENT_BYTES:
             raise error(f"{path} is over {MAX_DOCUMENT_BYTES // 2**20} MB, too large for a {kind} file.")
-        document = json.loads(path.read_bytes())
+        document = _parsed(path.read_bytes())
     except OSError as cause:
         raise error(f"Cannot read {path}: {cause.strerror}.") from cause
     except (ValueError, RecursionError) as cause:
@@ -80,6 +82,17 @@ def read_document(path: Path, kind: str, newest: int, error: type[TubeulatorErro
     return document
 
 
+def _parsed(content: bytes) -> Any:
+    """JSON has no cycles, and looking for them among millions of new lists takes longer than the parsing."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return json.loads(content)
+    finally:
+        if collecting:
+            gc.enable()
+
+
 def format_header(kind: str, version: int) -> dict[str, Any]:
     return {"format": f"tubeulator-{kind}", "format_version": version}
 
@@ -93,6 +106,8 @@ def first_problem(error: ValidationError) -> str:
         message = f"there may be at most {limits['max_length']:,}"
     elif problem["type"] == "too_short":
         message = f"there must be at least {limits['min_length']:,}"
+    elif problem["type"] in _BOUNDS:
+        message = f"it must be {_BOUNDS[problem['type']]} {next(iter(limits.values())):,g}"
     elif problem["type"] == "tuple_type":
         message = "it must be a list"
     return f"{field}: {message}" if field else message

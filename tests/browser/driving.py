@@ -10,10 +10,11 @@ from tests.test_pages import deck, layers, visit
 from tubeulator.plots.maps.layout import to_world
 
 VICTORIA_BLUE = (0x00, 0x98, 0xD4)
-# A module whose every export, under whatever name the bundle gave it, is a component that draws nothing.
-NO_MAP = """
-const nothing = Object.assign(() => null, { default: () => null });
-export const then = (resolve) => resolve(new Proxy({}, { get: (_, name) => (name === "then" ? undefined : nothing) }));
+NO_WEBGL = """
+const getContext = HTMLCanvasElement.prototype.getContext;
+HTMLCanvasElement.prototype.getContext = function (kind, options) {
+  return kind.startsWith("webgl") ? null : getContext.call(this, kind, options);
+};
 """
 
 
@@ -38,8 +39,9 @@ def open_link(page, address, link, path=""):
 
 
 def without_maps(page):
-    """Drawing them in software takes most of a test's time."""
-    page.route("**/DeckGlJsonChart*.js", lambda request: request.fulfill(content_type="text/javascript", body=NO_MAP))
+    """From now on maps take their place but stay blank. Drawing them in software takes most of a test's time."""
+    page.add_init_script(NO_WEBGL)
+    page.evaluate(f"() => {{ {NO_WEBGL} }}")
 
 
 def until(page, condition):

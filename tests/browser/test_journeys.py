@@ -15,14 +15,13 @@ pytestmark = needs(CHROMIUM, "Chromium")
 
 
 def test_picking_stations_draws_both_routes_and_the_journey_follows(page, address):
-    page.goto(address)
-    settled(page)
-    choose(page, "From", "Brixton")
+    open_link(page, address, {"from": "Brixton"})
     expect(page.locator(".legs").first).to_contain_text("Stockwell")
     choose(page, "To", "Finsbury Park")
     for side in (0, 1):
         expect(page.locator(".legs").nth(side)).to_contain_text("Victoria line northbound to Finsbury Park, 11 stops")
         assert len(pixels_of(page, side, VICTORIA_BLUE)) > 500
+    without_maps(page)
     for label in list(PAGES)[1:]:
         page.get_by_role("link", name=label, exact=True).click()
         expect(page).to_have_title(f"{label} · Tubeulator")

@@ -122,6 +122,7 @@ def test_street_tiles_lie_under_the_routes(browser, address):
 
 
 def test_every_map_is_on_the_first_screen(page, address):
+    without_maps(page)
     page.set_viewport_size({"width": 1280, "height": 720})
     views = [("steps", {"view": view}) for view in ("Options", "Attention", "What if")]
     for path, link in [("", {}), *views, ("stress", {}), ("failures", {}), ("city", {})]:

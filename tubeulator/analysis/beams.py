@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,11 @@ from tubeulator.analysis.growth import Growth
 from tubeulator.route import Route
 from tubeulator.route_words import lines_ridden, route_summary, slowness_words
 from tubeulator.wording import counted, percent
+
+BEAM_COLUMNS = (
+    *("rank", "probability", "minutes", "minutes_lost", "changes"),
+    *("reference", "rank_in_other_beam", "lines", "stations"),
+)
 
 
 class Outcome(NamedTuple):
@@ -60,23 +65,30 @@ def outcome_summary(outcome: Outcome, rank: int) -> str:
 def beam_table(
     routes: Sequence[Route | Outcome], references: list[Route], other: Sequence[Route | Outcome]
 ) -> pd.DataFrame:
+    whole_numbers = {"changes": "Int64", "rank_in_other_beam": "Int64"}
+    return pd.DataFrame(beam_rows(routes, references, other), columns=BEAM_COLUMNS).astype(whole_numbers)
+
+
+def beam_rows(
+    routes: Sequence[Route | Outcome], references: list[Route], other: Sequence[Route | Outcome]
+) -> list[dict[str, Any]]:
     ours, theirs = ([Outcome.of(r) if isinstance(r, Route) else r for r in beam] for beam in (routes, other))
     wanted, name = {route.itinerary.stations for route in references}, references[0].topology.name
     other_rank = {outcome.stations: rank for rank, outcome in enumerate(theirs, 1)}
-    minutes = np.array([row.route.minutes if row.route else np.nan for row in ours])
-    return pd.DataFrame(
+    return [
         {
-            "rank": np.arange(1, len(ours) + 1),
-            "probability": np.array([row.probability for row in ours], dtype=float),
-            "minutes": minutes,
-            "minutes_lost": (minutes - references[0].minutes).round(2),
-            "changes": pd.array([row.route and row.route.changes for row in ours], "Int64"),
-            "reference": [row.stations in wanted for row in ours],
-            "rank_in_other_beam": pd.array([other_rank.get(row.stations) for row in ours], "Int64"),
-            "lines": [lines_ridden(row.route) if row.route else row.fault for row in ours],
-            "stations": [" › ".join(map(name, row.stations)) for row in ours],
+            "rank": rank,
+            "probability": np.nan if probability is None else probability,
+            "minutes": route.minutes if route else np.nan,
+            "minutes_lost": round(route.minutes - references[0].minutes, 2) if route else np.nan,
+            "changes": route and route.changes,
+            "reference": stations in wanted,
+            "rank_in_other_beam": other_rank.get(stations),
+            "lines": lines_ridden(route) if route else fault,
+            "stations": " › ".join(map(name, stations)),
         }
-    )
+        for rank, (stations, probability, route, fault, _) in enumerate(ours, 1)
+    ]
 
 
 def headline(names: tuple[str, str], left: Outcome, right: Outcome, fastest: float | None = None) -> str:

@@ -96,6 +96,10 @@ def ways_on(automaton: Automaton, journey: Journey, prefix: tuple[int, ...]) -> 
 
 
 def options_table(reading: Reading, step: int, journey: Journey, whole: bool = False) -> pd.DataFrame:
+    return pd.DataFrame(option_rows(reading, step, journey, whole))
+
+
+def option_rows(reading: Reading, step: int, journey: Journey, whole: bool = False) -> list[dict[str, Any]]:
     """The options at one step, masked ones included, most probable first. Unless `whole`, only those worth reading."""
     choice, rules = reading.choices[step], reading.rules
     assert choice.logits is not None
@@ -130,7 +134,7 @@ def options_table(reading: Reading, step: int, journey: Journey, whole: bool = F
             }
         )
     least = min((row["extra_minutes"] for row in rows if not np.isnan(row["extra_minutes"])), default=0)
-    return pd.DataFrame([row | {"extra_minutes": round(row["extra_minutes"] - least, 2)} for row in rows])
+    return [row | {"extra_minutes": round(row["extra_minutes"] - least, 2)} for row in rows]
 
 
 class _Option(NamedTuple):

@@ -4,7 +4,6 @@ import math
 from typing import Any
 
 import pandas as pd
-from scipy.stats import binomtest
 
 METRICS = ("greedy", "top1", "top1_within_1min", "any_in_beam", "recall", "arrived")
 BUCKETS = {"2-5": 5, "6-10": 10, "11-20": 20, "21-30": 30, "31+": math.inf}  # longest journey in each
@@ -40,5 +39,7 @@ def summarise_stress(table: pd.DataFrame) -> dict[str, dict[str, Any]]:
 
 def wilson_interval(share: float, count: int) -> tuple[float, float]:
     """A 95% interval for a proportion, sound near 0 and 1."""
+    from scipy.stats import binomtest  # slow to import, and most commands never get here
+
     low, high = binomtest(round(share * count), int(count)).proportion_ci(method="wilson")
     return float(low), float(high)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -67,9 +68,9 @@ class Choice:
 
     @property
     def allowed(self) -> np.ndarray:
-        return self.reasons == Reason.ALLOWED
+        return self.reasons == Reason.ALLOWED.value
 
-    @property
+    @cached_property
     def probability(self) -> float:
         return float(self.probabilities[self.allowed & (self.tokens == self.chosen)][0])
 

@@ -1,5 +1,6 @@
 """One side of the explorer: a model's map, its selected route and its ranked hypotheses."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -9,7 +10,7 @@ import streamlit as st
 from tubeulator.analysis import beams
 from tubeulator.analysis.beams import Outcome
 from tubeulator.explanation import Explanation
-from tubeulator.markup import TICKS, html_text, markdown_text
+from tubeulator.markup import TICKS, csv_bytes, html_text, markdown_text
 from tubeulator.plots.maps.backdrop import legend_html
 from tubeulator.plots.maps.beams import add_wave, draw_beam
 from tubeulator.plots.palette import model_colour
@@ -19,7 +20,7 @@ from tubeulator.router import MAX_BEAM, Beam, Router
 from tubeulator.routing.journey import Journey
 from tubeulator.ui import map_clicks, url
 from tubeulator.ui.journey_controls import Request
-from tubeulator.ui.page import PAGES, Page, csv_button, download
+from tubeulator.ui.page import PAGES, Page, download, quick_table
 from tubeulator.ui.sides import Setup, remember_shown
 from tubeulator.wording import model_label, percent
 
@@ -136,10 +137,10 @@ def show_hypotheses(side: Side, references: list[Route], other: Sequence[Route |
         st.warning(slow, icon=":material/hourglass_bottom:")
     summary = html_text(beams.outcome_summary(outcomes[side.selected], side.selected + 1))
     st.html(f"<b>{summary}</b>{legs_html(side.route) if side.route else ''}")
-    table = beams.beam_table(outcomes, references, other)
+    rows = beams.beam_rows(outcomes, references, other)
     if display.order == "minutes":
-        table = table.sort_values("minutes", kind="stable")
-    ranks = table["rank"].tolist()
+        rows.sort(key=lambda row: math.inf if math.isnan(row["minutes"]) else row["minutes"])
+    ranks = [row["rank"] for row in rows]
     widget = f"beam-{side.key}-{side.selected}-{hash((side.model, display.order, *(o.stations for o in outcomes)))}"
 
     # Streamlit keeps every table's callback until the session ends, so this one must not hold on to the beam.
@@ -162,10 +163,9 @@ def show_hypotheses(side: Side, references: list[Route], other: Sequence[Route |
         ),
         "lines": text("Lines", width=330),
     }
+    shown = [row | {"reference": TICKS[row["reference"]], "chance": chances[row["rank"] - 1]} for row in rows]
     st.dataframe(
-        table.drop(columns="stations").assign(
-            reference=table["reference"].map(TICKS), chance=[chances[rank - 1] for rank in ranks]
-        ),
+        quick_table(shown).drop_columns("stations"),
         height=min(len(outcomes), 8) * 30 + 47,
         row_height=30,
         hide_index=True,
@@ -178,7 +178,8 @@ def show_hypotheses(side: Side, references: list[Route], other: Sequence[Route |
         column_config=columns,
     )
     with st.container(horizontal=True, vertical_alignment="center"):
-        csv_button(table, f"beam-{side.key}")
+        table = partial(beams.beam_table, outcomes, references, other)
+        download("CSV", lambda: csv_bytes(table().loc[[rank - 1 for rank in ranks]]), f"beam-{side.key}.csv")
         for label, build in (("JSON", beams.beam_json), ("GeoJSON", beams.beam_geojson)):
             download(label, partial(build, side.beam.routes), f"beam-{side.key}.{label.lower()}")
         if side.beam.trace:

@@ -10,6 +10,7 @@ from typing import Any
 
 import pandas as pd
 import plotly.graph_objects as go
+import pyarrow as pa
 import streamlit as st
 from streamlit.errors import StreamlitAPIException
 
@@ -187,6 +188,11 @@ def show_table(table: pd.DataFrame, name: str, shares: Sequence[str] = (), digit
     csv_button(table, name)
 
 
+def quick_table(rows: list[dict[str, Any]]) -> pa.Table:
+    """For tables drawn at every step, where going through pandas took a fifth of the page's time."""
+    return pa.table({column: pa.array([row[column] for row in rows], from_pandas=True) for column in rows[0]})
+
+
 def open_in_explorer(parameters: dict[str, list[str]], keep: Sequence[str] = ()) -> None:
     """Have the browser follow a link there, taking this page's parameters in `keep` along. At most once a run.
 
@@ -205,8 +211,8 @@ def chart(figure: go.Figure, key: str) -> None:
     st.plotly_chart(figure, key=key, config={"displayModeBar": False})
 
 
-def csv_button(table: pd.DataFrame, name: str) -> None:
-    download("CSV", lambda: csv_bytes(table), f"{name}.csv")
+def csv_button(table: pd.DataFrame | list[dict[str, Any]], name: str) -> None:
+    download("CSV", lambda: csv_bytes(pd.DataFrame(table)), f"{name}.csv")
 
 
 def download(label: str, content: Callable[[], str | bytes], file_name: str) -> None:
@@ -227,13 +233,14 @@ def visitor() -> str:
 
 def _menu(title: str, network: str, files: dict[str, Path]) -> None:
     st.html('<span class="brand"><i></i>Tubeulator</span>', width="content")
+    shared_parameters = url.shared_parameters()
     for label, script in PAGES.items():
         # A page that is run as the main script has no siblings to link to.
         with (
             st.container(width="content", key="current" if label == title else None),
             contextlib.suppress(StreamlitAPIException),
         ):
-            st.page_link(script, label=label, query_params=url.shared_parameters())
+            st.page_link(script, label=label, query_params=shared_parameters)
     st.space("stretch")
     titles = {name: cache.network_title(path) for name, path in files.items()}
     shared = {title for title in titles.values() if list(titles.values()).count(title) > 1}

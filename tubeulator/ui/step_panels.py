@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import streamlit as st
 
 from tubeulator.analysis.fates import MEANINGS
-from tubeulator.analysis.steps import Reading, head_probabilities, options_table, ways_on
+from tubeulator.analysis.steps import Reading, head_probabilities, option_rows, ways_on
 from tubeulator.explanation import TREE_PRUNED, Explanation
 from tubeulator.markup import TICKS, csv_bytes, html_text, markdown_text
 from tubeulator.plots.charts import steps as step_charts
@@ -25,7 +24,7 @@ from tubeulator.routing.journey import Journey
 from tubeulator.ui import url
 from tubeulator.ui.beam_panel import DEFAULT_LANES, show_notes
 from tubeulator.ui.journey_controls import inline_label
-from tubeulator.ui.page import Page, chart, csv_button, download
+from tubeulator.ui.page import Page, chart, csv_button, download, quick_table
 from tubeulator.ui.sides import Setup
 from tubeulator.wording import model_label, percent
 
@@ -66,11 +65,11 @@ class Inspection:
 
 
 def options(view: Inspection) -> None:
-    tables = {r.model: options_table(r, view.step_of(r), view.journey).drop(columns="id") for r in view.readings}
+    tables = {r.model: option_rows(r, view.step_of(r), view.journey) for r in view.readings}
     map_column, bars = st.columns(2, gap="medium")
     with map_column:
         here = view.stations[view.position]
-        likely = [path for table in tables.values() for path in table["path"][: step_maps.LABELLED_OPTIONS]]
+        likely = [row["path"] for table in tables.values() for row in table[: step_maps.LABELLED_OPTIONS]]
         canvas = view.canvas({here, *view.page.topology.neighbours[here], *(s for path in likely for s in path)})
         step_maps.add_progress(canvas, view.stations, view.position)
         step_maps.add_options(canvas, tables)
@@ -87,7 +86,7 @@ def options(view: Inspection) -> None:
         st.caption("The mask removes impossible moves, and the chances of the options that are left sum to 100%.")
     for reading, column in zip(view.readings, st.columns(2, gap="medium")):
         with column:
-            _option_details(reading, view.step_of(reading), tables[reading.model].drop(columns="path"))
+            _option_details(reading, view.step_of(reading), tables[reading.model])
     st.caption(
         "*Extra min* is what an option costs against the best one, if the rest of the journey is as fast as it can be. "
         "Of the stations that are not adjacent, the two with the highest raw logits are listed. Masked logits are "
@@ -202,7 +201,7 @@ def _heading(model: str, text: str) -> None:
     st.html(f"{model_html(model)} · {html_text(text)}")
 
 
-def _option_details(reading: Reading, step: int, table: pd.DataFrame) -> None:
+def _option_details(reading: Reading, step: int, options: list[dict[str, Any]]) -> None:
     choice, start = reading.choices[step], reading.rules.topology.name(reading.stations[reading.starts[step]])
     where = f"at {start}" if reading.names_stations else f"line {step + 1} of the route"
     running = percent(choice.running_probability)
@@ -216,8 +215,9 @@ def _option_details(reading: Reading, step: int, table: pd.DataFrame) -> None:
         "masked": "Masked because",
         "extra_minutes": number("Extra min", format="%+.1f", width=74),
     }
+    rows = [{key: value for key, value in row.items() if key not in ("id", "path")} for row in options]
     st.dataframe(
-        table.assign(taken=table["taken"].map(TICKS), chance=table["probability"].map(percent)),
+        quick_table([row | {"taken": TICKS[row["taken"]], "chance": percent(row["probability"])} for row in rows]),
         hide_index=True,
         row_height=30,
         height="content",
@@ -225,4 +225,4 @@ def _option_details(reading: Reading, step: int, table: pd.DataFrame) -> None:
         column_order=list(columns),
         column_config=columns,
     )
-    csv_button(table, f"options-{reading.model}")
+    csv_button(rows, f"options-{reading.model}")

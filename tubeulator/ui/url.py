@@ -31,7 +31,8 @@ def shared_parameters() -> dict[str, list[str]]:
 
 
 def parameters(*keys: str) -> dict[str, list[str]]:
-    return {key: st.query_params.get_all(key) for key in keys if key in st.query_params}
+    present = set(st.query_params)  # asking Streamlit for a missing key is slow
+    return {key: st.query_params.get_all(key) for key in keys if key in present}
 
 
 def write(changes: dict[str, Any], clear: Sequence[str] = ()) -> None:

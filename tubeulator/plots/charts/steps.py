@@ -67,16 +67,16 @@ def route_strip(readings: list[Reading], position: int, narrow: bool) -> go.Figu
     return unchecked_figure([*bars, route], layout)
 
 
-def option_bars(tables: dict[str, pd.DataFrame]) -> go.Figure:
+def option_bars(tables: dict[str, list[dict[str, Any]]]) -> go.Figure:
     """Station decoders side by side, over the current station's neighbours."""
-    first = [row for row in next(iter(tables.values())).to_dict("records") if row["masked"] != "not adjacent"]
+    first = [row for row in next(iter(tables.values())) if row["masked"] != "not adjacent"]
     ticks = [
         f"<b>{html_text(row['option'])}</b>"
         if row["taken"]
         else html_text(row["option"] + (f" ({row['masked']})" if row["masked"] else ""))
         for row in first
     ]
-    chances = {model: dict(zip(table["option"], table["probability"])) for model, table in tables.items()}
+    chances = {model: {row["option"]: row["probability"] for row in table} for model, table in tables.items()}
     shares = {model: [chance.get(row["option"], 0) for row in first] for model, chance in chances.items()}
     return _bars(ticks, shares, min(MAX_BARS_HEIGHT, 60 + len(ticks) * (14 + 17 * len(tables))))
 

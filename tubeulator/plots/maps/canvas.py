@@ -1,7 +1,9 @@
 """A pydeck map of a network, to which routes, marks and labels are added."""
 
+import copy
 import json
 from collections.abc import Iterable, Sequence
+from functools import cache
 from itertools import pairwise
 from typing import Any
 
@@ -40,6 +42,15 @@ class _Deck(pydeck.Deck):
 
 def _compact(value: Any) -> str:
     return json.dumps(value, default=default_serialize, separators=(",", ":"))
+
+
+@cache
+def _empty_deck(dark: bool, ink: str, paper: str, tiles: bool) -> _Deck:
+    """To be copied: making one searches the disk for Jupyter's widgets, five times over."""
+    style = {"backgroundColor": ink, "color": paper, "fontSize": "13px", "borderRadius": "6px"}
+    streets = {"map_provider": "carto", "map_style": "dark" if dark else "light"}
+    tooltip = {"text": "{tip}", "style": style}  # "text", not "html": names are the user's
+    return _Deck([], tooltip=tooltip, **(streets if tiles else {"map_provider": None}))
 
 
 class Canvas:
@@ -168,20 +179,10 @@ class Canvas:
     def deck(self) -> pydeck.Deck:
         self._add_labels()
         longitude, latitude = to_degrees(self._centre[None])[0].tolist()
-        view = pydeck.ViewState(longitude=longitude, latitude=latitude, zoom=self.zoom)
-        tiles = {"map_provider": "carto", "map_style": "dark" if self.screen.dark else "light"}
-        style = {
-            "backgroundColor": self.screen.ink,
-            "color": self.screen.paper,
-            "fontSize": "13px",
-            "borderRadius": "6px",
-        }
-        return _Deck(
-            self.layers,
-            initial_view_state=view,
-            tooltip={"text": "{tip}", "style": style},  # "text", not "html": names are the user's
-            **(tiles if self.tiles else {"map_provider": None}),
-        )
+        deck = copy.copy(_empty_deck(self.screen.dark, self.screen.ink, self.screen.paper, self.tiles))
+        deck.layers = self.layers
+        deck.initial_view_state = pydeck.ViewState(longitude=longitude, latitude=latitude, zoom=self.zoom)
+        return deck
 
     def _add(self, kind: str, name: str, rows: list[Row], **properties: Any) -> None:
         if rows:

@@ -3,8 +3,8 @@
 import math
 
 import numpy as np
-import pandas as pd
 
+from tubeulator.plots.maps.backdrop import Row
 from tubeulator.plots.maps.canvas import Canvas
 from tubeulator.plots.palette import model_colour, rgba
 from tubeulator.wording import percent
@@ -22,11 +22,11 @@ def add_progress(canvas: Canvas, stations: tuple[int, ...], position: int) -> No
     canvas.label(stations[position], colour=ink)
 
 
-def add_options(canvas: Canvas, tables: dict[str, pd.DataFrame]) -> None:
+def add_options(canvas: Canvas, tables: dict[str, list[Row]]) -> None:
     """Each model's options on its own side of the track, wider when more probable."""
     rows, notes = [], {}  # type: ignore[var-annotated]
     for side, (model, table) in enumerate(tables.items()):
-        drawable = [row for row in table.to_dict("records") if row["path"]]
+        drawable = [row for row in table if row["path"]]
         for rank, row in enumerate(drawable):
             note = row["masked"] or percent(row["probability"])
             if rank < LABELLED_OPTIONS and note not in notes.setdefault(row["path"][-1], []):
