@@ -21,6 +21,7 @@ from tubeulator.network.files import load_network, network_text, save_network, s
 from tubeulator.routing import bulk
 from tubeulator.storage import write_atomically
 from tubeulator.training.run import train
+from tubeulator.training.setup import plan_run
 from tubeulator.training.trainer import Trainer
 from tubeulator.ui.page import PAGES
 
@@ -41,7 +42,7 @@ def test_a_saved_epoch_that_is_not_in_the_history(town_run):
 def test_only_the_first_fault_of_a_network_is_worked_out(tmp_path):
     document = json.loads(network_text(town()))
     (path := tmp_path / "wet.json").write_text(json.dumps(document | {"water": [[[999, 999]] * 1000] * 5}))
-    with pytest.raises(NetworkError, match=r"water\.0\.0") as refused:
+    with pytest.raises(NetworkError, match=r"water\.0\.0.*it must be at most 180\.") as refused:
         load_network(path)
     assert refused.value.__cause__.error_count() <= 2
     path.write_text(json.dumps(document | {"stations": document["stations"] * 500}))
@@ -63,6 +64,17 @@ def test_on_a_large_network_only_the_routes_asked_for_are_found(monkeypatch):
     monkeypatch.setattr(bulk, "_Finder", lambda automaton, pairs: asked.append(len(pairs)) or finder(automaton, pairs))
     Trainer(tiny_config(epochs=1, epoch_routes=30, validation_pairs=4, validation_beam_pairs=2), splits)
     assert splits.automaton.topology.size > 500 and len(splits.first("test", 10)) == 10 and asked == [30, 4, 10]
+
+
+def test_on_a_large_network_a_short_run_has_a_short_test(london, tmp_path):
+    def sizes(topology, **settings):
+        config = plan_run(topology, "gru", "quick", settings, tmp_path / "run", resume=False)[0]
+        return config.validation_pairs, config.test_pairs, config.stress_pairs
+
+    large, short = automaton_of(synthetic_network(600)).topology, {"epochs": 1, "epoch_routes": 100}
+    assert sizes(large, **short) == (20, 20, 2)
+    assert sizes(large, **short, test_pairs=300) == (20, 300, 2)
+    assert sizes(large) == sizes(london.topology, **short) == (500, 1000, 100)
 
 
 def test_the_line_model_never_doubles_back_where_the_exact_router_does_not(shipped):

@@ -107,7 +107,7 @@ def first_problem(error: ValidationError) -> str:
     elif problem["type"] == "too_short":
         message = f"there must be at least {limits['min_length']:,}"
     elif problem["type"] in _BOUNDS:
-        message = f"it must be {_BOUNDS[problem['type']]} {next(iter(limits.values())):,g}"
+        message = f"it must be {_BOUNDS[problem['type']]} {next(iter(limits.values())):,.10g}"
     elif problem["type"] == "tuple_type":
         message = "it must be a list"
     return f"{field}: {message}" if field else message

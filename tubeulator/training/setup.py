@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tubeulator.errors import CheckpointError
+from tubeulator.evaluation.split import ALL_PAIRS_UP_TO, SAMPLED_PAIRS
 from tubeulator.network.topology import Topology
 from tubeulator.store.catalogue import default_folder
 from tubeulator.store.manifest import MANIFEST, read_manifest
@@ -13,6 +14,7 @@ from tubeulator.store.settings import TrainConfig
 from tubeulator.training.profiles import make_config
 
 DEFAULT_MODEL, DEFAULT_PROFILE = "gru", "standard"
+_ROUTES_PER_PAIR = {"validation_pairs": 5, "test_pairs": 5, "validation_beam_pairs": 50, "stress_pairs": 50}
 
 
 def plan_run(
@@ -37,4 +39,15 @@ def plan_run(
         if (model, profile) == (before.config.decoder, before.profile):
             overrides = {**before.config.model_dump(), **overrides}
     profile = profile or DEFAULT_PROFILE
-    return make_config(model or DEFAULT_MODEL, profile, overrides), profile, folder
+    config = make_config(model or DEFAULT_MODEL, profile, overrides)
+    if topology.size > ALL_PAIRS_UP_TO and not config.fits_any_network:
+        samples = {key: count for key, count in _samples_in_proportion(config).items() if key not in overrides}
+        config = config.model_copy(update=samples)
+    return config, profile, folder
+
+
+def _samples_in_proportion(config: TrainConfig) -> dict[str, int]:
+    """A barely trained model wanders a large network for thousands of steps, so testing it would outlast the run."""
+    routes = config.epochs * (config.epoch_routes or SAMPLED_PAIRS)
+    most = {key: max(1, routes // routes_each) for key, routes_each in _ROUTES_PER_PAIR.items()}
+    return {key: count for key, count in most.items() if count < (getattr(config, key) or SAMPLED_PAIRS // 10)}
