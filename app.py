@@ -29,13 +29,19 @@ def compare(page: Page, request: Request, journey: Journey, display: Display) ->
         beam_panel.display_controls(display)
     columns = dict(zip(url.SIDES, st.columns(2, gap="medium")))
     sides, st.session_state["followed"] = {}, None
-    for key, column in columns.items():  # drawn before any model loads, so the page paints at once
-        with column, st.container(horizontal=True, vertical_alignment="center", gap="xsmall", wrap=False):
+    controls = {
+        key: column.container(horizontal=True, vertical_alignment="center", gap="xsmall", wrap=False)
+        for key, column in columns.items()
+    }
+    for key, row in controls.items():  # drawn before any model loads, so the page paints at once
+        with row:
             side_controls(page, setups[key], journey)
     for key, column in columns.items():
         with column, st.container(key=f"{key}-notices"), explained():
             if side := beam_panel.search_side(page, setups[key], journey, display.order):
                 sides[key] = side
+            with controls[key]:
+                rounds_control(page, setups[key], journey)
 
     references = cache.search(page.city.exact, journey, None).routes
     names = {
@@ -64,7 +70,6 @@ def compare(page: Page, request: Request, journey: Journey, display: Display) ->
         for key, side in sides.items():
             with columns[key]:
                 beam_panel.show_map(page, journey, display, framed, references[0], side, key)
-                rounds_control(page, setups[key], journey)
     beam_panel.map_key(page)
     for key, column in zip(url.SIDES, st.columns(2, gap="medium")):
         if side := sides.get(key):

@@ -119,7 +119,6 @@ def inspect(page: Page, journey: Journey, width: int | None) -> None:
     st.subheader("Where this route has real forks", anchor=False)
     chart(route_strip(readings, view.position, page.screen.narrow), "strip")
     beam_panel.show_notes(side.router, side.beam, bool(journey.disruptions))
-    beam_panel.map_key(page)
 
 
 with open_page("Step by step", INTRODUCTION) as page:

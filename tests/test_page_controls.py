@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from tests.networks import automaton_of, both_ways, build
-from tests.test_pages import button, html, layers, plain, rerun, visit
+from tests.test_pages import VIEWS, button, html, layers, plain, rerun, visit
 from tubeulator.analysis import failures
 from tubeulator.analysis.fates import MEANINGS
 from tubeulator.analysis.stress import case_disruptions
@@ -76,7 +76,9 @@ def test_a_closed_panel_holds_no_widget():
 
 
 def test_the_page_says_when_a_model_is_blind_or_far_slower():
-    app = visit(left="transformer", delay=["Central", "5"], **{"from": "Ealing Broadway", "to": "Mile End"})
+    link = {"from": "Ealing Broadway", "to": "Mile End", "left": "transformer", "delay": ["Central", "5"]}
+    assert "takes only" not in html(visit(**link, right="exact"))  # the headline has that time already
+    app = visit(**link, right="change")
     assert "cannot see disruptions" in plain(app.caption)
     assert "minutes slower than the fastest" in plain(app.warning) and "The fastest route takes only" in html(app)
 
@@ -264,12 +266,21 @@ def test_labels_that_may_be_left_out_are_drawn_where_there_is_room():
     assert any(text.startswith("White City +") for text in worst)
 
 
-def test_a_session_lets_go_of_the_beams_that_it_has_left():
-    app, held = visit(), []
-    for destination in ("Epping", "Oval", "Brixton"):
-        app.query_params["to"] = destination
+@pytest.mark.parametrize(
+    ("script", "link"),
+    [
+        ("app.py", {}),
+        ("app.py", {"play": "1", "left": "navigator"}),
+        *(("pages/steps.py", {"view": view}) for view in VIEWS),
+    ],
+)
+def test_a_session_lets_go_of_the_beams_that_it_has_left(script, link):
+    app, held = visit(script, **link), []
+    for destination, shut in (("Epping", "Bank"), ("Oval", "Angel"), ("Brixton", "Holborn")):
+        app.query_params.update({"to": destination, "shut": shut})
         rerun(app)
         cache._searches.cache_clear()
+        cache._large_searches.cache_clear()
         gc.collect()
         held.append(sum(type(each) is Explanation for each in gc.get_objects()))
     assert held[2] <= held[0]

@@ -125,7 +125,14 @@ def test_every_map_is_on_the_first_screen(page, address):
     without_maps(page)
     page.set_viewport_size({"width": 1280, "height": 720})
     views = [("steps", {"view": view}) for view in ("Options", "Attention", "What if")]
-    for path, link in [("", {}), *views, ("stress", {}), ("failures", {}), ("city", {})]:
+    for path, link in [
+        ("", {}),
+        ("", EXAMPLES["Thinking longer"].parameters),
+        *views,
+        ("stress", {}),
+        ("failures", {}),
+        ("city", {}),
+    ]:
         open_link(page, address, link, path)
         box = page.get_by_test_id("stDeckGlJsonChart").first.bounding_box()
         assert box["y"] + box["height"] <= 720, (path, link)

@@ -92,7 +92,7 @@ def beam_rows(
 
 
 def headline(names: tuple[str, str], left: Outcome, right: Outcome, fastest: float | None = None) -> str:
-    """`agreement`, unless a first choice is no route. It gives the `fastest` time if a route is far slower."""
+    """`agreement`, unless a first choice is no route. If one is slow and neither is `fastest`, it adds that time."""
     if left.route and right.route:
         words = agreement(names, left.route, right.route)
     else:
@@ -102,7 +102,8 @@ def headline(names: tuple[str, str], left: Outcome, right: Outcome, fastest: flo
             else f"{name} fails ({first.fault[0].lower()}{first.fault[1:]})."
             for name, first in zip(names, (left, right))
         )
-    slow = fastest and any(first.route and slowness_words(first.route.minutes, fastest) for first in (left, right))
+    minutes = [first.route.minutes for first in (left, right) if first.route]
+    slow = fastest and fastest not in minutes and any(slowness_words(each, fastest) for each in minutes)
     return f"{words} The fastest route takes only {fastest:.1f}." if slow else words
 
 

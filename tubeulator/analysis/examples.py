@@ -54,7 +54,7 @@ EXAMPLES = {
     "Thinking longer": _example(
         "Hammersmith (H&C)",
         "Stratford",
-        "The navigator never trained on London. Give it more rounds, under its map, and its route becomes the fastest.",
+        "The navigator never trained on London. Slide Rounds up: its wave spreads, and it finds the fastest route.",
         left="navigator",
         left_rounds="6",
         right="exact",

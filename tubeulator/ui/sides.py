@@ -17,6 +17,7 @@ from tubeulator.routing.journey import Journey
 from tubeulator.store.catalogue import EXACT, snapshots_of
 from tubeulator.store.settings import TrainConfig
 from tubeulator.ui import cache, url
+from tubeulator.ui.journey_controls import inline_label
 from tubeulator.ui.page import Page
 from tubeulator.wording import counted, model_label, split_snapshot
 
@@ -104,7 +105,7 @@ def side_controls(page: Page, setup: Setup, journey: Journey, exact: bool = True
 
 
 def rounds_control(page: Page, setup: Setup, journey: Journey) -> None:
-    """For the navigator. The slider ends where its wave settles."""
+    """For the navigator, in a horizontal container. The slider ends where its wave settles."""
     if not (setup.config and setup.config.fits_any_network):
         return
     settled, key = replace(setup, rounds=None).explain(page, journey).rounds or 1, f"{setup.key}_rounds"
@@ -113,9 +114,8 @@ def rounds_control(page: Page, setup: Setup, journey: Journey) -> None:
         url.write({key: str(st.session_state[key])}, (f"{setup.key}_route", f"{setup.key}_retry", "step", "force"))
 
     shown = settled if setup.rounds is None else min(setup.rounds, settled)
-    st.slider(
-        f"Rounds of thinking. Its wave settles after {settled}.", 0, settled, **url.bound(key, shown, on_change=change)
-    )
+    inline_label("Rounds")
+    st.slider("Rounds of thinking", 0, settled, label_visibility="collapsed", **url.bound(key, shown, on_change=change))
 
 
 def remember_shown(side: str, stations: tuple[int, ...], step: int | None = None) -> None:

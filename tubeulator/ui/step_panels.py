@@ -22,7 +22,7 @@ from tubeulator.router import Beam
 from tubeulator.routing.disruptions import disruption_words
 from tubeulator.routing.journey import Journey
 from tubeulator.ui import url
-from tubeulator.ui.beam_panel import DEFAULT_LANES, show_notes
+from tubeulator.ui.beam_panel import DEFAULT_LANES, map_key, show_notes
 from tubeulator.ui.journey_controls import inline_label
 from tubeulator.ui.page import Page, chart, csv_button, download, quick_table
 from tubeulator.ui.sides import Setup
@@ -84,6 +84,7 @@ def options(view: Inspection) -> None:
                 heads = head_probabilities(reading, view.step_of(reading))
                 chart(step_charts.head_bars(reading.model, heads), f"heads-{reading.model}")
         st.caption("The mask removes impossible moves, and the chances of the options that are left sum to 100%.")
+    map_key(view.page)
     for reading, column in zip(view.readings, st.columns(2, gap="medium")):
         with column:
             _option_details(reading, view.step_of(reading), tables[reading.model])
@@ -115,6 +116,7 @@ def attention(view: Inspection) -> None:
     choices = {r.model: c for r in view.readings if (c := r.choices[view.step_of(r)]).attention is not None}
     if not choices:
         st.info("Neither model attends to the stations. Choose the hybrid or the Transformer.")
+        return
     for (model, choice), column in zip(choices.items(), st.columns(max(1, len(choices)), gap="medium")):
         assert choice.attention is not None
         with column:
@@ -139,6 +141,7 @@ def attention(view: Inspection) -> None:
             if told is not None:
                 with disruptions:
                     _disruption_attention(view, model, told[rows].astype(float).mean(axis=0))
+    map_key(view.page)
     st.caption(
         "A circle's area is the share of attention that its station gets at this step, in the last attention layer. "
         "Attention shows what was read, which is not always why a choice was made."
@@ -178,6 +181,8 @@ def what_if(view: Inspection) -> None:
             _heading(model, route_summary(route, 1) + change)
             st.html(legs_html(route))
             show_notes(view.page.router(model), beam)
+    if firsts:
+        map_key(view.page)
 
 
 def _attention_map(view: Inspection, model: str, shares: np.ndarray, width_share: float, key: str) -> None:

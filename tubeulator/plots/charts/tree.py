@@ -147,8 +147,9 @@ def _row_traces(
         "y": [y, y],
         "mode": "markers+text",
         "marker": {
-            "size": [0, 9],
-            "color": tint if over else FUTURE,
+            "size": [line["width"], 9],  # the first is unseen, and lifts its text clear of the line
+            "color": [css_rgba(GREY, 0), tint if over else FUTURE],
+            "line": {"width": 0},
             "opacity": 1,
             "symbol": "circle" if done else "x",
         },
