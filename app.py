@@ -8,6 +8,7 @@ from tubeulator.plots.maps.beams import likely_stations
 from tubeulator.routing.journey import Journey
 from tubeulator.ui import beam_panel, cache, url
 from tubeulator.ui.beam_panel import Display
+from tubeulator.ui.disruption_controls import disruption_chips
 from tubeulator.ui.example_row import example_row
 from tubeulator.ui.journey_controls import Request, journey_controls, possible_journey, requested_journey
 from tubeulator.ui.page import Page, explained, open_page
@@ -82,8 +83,9 @@ def compare(page: Page, request: Request, journey: Journey, display: Display) ->
 
 
 with open_page("Explore", INTRODUCTION) as page:
-    request = journey_controls(page)
-    example_row(page)
+    request = journey_controls(page, chips=False)
+    sentence = example_row(page)  # above the chips, so that choosing an example does not move the row
+    disruption_chips(page, request.disruptions, request.via, sentence)
     with st.container(key="journey-notices"):
         display = beam_panel.read_display()
         journey = possible_journey(page, request)

@@ -74,13 +74,18 @@ def test_the_mask_switch_lets_a_model_jump(page, address):
 
 def test_every_example_opens_with_its_sentence(page, address):
     without_maps(page)
+    page.set_viewport_size({"width": 1280, "height": 720})
     open_link(page, address, {})
+    row = page.get_by_text("Try", exact=True).bounding_box()
     for title, example in EXAMPLES.items():
         page.get_by_text(title, exact=True).click()
         expect(page.locator(".example")).to_have_text(example.sentence)
         settled(page)
         assert parameters(page) == {key: values[0] for key, values in example.parameters.items()}
         assert page.get_by_test_id("stAlertContentError").count() == 0
+        assert page.get_by_text("Try", exact=True).bounding_box() == row
+        box = page.get_by_test_id("stDeckGlJsonChart").first.bounding_box()
+        assert box["y"] + box["height"] <= 720, title
 
 
 def test_clicking_a_snapshot_opens_its_beam(page, address):
@@ -98,7 +103,8 @@ def test_clicking_a_snapshot_opens_its_beam(page, address):
     page.go_back()
     expect(page.get_by_test_id("stPlotlyChart").first).to_be_visible()
     settled(page)
-    assert parameters(page) == {"models": "hybrid"} and page.title() == "Training · Tubeulator"
+    expect(page).to_have_title("Training · Tubeulator")
+    assert parameters(page) == {"models": "hybrid"}
 
 
 def test_street_tiles_lie_under_the_routes(browser, address):
@@ -127,7 +133,6 @@ def test_every_map_is_on_the_first_screen(page, address):
     views = [("steps", {"view": view}) for view in ("Options", "Attention", "What if")]
     for path, link in [
         ("", {}),
-        ("", EXAMPLES["Thinking longer"].parameters),
         *views,
         ("stress", {}),
         ("failures", {}),

@@ -7,7 +7,7 @@ from typing import Any
 import streamlit as st
 
 from tubeulator.errors import JourneyError
-from tubeulator.markup import markdown_text
+from tubeulator.markup import html_text, markdown_text
 from tubeulator.network.topology import Topology
 from tubeulator.routing.disruptions import (
     MAX_DELAY,
@@ -51,11 +51,13 @@ def removing(page: Page, disruptions: Disruptions, *old: Disruption) -> dict[str
     return links.disruption_parameters(page.topology, (each for each in disruptions if each not in old))
 
 
-def disruption_chips(page: Page, disruptions: Disruptions, via: Sequence[str] = ()) -> None:
-    """One button for each, which removes it."""
+def disruption_chips(page: Page, disruptions: Disruptions, via: Sequence[str] = (), note: str = "") -> None:
+    """One button for each, which removes it, and then the `note` of an example."""
     chips = [(f"Via {name}", ":material/location_on:", {"via": [v for v in via if v != name]}) for name in via]
     chips += [(disruption_words(page.topology, d), ICONS[d.kind], removing(page, disruptions, d)) for d in disruptions]
-    with st.container(horizontal=True, gap="xsmall", key="chip-notices"):
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="chip-notices"):
+        if note:  # styled to come last. Drawn first, it replaces the previous note at once
+            st.html(f'<p class="example">{html_text(note)}</p>')
         for words, icon, changes in chips:
             label = f"{markdown_text(words)} :material/close:"
             st.button(label, f"chip {words}", on_click=url.write, args=(changes, url.SELECTION), icon=icon)

@@ -29,7 +29,7 @@ class Request:
     disruptions: Disruptions = ()  # of every kind
 
 
-def journey_controls(page: Page) -> Request:
+def journey_controls(page: Page, chips: bool = True) -> Request:
     with st.container(key="link-notices"):
         request = read_request(page)
     names = station_names(page.topology)
@@ -42,7 +42,8 @@ def journey_controls(page: Page) -> Request:
         st.button("Swap", icon=":material/swap_horiz:", on_click=url.write, args=(swapped, url.SELECTION))
         st.button("Random", icon=":material/shuffle:", on_click=_random_journey, args=(page,))
         disruption_panel(page, request.disruptions, request.via)
-    disruption_chips(page, request.disruptions, request.via)
+    if chips:
+        disruption_chips(page, request.disruptions, request.via)
     return request
 
 
