@@ -8,10 +8,15 @@ import subprocess
 import sys
 import time
 import urllib.request
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from urllib.parse import urlencode
 
 from playwright.sync_api import Browser, Page, sync_playwright
+from streamlit.proto.BackMsg_pb2 import BackMsg
+from streamlit.proto.Element_pb2 import Element
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
+from websockets.sync.client import connect
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 PATIENCE_MS = 120_000
@@ -43,6 +48,26 @@ def server(
 
 
 @contextlib.contextmanager
+def session(address: str) -> Iterator[Callable[[dict[str, str]], list[Element]]]:
+    """One user, with no browser: a function that asks for Explore at a link, and returns what a browser would draw."""
+    with connect(
+        f"{address.replace('http', 'ws')}/_stcore/stream", max_size=None, proxy=None, ping_interval=None
+    ) as stream:
+
+        def explore(link: dict[str, str]) -> list[Element]:
+            request, elements = BackMsg(), []
+            request.rerun_script.query_string = urlencode(link)
+            stream.send(request.SerializeToString())
+            while not (reply := ForwardMsg.FromString(stream.recv(PATIENCE_MS / 1000, False))).HasField(
+                "script_finished"
+            ):
+                elements.append(reply.delta.new_element)
+            return elements
+
+        yield explore
+
+
+@contextlib.contextmanager
 def chromium() -> Iterator[Browser]:
     # Software rendering, so that the maps draw without a graphics card. Only for WebGL: the page is faster without.
     flags = ["--use-angle=swiftshader-webgl", "--enable-unsafe-swiftshader", "--disable-background-networking"]
@@ -53,7 +78,7 @@ def chromium() -> Iterator[Browser]:
 
 
 def new_page(browser: Browser) -> Page:
-    page = browser.new_context(viewport={"width": 1440, "height": 1000}).new_page()
+    page = browser.new_context(viewport={"width": 1440, "height": 1000}, reduced_motion="reduce").new_page()
     page.set_default_timeout(PATIENCE_MS)
     return page
 

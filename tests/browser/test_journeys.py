@@ -1,11 +1,15 @@
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier
 from urllib.parse import urlencode
 
+import pandas as pd
+import pyarrow
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.serving import CHROMIUM, choose, new_page, server, settled
+from benchmarks.serving import CHROMIUM, choose, new_page, server, session, settled
 from tests.browser.driving import VICTORIA_BLUE, open_link, parameters, pixels_of, select_row, without_maps
 from tests.conftest import needs
 from tests.networks import town
@@ -52,20 +56,41 @@ def test_a_failure_opens_in_the_explorer_and_back_returns_to_its_list(page, tmp_
         expect(page).to_have_title("Failures · Tubeulator")
 
 
-def test_ten_users_at_once_get_their_own_routes(browser, address, shipped):
-    router = shipped("hybrid")
-    names = [station.name for station in router.topology.stations]
-    users = {(names[7 * i], names[-1 - 11 * i]): new_page(browser) for i in range(10)}
-    for (origin, destination), page in users.items():
-        page.route("**/DeckGlJsonChart*", lambda request: None)  # twenty software-drawn maps would take minutes
-        page.goto(f"{address}/?{urlencode({'from': origin, 'to': destination})}", wait_until="commit")
-    for journey, page in users.items():
+def test_ten_users_at_once_get_their_own_routes(address, shipped):
+    names = [station.name for station in shipped("hybrid").topology.stations]
+    journeys, all_connected = [(names[7 * i], names[-1 - 11 * i]) for i in range(10)], Barrier(10, timeout=120)
+
+    def tables_for(journey):
+        with session(address) as explore:
+            all_connected.wait()
+            tables = [
+                each.dataframe for each in explore(dict(zip(("from", "to"), journey))) if each.HasField("dataframe")
+            ]
+        return [pyarrow.ipc.open_stream(table.arrow_data.data).read_pandas() for table in tables]
+
+    with ThreadPoolExecutor(10) as users:
+        seen = list(users.map(tables_for, journeys))
+    for journey, tables in zip(journeys, seen):
+        for model, table in zip(("gru", "hybrid"), tables, strict=True):
+            alone = shipped(model).routes(*journey)
+            assert table["minutes"].tolist() == [route.minutes for route in alone]
+            assert table["probability"].tolist() == pytest.approx([route.probability for route in alone])
+
+
+def test_a_beam_downloads_as_it_is_shown(page, address, shipped):
+    def downloaded(label):
         with page.expect_download() as download:
-            page.get_by_role("button", name="JSON").filter(has_not_text="Geo").nth(1).click()
-        routes, alone = json.loads(download.value.path().read_text()), router.routes(*journey)
-        assert [route["stations"] for route in routes] == [route.to_dict()["stations"] for route in alone]
-        assert [route["probability"] for route in routes] == pytest.approx([route.probability for route in alone])
-        page.context.close()
+            page.get_by_role("button", name=label).filter(has_not_text="Geo").nth(1).click()
+        return download.value.path()
+
+    without_maps(page)
+    open_link(page, address, {"from": "Stanmore", "to": "Morden", "order": "minutes"})
+    routes = shipped("hybrid").routes("Stanmore", "Morden")
+    saved = json.loads(downloaded("JSON").read_text())
+    assert [route["stations"] for route in saved] == [route.to_dict()["stations"] for route in routes]
+    table = pd.read_csv(downloaded("CSV"))
+    assert table["minutes"].tolist() == sorted(route.minutes for route in routes)
+    assert table["probability"].tolist() == pytest.approx([routes[rank - 1].probability for rank in table["rank"]])
 
 
 def test_uploading_a_feed_routing_on_it_and_training(page, browser, address, tmp_path):
