@@ -25,6 +25,7 @@ def evaluate_model(
     limit: int | None = None,
     save: bool = False,
     report: Callable[[float, str], None] = lambda share, text: None,
+    stress_pairs: int | None = None,
 ) -> dict[str, Any]:
     automaton = load_automaton(network)
     if save and (model == EXACT or limit):
@@ -33,6 +34,7 @@ def evaluate_model(
         return evaluate_exact(automaton, Splits(automaton).first("test", limit))
     from tubeulator.evaluation.measure import measure
     from tubeulator.evaluation.snapshots import evaluate_snapshots
+    from tubeulator.evaluation.stress import DETOUR_PAIRS
     from tubeulator.store.loading import load_policy
 
     topology = automaton.topology
@@ -42,7 +44,7 @@ def evaluate_model(
         raise CheckpointError("--save needs a finished run, on a network that lists its stations in the same order.")
     policy, _ = load_policy(folder, automaton, manifest)
     test = Splits(automaton).first("test", limit)
-    measured = measure(policy, manifest.config, test, report=report)
+    measured = measure(policy, manifest.config, test, stress_pairs or DETOUR_PAIRS, report)
     if save and manifest.config.fits_any_network:
         weights, folder = read_content(folder, manifest, "weights"), evaluation_folder(folder, manifest, topology)
         write_content(folder, "weights", weights)

@@ -150,7 +150,7 @@ def _stamp(path: Path) -> tuple[str, int]:
     return str(path), path.stat().st_mtime_ns if path.exists() else 0
 
 
-@st.cache_resource(max_entries=256, show_spinner=False)
+@lru_cache(maxsize=256)
 def _describe(stamp: tuple[str, int]) -> tuple[str, str]:
     network = load_network(stamp[0])
     return network.title, network.fingerprint()

@@ -21,7 +21,8 @@ def offer_evaluations(page: Page) -> None:
             continue
         with st.container(horizontal=True, vertical_alignment="center"), explained():
             st.markdown(markdown_text(f"{model_label(name)} can route here, but has not been tested on this network."))
-            if st.button("Test it now", key=f"evaluate-{name}", type="primary", help="From seconds to a few minutes."):
+            hint = "Under a minute for a small network, and much longer for hundreds of stations. You need not wait."
+            if st.button("Test it now", key=f"evaluate-{name}", type="primary", help=hint):
                 uploads.start_evaluation(page.network_file, entry.folder, folder)
                 st.rerun()
         if words := uploads.last_words(folder):

@@ -31,7 +31,7 @@ def shared_parameters() -> dict[str, list[str]]:
 
 
 def parameters(*keys: str) -> dict[str, list[str]]:
-    present = set(st.query_params)  # asking Streamlit for a missing key is slow
+    present = _present()
     return {key: st.query_params.get_all(key) for key in keys if key in present}
 
 
@@ -51,7 +51,7 @@ def reject(key: str, reason: str) -> None:
 
 
 def choice(key: str, options: Sequence[str], default: str) -> str:
-    value = st.query_params.get(key, default)
+    value = st.query_params[key] if key in _present() else default
     if value != default and value not in options:
         reject(key, f"{value[:60]!r} is not one of: {', '.join(options[:12])}.")
         return default
@@ -59,7 +59,7 @@ def choice(key: str, options: Sequence[str], default: str) -> str:
 
 
 def number(key: str, kind: Callable[[str], Value], low: Any, high: Any, default: Value) -> Value:
-    if key not in st.query_params:
+    if key not in _present():
         return default
     try:
         if low <= (value := kind(st.query_params[key])) <= high:
@@ -92,3 +92,8 @@ def panel(label: str, key: str, **style: Any) -> Iterator[bool]:
     st.session_state[key] = st.session_state.get(key, False)  # or a new label would close it
     with (popover := st.popover(label, key=key, on_change="rerun", **style)):
         yield bool(popover.open)
+
+
+def _present() -> set[str]:
+    """Asking Streamlit for a missing key is slow, and most are missing."""
+    return set(st.query_params)

@@ -12,6 +12,8 @@ from typing import Any, NamedTuple
 from tubeulator.errors import TubeulatorError
 from tubeulator.storage import write_atomically
 
+STRESS_PAIRS = 200  # the navigator thinks afresh for each: 1,000 would take most of an hour on New York
+
 
 class Status(NamedTuple):
     share: float = 0.0  # that is done
@@ -51,7 +53,7 @@ def train_quickly(status: Path, network: str, decoder: str, folder: str) -> None
 def evaluate(status: Path, network: str, model: str) -> None:
     from tubeulator.evaluation.checkpoints import evaluate_model
 
-    evaluate_model(model, network, save=True, report=_reporter(status))
+    evaluate_model(model, network, save=True, report=_reporter(status), stress_pairs=STRESS_PAIRS)
 
 
 def _reporter(status: Path) -> Callable[[float, str], None]:
