@@ -23,6 +23,7 @@ TARGETS = {
     ("line", "london"): {"top1": 0.97},
     ("navigator", "london"): {"top1_within_1min": 0.995},
     ("navigator", "london-rail"): {"top1_within_1min": 0.995},
+    ("gru-unmasked", "london"): {},
     ("gru-published", "london"): {},
     ("hybrid-published", "london"): {},
     ("gru", "london-rail"): {"greedy": 0.991},  # the aim for both is 0.993: see docs/results.md
@@ -89,14 +90,18 @@ def test_width_one_gets_every_one_stop_journey_with_no_retry(shipped, model):
     assert len(one_stop) > 600 and all(route and len(route.stations) == 2 for route in routes)
 
 
-@pytest.mark.parametrize("model", ["gru", "hybrid"])
+def test_the_unmasked_gru_differs_only_in_its_mask(shipped):
+    masked, unmasked = (shipped(model).manifest.config for model in ("gru", "gru-unmasked"))
+    assert {key for key, value in masked if value != getattr(unmasked, key)} == {"mask"}
+
+
+@pytest.mark.parametrize("model", ["gru", "hybrid", "gru-unmasked"])
 def test_snapshots_show_the_learning(shipped, model):
     snapshots = shipped(model).manifest.snapshots
     scores = [snapshot.evaluation.greedy for snapshot in snapshots]
-    assert (
-        len(snapshots) == 6 and snapshots[0].routes == 0 and scores[0] < 0.1 < scores[3] < 0.8 < scores[4] < scores[5]
-    )
-    young = shipped(f"{model}@{snapshots[3].routes}")
+    assert len(snapshots) == 6 and snapshots[0].routes == 0 and scores[0] < 0.1 and scores[5] > 0.9
+    half_trained = next(snapshot for snapshot, score in zip(snapshots, scores) if 0.1 < score < 0.8)
+    young = shipped(f"{model}@{half_trained.routes}")
     stored = read_pairs(find_checkpoint(model, young.topology), young.manifest)
     fresh = free_running(young.policy, Splits(young.automaton).test.take(slice(40)), Settings(1))
     assert len(stored) == 1000 and fresh["greedy"].tolist() == stored["greedy"][:40].tolist()

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.test_pages import layers, visit
+from tubeulator import Router
 from tubeulator.analysis.examples import EXAMPLES
 
 
@@ -36,8 +37,9 @@ def the_beam_rescues_greedy(title, london):
 
 
 def no_mask(title, london):
-    app, unmasked, masked = firsts(title)
-    assert "jumps from Wimbledon" in unmasked["lines"] and layers(app)["jumps"] and masked["reference"]
+    app, mask_lifted, never_masked = firsts(title)
+    assert "jumps from Wimbledon" in mask_lifted["lines"] and layers(app)["jumps"] and never_masked["minutes_lost"] == 0
+    assert not Router.load("gru-unmasked").masked and firsts(title, left_mask=["1"])[1]["reference"]
 
 
 def half_trained(title, london):

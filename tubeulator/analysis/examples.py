@@ -41,9 +41,9 @@ EXAMPLES = {
     "No mask": _example(
         "Wimbledon",
         "Camden Town",
-        "The same model twice. With its mask off, it jumps across London. With it on, it keeps to the tracks.",
+        "Both may name any station. The GRU that trained behind a mask jumps. The other had to learn the tracks.",
         left_mask="0",
-        right="gru",
+        right="gru-unmasked",
     ),
     "Half-trained": _example(
         "Stanmore",
