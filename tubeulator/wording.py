@@ -9,7 +9,7 @@ _MODELS = {
     "change": "Change model",
     "line": "Line model",
     "navigator": "Navigator",
-    "gru-unmasked": "GRU, trained with no mask",
+    "gru-unmasked": "GRU trained with no mask",
     "gru-published": "GRU, published recipe",
     "hybrid-published": "Hybrid, published recipe",
     "exact": "Exact router",
