@@ -95,13 +95,13 @@ def test_the_unmasked_gru_differs_only_in_its_mask(shipped):
     assert {key for key, value in masked if value != getattr(unmasked, key)} == {"mask"}
 
 
-@pytest.mark.parametrize("model", ["gru", "hybrid", "gru-unmasked"])
-def test_snapshots_show_the_learning(shipped, model):
+@pytest.mark.parametrize(("model", "half"), [("gru", 3), ("hybrid", 3), ("gru-unmasked", 4)])
+def test_snapshots_show_the_learning(shipped, model, half):
     snapshots = shipped(model).manifest.snapshots
     scores = [snapshot.evaluation.greedy for snapshot in snapshots]
-    assert len(snapshots) == 6 and snapshots[0].routes == 0 and scores[0] < 0.1 and scores[5] > 0.9
-    half_trained = next(snapshot for snapshot, score in zip(snapshots, scores) if 0.1 < score < 0.8)
-    young = shipped(f"{model}@{half_trained.routes}")
+    assert len(snapshots) == 6 and snapshots[0].routes == 0
+    assert scores[0] < 0.1 < scores[half] < 0.8 < scores[half + 1] and scores[4] < scores[5] and scores[5] > 0.9
+    young = shipped(f"{model}@{snapshots[half].routes}")
     stored = read_pairs(find_checkpoint(model, young.topology), young.manifest)
     fresh = free_running(young.policy, Splits(young.automaton).test.take(slice(40)), Settings(1))
     assert len(stored) == 1000 and fresh["greedy"].tolist() == stored["greedy"][:40].tolist()

@@ -104,4 +104,5 @@ def test_a_station_on_the_stress_map_opens_its_journey(page, address):
     open_link(page, address, {"to": "Green Park", "suspend": "Victoria"}, "stress")
     click_on_map(page, place_on_map(page, "Finsbury Park", script="pages/stress.py", layer="minutes"), "Finsbury Park")
     page.wait_for_url(lambda url: "/stress" not in url)
+    expect(page).to_have_title("Explore · Tubeulator")
     assert parameters(page).items() >= {"from": "Finsbury Park", "to": "Green Park", "suspend": "Victoria"}.items()

@@ -19,7 +19,8 @@ pytestmark = needs(CHROMIUM, "Chromium")
 
 
 def test_picking_stations_draws_both_routes_and_the_journey_follows(page, address):
-    open_link(page, address, {"from": "Brixton"})
+    open_link(page, address, {})
+    choose(page, "From", "Brixton")
     expect(page.locator(".legs").first).to_contain_text("Stockwell")
     choose(page, "To", "Finsbury Park")
     for side in (0, 1):
@@ -88,6 +89,7 @@ def test_a_beam_downloads_as_it_is_shown(page, address, shipped):
     routes = shipped("hybrid").routes("Stanmore", "Morden")
     saved = json.loads(downloaded("JSON").read_text())
     assert [route["stations"] for route in saved] == [route.to_dict()["stations"] for route in routes]
+    assert [route["probability"] for route in saved] == pytest.approx([route.probability for route in routes])
     table = pd.read_csv(downloaded("CSV"))
     assert table["minutes"].tolist() == sorted(route.minutes for route in routes)
     assert table["probability"].tolist() == pytest.approx([routes[rank - 1].probability for rank in table["rank"]])
