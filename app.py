@@ -31,7 +31,7 @@ def compare(page: Page, request: Request, journey: Journey, display: Display) ->
     columns = dict(zip(url.SIDES, st.columns(2, gap="medium")))
     sides, st.session_state["followed"] = {}, None
     controls = {
-        key: column.container(horizontal=True, vertical_alignment="center", gap="xsmall", wrap=False)
+        key: column.container(horizontal=True, vertical_alignment="center", gap="xsmall", wrap=page.screen.narrow)
         for key, column in columns.items()
     }
     for key, row in controls.items():  # drawn before any model loads, so the page paints at once

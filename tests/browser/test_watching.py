@@ -86,6 +86,12 @@ def test_every_example_opens_with_its_sentence(page, address):
         assert page.get_by_text("Try", exact=True).bounding_box() == row
         box = page.get_by_test_id("stDeckGlJsonChart").first.bounding_box()
         assert box["y"] + box["height"] <= 720, title
+    page.get_by_text("They part at a closure", exact=True).click()  # the tallest
+    expect(page.locator(".example")).to_contain_text("The last hop")
+    settled(page)
+    page.get_by_role("button", name="Play the search").click()
+    box = page.locator(".player canvas").first.bounding_box()
+    assert box["y"] + box["height"] <= 720
 
 
 def test_clicking_a_snapshot_opens_its_beam(page, address):
@@ -131,13 +137,7 @@ def test_every_map_is_on_the_first_screen(page, address):
     without_maps(page)
     page.set_viewport_size({"width": 1280, "height": 720})
     views = [("steps", {"view": view}) for view in ("Options", "Attention", "What if")]
-    for path, link in [
-        ("", {}),
-        *views,
-        ("stress", {}),
-        ("failures", {}),
-        ("city", {}),
-    ]:
+    for path, link in [("", {}), *views, ("stress", {}), ("failures", {}), ("city", {})]:
         open_link(page, address, link, path)
         box = page.get_by_test_id("stDeckGlJsonChart").first.bounding_box()
         assert box["y"] + box["height"] <= 720, (path, link)

@@ -117,7 +117,7 @@ def attention(view: Inspection) -> None:
     if not choices:
         st.info("Neither model attends to the stations. Choose the hybrid or the Transformer.")
         return
-    for (model, choice), column in zip(choices.items(), st.columns(max(1, len(choices)), gap="medium")):
+    for (model, choice), column in zip(choices.items(), st.columns(len(choices), gap="medium")):
         assert choice.attention is not None
         with column:
             key, share = "head" if model == next(iter(choices)) else "other_head", 1 / len(choices)
