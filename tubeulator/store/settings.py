@@ -27,6 +27,7 @@ class TrainConfig(ModelConfig):
     soft_targets: bool = True  # at a fork, aim at the weights of all reference routes, not only the drawn one
     near_miss_weight: Share = 0.0  # the share of each target spread over all options, by minutes lost
     short_repeats: Annotated[int, Field(ge=1, le=100)] = 6  # how much more often to draw 2-5 station journeys
+    revision: bool = False  # draw pairs in proportion to how wrong the model last was on them
     mask_visited: bool = True  # as the search does
     sampling: Share = 0.0  # chance of feeding back the model's own choice
     corruption: Share = 0.0  # chance of feeding a random neighbour of the true station

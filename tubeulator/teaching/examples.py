@@ -1,6 +1,6 @@
 """Reference routes as tokens, drawn into batches with rerouted ones."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import islice
 from typing import NamedTuple
@@ -58,20 +58,25 @@ class Examples:
     def rerouter(self) -> Rerouter:
         return Rerouter(self._automaton, self.pairs[self.usable])
 
-    def epoch(self, random: np.random.Generator) -> Iterator[Batch]:
+    def epoch(self, random: np.random.Generator, revised: Callable[..., np.ndarray] | None = None) -> Iterator[Batch]:
+        """`revised` is `Revision.draw`. Without it, every pair of the pool is drawn equally often."""
         config, routes = self.config, self.routes_per_epoch
-        passes = -(-routes // len(self._pool))
-        order = np.concatenate([random.permutation(self._pool) for _ in range(passes)])[:routes]
-        batches = np.split(order, range(config.batch, routes, config.batch))
-        counts = [int(len(examples) * config.disrupted_share) for examples in batches]
+        sizes = np.diff([*range(0, routes, config.batch), routes])
+        counts = [int(size * config.disrupted_share) for size in sizes]  # of rerouted routes
+        if revised:
+            batches = np.split(revised(self._pool, routes - sum(counts), random), (sizes - counts).cumsum()[:-1])
+        else:
+            passes = -(-routes // len(self._pool))
+            order = np.concatenate([random.permutation(self._pool) for _ in range(passes)])[:routes]
+            batches = [examples[count:] for examples, count in zip(np.split(order, sizes.cumsum()[:-1]), counts)]
         rerouted = self.rerouter.draw(sum(counts), random) if any(counts) else iter(())
         for examples, count in zip(batches, counts):
             if config.min_loss:
-                examples = np.unique(examples[count:])
+                examples = np.unique(examples)
                 row, rank = self.weights[examples].nonzero()
                 batch = self.batch(examples[row], rank)
             else:
-                batch = self.draw(examples[count:], random)
+                batch = self.draw(examples, random)
             yield _joined(batch, list(islice(rerouted, count))) if count else batch
 
     def draw(self, examples: np.ndarray, random: np.random.Generator) -> Batch:
