@@ -12,7 +12,7 @@ from tests.conftest import ROOT, tiny_config
 from tests.networks import automaton_of, town
 from tubeulator import CheckpointError, ConfigError, Router
 from tubeulator.evaluation.judging import judge_routes
-from tubeulator.evaluation.measure import free_running
+from tubeulator.evaluation.measure import free_running, measure
 from tubeulator.evaluation.metrics import summarise, wilson_interval
 from tubeulator.evaluation.split import Splits, split_pairs
 from tubeulator.experiments.verdicts import difference_interval
@@ -55,6 +55,16 @@ def test_metrics_on_a_worked_example():
     thirds = {"greedy": 1, "top1": 2, "top1_within_1min": 1, "any_in_beam": 2, "recall": 4 / 3, "arrived": 2}
     assert {key: 3 * summarise(table)[key] for key in thirds} == pytest.approx(thirds)
     assert table["greedy_wrong_turn"].tolist() == [-1, 8, 1]
+
+
+def test_an_evaluation_reports_as_it_goes_and_keeps_the_pairs_in_order(shipped):
+    router, shares = shipped("gru"), []
+    test = Splits(router.automaton).test.take(slice(1100))
+    measured = measure(router.policy, router.manifest.config, test, 0, lambda share, text: shares.append(share))
+    stored = files.read_pairs(ROOT / "checkpoints/gru", router.manifest)[:1100]
+    assert len(shares) > 3 and shares == sorted(set(shares))
+    for column in ("origin", "destination", "top1_route", "steps"):
+        assert measured.pairs[column].tolist() == stored[column].tolist()
 
 
 def test_intervals_match_published_values():

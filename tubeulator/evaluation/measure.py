@@ -22,6 +22,7 @@ from tubeulator.teaching.forcing import teacher_force
 from tubeulator.teaching.losses import wrong_choices
 
 FORCED_SAMPLE = 300
+PAIRS_PER_REPORT = 500
 
 
 class Measured(NamedTuple):
@@ -39,8 +40,7 @@ def measure(
     stress_pairs: int = DETOUR_PAIRS,
     report: Callable[[float, str], None] = lambda share, text: None,
 ) -> Measured:
-    report(0, f"Routing {len(references):,} test journeys")
-    table = free_running(policy, references, Settings(config.default_beam), trace_failures=True)
+    table = _routed_in_parts(policy, references, Settings(config.default_beam), report)
     steps, forced = (forced_by_search if config.fits_any_network else teacher_forced)(policy, config, references)
     report(0.4, "Drawing disruptions")
     tests, tables = groupby(stress_cases(policy.rules.automaton, references, stress_pairs), lambda case: case.test), []
@@ -129,6 +129,18 @@ def forced_by_search(policy: Policy, config: TrainConfig, references: References
                 entropies.append(choice.entropy_bits)
     figures = {"fork_accuracy": 1 - float(np.mean(wrong or 0)), "fork_entropy_bits": float(np.mean(entropies or 0))}
     return (references.routes[:, 0] >= 0).sum(axis=1) - 1, figures | {"step_accuracy": 1 - sum(wrong) / steps}
+
+
+def _routed_in_parts(
+    policy: Policy, references: References, settings: Settings, report: Callable[[float, str], None]
+) -> pd.DataFrame:
+    """The parts go by destination, so that the navigator still shares its waves."""
+    order, tables = np.argsort(references.pairs[:, 1], kind="stable"), []
+    for done in range(0, len(order), PAIRS_PER_REPORT):
+        report(0.4 * done / len(order), f"Routing {len(order):,} test journeys: {10 * done // len(order) * 10}% done")
+        rows = order[done : done + PAIRS_PER_REPORT]
+        tables.append(free_running(policy, references.take(rows), settings, trace_failures=True).set_axis(rows))
+    return pd.concat(tables).sort_index().reset_index(drop=True)
 
 
 def _journeys(references: References) -> list[Journey]:
