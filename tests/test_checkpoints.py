@@ -16,7 +16,7 @@ from tubeulator.store.manifest import read_pairs
 
 BEST = {"greedy": 0.997, "recall": 0.998, "arrived": 1}
 TARGETS = {
-    ("gru", "london"): BEST | {"top1_within_1min": 0.994},  # its aim is 0.995: see docs/results.md
+    ("gru", "london"): BEST | {"top1_within_1min": 0.995},
     ("hybrid", "london"): BEST | {"top1_within_1min": 0.996},
     ("transformer", "london"): {"top1": 0.995},
     ("change", "london"): {"top1": 0.97},
@@ -30,8 +30,7 @@ TARGETS = {
     ("hybrid", "london-rail"): {"greedy": 0.991},
 }
 DISRUPTED_TARGETS = {
-    # The aim for `closed` is 0.97: see docs/results.md.
-    ("hybrid", "london"): {"closed": 0.965, "suspended": 0.97, "delayed": 0.97, "shut": 0.93, "three": 0.70},
+    ("hybrid", "london"): {"closed": 0.97, "suspended": 0.97, "delayed": 0.97, "shut": 0.93, "three": 0.70},
     ("gru", "london"): {"closed": 0.93, "suspended": 0.93, "delayed": 0.93, "shut": 0.88, "three": 0.60},
     ("hybrid", "london-rail"): {"closed": 0.9, "suspended": 0.9},
     ("navigator", "london"): dict.fromkeys(STRESS_TESTS, 0.99),

@@ -21,8 +21,11 @@ def passes(app, london, station):
 def they_part_at_a_closure(title, london):
     _, gru, hybrid = firsts(title)
     assert hybrid["minutes_lost"] == 0 and gru["minutes_lost"] > 5
-    last_hop = london.routes("Stamford Brook", "Covent Garden")[0].stations[-2:]
-    assert {station.name for station in last_hop} == set(EXAMPLES[title].parameters["close"])
+    journey, closed = ("Hyde Park Corner", "Ruislip"), EXAMPLES[title].parameters["close"]
+    assert set(closed) < {station.name for station in london.routes(*journey)[0].stations}
+    for model, way in (("gru", "westbound"), ("hybrid", "eastbound")):
+        route = Router.load(model).routes(*journey, closed=[closed])[0]
+        assert route.directions()[0].startswith(f"Piccadilly line {way}")
 
 
 def not_told_of_a_delay(title, london):
@@ -33,7 +36,7 @@ def not_told_of_a_delay(title, london):
 def the_beam_rescues_greedy(title, london):
     app, greedy, beam = firsts(title)
     assert not greedy["reference"] and beam["minutes_lost"] == 0
-    assert "They part at Euston Square" in " ".join(element.proto.body for element in app.get("html"))
+    assert "They part at Moorgate" in " ".join(element.proto.body for element in app.get("html"))
 
 
 def no_mask(title, london):
@@ -44,7 +47,7 @@ def no_mask(title, london):
 
 def half_trained(title, london):
     app, young, trained = firsts(title)
-    assert passes(app, london, "Hammersmith (H&C)") and young["minutes_lost"] > 20 and trained["minutes_lost"] == 0
+    assert passes(app, london, "Ealing Broadway") and young["minutes_lost"] > 20 and trained["minutes_lost"] == 0
     assert app.selectbox(key="left").value == "hybrid@3840"
 
 

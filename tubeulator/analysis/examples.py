@@ -17,10 +17,10 @@ def _example(origin: str, destination: str, sentence: str, **more: str | list[st
 
 EXAMPLES = {
     "They part at a closure": _example(
-        "Stamford Brook",
-        "Covent Garden",
-        "The last hop is closed. The hybrid finds the fastest way round, and the GRU’s is over five minutes slower.",
-        close=["Covent Garden", "Leicester Square"],
+        "Hyde Park Corner",
+        "Ruislip",
+        "The line is closed ahead. The GRU presses on west. The hybrid sets off east, and saves over five minutes.",
+        close=["Acton Town", "Hammersmith (District & Piccadilly)"],
     ),
     "Not told of a delay": _example(
         "Finsbury Park",
@@ -31,8 +31,8 @@ EXAMPLES = {
         left_told="0",
     ),
     "The beam rescues greedy": _example(
-        "Euston Square",
-        "North Greenwich",
+        "Moorgate",
+        "Leicester Square",
         "Keeping one route at a time, the GRU sets off the wrong way. Keeping five, it finds the fastest. Press Play.",
         right="gru",
         left_beam="1",
@@ -48,7 +48,7 @@ EXAMPLES = {
     "Half-trained": _example(
         "Stanmore",
         "Morden",
-        "After 3,840 routes, the hybrid wanders off by way of Hammersmith. Fully trained, it takes the fastest route.",
+        "After 3,840 routes, the hybrid wanders off by way of Ealing. Fully trained, it takes the fastest route.",
         left="hybrid@3840",
     ),
     "Thinking longer": _example(

@@ -23,8 +23,16 @@ _ACCURATE_METHOD = (
     "An inaccurate model spreads its probability because it is lost, so these arms learn the posts' targets with our "
     "optimiser and inputs until they are accurate. Far longer training might still collapse them."
 )
-# Our recipe for undisrupted journeys, which are all that the experiments measure.
-_OURS = {"epochs": 2, "epoch_routes": 15_000, "warmup": 0.05, "reads_disruptions": False, "arrival_bonus": False}
+# Our recipe for undisrupted journeys, which are all that the experiments measure, less what only long runs need.
+_OURS = {
+    "epochs": 2,
+    "epoch_routes": 15_000,
+    "warmup": 0.05,
+    "reads_disruptions": False,
+    "arrival_bonus": False,
+    "revision": False,
+    "weight_decay": 0.01,
+}
 
 _INGREDIENTS: dict[str, dict[str, Any]] = {
     "No station embedding": {"station_embedding": False},

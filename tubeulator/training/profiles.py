@@ -54,7 +54,9 @@ PROFILES: dict[str, dict[str, Any]] = {
 _DISRUPTED: dict[str, dict[str, Any]] = {
     "quick": {"disrupted_share": 0.25, "epoch_routes": 8_000},
     "standard": {
-        "disrupted_share": 0.75,
+        "disrupted_share": 0.8,
+        "revision": True,
+        "weight_decay": 0.1,
         "epochs": 28,
         "route_temperature": 1.0,
         "epoch_routes": 96_000,
@@ -85,7 +87,7 @@ def _departures(decoder: str, profile: str) -> dict[str, Any]:
     if decoder in RECURRENT_DECODERS and profile in _DISRUPTED:
         settings |= {"reads_disruptions": True, "arrival_bonus": True} | _DISRUPTED[profile]
     if (decoder, profile) == ("hybrid", "standard"):
-        settings["epoch_routes"] = 76_800  # its steps are slower
+        settings |= {"epochs": 30, "epoch_routes": 76_800}  # its steps are slower
     if decoder not in RECURRENT_DECODERS:
         settings["sampling"] = 0.0  # the posts sample with their GRUs only
         if profile == "standard":
