@@ -26,8 +26,8 @@ TARGETS = {
     ("gru-unmasked", "london"): {},
     ("gru-published", "london"): {},
     ("hybrid-published", "london"): {},
-    ("gru", "london-rail"): {"greedy": 0.991},  # the aim for both is 0.993: see docs/results.md
-    ("hybrid", "london-rail"): {"greedy": 0.991},
+    ("gru", "london-rail"): {"greedy": 0.993},
+    ("hybrid", "london-rail"): {"greedy": 0.993},
 }
 DISRUPTED_TARGETS = {
     ("hybrid", "london"): {"closed": 0.97, "suspended": 0.97, "delayed": 0.97, "shut": 0.93, "three": 0.70},
