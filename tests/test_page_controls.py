@@ -260,7 +260,7 @@ def test_explore_says_whether_a_journey_was_trained_on(shipped, part, words):
 
 
 def test_labels_that_may_be_left_out_are_drawn_where_there_is_room():
-    hot_spots = [row["text"] for row in layers(visit("pages/failures.py"))["labels"]]
+    hot_spots = [row["text"] for row in layers(visit("pages/failures.py", left="gru-published"))["labels"]]
     assert len(hot_spots) >= 3 and all(" · " in text for text in hot_spots)
     worst = [row["text"] for row in layers(visit("pages/stress.py", to="Bank", suspend="Central"))["labels"]]
     assert any(text.startswith("White City +") for text in worst)

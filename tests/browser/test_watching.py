@@ -53,10 +53,15 @@ def test_playback_runs_in_the_browser_and_follows_the_trace(page, address, shipp
     page.wait_for_timeout(1200)
     assert left.locator("canvas").screenshot() != picture
 
+    right = page.locator(".player .side").last
+    page.get_by_role("slider", name="Search step").fill("20")
+    expect(right).to_contain_text("200 kept")
+
     page.get_by_role("slider", name="Search step").press("End")
     expect(page.get_by_role("button", name="Replay")).to_be_visible()
     expect(left.locator(".arrived li").first).to_contain_text("Jubilee › Victoria › Northern")
-    expect(page.locator(".player .side").last.locator(".arrived li:not(.lost)")).to_have_count(200)
+    arrivals = shipped("hybrid").routes(*JOURNEY.values(), beam=200)  # the rest of the beam dies in dead ends
+    expect(right.locator(".arrived li:not(.lost)")).to_have_count(len(arrivals))
     assert len(sent) == before
 
 
@@ -87,7 +92,7 @@ def test_every_example_opens_with_its_sentence(page, address):
         box = page.get_by_test_id("stDeckGlJsonChart").first.bounding_box()
         assert box["y"] + box["height"] <= 720, title
     page.get_by_text("They part at a closure", exact=True).click()  # the tallest
-    expect(page.locator(".example")).to_contain_text("The last hop")
+    expect(page.locator(".example")).to_contain_text("is closed")
     settled(page)
     page.get_by_role("button", name="Play the search").click()
     box = page.locator(".player canvas").first.bounding_box()
