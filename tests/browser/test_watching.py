@@ -61,6 +61,7 @@ def test_playback_runs_in_the_browser_and_follows_the_trace(page, address, shipp
     expect(page.get_by_role("button", name="Replay")).to_be_visible()
     expect(left.locator(".arrived li").first).to_contain_text("Jubilee › Victoria › Northern")
     arrivals = shipped("hybrid").routes(*JOURNEY.values(), beam=200)  # the rest of the beam dies in dead ends
+    assert len(arrivals) > 150
     expect(right.locator(".arrived li:not(.lost)")).to_have_count(len(arrivals))
     assert len(sent) == before
 

@@ -23,14 +23,14 @@ _ACCURATE_METHOD = (
     "An inaccurate model spreads its probability because it is lost, so these arms learn the posts' targets with our "
     "optimiser and inputs until they are accurate. Far longer training might still collapse them."
 )
-# Our recipe for undisrupted journeys, which are all that the experiments measure, less what only long runs need.
+# Our recipe for undisrupted journeys, which are all that the experiments measure.
 _OURS = {
     "epochs": 2,
     "epoch_routes": 15_000,
     "warmup": 0.05,
     "reads_disruptions": False,
     "arrival_bonus": False,
-    "revision": False,
+    "revision": False,  # this and the next, as the stored results were run
     "weight_decay": 0.01,
 }
 
