@@ -13,7 +13,7 @@ from tubeulator.network.schema import Network
 from tubeulator.paths import DATA, user_folder
 from tubeulator.storage import first_problem, format_header, may_replace, read_document, write_atomically
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 BUNDLED = ("london", "london-rail")
 
 

@@ -81,7 +81,12 @@ class LineFinder:
     def __init__(self, lines: Sequence[Line]) -> None:
         self._names = [line.name for line in lines]
         self._exact = {line.id: i for i, line in enumerate(lines)} | {name: i for i, name in enumerate(self._names)}
-        self._tiers = [[_line_key(line.name) for line in lines], [_line_key(line.id) for line in lines]]
+        self._keys = [_line_key(name) for name in self._names]
+        self._tiers = [
+            [{key} for key in self._keys],
+            [{_line_key(line.id)} for line in lines],
+            [set(map(_line_key, line.aliases)) for line in lines],
+        ]
 
     def find(self, text: str) -> int:
         if not isinstance(text, str):
@@ -90,9 +95,9 @@ class LineFinder:
             return self._exact[text]
         key = _line_key(text)
         for keys in self._tiers:
-            if key and len(matches := [i for i, known in enumerate(keys) if known == key]) == 1:
+            if key and len(matches := [i for i, known in enumerate(keys) if key in known]) == 1:
                 return matches[0]
-        similar = process.extract(key, self._tiers[0], scorer=fuzz.WRatio, limit=3, score_cutoff=70)
+        similar = process.extract(key, self._keys, scorer=fuzz.WRatio, limit=3, score_cutoff=70)
         if similar:
             hint = f"Did you mean: {'; '.join(self._names[i] for _, _, i in similar)}?"
         else:

@@ -37,6 +37,7 @@ class Line(Record):
     name: Text
     colour: Annotated[str, Field(pattern=r"^#[0-9A-Fa-f]{6}$")]
     axis: Literal["north-south", "east-west"] | None = None  # how its platforms are signed
+    aliases: Many[Text] = ()  # other ids and names that mean this line
 
 
 class Service(Record):
@@ -71,6 +72,7 @@ class Change(Record):
     minutes: Wait | None  # None forbids the change
     after_walk: bool = False  # applies to passengers who walked here, on top of the walk
     directions: tuple[Text, Text] | None = None  # only for those who come from one station and go on to the other
+    estimated: bool = False
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -147,14 +149,19 @@ class Network(Record):
         ]
         additions: list[Any] = [[s.stands for s in self.services], [c.directions for c in self.changes]]
         additions.append([(t.stops, t.from_line, t.to_line, t.minutes) for t in self.throughs])
-        return hashlib.sha256(json.dumps(content + additions * (self.format_version > 1)).encode()).hexdigest()[:16]
+        return hashlib.sha256(json.dumps(content + additions * self._has_additions).encode()).hexdigest()[:16]
 
     @property
     def format_version(self) -> int:
         """The oldest that can hold this network."""
-        return (
-            2 if self.throughs or any(s.stands for s in self.services) or any(c.directions for c in self.changes) else 1
-        )
+        if any(line.aliases for line in self.lines) or any(change.estimated for change in self.changes):
+            return 3
+        return 2 if self._has_additions else 1
+
+    @property
+    def _has_additions(self) -> bool:
+        """Whether it uses what version 2 added."""
+        return bool(self.throughs or any(s.stands for s in self.services) or any(c.directions for c in self.changes))
 
 
 def _require_unique(what: str, values: list[str]) -> None:
