@@ -3,9 +3,9 @@
 import streamlit as st
 
 from tubeulator.analysis.beams import headline
-from tubeulator.markup import html_text
 from tubeulator.plots.maps.beams import likely_stations
 from tubeulator.routing.journey import Journey
+from tubeulator.text.markup import html_text
 from tubeulator.ui import beam_panel, cache, url
 from tubeulator.ui.beam_panel import Display
 from tubeulator.ui.disruption_controls import disruption_chips

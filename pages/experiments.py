@@ -9,14 +9,14 @@ from tubeulator.experiments.declared import EXPERIMENTS
 from tubeulator.experiments.design import Experiment
 from tubeulator.experiments.results import ExperimentResult, load_result, result_path
 from tubeulator.experiments.verdicts import NOT_REPRODUCED, REPRODUCED
-from tubeulator.markup import markdown_text
 from tubeulator.network.files import earlier_fingerprints
 from tubeulator.plots.charts import experiments as charts
 from tubeulator.plots.charts.figures import GREY
 from tubeulator.plots.palette import model_colour
+from tubeulator.text.markup import markdown_text
+from tubeulator.text.wording import counted
 from tubeulator.ui import url
 from tubeulator.ui.page import Page, chart, csv_button, explained, open_page, show_table
-from tubeulator.wording import counted
 
 INTRODUCTION = (
     "The posts' claims and some questions of our own, tested with the same small budget for every arm. The runs are "

@@ -7,18 +7,18 @@ import streamlit as st
 from tubeulator.analysis.beams import outcome_summary
 from tubeulator.analysis.steps import Reading, step_words
 from tubeulator.errors import JourneyError
-from tubeulator.markup import html_text
 from tubeulator.plots.charts.steps import route_strip
-from tubeulator.route import Route
-from tubeulator.route_words import lines_ridden
+from tubeulator.results.route import Route
+from tubeulator.results.words import lines_ridden
 from tubeulator.routing.journey import Journey
 from tubeulator.store.catalogue import EXACT
+from tubeulator.text.markup import html_text
+from tubeulator.text.wording import model_label
 from tubeulator.ui import beam_panel, step_panels, url
 from tubeulator.ui.beam_panel import Side
 from tubeulator.ui.journey_controls import inline_label, journey_controls, possible_journey
 from tubeulator.ui.page import Page, chart, explained, open_page
 from tubeulator.ui.sides import Setup, read_setups, remember_shown, side_controls
-from tubeulator.wording import model_label
 
 INTRODUCTION = (
     "A model builds a route one choice at a time, and a mask removes the moves that are impossible. Follow one route "

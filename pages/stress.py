@@ -8,13 +8,14 @@ import streamlit as st
 from tubeulator.analysis.stress import TEST_NAMES, line_to_suspend, stress_table
 from tubeulator.errors import JourneyError
 from tubeulator.evaluation.metrics import STRESS_METRICS
-from tubeulator.markup import html_text, markdown_text
 from tubeulator.models.config import NAVIGATOR
 from tubeulator.plots.charts.accuracy import stress_chart
 from tubeulator.plots.maps.stress import bands_html, draw_minutes
-from tubeulator.route_words import BLIND
+from tubeulator.results.words import BLIND
 from tubeulator.routing.disruptions import Disruptions, disruption_words, suspension
 from tubeulator.routing.journey import Journey
+from tubeulator.text.markup import html_text, markdown_text
+from tubeulator.text.wording import counted, heading, model_label
 from tubeulator.ui import cache, map_clicks, url
 from tubeulator.ui.beam_panel import map_key
 from tubeulator.ui.disruption_controls import adding, disruption_chips, disruption_panel, station_names
@@ -22,7 +23,6 @@ from tubeulator.ui.evaluating import offer_evaluations
 from tubeulator.ui.journey_controls import Request, inline_label, read_request
 from tubeulator.ui.page import PAGES, Page, chart, explained, open_in_explorer, open_page, show_table
 from tubeulator.ui.sides import Setup, read_setups, side_controls
-from tubeulator.wording import counted, heading, model_label
 
 INTRODUCTION = (
     "Every station's journey to one destination, at once. Click a station to open its journey, or a section of line "

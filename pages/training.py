@@ -4,15 +4,15 @@ import streamlit as st
 
 from tubeulator.analysis.training import history_table, runs_table, settings_table
 from tubeulator.evaluation.split import split_pairs
-from tubeulator.markup import markdown_text
 from tubeulator.models.config import NAVIGATOR
 from tubeulator.plots.charts import training as training_charts
 from tubeulator.plots.palette import model_html
 from tubeulator.store.catalogue import Entry, checkpoints_for, is_running
 from tubeulator.store.manifest import Manifest
+from tubeulator.text.markup import markdown_text
+from tubeulator.text.wording import split_snapshot
 from tubeulator.ui import url
 from tubeulator.ui.page import Page, csv_button, open_in_explorer, open_page, show_table
-from tubeulator.wording import split_snapshot
 
 INTRODUCTION = (
     "How each model learned, measured on validation journeys. Click a diamond to see that snapshot's beam. A star "

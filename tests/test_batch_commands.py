@@ -9,8 +9,8 @@ import pytest
 
 from tests.test_cli import run
 from tubeulator import JourneyError
+from tubeulator.cli.pair_files import check_output, read_pair_file
 from tubeulator.evaluation.comparing import paired_interval
-from tubeulator.pair_files import check_output, read_pair_file
 
 CLEAN = 'from,to,note\nKing’s Cross St Pancras,Bank,"a, b"\nNowhere,Oval,=1+1\nBrixton,Epping,NA\n'
 FORMS = {

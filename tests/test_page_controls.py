@@ -12,7 +12,7 @@ from tubeulator.analysis import failures
 from tubeulator.analysis.fates import MEANINGS
 from tubeulator.analysis.stress import case_disruptions
 from tubeulator.evaluation.split import Splits
-from tubeulator.explanation import Explanation
+from tubeulator.library.explanation import Explanation
 from tubeulator.models.config import DECODERS
 from tubeulator.plots.maps.backdrop import track_rows
 from tubeulator.plots.maps.layout import layout_of

@@ -15,10 +15,10 @@ from tests.networks import automaton_of, town
 from tubeulator import Router
 from tubeulator.analysis import beams
 from tubeulator.experiments.declared import EXPERIMENTS
-from tubeulator.markup import csv_bytes
 from tubeulator.models.config import DECODERS
 from tubeulator.network.files import save_user_network
 from tubeulator.store.catalogue import default_folder
+from tubeulator.text.markup import csv_bytes
 from tubeulator.training.run import train
 from tubeulator.ui import cache
 from tubeulator.ui.page import PAGES

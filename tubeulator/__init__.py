@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from tubeulator import aliases
+from tubeulator.compat import aliases
 from tubeulator.errors import (
     CheckpointError,
     ConfigError,
@@ -16,9 +16,9 @@ from tubeulator.errors import (
 )
 
 if TYPE_CHECKING:
-    from tubeulator.explanation import Explanation
-    from tubeulator.route import Route
-    from tubeulator.router import Router
+    from tubeulator.library.explanation import Explanation
+    from tubeulator.library.router import Router
+    from tubeulator.results.route import Route
 
 __all__ = [
     "CheckpointError",
@@ -36,9 +36,15 @@ __all__ = [
 
 aliases.install()
 
+# Loaded on first use, so that `--help` starts without numpy and scipy.
+_HOMES = {
+    "Explanation": "library.explanation",
+    "Route": "results.route",
+    "Router": "library.router",
+}
+
 
 def __getattr__(name: str) -> Any:
-    # Loaded on first use, so that `--help` starts without numpy and scipy.
-    if name in ("Explanation", "Route", "Router"):
-        return getattr(importlib.import_module(f"tubeulator.{name.lower()}"), name)
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"tubeulator.{_HOMES[name]}"), name)
     raise AttributeError(f"module 'tubeulator' has no attribute {name!r}")

@@ -4,7 +4,7 @@ import pandas as pd
 
 from tubeulator.evaluation.metrics import METRICS, length_bucket, wilson_interval
 from tubeulator.store.manifest import Evaluation
-from tubeulator.wording import model_label
+from tubeulator.text.wording import model_label
 
 DETOUR_NAMES = {
     "arrived": "Arrives",

@@ -9,9 +9,9 @@ import pandas as pd
 
 from tubeulator.analysis.fates import IMPOSSIBLE, STUCK, UNFINISHED, Ending, leaves
 from tubeulator.analysis.growth import Growth
-from tubeulator.route import Route
-from tubeulator.route_words import lines_ridden, route_summary, slowness_words
-from tubeulator.wording import counted, percent
+from tubeulator.results.route import Route
+from tubeulator.results.words import lines_ridden, route_summary, slowness_words
+from tubeulator.text.wording import counted, percent
 
 BEAM_COLUMNS = (
     *("rank", "probability", "minutes", "minutes_lost", "changes"),

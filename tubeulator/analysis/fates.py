@@ -9,7 +9,7 @@ import pandas as pd
 
 from tubeulator.analysis.growth import Growth, Stations
 from tubeulator.analysis.steps import Reading
-from tubeulator.route import Route
+from tubeulator.results.route import Route
 from tubeulator.routing.journey import Journey
 from tubeulator.search.trace import ROOT, Dropped, Trace
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from tubeulator.analysis.fates import leaves
 from tubeulator.analysis.growth import Growth
-from tubeulator.route import Route
-from tubeulator.route_words import lines_ridden
+from tubeulator.results.route import Route
+from tubeulator.results.words import lines_ridden
 
 LOSERS_A_FRAME = 25
 

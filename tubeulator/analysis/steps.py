@@ -11,7 +11,7 @@ import pandas as pd
 from tubeulator.analysis.growth import Growth
 from tubeulator.errors import JourneyError
 from tubeulator.models.rules.base import Reason, Rules
-from tubeulator.route import Route
+from tubeulator.results.route import Route
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.costs import cost_minutes
 from tubeulator.routing.exact import costed_references

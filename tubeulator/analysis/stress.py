@@ -8,7 +8,7 @@ import pandas as pd
 
 from tubeulator.evaluation.metrics import STRESS_METRICS, STRESS_TESTS, length_bucket, wilson_interval
 from tubeulator.network.topology import Topology
-from tubeulator.route import Route
+from tubeulator.results.route import Route
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.disruptions import Disruptions, Kind, closure, combined, delay, shutting, suspension
 from tubeulator.routing.exact import minutes_to

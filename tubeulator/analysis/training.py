@@ -3,7 +3,7 @@
 import pandas as pd
 
 from tubeulator.store.manifest import Manifest
-from tubeulator.wording import model_label
+from tubeulator.text.wording import model_label
 
 
 def history_table(manifests: dict[str, Manifest], training_pairs: int = 1) -> pd.DataFrame:

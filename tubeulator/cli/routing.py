@@ -21,7 +21,7 @@ from tubeulator.cli.progress import progress
 def route(origin: str, destination: str, model: str, network: str, as_json: bool, **flags: Any) -> None:
     """Find routes between two stations."""
     from tubeulator.cli.terminal import route_lines, route_notes, taken_names
-    from tubeulator.router import Router
+    from tubeulator.library.router import Router
 
     router = Router.load(model, network)
     journey = router.journey(origin, destination, **journey_arguments(flags))
@@ -50,9 +50,9 @@ def route_many(
     pairs: Path, out: Path | None, encoding: str | None, model: str, network: str, as_json: bool, **flags: Any
 ) -> None:
     """Route every row of a table with the columns from and to."""
+    from tubeulator.cli.pair_files import check_output, read_pair_file, results_content, write_results
     from tubeulator.cli.terminal import batch_summary
-    from tubeulator.pair_files import check_output, read_pair_file, results_content, write_results
-    from tubeulator.router import Router
+    from tubeulator.library.router import Router
 
     table = read_pair_file(pairs, encoding)
     check_output(out, pairs)

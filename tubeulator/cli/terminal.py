@@ -6,13 +6,13 @@ from typing import Any
 import pandas as pd
 
 from tubeulator.evaluation.metrics import METRICS, STRESS_METRICS
-from tubeulator.route import Route
-from tubeulator.route_words import BLIND, RETRIED, slowness_words
-from tubeulator.router import Router
+from tubeulator.library.router import Router
+from tubeulator.results.route import Route
+from tubeulator.results.words import BLIND, RETRIED, slowness_words
 from tubeulator.routing.disruptions import disruption_words
 from tubeulator.routing.exact import fastest_route, reference_routes
 from tubeulator.routing.journey import Journey
-from tubeulator.wording import counted, percent
+from tubeulator.text.wording import counted, percent
 
 
 def route_lines(router: Router, journey: Journey, routes: list[Route], notes: Sequence[str] = ()) -> Iterator[str]:

@@ -9,9 +9,9 @@ import numpy as np
 from pydantic import Field, ValidationError, model_validator
 
 from tubeulator.errors import ConfigError
+from tubeulator.files.storage import first_problem, format_header, may_replace, read_document, write_atomically
 from tubeulator.network.files import earlier_fingerprints
 from tubeulator.paths import DATA, user_folder
-from tubeulator.storage import first_problem, format_header, may_replace, read_document, write_atomically
 from tubeulator.store.manifest import Metrics, NetworkStamp, Part, Spread
 
 FORMAT_VERSION = 2  # version 1 has one seed, and no `seeds`, `hits` or `spread`

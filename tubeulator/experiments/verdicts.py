@@ -8,7 +8,7 @@ from tubeulator.evaluation.metrics import wilson_interval
 from tubeulator.experiments.design import Claim
 from tubeulator.experiments.results import PAIRED_METRICS, ArmResult, ExperimentResult, Figures
 from tubeulator.store.manifest import Spread
-from tubeulator.wording import heading
+from tubeulator.text.wording import heading
 
 REPRODUCED, NOT_REPRODUCED, TOO_CLOSE = "Reproduced", "Did not reproduce", "Too close to call"
 NOT_TESTED, NOT_MEASURED = "Not tested", "Not measured"

@@ -6,16 +6,16 @@ import numpy as np
 import pandas as pd
 
 from tubeulator.analysis.beams import Outcome
-from tubeulator.markup import html_text
 from tubeulator.network.topology import Topology
 from tubeulator.plots.maps.backdrop import line_colour
 from tubeulator.plots.maps.beams import likely_stations
 from tubeulator.plots.maps.layout import layout_of
 from tubeulator.plots.palette import ALERT, Screen, model_colour, visible
-from tubeulator.route_words import RETRIED
+from tubeulator.results.words import RETRIED
 from tubeulator.routing.disruptions import disruption_words
 from tubeulator.routing.journey import Journey
-from tubeulator.wording import model_label, percent
+from tubeulator.text.markup import html_text
+from tubeulator.text.wording import model_label, percent
 
 SIZE = np.array([640, 340])
 SHOWN = 8

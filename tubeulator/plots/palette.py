@@ -4,8 +4,8 @@ import math
 import zlib
 from dataclasses import dataclass
 
-from tubeulator.markup import html_text
-from tubeulator.wording import model_label, split_snapshot
+from tubeulator.text.markup import html_text
+from tubeulator.text.wording import model_label, split_snapshot
 
 _MODELS = {
     "gru": "#8B5CF6",

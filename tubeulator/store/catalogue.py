@@ -11,15 +11,15 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from tubeulator.errors import CheckpointError
+from tubeulator.files.storage import write_atomically
 from tubeulator.models.config import DECODERS, MODELS, NAVIGATOR
 from tubeulator.network.files import BUNDLED, earlier_fingerprints
 from tubeulator.network.topology import Topology
 from tubeulator.paths import CHECKPOINTS, user_folder
-from tubeulator.storage import write_atomically
 from tubeulator.store.evaluations import as_evaluated
 from tubeulator.store.manifest import LOCK, MANIFEST, Manifest, NetworkStamp, read_manifest
 from tubeulator.store.networks import trained_topology
-from tubeulator.wording import split_snapshot
+from tubeulator.text.wording import split_snapshot
 
 EXACT = "exact"
 

@@ -17,8 +17,8 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from tubeulator.errors import CheckpointError
+from tubeulator.files.storage import first_problem, format_header, read_document, write_atomically
 from tubeulator.network.topology import Topology
-from tubeulator.storage import first_problem, format_header, read_document, write_atomically
 from tubeulator.store.settings import TrainConfig
 
 FORMAT_VERSION = 2  # 2 added fields, each with a default that describes a version 1 file

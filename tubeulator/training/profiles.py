@@ -7,8 +7,8 @@ from pydantic import ValidationError
 from rapidfuzz import process
 
 from tubeulator.errors import ConfigError
+from tubeulator.files.storage import first_problem
 from tubeulator.models.config import LEG_DECODERS, MODELS, NAVIGATOR, RECURRENT_DECODERS
-from tubeulator.storage import first_problem
 from tubeulator.store.settings import TrainConfig
 
 _PUBLISHED: dict[str, Any] = {

@@ -9,20 +9,20 @@ import streamlit as st
 
 from tubeulator.analysis import beams
 from tubeulator.analysis.beams import Outcome
-from tubeulator.explanation import Explanation
-from tubeulator.markup import TICKS, csv_bytes, html_text, markdown_text
+from tubeulator.library.explanation import Explanation
+from tubeulator.library.router import MAX_BEAM, Beam, Router
 from tubeulator.plots.maps.backdrop import legend_html
 from tubeulator.plots.maps.beams import add_wave, draw_beam
 from tubeulator.plots.palette import model_colour
-from tubeulator.route import Route
-from tubeulator.route_words import BLIND, RETRIED, UNTRAINED_JUMPS, legs_html, slowness_words
-from tubeulator.router import MAX_BEAM, Beam, Router
+from tubeulator.results.route import Route
+from tubeulator.results.words import BLIND, RETRIED, UNTRAINED_JUMPS, legs_html, slowness_words
 from tubeulator.routing.journey import Journey
+from tubeulator.text.markup import TICKS, csv_bytes, html_text, markdown_text
+from tubeulator.text.wording import model_label, percent
 from tubeulator.ui import map_clicks, url
 from tubeulator.ui.journey_controls import Request
 from tubeulator.ui.page import PAGES, Page, download, quick_table
 from tubeulator.ui.sides import Setup, remember_shown
-from tubeulator.wording import model_label, percent
 
 TRAINED_ON = "A training journey", "These two stations are among the pairs that this network's models learn from."
 HELD_OUT = (

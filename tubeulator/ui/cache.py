@@ -10,10 +10,10 @@ import streamlit as st
 
 from tubeulator.analysis.stress import disruption_costs, model_losses
 from tubeulator.errors import CheckpointError, NetworkError
-from tubeulator.explanation import Explanation
+from tubeulator.library.explanation import Explanation
+from tubeulator.library.router import Beam, Router
 from tubeulator.network.files import BUNDLED, load_network, network_path, user_networks
 from tubeulator.network.topology import Topology
-from tubeulator.router import Beam, Router
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.disruptions import Disruptions
 from tubeulator.routing.exact import reference_routes
@@ -22,8 +22,8 @@ from tubeulator.store import catalogue
 from tubeulator.store.catalogue import EXACT, Entry
 from tubeulator.store.manifest import Manifest, read_pairs
 from tubeulator.store.networks import stored_table
+from tubeulator.text.wording import split_snapshot
 from tubeulator.ui import uploads
-from tubeulator.wording import split_snapshot
 
 LONDON_JOURNEYS = {
     "london": ("Notting Hill Gate", "London Bridge"),

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import streamlit as st
 
-from tubeulator.markup import markdown_text
 from tubeulator.store.evaluations import evaluation_folder
+from tubeulator.text.markup import markdown_text
+from tubeulator.text.wording import model_label
 from tubeulator.ui import uploads
 from tubeulator.ui.page import Page, explained
-from tubeulator.wording import model_label
 
 
 def offer_evaluations(page: Page) -> None:

@@ -5,7 +5,6 @@ from typing import Any
 
 import streamlit as st
 
-from tubeulator.markup import markdown_text
 from tubeulator.plots.maps.canvas import Canvas
 from tubeulator.routing.disruptions import (
     Disruptions,
@@ -18,6 +17,7 @@ from tubeulator.routing.disruptions import (
     suspension,
 )
 from tubeulator.routing.journey import MAX_WAYPOINTS
+from tubeulator.text.markup import markdown_text
 from tubeulator.ui import url
 from tubeulator.ui.disruption_controls import SECTION_DASH, USUAL_DELAY, adding, removing
 from tubeulator.ui.journey_controls import Request

@@ -15,17 +15,17 @@ import streamlit as st
 from streamlit.errors import StreamlitAPIException
 
 from tubeulator.errors import TubeulatorError
-from tubeulator.markup import csv_bytes, markdown_text
+from tubeulator.library.router import Router
 from tubeulator.models.config import NAVIGATOR
 from tubeulator.network.files import BUNDLED
 from tubeulator.network.topology import Topology
 from tubeulator.plots.maps.canvas import Canvas
 from tubeulator.plots.palette import Screen
-from tubeulator.router import Router
 from tubeulator.store.catalogue import EXACT, Entry, checkpoints_for, named_entry, snapshots_of, train_command
 from tubeulator.store.networks import timetable_notice
+from tubeulator.text.markup import csv_bytes, markdown_text
+from tubeulator.text.wording import heading, model_label
 from tubeulator.ui import cache, links, uploads, url
-from tubeulator.wording import heading, model_label
 
 PAGES = {
     "Explore": "app.py",

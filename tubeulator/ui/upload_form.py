@@ -6,9 +6,9 @@ from typing import Any
 import streamlit as st
 
 from tubeulator.errors import RouteTypeError, TubeulatorError
-from tubeulator.markup import markdown_text
 from tubeulator.network.gtfs import DEFAULT_WALK_METRES
 from tubeulator.network.gtfs.options import MAX_WALK_METRES, describe_route_types
+from tubeulator.text.markup import markdown_text
 from tubeulator.ui import uploads, url
 from tubeulator.ui.page import visitor
 

@@ -18,8 +18,8 @@ from pathlib import Path
 from typing import Any
 
 from tubeulator.errors import FeedError, RouteTypeError, TubeulatorError
+from tubeulator.files.storage import write_atomically
 from tubeulator.paths import PACKAGE, user_folder
-from tubeulator.storage import write_atomically
 from tubeulator.store.catalogue import runs_trained_on
 from tubeulator.ui.worker import Status
 

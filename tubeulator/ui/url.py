@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
-from tubeulator.markup import markdown_text
+from tubeulator.text.markup import markdown_text
 
 Value = TypeVar("Value")
 

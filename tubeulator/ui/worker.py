@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tubeulator.errors import TubeulatorError
-from tubeulator.storage import write_atomically
+from tubeulator.files.storage import write_atomically
 
 STRESS_PAIRS = 200  # the navigator thinks afresh for each: 1,000 would take most of an hour on New York
 

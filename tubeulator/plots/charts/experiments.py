@@ -5,11 +5,11 @@ import plotly.graph_objects as go
 
 from tubeulator.evaluation.metrics import wilson_interval
 from tubeulator.experiments.results import ExperimentResult
-from tubeulator.markup import html_text
 from tubeulator.plots.charts.accuracy import METRIC_NAMES, interval_bars
 from tubeulator.plots.charts.figures import GREY, figure, share_axis
 from tubeulator.plots.palette import css_rgba
-from tubeulator.wording import heading
+from tubeulator.text.markup import html_text
+from tubeulator.text.wording import heading
 
 # Arms are variants of one model, so they share its colour and differ by shape.
 SYMBOLS = (

@@ -6,10 +6,10 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from tubeulator.analysis.steps import Reading
-from tubeulator.markup import html_text
 from tubeulator.plots.charts.figures import GREY, frame, legend_name, unchecked_figure
 from tubeulator.plots.palette import model_colour
-from tubeulator.wording import percent
+from tubeulator.text.markup import html_text
+from tubeulator.text.wording import percent
 
 SHOWN_PER_HEAD = 4
 MAX_NAMED_STATIONS = 14

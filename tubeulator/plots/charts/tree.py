@@ -12,13 +12,13 @@ from tubeulator.analysis.beams import Outcome
 from tubeulator.analysis.fates import FINISHED, IMPOSSIBLE, MEANINGS
 from tubeulator.analysis.growth import Growth, Stations
 from tubeulator.analysis.steps import Reading
-from tubeulator.markup import html_text
 from tubeulator.plots.charts.figures import GREY, figure, frame, unchecked_figure
 from tubeulator.plots.palette import ALERT, css_rgba
-from tubeulator.route_words import lines_ridden
+from tubeulator.results.words import lines_ridden
 from tubeulator.routing.journey import Journey
 from tubeulator.search.trace import Trace
-from tubeulator.wording import counted, percent
+from tubeulator.text.markup import html_text
+from tubeulator.text.wording import counted, percent
 
 Row = dict[str, Any]
 LABEL_SHARE = 0.7  # of the tree's own width, kept free on its right for the rows' names

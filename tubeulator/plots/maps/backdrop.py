@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from functools import cached_property, lru_cache
 from typing import Any
 
-from tubeulator.markup import html_text
 from tubeulator.network.topology import Topology
 from tubeulator.plots.maps.layout import Layout, to_degrees
 from tubeulator.plots.palette import WALKING, Screen, rgba, visible
+from tubeulator.text.markup import html_text
 
 Row = dict[str, Any]
 

@@ -11,7 +11,7 @@ from tubeulator.plots.maps import routes as route_maps
 from tubeulator.plots.maps.canvas import CLEAR, Canvas
 from tubeulator.plots.maps.disruptions import add_delays, add_suspensions
 from tubeulator.plots.palette import ALERT, Screen, rgba
-from tubeulator.route import Route
+from tubeulator.results.route import Route
 from tubeulator.routing.disruptions import Disruptions
 from tubeulator.routing.journey import Journey
 

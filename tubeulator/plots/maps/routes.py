@@ -7,8 +7,8 @@ from tubeulator.analysis.beams import Outcome, outcome_summary
 from tubeulator.plots.maps.canvas import Canvas
 from tubeulator.plots.maps.disruptions import add_closures, add_station_disruptions
 from tubeulator.plots.palette import ALERT, rgba
-from tubeulator.route import Route
-from tubeulator.route_words import route_summary
+from tubeulator.results.route import Route
+from tubeulator.results.words import route_summary
 from tubeulator.routing.journey import Journey
 
 SELECTED_WIDTH = 5.0

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Sequence
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from operator import attrgetter
 from types import ModuleType
 from typing import Any
 
@@ -15,6 +16,10 @@ PREFIX = "tubeulator."
 
 # A released module, and where its names are now. The first of them takes its place.
 MOVED: dict[str, tuple[str, ...]] = {
+    "aliases": ("compat.aliases",),
+    "batch": ("library.batch",),
+    "explanation": ("library.explanation",),
+    "markup": ("text.markup",),
     "models.attention": ("models.decoders.attention",),
     "models.change": ("models.decoders.change",),
     "models.decoder": ("models.decoders.base",),
@@ -24,7 +29,13 @@ MOVED: dict[str, tuple[str, ...]] = {
     "models.line": ("models.decoders.line",),
     "models.recurrent": ("models.decoders.recurrent",),
     "models.transformer": ("models.decoders.transformer",),
+    "pair_files": ("cli.pair_files",),
+    "route": ("results.route",),
+    "route_words": ("results.words",),
+    "router": ("library.router",),
+    "storage": ("files.storage",),
     "terminal": ("cli.terminal",),
+    "text_files": ("files.encodings",),
     "training.catalogue": ("store.catalogue", "store.networks"),
     "training.config": ("training.profiles", "store.settings"),
     "training.detours": ("evaluation.stress",),
@@ -44,18 +55,19 @@ MOVED: dict[str, tuple[str, ...]] = {
     "training.teacher": ("teaching.forcing", "teaching.losses"),
     "ui.accuracy_charts": ("plots.charts.accuracy", "analysis.accuracy"),
     "ui.beam_tree": ("plots.charts.tree", "analysis.fates"),
-    "ui.beams": ("analysis.beams", "route_words"),
+    "ui.beams": ("analysis.beams", "results.words"),
     "ui.canvas": ("plots.maps.canvas",),
     "ui.experiment_charts": ("plots.charts.experiments", "analysis.experiments"),
     "ui.failures": ("analysis.failures",),
     "ui.figures": ("plots.charts.figures",),
-    "ui.palette": ("plots.palette", "wording"),
+    "ui.palette": ("plots.palette", "text.wording"),
     "ui.route_maps": ("plots.maps.routes",),
     "ui.step_charts": ("plots.charts.steps",),
     "ui.step_maps": ("plots.maps.steps",),
     "ui.stepping": ("analysis.steps",),
-    "ui.text": ("markup", "plots.palette"),
+    "ui.text": ("text.markup", "plots.palette"),
     "ui.training_charts": ("plots.charts.training", "analysis.training"),
+    "wording": ("text.wording",),
 }
 
 # A present module, and its released names: each is now a name in it, a method of the same class, or "module:name".
@@ -78,6 +90,7 @@ RENAMED: dict[str, dict[str, str]] = {
     "models.rules.base": {"Place": "Progress", "Limits": "StageMasks", "Rules.limits": "stage_masks"},
     "network.gtfs.values": {"DAY_SECONDS": "network.gtfs.options:DAY_SECONDS"},
     "network.gtfs.routes": {"Route": "FeedRoute"},
+    "results.words": {"route_html": "results.route:Route._repr_html_"},
     "routing.automaton": {
         "State": "routing.states:State",
         **{
@@ -126,7 +139,7 @@ class _RenamingLoader(SourceFileLoader):
             if name not in renamed:
                 raise AttributeError(f"module {module.__name__!r} has no attribute {name!r}")
             home, _, new = renamed[name].rpartition(":")
-            return getattr(importlib.import_module(PREFIX + home) if home else module, new)
+            return attrgetter(new)(importlib.import_module(PREFIX + home) if home else module)
 
         vars(module)["__getattr__"] = released_name
         for owner in {old.partition(".")[0] for old in renamed if "." in old}:

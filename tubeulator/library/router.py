@@ -14,7 +14,7 @@ import pandas as pd
 from tubeulator.errors import CheckpointError, JourneyError, NetworkError, TimetableWarning, TubeulatorError
 from tubeulator.evaluation.split import split_of
 from tubeulator.network.schema import Network
-from tubeulator.route import Beam, Decoding, Route, exact_routes
+from tubeulator.results.route import Beam, Decoding, Route, exact_routes
 from tubeulator.routing.automaton import Automaton, load_automaton
 from tubeulator.routing.exact import fastest_route, settle_doubling_back
 from tubeulator.routing.journey import Journey
@@ -25,7 +25,7 @@ from tubeulator.store.manifest import Manifest
 from tubeulator.store.networks import require_network, timetable_notice
 
 if TYPE_CHECKING:
-    from tubeulator.explanation import Explanation
+    from tubeulator.library.explanation import Explanation
     from tubeulator.models.build import Policy
     from tubeulator.search.beam import Settings
 
@@ -190,7 +190,7 @@ class Router:
         progress: Callable[[int, int], None] = lambda done, total: None,
     ) -> pd.DataFrame:
         """A row per pair, with its first route. A bad pair gets a message in `error`, and does not stop the rest."""
-        from tubeulator.batch import route_table
+        from tubeulator.library.batch import route_table
 
         disruptions = self.reader.disruptions(avoid, closed, suspended, shut, delayed)
         waypoints = self.reader.stations(via, "via")
@@ -278,7 +278,7 @@ class Router:
         rounds: int | None = None,
     ) -> "Explanation":
         """`explain` for a `journey`. Without `inspect` it is quicker, and keeps no logits, states or attention."""
-        from tubeulator.explanation import Explanation
+        from tubeulator.library.explanation import Explanation
 
         found = self.search(journey, beam, temperature, prefix, inspect, told=told, mask=mask, rounds=rounds)
         return Explanation(self.name, self.automaton, journey, found, beam or self.default_beam)

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from tubeulator.errors import JourneyError, TubeulatorError
-from tubeulator.route import Route
+from tubeulator.results.route import Route
 from tubeulator.routing.journey import Journey
 
 COLUMNS = ["from", "to", "minutes", "changes", "probability", "stations", "error"]

@@ -10,10 +10,10 @@ from pathlib import Path
 import pandas as pd
 
 from tubeulator.errors import JourneyError
-from tubeulator.markup import csv_bytes
+from tubeulator.files.encodings import UNICODE, detected_encoding
+from tubeulator.files.storage import may_replace, write_atomically
 from tubeulator.network.topology import Topology
-from tubeulator.storage import may_replace, write_atomically
-from tubeulator.text_files import UNICODE, detected_encoding
+from tubeulator.text.markup import csv_bytes
 
 ENDS = ("from", "to")
 MAX_TITLE_ROWS = 50

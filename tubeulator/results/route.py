@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 from tubeulator.network.schema import Station
 from tubeulator.network.topology import Topology
-from tubeulator.route_words import route_html
+from tubeulator.results.legs import LEGS_STYLE, itinerary_html
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.directions import leg_words
 from tubeulator.routing.exact import reference_routes
 from tubeulator.routing.journey import Journey
 from tubeulator.routing.pricing import Itinerary, price
+from tubeulator.text.markup import html_text
+from tubeulator.text.wording import counted, percent
 
 if TYPE_CHECKING:
     from tubeulator.models.rules.base import Rules
@@ -106,7 +108,11 @@ class Route:
         return f"<Route, {self.minutes:g} min: {'; '.join(self.directions())}>"
 
     def _repr_html_(self) -> str:
-        return route_html(self)
+        """Whole in itself, for a notebook."""
+        ends = f"{self.stations[0].name} to {self.stations[-1].name}"
+        chance = "" if self.probability is None else f" · probability {percent(self.probability)}"
+        title = f"{ends} · {self.minutes:.1f} min · {counted(self.changes, 'change')}{chance}"
+        return f"<style>{LEGS_STYLE}</style><b>{html_text(title)}</b>{itinerary_html(self.topology, self.itinerary)}"
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,7 +15,7 @@ from tubeulator.analysis.playback import playback
 from tubeulator.analysis.steps import Reading, options_table
 from tubeulator.errors import JourneyError
 from tubeulator.plots.palette import model_colour
-from tubeulator.route import Beam, Route, exact_routes
+from tubeulator.results.route import Beam, Route, exact_routes
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.disruptions import disruption_words
 from tubeulator.routing.journey import Journey

@@ -1,0 +1,1 @@
+"""Where stations, track and labels lie on a map."""

@@ -1,0 +1,1 @@
+"""Route choice, demand and loads."""

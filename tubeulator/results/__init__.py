@@ -1,0 +1,1 @@
+"""Routes as users see them."""

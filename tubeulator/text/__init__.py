@@ -1,0 +1,1 @@
+"""Numbers, names and users' text, on their way to a reader."""
