@@ -1,24 +1,13 @@
 """The rows that every map of a network shares. They are built, and written as JSON, once."""
 
-import json
 from collections.abc import Iterable
-from functools import cached_property, lru_cache
-from typing import Any
+from functools import lru_cache
 
 from tubeulator.network.topology import Topology
+from tubeulator.plots.maps.deck_json import Row, SharedRows
 from tubeulator.plots.maps.layout import Layout, to_degrees
 from tubeulator.plots.palette import WALKING, Screen, rgba, visible
 from tubeulator.text.markup import html_text
-
-Row = dict[str, Any]
-
-
-class SharedRows(list[Row]):
-    """Never changed once made."""
-
-    @cached_property
-    def text(self) -> str:
-        return json.dumps(self, separators=(",", ":"))
 
 
 def line_colour(topology: Topology, line: int) -> str:
