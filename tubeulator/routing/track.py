@@ -1,0 +1,163 @@
+"""The track that a non-stop train runs over. Timetables do not say, so it is inferred from the trains that stop."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from enum import Enum, auto
+from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
+
+from tubeulator.network.geometry import distance_metres
+from tubeulator.network.topology import Hop, Topology
+
+Stations = tuple[int, ...]
+
+# How many times longer than the straight line the stopping trains' way may be.
+MAX_DETOUR = 1.5
+MAX_DETOUR_BETWEEN_SHARED_STOPS = 2.0
+
+# London's hops that look like another line's track, but have a tunnel or a railway of their own. By NaPTAN id.
+_OWN_TRACK = {
+    frozenset({"940GZZLUECT", "940GZZLUBSC"}),  # the Piccadilly, under West Kensington
+    frozenset({"940GZZLUWHM", "940GZZLUSTD"}),  # the Jubilee, beside the DLR
+    frozenset({"940GZZLUCGT", "940GZZLUWHM"}),
+}
+
+
+class _Beyond(Enum):
+    """What a non-stop train and a stopping one do past one end of a hop."""
+
+    AGREE = auto()  # the first's next stop is also the second's, sooner or later
+    FAST_ENDS = auto()
+    SLOW_ENDS = auto()
+    PART = auto()
+
+
+class _Pattern(NamedTuple):
+    line: int
+    stops: Stations
+    backwards: bool  # a service's stops in reverse, since track serves both ways
+
+
+class _Overtaking(NamedTuple):
+    """A hop whose ends a stopping train joins too, by way of other stations."""
+
+    path: Stations
+    same_line: bool
+    same_way: bool  # False where the stopping train is known to run only the other way, as round a one-way loop
+    detour: float
+    beyond: tuple[_Beyond, _Beyond]
+    agreed_hops: list[tuple[Hop, bool]]  # the fast train's next hops where they agree, and whether both make them
+
+
+def stopping_path(topology: Topology, line: int, hop: Hop) -> Stations:
+    """The stations that a line passes on a hop, with its two ends."""
+    return hop if line == topology.walk_line else _stopping_paths(topology).get(hop, hop)
+
+
+@lru_cache(maxsize=8)
+def line_tracks(topology: Topology) -> list[dict[Hop, set[Hop]]]:
+    """For each line and hop: the undirected hops of the stopping trains whose track it runs on."""
+    tracks: list[dict[Hop, set[Hop]]] = [{} for _ in range(topology.walk_line)]
+    for run in topology.runs:
+        for hop in pairwise(run.stops):
+            tracks[run.line][hop] = {_undirected(piece) for piece in pairwise(stopping_path(topology, run.line, hop))}
+    return tracks
+
+
+@lru_cache(maxsize=8)
+def hops_over(topology: Topology) -> dict[Hop, set[Hop]]:
+    """For each undirected piece of stopping track: the hops of every train that runs over it."""
+    users = defaultdict(set)
+    for tracks in line_tracks(topology):
+        for hop, pieces in tracks.items():
+            for piece in pieces:
+                users[piece].add(hop)
+    return dict(users)
+
+
+@lru_cache(maxsize=8)
+def _stopping_paths(topology: Topology) -> dict[Hop, Stations]:
+    overtakings = list(_overtakings(topology))
+    certain = {_ends(each.path) for each in overtakings if _keeps_to_track(each)}
+    chosen: dict[Hop, Stations] = {}
+    for each in sorted(overtakings, key=lambda each: (not each.same_line, each.detour, each.path)):
+        if _keeps_to_track(each) or _leaves_track_after(each, certain):
+            chosen.setdefault(_ends(each.path), each.path)
+
+    def with_every_stop(path: Stations) -> Stations:
+        """The train that is overtaken may itself be semi-fast."""
+        for i, hop in enumerate(pairwise(path)):
+            passed = chosen.get(hop, hop)[1:-1]
+            if passed and set(passed).isdisjoint(path):
+                return with_every_stop((*path[: i + 1], *passed, *path[i + 1 :]))
+        return path
+
+    return {hop: with_every_stop(path) for hop, path in chosen.items()}
+
+
+def _keeps_to_track(overtaking: _Overtaking) -> bool:
+    """A branch or a tunnel of its own shares both ends of the hop too, but not the stops before and after it."""
+    if _Beyond.PART in overtaking.beyond:
+        return False
+    if overtaking.same_line and overtaking.same_way and _Beyond.SLOW_ENDS not in overtaking.beyond:
+        return True
+    between_shared_stops = set(overtaking.beyond) == {_Beyond.AGREE}
+    return overtaking.detour <= (MAX_DETOUR_BETWEEN_SHARED_STOPS if between_shared_stops else MAX_DETOUR)
+
+
+def _leaves_track_after(overtaking: _Overtaking, certain: set[Hop]) -> bool:
+    """An express's first or last hop on the track. A line that stopped everywhere until now has merely branched."""
+    shared = (hop in certain or (both and not overtaking.same_line) for hop, both in overtaking.agreed_hops)
+    return overtaking.detour <= MAX_DETOUR and any(shared)
+
+
+def _overtakings(topology: Topology) -> Iterator[_Overtaking]:
+    patterns = {_Pattern(run.line, run.stops, False) for run in topology.runs}
+    patterns |= {_Pattern(run.line, run.stops[::-1], True) for run in topology.runs}
+    calls: list[dict[_Pattern, list[int]]] = [defaultdict(list) for _ in range(topology.size)]
+    for pattern in patterns:
+        for position, station in enumerate(pattern.stops):
+            calls[station][pattern].append(position)
+    for fast in patterns:
+        for i, (start, end) in enumerate(pairwise(fast.stops)):
+            if frozenset({topology.stations[start].id, topology.stations[end].id}) in _OWN_TRACK:
+                continue
+            for slow in calls[start].keys() & calls[end].keys():
+                spans = [(last - first, first) for first in calls[start][slow] for last in calls[end][slow]]
+                hops, first = min((span for span in spans if span[0] > 0), default=(0, 0))
+                if hops > 1 and set(slow.stops[first + 1 : first + hops]).isdisjoint(fast.stops):
+                    yield _overtaking(topology, fast, i, slow, first, first + hops)
+
+
+def _overtaking(topology: Topology, fast: _Pattern, i: int, slow: _Pattern, first: int, last: int) -> _Overtaking:
+    path = slow.stops[first : last + 1]
+    # Outwards from each end of the hop: the fast train's stops, and the slow one's.
+    ends = [(fast.stops[i::-1], slow.stops[first::-1]), (fast.stops[i + 1 :], slow.stops[last:])]
+    beyond = _beyond(*ends[0]), _beyond(*ends[1])
+    agreed = [
+        ((fast_stops[0], fast_stops[1]), fast_stops[1] == slow_stops[1])
+        for (fast_stops, slow_stops), what in zip(ends, beyond)
+        if what == _Beyond.AGREE
+    ]
+    places = [topology.stations[station] for station in path]
+    straight = distance_metres(places[0], places[-1])
+    detour = sum(distance_metres(*hop) for hop in pairwise(places)) / straight if straight else math.inf
+    return _Overtaking(path, fast.line == slow.line, fast.backwards == slow.backwards, detour, beyond, agreed)
+
+
+def _beyond(fast: Stations, slow: Stations) -> _Beyond:
+    if len(fast) == 1:
+        return _Beyond.FAST_ENDS
+    if len(slow) == 1:
+        return _Beyond.SLOW_ENDS
+    return _Beyond.AGREE if fast[1] in slow else _Beyond.PART
+
+
+def _ends(path: Stations) -> Hop:
+    return path[0], path[-1]
+
+
+def _undirected(hop: Hop) -> Hop:
+    return min(hop), max(hop)
