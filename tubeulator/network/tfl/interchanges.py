@@ -15,10 +15,24 @@ TUBE_WALKS = (
     ("Paddington", "Paddington (H&C)"),
     ("White City", "Wood Lane"),
 )
-RAIL_WALKS = (("Canary Wharf", "Heron Quays"), ("Euston", "Euston Square"))
+RAIL_WALKS = (
+    ("Canary Wharf", "Heron Quays"),
+    ("Euston", "Euston Square"),
+    ("Liverpool Street", "Moorgate"),  # the two ends of the Elizabeth line's platforms
+    # TfL's out-of-station interchanges that are too long for `short_walks`
+    ("Aldgate", "Tower Gateway"),
+    ("Archway", "Upper Holloway"),
+    ("Finchley Road", "Finchley Road & Frognal"),
+    ("Hanger Lane", "Park Royal"),
+    ("Ickenham", "West Ruislip"),
+    ("Kentish Town", "Kentish Town West"),
+    ("Lancaster Gate", "Paddington"),
+    ("Leytonstone", "Leytonstone High Road"),
+    ("New Cross", "New Cross Gate"),
+)
 SHORT_WALK_METRES = 400
-# Our own estimate. The stations' positions lie much further apart than their entrances, so distance gives 8.5.
-_ESTIMATED_MINUTES = {frozenset({"Euston", "Euston Square"}): 5.0}
+# Our own estimates. Euston's stations' positions lie much further apart than their entrances, so distance gives 8.5.
+_ESTIMATED_MINUTES = {frozenset({"Euston", "Euston Square"}): 5.0, frozenset({"Liverpool Street", "Moorgate"}): 6.0}
 
 _REMARK = re.compile(r",.*| \(including.*| London Underground$")
 _TYPED_NAMES = {"Heathrow Terminals 123": "Heathrow Terminals 2 & 3"}
