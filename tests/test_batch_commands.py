@@ -9,7 +9,7 @@ import pytest
 
 from tests.test_cli import run
 from tubeulator import JourneyError
-from tubeulator.cli.pair_files import check_output, read_pair_file
+from tubeulator.cli.pair_files import check_output, read_pair_file, results_content
 from tubeulator.evaluation.comparing import paired_interval
 
 CLEAN = 'from,to,note\nKing’s Cross St Pancras,Bank,"a, b"\nNowhere,Oval,=1+1\nBrixton,Epping,NA\n'
@@ -62,6 +62,38 @@ def test_route_many_writes_a_row_for_each_and_replaces_only_its_own_files(tmp_pa
     for precious in (pairs, town_file, tmp_path):
         with pytest.raises(JourneyError, match="another --out"):
             check_output(precious, pairs)
+
+
+def routed(router, path, as_json=False):
+    pairs = read_pair_file(path)
+    return results_content(pairs, router.route_many(pairs), router.topology, as_json)
+
+
+def test_the_users_own_columns_survive_and_an_earlier_runs_results_do_not(tmp_path, london):
+    pairs, out = tmp_path / "pairs.csv", tmp_path / "out.csv"
+    pairs.write_text("from,to,minutes,route_minutes,error,column 7,,lon\nOval,Bank,9,8,mine,a,b,-0.1129\nOval,?\n")
+    own = {"minutes": "9", "route_minutes": "8", "error": "mine", "column 7": "a", "lon": "-0.1129"}
+    out.write_bytes(routed(london, pairs))
+    for row in json.loads(routed(london, pairs, as_json=True))[0], pd.read_csv(out, dtype=str).iloc[0].to_dict():
+        assert own.items() <= row.items() and row["column 7 (unnamed)"] == "b"
+        assert float(row["route_route_minutes"]) == london.routes("Oval", "Bank")[0].minutes
+        assert list(row)[-4:] == ["changes", "probability", "stations", "route_error"]
+    check_output(out, pairs)
+    assert routed(london, out) == out.read_bytes()
+
+
+def test_columns_with_all_our_names_but_other_contents_are_the_users(tmp_path, london):
+    (tmp_path / "pairs.csv").write_text("from,to,minutes,changes,probability,stations,error\nOval,Bank,1,2,3,4,5\n")
+    [row] = json.loads(routed(london, tmp_path / "pairs.csv", as_json=True))
+    assert list(row.values())[2:7] == list("12345") and row["route_changes"] == 0
+
+
+def test_a_pair_with_the_same_two_ends_takes_no_time(london):
+    table = london.route_many([("Bank", "bank station"), ("Bank", "Oval"), ("Bnak", "Bnak"), ("Bnak", "Bank")])
+    assert table.loc[0, ["minutes", "changes"]].tolist() == [0, 0]
+    assert table["stations"][0] == table["stations"][1][:1]
+    assert table["error"].notna().tolist() == [False, False, True, True]
+    assert london.route_many([("Bank", "Bank")], via=["Oval"])["minutes"][0] != 0
 
 
 def test_compare_gives_the_difference_of_the_stored_figures(shipped):

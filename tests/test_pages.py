@@ -216,7 +216,7 @@ def test_users_text_stays_text(tmp_path):
 def test_downloads(shipped):
     table = pd.DataFrame({"name": ["=1+1", "@x", "-2", "Bank", "新宿"], "lost": [-1.5] * 5})
     rows = list(csv.reader(io.StringIO(csv_bytes(table).decode("utf-8-sig"))))
-    assert rows[1:] == [[name, "-1.5"] for name in ("'=1+1", "'@x", "'-2", "Bank", "新宿")]
+    assert rows[1:] == [[name, "-1.5"] for name in ("'=1+1", "'@x", "-2", "Bank", "新宿")]
     routes = shipped("gru").routes("Bank", "Oval", 2)
     assert json.loads(beams.beam_json(routes)) == [route.to_dict() for route in routes]
     longitude, latitude = json.loads(beams.beam_geojson(routes))["features"][1]["geometry"]["coordinates"][0]

@@ -3,6 +3,7 @@
 import gc
 import json
 import os
+import re
 import time
 import uuid
 from pathlib import Path
@@ -47,13 +48,14 @@ def _replace(partial: Path, path: Path) -> None:
     partial.replace(path)
 
 
-def may_replace(path: Path, signature: bytes) -> bool:
+def may_replace(path: Path, signature: bytes | re.Pattern[bytes]) -> bool:
     """Whether `path` is absent or empty, or has `signature` near its start or end, as files of its kind do."""
+    pattern = re.escape(signature) if isinstance(signature, bytes) else signature
     try:
         with path.open("rb") as file:
             start = file.read(SIGNATURE_BYTES)
             file.seek(max(0, path.stat().st_size - SIGNATURE_BYTES))
-            return not start or signature in start + file.read()
+            return not start or bool(re.search(pattern, start + file.read()))
     except OSError:  # absent; or unreadable, and then writing explains why
         return True
 

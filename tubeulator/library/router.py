@@ -208,7 +208,7 @@ class Router:
                 except JourneyError as error:
                     yield error
 
-        return route_table(pairs, journey, best, progress)
+        return route_table(pairs, journey, best, progress, self.reader, waypoints)
 
     def embeddings(self) -> pd.DataFrame:
         """The encoder's vector for each station, by id. The exact router and the navigator have none, so no columns."""

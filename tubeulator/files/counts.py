@@ -1,0 +1,104 @@
+"""Counts as people and spreadsheets write them: 1,234.5, 1.234,5, 1 234,5 or 1'234.5."""
+
+import math
+import numbers
+import re
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from tubeulator.errors import TubeulatorError
+
+Cells = TypeVar("Cells", pd.Series, pd.DataFrame)
+
+_GROUP_MARKS = " \u00a0\u2009\u202f'’"
+# By decimal mark. Groups are of three digits, or of two above the thousands, as in India.
+_FORMS = {
+    decimal: re.compile(
+        rf"(?=.?\d)(\d*|[1-9]\d{{0,2}}(?P<mark>[{group}{_GROUP_MARKS}])((\d{{3}}(?P=mark))*|(\d\d(?P=mark))*)\d{{3}})"
+        rf"([{decimal}]\d*)?([eE][+-]?\d+)?"
+    )
+    for decimal, group in {".": ",", ",": "."}.items()
+}
+
+
+def read_counts(
+    cells: Cells,
+    source: str | Path,
+    *,
+    whole: bool = False,
+    blank: float | None = None,
+    error: type[TubeulatorError] = TubeulatorError,
+) -> Cells:
+    """A column, or a block of a matrix, as floats of 0 or more. Its index gives the row numbers for messages.
+
+    All the cells share one decimal mark, so one "0,5" settles what "1,234" means; where nothing does, it raises
+    `error`, naming `source`. With `whole`, fractions are refused. An empty cell is `blank`, or a fault if that is None.
+    """
+    flat = cells.to_numpy(object).ravel()
+
+    def refusal(cell: Any, problem: str) -> TubeulatorError:
+        place = next(i for i, each in enumerate(flat) if each is cell)
+        row, column = divmod(place, len(flat) // len(cells))
+        where = f", column {cells.columns[column]}" if isinstance(cells, pd.DataFrame) else ""
+        return error(f"{source}, row {cells.index[row]}{where}: {problem}")
+
+    readings: dict[str, dict[Any, float]] = {".": {}, ",": {}}
+    for cell in dict.fromkeys(flat):
+        if pd.isna(cell) is True or not str(cell).strip():
+            if blank is None:
+                raise refusal(cell, "the count is blank.")
+            continue
+        values = {decimal: value for decimal in _FORMS if (value := _value(cell, decimal, whole)) is not None}
+        if not values:
+            raise refusal(cell, f"“{str(cell)[:40]}” is not a {'whole ' * whole}number of 0 or more.")
+        readings = {decimal: reading for decimal, reading in readings.items() if decimal in values}
+        if not readings:
+            raise refusal(cell, f"“{cell}” uses points and commas differently from the counts before it.")
+        for decimal, reading in readings.items():
+            reading[cell] = values[decimal]
+
+    chosen, *others = readings.values()
+    if others and (unclear := [cell for cell in chosen if chosen[cell] != others[0][cell]]):
+        likeliest = _decimal_mark(unclear, list(chosen), cells.attrs.get("separator"))
+        if likeliest is None:
+            small, large = sorted(reading[unclear[0]] for reading in readings.values())
+            raise refusal(
+                unclear[0],
+                f"“{unclear[0]}” could be {large:.0f} or about {small:.1f}. "
+                "Save the counts without thousands separators, and with more or fewer than three decimal places.",
+            )
+        chosen = readings[likeliest]
+    counts = np.array([chosen.get(cell, blank) for cell in flat], dtype=float).reshape(cells.shape)
+    if isinstance(cells, pd.DataFrame):
+        return pd.DataFrame(counts, index=cells.index, columns=cells.columns)
+    return pd.Series(counts, index=cells.index, name=cells.name)
+
+
+def _value(cell: Any, decimal: str, whole: bool) -> float | None:
+    if isinstance(cell, numbers.Real):
+        value = float(cell)
+    elif form := _FORMS[decimal].fullmatch(str(cell).strip().removeprefix("+")):
+        value = float(form[0].replace(form["mark"] or " ", "").replace(decimal, "."))
+    else:
+        return None
+    return value if 0 <= value < math.inf and (value.is_integer() or not whole) else None
+
+
+def _decimal_mark(unclear: list[str], every: list[Any], separator: str | None) -> str | None:
+    """For counts such as 1,234 or 1.234, which both marks can read. None if the rest of the file does not tell."""
+    marks = {cell.strip()[-4] for cell in unclear}
+    if len(marks) > 1:
+        return None
+    mark = marks.pop()
+    other = "." if mark == "," else ","
+    plain = [cell for cell in every if str(cell).strip().isdigit()]
+    # A format that pads decimals with zeros would have given every count some.
+    if plain and any(cell.strip().endswith("0") for cell in unclear):
+        return other
+    # Where commas part the cells, the decimal mark is a point.
+    if separator == "," and (mark == "," or not plain):
+        return "."
+    return None
