@@ -1,0 +1,43 @@
+"""The fit and the demand that a network has until a user gives their own."""
+
+from functools import cache, lru_cache
+
+from tubeulator.network.topology import Topology
+from tubeulator.passengers.demand import Demand, even_demand
+from tubeulator.passengers.demand_model import DemandModel, load_demand_model
+from tubeulator.passengers.fits import Fit, load_fit
+from tubeulator.paths import DATA
+from tubeulator.routing.automaton import Automaton
+
+FOLDER = DATA / "passengers"
+FIT_FILE = "london-fit.json"
+DEMAND_FILE = "london-demand.json"
+
+
+def default_fit(topology: Topology) -> Fit:
+    """London's on a network with London's stations. Elsewhere the four numbers, with a label that says so."""
+    return _london_fit() if _is_london(topology) else Fit()
+
+
+def default_demand(automaton: Automaton) -> Demand:
+    """London's modelled weekday on a network with London's stations. Elsewhere, every pair alike."""
+    return _london_demand(automaton.under(())) if _is_london(automaton.topology) else even_demand(automaton.topology)
+
+
+def _is_london(topology: Topology) -> bool:
+    return topology.index.keys() == _london_demand_model().station_ids
+
+
+@cache
+def _london_fit() -> Fit:
+    return load_fit(FOLDER / FIT_FILE)
+
+
+@cache
+def _london_demand_model() -> DemandModel:
+    return load_demand_model(FOLDER / DEMAND_FILE)
+
+
+@lru_cache(maxsize=2)
+def _london_demand(automaton: Automaton) -> Demand:
+    return _london_demand_model().demand(automaton)

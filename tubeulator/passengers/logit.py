@@ -1,0 +1,135 @@
+"""The recursive logit (Fosgerau, Frejinger and Karlström, 2013) on a graph of moves.
+
+A route's weight is the product of its edges' weights, and its share is in proportion. With M the edges' weights,
+a node's weight to go, the sum over every route from it, solves (I − M) z = endings. So one factorisation of I − M
+serves every destination, and one more solve, transposed, sends the demand along.
+"""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import eye_array
+from scipy.sparse.csgraph import dijkstra
+from scipy.sparse.linalg import SuperLU, splu
+
+from tubeulator.routing.move_graph import MoveGraph
+
+SMALLEST_WEIGHT = 1e-250  # with room below for the products of a solve
+MAX_LOOP_WEIGHT = 0.1  # through any one node
+MAX_LOOP_WEIGHT_PER_STATION = 0.002  # of all loops together
+MAX_EXPONENT = 700  # of e, in a float
+
+
+class Logit:
+    """`log_weights` is [edges]. Weights to go are held times exp(`scale`) [nodes], which changes no share."""
+
+    def __init__(self, graph: MoveGraph, log_weights: np.ndarray, scale: np.ndarray | None = None) -> None:
+        self.graph = graph
+        self.log_weights = log_weights
+        self.scale = np.zeros(graph.size) if scale is None else scale
+        self.weights = np.exp(log_weights + self.scale[graph.source] - self.scale[graph.target])
+
+    @cached_property
+    def factors(self) -> SuperLU:
+        # Pivoting on the diagonal subtracts nothing off it, so the smallest weights keep all their digits.
+        system = (eye_array(self.graph.size) - self.graph.matrix(self.weights)).tocsc()
+        return splu(system, "MMD_AT_PLUS_A", diag_pivot_thresh=0, relax=1, options={"SymmetricMode": True})
+
+    def loops_are_rare(self) -> bool:
+        """Each pivot is 1 less the weight of some loops through its node. At 0 or below, the sum of routes diverges."""
+        try:
+            loops = 1 - self.factors.U.diagonal()
+        except RuntimeError:  # a pivot of exactly 0
+            return False
+        allowed = MAX_LOOP_WEIGHT_PER_STATION * self.graph.automaton.topology.size
+        return bool(loops.max() < MAX_LOOP_WEIGHT and loops.sum() < allowed)
+
+    def solutions(self, destinations: np.ndarray) -> Iterator["Solution"]:
+        """For these places, some at a time and in any order.
+
+        Journeys of many hours underflow. Those are solved again, scaled by the cost to go to one of their
+        destinations, which serves the destinations near it too.
+        """
+        for pending in self.graph.chunks(destinations):
+            logit = self
+            while len(pending):
+                to_go = logit._weights_to_go(pending)
+                sound = logit._in_range(to_go)
+                sound[0] |= logit is not self
+                if sound.any():
+                    yield Solution(logit, pending[sound], to_go if sound.all() else to_go[:, sound])
+                if len(pending := pending[~sound]):
+                    logit = self._scaled_for(pending[0])
+
+    def _weights_to_go(self, destinations: np.ndarray) -> np.ndarray:
+        column, node = self.graph.endings[destinations].nonzero()
+        endings = np.zeros((self.graph.size, len(destinations)), order="F")
+        endings[node, column] = np.exp(np.where(self.scale[node] < MAX_EXPONENT, self.scale[node], np.inf))
+        return np.ascontiguousarray(self.factors.solve(endings))
+
+    def _in_range(self, to_go: np.ndarray) -> np.ndarray:
+        """[destinations]. A weight has underflowed if it is next to nothing although it leads to one that is not."""
+        has_weight = to_go > SMALLEST_WEIGHT
+        leads_to_weight = self.graph.matrix(np.ones(len(self.weights), np.float32)) @ has_weight.astype(np.float32) > 0
+        return ~(leads_to_weight & ~has_weight).any(axis=0) & (to_go < 1 / SMALLEST_WEIGHT).all(axis=0)
+
+    def _scaled_for(self, destination: int) -> "Logit":
+        ends = self.graph.endings[[destination]].indices
+        costs = dijkstra(self.graph.cheapest(-self.log_weights).T, indices=ends, min_only=True)
+        reaches = np.isfinite(costs)
+        return Logit(self.graph, self.log_weights, np.where(reaches, costs, costs[reaches].max()))
+
+
+class Solution:
+    """Towards some destinations. `to_go` is [nodes, destinations], and `journeys` [places, destinations]."""
+
+    def __init__(self, logit: Logit, destinations: np.ndarray, to_go: np.ndarray) -> None:
+        self.logit = logit
+        self.graph = graph = logit.graph
+        self.destinations = destinations
+        self.to_go = to_go
+        self.already_there = graph.already_there(destinations)
+        self.travels = (to_go[: len(graph.places)] > 0) & ~self.already_there  # [places, destinations]
+
+    def minutes(self) -> np.ndarray:
+        """[places, destinations]: the timetable's, averaged over a pair's passengers. NaN where there is no route."""
+        return np.where(self.travels | self.already_there, self.totals(self.graph.minutes), np.nan)
+
+    def totals(self, values: np.ndarray) -> np.ndarray:
+        """[places, destinations]: the sum of `values` [edges] along a route, averaged over a pair's passengers."""
+        return self._per_route(self._to_go_slope(values)[: len(self.graph.places)])
+
+    def edge_loads(self, journeys: np.ndarray) -> np.ndarray:
+        """[edges]: the weight that reaches an edge, times its own, times the weight to go after it."""
+        return self._across(self._spread(self._per_route(journeys)), self.to_go)
+
+    def edge_loads_slope(self, journeys: np.ndarray, direction: np.ndarray) -> np.ndarray:
+        """[edges]: how `edge_loads` changes as the log weights move in a direction.
+
+        Loads are the gradient of the journeys' log weights to go, so their Jacobian is symmetric, and this is also
+        the gradient of `direction @ edge_loads`.
+        """
+        starts = self._per_route(journeys)
+        so_far = self._spread(starts)
+        to_go_slope = self._to_go_slope(direction)
+        starts_slope = -starts * self._per_route(to_go_slope[: len(starts)])
+        so_far_slope = self._spread(starts_slope, self.graph.matrix(self.logit.weights * direction).T @ so_far)
+        own = direction * self._across(so_far, self.to_go)
+        return own + self._across(so_far_slope, self.to_go) + self._across(so_far, to_go_slope)
+
+    def _per_route(self, amounts: np.ndarray) -> np.ndarray:
+        return np.divide(amounts, self.to_go[: len(amounts)], out=np.zeros(amounts.shape), where=self.travels)
+
+    def _to_go_slope(self, direction: np.ndarray) -> np.ndarray:
+        slope = self.logit.factors.solve(self.graph.matrix(self.logit.weights * direction) @ self.to_go)
+        return np.ascontiguousarray(slope)
+
+    def _spread(self, starts: np.ndarray, entering: np.ndarray | None = None) -> np.ndarray:
+        """[nodes, destinations]: the weight that reaches each node."""
+        entering = np.zeros(self.to_go.shape) if entering is None else entering
+        entering[: len(starts)] += starts
+        return np.ascontiguousarray(self.logit.factors.solve(entering, "T"))
+
+    def _across(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+        return self.logit.weights * np.einsum("ed,ed->e", before[self.graph.source], after[self.graph.target])

@@ -1,0 +1,98 @@
+"""Preferences as a vector, and the weight that they give each of an automaton's moves."""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array, hstack
+
+from tubeulator.passengers.preferences import Preferences
+from tubeulator.routing.automaton import Automaton
+from tubeulator.routing.costs import CHANGE_SLOTS, MINUTE
+from tubeulator.routing.states import NOWHERE
+
+FOUR_NUMBERS = ("sensitivity", "change_factor", "change_minutes", "walk_factor")
+MIN_PERCEIVED_MINUTES = 0.01  # so that no loop is free
+DECIMALS = 4
+
+
+class Perception:
+    """A move's perceived minutes are its minutes aboard, plus a row of `features` times the vector.
+
+    The vector holds the four numbers, and then a term for each of `keys`: a kind of term, and its ids.
+    """
+
+    def __init__(self, automaton: Automaton) -> None:
+        topology, moves = automaton.topology, automaton.graph.move_table
+        minutes = np.where(np.isfinite(automaton.hop_costs), automaton.hop_costs, 0) / MINUTE
+        walks = moves.line == topology.walk_line
+        boards = moves.starts_leg & ~walks
+        changes = moves.change_cost % CHANGE_SLOTS > 0
+        # Without a charge for it, people would stroll round a cluster of stations that are a minute apart.
+        walks_on = walks & automaton.graph.on_foot[moves.source] & (automaton.previous[moves.source] != NOWHERE)
+        self.aboard = minutes * ~walks
+        change_minutes = moves.change_cost // CHANGE_SLOTS / 100
+        four = np.column_stack([np.zeros(len(minutes)), change_minutes, changes | walks_on, minutes * walks])
+
+        stations = np.array([station.id for station in topology.stations], dtype=object)
+        lines = np.array([line.id for line in topology.network.lines], dtype=object)
+        station = (stations, automaton.station[moves.source])
+        line = (lines, moves.line)
+        ends = topology.hop_ends[moves.hop]
+        in_order = (stations[topology.hop_ends[:, 0]] < stations[topology.hop_ends[:, 1]])[moves.hop]
+        ends = np.where(in_order[:, None], ends, ends[:, ::-1])
+        self.keys: list[tuple[str, ...]] = []
+        terms = [
+            self._terms("lines", self.aboard, line),
+            self._terms("boardings", boards, line),
+            self._terms("stations", changes, station),
+            self._terms("changes", changes, station, (lines, automaton.graph.line[moves.source]), line),
+            self._terms("track", np.ones(len(minutes)), (stations, ends[:, 0]), (stations, ends[:, 1])),
+        ]
+        self.features = hstack([csr_array(four), *terms], format="csr")
+
+        # A line's patterns that leave the same way share one boarding, or lines with many would be favoured.
+        way = (moves.source * len(topology.hops) + moves.hop) * (topology.walk_line + 1) + moves.line
+        _, way, patterns = np.unique(way[boards], return_inverse=True, return_counts=True)
+        self.log_patterns = np.zeros(len(minutes))
+        self.log_patterns[boards] = np.log(patterns[way])
+
+    def minutes(self, vector: np.ndarray) -> np.ndarray:
+        """[moves]: perceived minutes."""
+        return np.maximum(self.aboard + self.features @ vector, MIN_PERCEIVED_MINUTES)
+
+    def log_weights(self, vector: np.ndarray) -> np.ndarray:
+        """[moves]. That of a move which cannot be made means nothing."""
+        return -vector[0] * self.minutes(vector) - self.log_patterns
+
+    def gradient(self, vector: np.ndarray, by_log_weight: np.ndarray) -> np.ndarray:
+        """Turns a gradient with respect to `log_weights` into one with respect to the vector."""
+        minutes = self.minutes(vector)
+        gradient = -vector[0] * (self.features.T @ (by_log_weight * (minutes > MIN_PERCEIVED_MINUTES)))
+        gradient[0] = -by_log_weight @ minutes
+        return gradient
+
+    def vector(self, preferences: Preferences) -> np.ndarray:
+        kinds = {key[0] for key in self.keys}
+        terms = {_key(kind, ids): term for kind in kinds for *ids, term in getattr(preferences, kind)}
+        return np.array([getattr(preferences, name) for name in FOUR_NUMBERS] + [terms.get(k, 0) for k in self.keys])
+
+    def preferences(self, vector: np.ndarray) -> Preferences:
+        values = vector.round(DECIMALS).tolist()
+        fields: dict[str, Any] = dict(zip(FOUR_NUMBERS, values))
+        for (kind, *ids), term in zip(self.keys, values[len(FOUR_NUMBERS) :]):
+            if term:
+                fields.setdefault(kind, []).append((*ids, term))
+        return Preferences(**fields)
+
+    def _terms(self, kind: str, amounts: np.ndarray, *parts: tuple[np.ndarray, np.ndarray]) -> csr_array:
+        """A column for each key that occurs. A part of a key is a list of ids, and each move's position in it."""
+        moves = np.flatnonzero(amounts)
+        shape = [len(ids) for ids, _ in parts]
+        keys, column = np.unique(np.ravel_multi_index([at[moves] for _, at in parts], shape), return_inverse=True)
+        named = [ids[at] for (ids, _), at in zip(parts, np.unravel_index(keys, shape))]
+        self.keys += [(kind, *ids) for ids in zip(*named)]
+        return csr_array((amounts[moves].astype(float), (moves, column)), (len(amounts), len(keys)))
+
+
+def _key(kind: str, ids: list[str]) -> tuple[str, ...]:
+    return (kind, *(sorted(ids) if kind == "track" else ids))
