@@ -1,6 +1,7 @@
 """Which services run on which days, and the choice of an ordinary day."""
 
 import datetime
+from collections import defaultdict
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from tubeulator.errors import FeedError
 from tubeulator.network.gtfs.tables import WEEKDAYS, Feed
 from tubeulator.network.gtfs.values import codes, ordinals
 
+MIDWEEK = (1, 2, 3)  # Tuesday to Thursday
 _ADDED, _REMOVED = 1, 2
 _BUSIEST_DAYS = 9
 
@@ -40,6 +42,17 @@ class Calendar:
         today = self._exceptions[self._exceptions["day"] == day]
         return (set(weekly) - set(today["service"])) | set(today["service"][today["added"]])
 
+    def timetables(self, days: np.ndarray, services: set[str]) -> dict[frozenset[str], np.ndarray]:
+        """The days, grouped by which of the services run."""
+        exceptions = self._exceptions["day"].to_numpy()
+        changes = np.unique(np.concatenate([self._start, self._end + 1, exceptions, exceptions + 1]))
+        alike = defaultdict(list)
+        # Between two changes, every week is the same.
+        for _, group in pd.Series(days).groupby(7 * changes.searchsorted(days, side="right") + days % 7):
+            running = self.services_on(datetime.date.fromordinal(group.iloc[0]))
+            alike[frozenset(running & services)].append(group.to_numpy())
+        return {running: np.concatenate(groups) for running, groups in alike.items()}
+
     def runs_by_day(self, runs: pd.Series) -> pd.Series:
         """Given each service's runs, the total on every day that has any."""
         exception_days = self._exceptions["day"].to_numpy()
@@ -65,12 +78,17 @@ class Calendar:
         return pd.Series(totals[running], index=running + monday)
 
 
+def weekdays_of(runs_by_day: pd.Series) -> pd.Series:
+    """Monday to Friday, unless trains run only at weekends."""
+    weekdays = runs_by_day[(runs_by_day.index - 1) % 7 < 5]
+    return runs_by_day if weekdays.empty else weekdays
+
+
 def ordinary_day(runs_by_day: pd.Series) -> datetime.date:
     """The first midweek day with the median number of runs, which is neither a holiday nor a festival."""
-    weekdays = runs_by_day[(runs_by_day.index - 1) % 7 < 5]
-    days = runs_by_day if weekdays.empty else weekdays
+    days = weekdays_of(runs_by_day)
     # One minor service that is dated years ahead must not outvote the real timetable.
     days = days[days > days.nlargest(_BUSIEST_DAYS).median() / 2]
     typical = days.index[days == days.quantile(0.5, interpolation="higher")]
-    midweek = typical[((typical - 1) % 7).isin([1, 2, 3])]
+    midweek = typical[((typical - 1) % 7).isin(MIDWEEK)]
     return datetime.date.fromordinal((typical if midweek.empty else midweek)[0])

@@ -8,10 +8,12 @@ from pydantic import ValidationError
 
 from tubeulator.errors import FeedError
 from tubeulator.files.storage import first_problem
+from tubeulator.network.gtfs.connections import report_connections
 from tubeulator.network.gtfs.interchanges import add_long_interchanges, build_changes, build_walks, nearby_pairs
 from tubeulator.network.gtfs.lines import Hops, merge_routes
 from tubeulator.network.gtfs.options import DAY_SECONDS, GtfsOptions, Hours, slug
 from tubeulator.network.gtfs.patterns import read_patterns
+from tubeulator.network.gtfs.positions import Platforms, guess_positions
 from tubeulator.network.gtfs.report import ImportReport, counted, examples
 from tubeulator.network.gtfs.routes import read_routes
 from tubeulator.network.gtfs.services import build_services, by_station
@@ -23,7 +25,6 @@ from tubeulator.network.gtfs.through_running import find_throughs, throughs_in_u
 from tubeulator.network.gtfs.transfers import FORBIDDEN, read_transfers
 from tubeulator.network.gtfs.trips import read_trips
 from tubeulator.network.schema import Network
-from tubeulator.network.topology import Topology
 
 _DEFAULT_OPTIONS = GtfsOptions()
 
@@ -47,9 +48,11 @@ def import_gtfs(feed: Path, options: GtfsOptions = _DEFAULT_OPTIONS) -> tuple[Ne
 def _build(feed: Feed, name: str, options: GtfsOptions, report: ImportReport) -> Network:
     routes, all_routes = read_routes(feed, options.route_types, report)
     stops = Stops(feed)
-    trips = read_trips(feed, routes, all_routes, options.day, report)
+    trips = read_trips(feed, routes, all_routes, options.day, report, stops)
     report.day = trips.day
     patterns = read_patterns(feed, trips, stops, report, options.hours)
+    empty_runs = [trip for pattern in patterns if not pattern.stops for trip in pattern.trips]
+    guess_positions(stops, (pattern.stops for pattern in patterns), report)
     operators = [routes[pattern.route].agency for pattern in patterns]
     station_of = merge_stops(stops, (pattern.stops for pattern in patterns), report, operators)
 
@@ -67,14 +70,14 @@ def _build(feed: Feed, name: str, options: GtfsOptions, report: ImportReport) ->
     transfers = read_transfers(feed, stops, patterns, station_of, line_of, report)
     no_changing = {a for (a, b), verdicts in transfers.items() if a == b and FORBIDDEN in verdicts.values()}
     by_id = {station.id: station for station in station_of.values()}
-    throughs, extensions = find_throughs(feed, workings, by_id, line_of)
-    services, stations = (
-        build_services([*workings.values(), *extensions], line_of, no_changing, report),
-        [*by_id.values()],
-    )
+    stations = list(by_id.values())
+    platforms = Platforms.in_use(stops, station_of)
+    throughs, extensions = find_throughs(feed, workings, by_id, line_of, platforms, empty_runs)
+    services = build_services([*workings.values(), *extensions], line_of, no_changing, report)
     parentless = {stop for stop in station_of if not stops.has_station(stop)}
-    walks = build_walks(stations, services, nearby_pairs(stations, options.walk_metres, parentless), transfers)
-    walks = add_long_interchanges(stations, services, walks, options.walk_metres, transfers)
+    nearby = nearby_pairs(stations, options.walk_metres, parentless, platforms)
+    walks = build_walks(stations, services, nearby, transfers, platforms)
+    walks = add_long_interchanges(stations, services, walks, options.walk_metres, transfers, platforms)
 
     agencies = sorted({routes[route].agency for route in line_of} - {""})
     return Network(
@@ -105,15 +108,4 @@ def _summarise(network: Network, report: ImportReport) -> None:
         f"{counted(len(network.walks) - estimated, 'timed walk')} from the feed, "
         f"and estimated {counted(estimated, 'walk')} from distance, counting each direction.",
     ]
-    topology = Topology(network)
-    pieces = topology.pieces()
-    report.pieces = [len(piece) for piece in pieces]
-    if len(pieces) == 1:
-        report.kept.append("The network is connected: it is in one piece.")
-    else:
-        sizes = [f"{len(piece):,} stations around {topology.name(min(piece))}" for piece in pieces[:5]]
-        report.kept.append(
-            f"The network is in {len(pieces):,} pieces, with no route between them: "
-            f"{'; '.join(sizes)}{'; and smaller ones' if len(pieces) > len(sizes) else ''}. "
-            "A larger --walk-metres may join them."
-        )
+    report_connections(network, report)

@@ -39,6 +39,7 @@ def merge_routes(
     plain_names = {key: _shared_name(group) for key, group in members.items()}
     qualifiers = [lambda key: routes[key].long_name, lambda key: routes[key].agency]
     names = unique_names(plain_names, qualifiers, reserved=[WALK])
+    resting = _resting_routes(routes, members)
     spare_colours = cycle(_SPARE_COLOURS)
     line_of: dict[str, Line] = {}
     for key in sorted(members):
@@ -46,6 +47,7 @@ def merge_routes(
             id=key,
             name=names[key],
             colour=next(filter(None, (route.colour for route in members[key])), None) or next(spare_colours),
+            aliases=_aliases([*members[key], *resting[key]], plain_names[key], besides={key, names[key]}),
         )
         line_of |= {route.id: line for route in members[key]}
 
@@ -60,6 +62,27 @@ def merge_routes(
             f"Dropped {counted(len(idle), 'route')} with no trip that day (route_id {examples(idle)})."
         )
     return line_of, plain_names
+
+
+def _aliases(group: Sequence[FeedRoute], plain_name: str, besides: set[str]) -> tuple[str, ...]:
+    names = {name for route in group for name in (route.id, route.name, route.long_name)}
+    return tuple(sorted({plain_name, *names} - {"", *besides}))
+
+
+def _resting_routes(
+    routes: Mapping[str, FeedRoute], members: Mapping[str, Sequence[FeedRoute]]
+) -> dict[str, list[FeedRoute]]:
+    """By line: the routes with no trip that day, such as its weekend's, that have its name and no other line's."""
+    lines = defaultdict(set)
+    for key, group in members.items():
+        for route in group:
+            lines[route.agency, route.type, route.name].add(key)
+    resting = defaultdict(list)
+    running = {route.id for group in members.values() for route in group}
+    for route in routes.values():
+        if route.id not in running and len(named := lines[route.agency, route.type, route.name]) == 1:
+            resting[min(named)].append(route)
+    return resting
 
 
 def _one_line(a: FeedRoute, b: FeedRoute, hops: Mapping[str, Hops]) -> bool:

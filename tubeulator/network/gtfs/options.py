@@ -136,11 +136,12 @@ def parse_day(text: str) -> datetime.date:
 def parse_hours(text: str) -> Hours:
     if text.strip().lower() == "all":
         return ALL_DAY
-    time = r"([01]?\d|2\d)(?:[:.]([0-5]\d))?"
+    time = r"([0-3]?\d)(?:[:.]([0-5]\d))?"  # a timetable's day runs on past 24:00
     if not (match := re.fullmatch(rf"\s*{time}\s*(?:-|–|to)\s*{time}\s*", text)):
         raise FeedError(f"{text!r} is not a span of hours. Write --hours as 07:00-21:00, 23-5 or all.")
     start, end = (3600 * int(match[i]) + 60 * int(match[i + 1] or 0) for i in (1, 3))
-    return Hours(start % DAY_SECONDS, (end - start) % DAY_SECONDS or DAY_SECONDS)
+    length = min(end - start, DAY_SECONDS) if end > start else (end - start) % DAY_SECONDS
+    return Hours(start % DAY_SECONDS, length or DAY_SECONDS)
 
 
 def slug(text: str) -> str:

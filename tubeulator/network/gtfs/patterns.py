@@ -19,12 +19,13 @@ _LONGEST_TRIP_DAYS = 6  # keeps every hop within the network format's range
 
 
 class Timed(NamedTuple):
-    """One trip that has times of its own, as a template has not."""
+    """One trip, with its first run's times if it is a template in frequencies.txt."""
 
     start: float  # seconds after midnight at its first call
     end: float  # and at its last
     trip: str
     block: str
+    repeats: np.ndarray | tuple[float] = (0,)  # seconds from the first run to each
 
 
 @dataclass(eq=False)
@@ -38,10 +39,10 @@ class Pattern:
     trips: list[Timed] = field(default_factory=list)
 
     def times_at(self, position: int, arriving: bool) -> np.ndarray:
-        """Of its timed trips, if each keeps the pattern's mean pace."""
+        """Of its runs, if each keeps the pattern's mean pace."""
         stand = self.stands[position] if arriving and self.stands is not None else 0
         offset = (self.departures[position] - stand - self.departures[0]) / self.runs
-        return np.array([trip.start for trip in self.trips]) + offset
+        return np.array([trip.start + repeat for trip in self.trips for repeat in trip.repeats]) + offset
 
 
 class _FaultyTrip(Exception):
@@ -52,16 +53,24 @@ class _FaultyTrip(Exception):
 def read_patterns(
     feed: Feed, trips: Trips, stops: Stops, report: ImportReport, hours: Hours | None = None
 ) -> list[Pattern]:
-    """Of the trips that set off within the hours. Those outside are kept aside, in case there are no others."""
+    """Of the trips that set off within the hours. Those outside are kept aside, in case there are no others.
+
+    An empty run, which nobody may board or leave, is a pattern with no stops: it still interrupts its block.
+    """
     window = hours or DAYTIME
     inside, outside = _Patterns(trips, stops), _Patterns(trips, stops)
     distances: dict[bytes, np.ndarray] = {}
     faults = []
+    empty_runs = []
     usable = interpolated = 0
     for calls in calls_by_trip(feed, trips, stops, report):
         try:
             calls = _without_repeated_rows(calls)
             if np.count_nonzero(calls["access"]) < 2:
+                if len(calls) > 1 and not calls["access"].any() and not np.isnan(start := calls["departure"][0]):
+                    trip = calls["trip"][0]
+                    timed = Timed(float(start), float(start), trips.ids[trip], trips.blocks[trip])
+                    empty_runs.append(Pattern(trips.routes[trip], [], [], 1, np.zeros(0), trips=[timed]))
                 continue
             times = _departures(calls)
         except _FaultyTrip as error:
@@ -73,9 +82,11 @@ def read_patterns(
             times[blank] = np.interp(distances[path][blank], distances[path][~blank], times[~blank])
             interpolated += 1
         trip = calls["trip"][0]
-        starts = trips.headways.get(trips.ids[trip], [calls["departure"][:1]])
-        within = sum(int(window.include(np.array(each)).sum()) for each in starts)
-        (inside if within else outside).add(calls, times, within or trips.runs[trip])
+        starts = np.sort(np.concatenate(trips.headways.get(trips.ids[trip], [calls["departure"][:1]])))
+        if (within := window.include(starts)).any():
+            inside.add(calls, times, starts[within])
+        else:
+            outside.add(calls, times, starts)
         usable += 1
 
     if faults:
@@ -91,7 +102,7 @@ def read_patterns(
     if inside.count and outside.count:
         report.dropped.append(f"Dropped {counted(outside.count, 'trip')} outside {window}; --hours chooses others.")
     report.hours = window if inside.count else ALL_DAY
-    return list((inside if inside.count else outside).by_calls.values())
+    return [*(inside if inside.count else outside).by_calls.values(), *empty_runs]
 
 
 class _Patterns:
@@ -99,7 +110,8 @@ class _Patterns:
         self.trips, self.stops, self.count = trips, stops, 0
         self.by_calls: dict[tuple[str, bytes, bytes], Pattern] = {}
 
-    def add(self, calls: np.ndarray, times: np.ndarray, runs: int) -> None:
+    def add(self, calls: np.ndarray, times: np.ndarray, starts: np.ndarray) -> None:
+        runs = len(starts)
         trips, trip, calling = self.trips, calls["trip"][0], calls["access"] > 0
         called, access = calls["stop"][calling], calls["access"][calling]
         if (key := (trips.routes[trip], called.tobytes(), access.tobytes())) not in self.by_calls:
@@ -113,9 +125,9 @@ class _Patterns:
         pattern.runs += runs
         pattern.departures += runs * times[calling]
         pattern.stands += runs * stands[calling]
-        if trips.ids[trip] not in trips.headways:
-            start, end = (times[calling][[0, -1]] + calls["departure"][0]).tolist()
-            pattern.trips.append(Timed(start, end, trips.ids[trip], trips.blocks[trip]))
+        start, end = (times[calling][[0, -1]] + starts[0]).tolist()
+        repeats = starts - starts[0] if runs > 1 else (0,)
+        pattern.trips.append(Timed(start, end, trips.ids[trip], trips.blocks[trip], repeats))
         self.count += 1
 
 
@@ -154,6 +166,13 @@ def _departures(calls: np.ndarray) -> np.ndarray:
 
 
 def _distances_along(calls: np.ndarray, stops: Stops) -> np.ndarray:
-    places = [stops.place(stops.ids[stop]) for stop in calls["stop"]]
+    ids = [stops.ids[stop] for stop in calls["stop"]]
+    located = [i for i, stop in enumerate(ids) if stops.is_located(stop)]
+    if len(located) < 2:
+        return np.arange(len(ids))
     # Interpolation needs rising distances, even between two stops at one spot.
-    return np.cumsum([0, *(max(distance_metres(a, b), 1) for a, b in pairwise(places))])
+    steps = [max(distance_metres(stops.place(ids[a]), stops.place(ids[b])), 1) for a, b in pairwise(located)]
+    hops = np.full(len(ids) - 1, sum(steps) / (located[-1] - located[0]))  # where nothing better is known
+    for (a, b), metres in zip(pairwise(located), steps):
+        hops[a:b] = metres / (b - a)
+    return np.cumsum([0, *hops])

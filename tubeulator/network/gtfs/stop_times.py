@@ -1,6 +1,7 @@
 """Reading stop_times.txt, the bulk of a feed, into compact arrays."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -40,24 +41,42 @@ def calls_by_trip(feed: Feed, trips: Trips, stops: Stops, report: ImportReport) 
         yield calls[rows]
 
 
+@dataclass
+class _Strays:
+    """Rows whose `column` holds an id that `file` lacks."""
+
+    column: str
+    file: str
+    total: int = 0
+    faulty: int = 0
+    first_fault: str = ""
+
+    def count(self, table: Table, numbers: np.ndarray) -> None:
+        self.total += len(table)
+        if unknown := table.where(numbers < 0):
+            self.faulty += len(unknown)
+            self.first_fault = self.first_fault or unknown.first_fault(self.column, f"is not in {self.file}")
+
+
 def _read_calls(feed: Feed, trips: Trips, stops: Stops, report: ImportReport) -> Iterator[np.ndarray]:
     trip_numbers = {trip: number for number, trip in enumerate([*trips.ids, *trips.other_ids])}
     stop_numbers = {stop: number for number, stop in enumerate(stops.ids)}
     seen_stops: set[int] = set()
     seen_stations: set[str] = set()
-    total, strays, first_stray, on_demand = 0, 0, "", 0
+    unknown_trips, unknown_stops = _Strays("trip_id", "trips.txt"), _Strays("stop_id", "stops.txt")
+    on_demand = 0
     for table in feed.chunks("stop_times.txt"):
         trip = _look_up(table["trip_id"], trip_numbers)
-        total += len(table)
-        if unknown := table.where(trip < 0):
-            strays += len(unknown)
-            first_stray = first_stray or unknown.first_fault("trip_id", "is not in trips.txt")
+        unknown_trips.count(table, trip)
         today = (trip >= 0) & (trip < len(trips.ids))
         flexible = today & (table.rows[list(ON_DEMAND)] != "").any(axis="columns").to_numpy()
         on_demand, today = on_demand + int(flexible.sum()), today & ~flexible
-        if not today.any():
+        table, trip = table.where(today), trip[today]
+        stop = _look_up(table["stop_id"], stop_numbers)
+        unknown_stops.count(table, stop)
+        if not (known := stop >= 0).any():
             continue
-        calls = _to_calls(table.where(today), trip[today], stop_numbers)
+        calls = _to_calls(table.where(known), trip[known], stop[known])
 
         # Stations are at least as many as distinct names, so a huge network is refused before the end.
         new_stops = set(np.unique(calls["stop"][calls["access"] > 0]).tolist()) - seen_stops
@@ -65,7 +84,8 @@ def _read_calls(feed: Feed, trips: Trips, stops: Stops, report: ImportReport) ->
         seen_stations |= {matching_name(stops.place(stops.ids[stop]).name) for stop in sorted(new_stops)}
         check_station_count(len(seen_stations))
         yield calls
-    report.tolerate(strays, total, "stop time", first_stray)
+    for strays in (unknown_trips, unknown_stops):
+        report.tolerate(strays.faulty, strays.total, "stop time", strays.first_fault)
     if on_demand:
         report.dropped.append(f"Skipped {counted(on_demand, 'on-demand (Flex) row')} of stop_times.txt.")
 
@@ -75,12 +95,10 @@ def _look_up(ids: pd.Series, numbers: dict[str, int]) -> np.ndarray:
     return np.array([numbers.get(text, -1) for text in distinct.tolist()], dtype=np.int32)[positions]
 
 
-def _to_calls(table: Table, trip: np.ndarray, stop_numbers: dict[str, int]) -> np.ndarray:
+def _to_calls(table: Table, trip: np.ndarray, stop: np.ndarray) -> np.ndarray:
     calls = np.empty(len(table), dtype=CALL)
     calls["trip"], calls["row"] = trip, table.rows.index
-    calls["stop"] = _look_up(table["stop_id"], stop_numbers)
-    if unknown := table.where(calls["stop"] < 0):
-        raise FeedError(unknown.first_fault("stop_id", "is not in stops.txt"))
+    calls["stop"] = stop
     calls["sequence"] = whole_numbers(table, "stop_sequence")
     arrival = seconds(table, "arrival_time", may_be_blank=True)
     departure = seconds(table, "departure_time", may_be_blank=True)

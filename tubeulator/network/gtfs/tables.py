@@ -36,7 +36,9 @@ LAYOUTS = {
     "calendar.txt": Layout(("service_id", *WEEKDAYS, "start_date", "end_date")),
     "calendar_dates.txt": Layout(("service_id", "date", "exception_type")),
     "frequencies.txt": Layout(("trip_id", "start_time", "end_time", "headway_secs")),
-    "pathways.txt": Layout(("from_stop_id", "to_stop_id"), ("is_bidirectional", "traversal_time", "length")),
+    "pathways.txt": Layout(
+        ("from_stop_id", "to_stop_id"), ("is_bidirectional", "traversal_time", "length", "stair_count", "pathway_mode")
+    ),
     "routes.txt": Layout(
         ("route_id", "route_type"), ("agency_id", "route_short_name", "route_long_name", "route_color")
     ),
@@ -122,14 +124,14 @@ class Feed:
             raise FeedError(f"{name} has no rows.")
         return Table(name, pd.DataFrame(columns=[*LAYOUTS[name].required, *LAYOUTS[name].optional], dtype=str))
 
-    def chunks(self, name: str) -> Iterator[Table]:
-        """The columns of the file's layout, without padding or empty rows."""
+    def chunks(self, name: str, only: Sequence[str] = ()) -> Iterator[Table]:
+        """The columns of the file's layout, or `only` some of them, without padding or empty rows."""
         if name not in self._files:
             return
         with self._files[name].open() as stream:
             text = io.TextIOWrapper(stream, self._encodings[name], errors="replace")
             if header := _find_header(name, text):
-                for table in filter(None, _read_rows(name, text, header)):
+                for table in filter(None, _read_rows(name, text, header, only)):
                     self._account_for_replaced_bytes(table)
                     yield table
 
@@ -193,9 +195,9 @@ class _WithFirstLine(io.TextIOBase):
         return line or self._rest.read(size or -1)
 
 
-def _read_rows(name: str, text: TextIO, header: _Header) -> Iterator[Table]:
+def _read_rows(name: str, text: TextIO, header: _Header, only: Sequence[str]) -> Iterator[Table]:
     layout = LAYOUTS[name]
-    wanted = [*layout.required, *layout.optional]
+    wanted = list(only) or [*layout.required, *layout.optional]
     labels = [column if column in wanted else f"unused{i}" for i, column in enumerate(header.columns)]
     source: Any = _WithFirstLine(header.separator.join([*labels, _SURPLUS]) + "\n", text)
     try:

@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from tubeulator.errors import FeedError
+from tubeulator.network.geometry import estimated_walk_minutes
 from tubeulator.network.gtfs.options import DAY_SECONDS
-from tubeulator.network.gtfs.pathways import pathway_minutes
+from tubeulator.network.gtfs.pathways import METRES_A_SECOND, pathway_minutes
 from tubeulator.network.gtfs.patterns import Pattern
 from tubeulator.network.gtfs.report import ImportReport, counted
 from tubeulator.network.gtfs.stops import Stops
@@ -23,6 +24,7 @@ Pair = tuple[str, str]
 Berth = tuple[str, str]  # a stop and a route, where "" means any route
 # Minutes or one of the two values below, for each pair of lines. None where the feed says nothing.
 Verdicts = dict[Pair, float | None]
+Rules = dict[tuple[Berth, Berth], float]
 
 FORBIDDEN = math.inf
 UNTIMED = -1.0
@@ -71,18 +73,22 @@ def read_transfers(
     calls: dict[str, dict[str, list[_Calls]]] = defaultdict(lambda: defaultdict(list))  # by station and line
     for (stop, route), each in sorted(_calls_by_berth(patterns, stops, station_of).items()):
         calls[station_of[stop].id][line_of[route].id].append(each)
-    route_of = {trip.trip: pattern.route for pattern in patterns for trip in pattern.trips}
-    rules = _read_rules(feed, stops, station_ids, route_of, report)
+    rules, occasional = _read_rules(feed, stops, station_ids, patterns, report)
     on_foot = pathway_minutes(feed, stops, station_of.keys(), report)
 
     transfers = Transfers()
-    mentioned = [*((source[0], target[0]) for source, target in rules), *on_foot]
+    mentioned = [*((source[0], target[0]) for source, target in [*rules, *occasional]), *on_foot]
     for start, end in sorted({(station_ids[source], station_ids[target]) for source, target in mentioned}):
         transfers[start, end] = {}
         for (from_line, sources), (to_line, targets) in product(
             sorted(calls[start].items()), sorted(calls[end].items())
         ):
-            verdicts = {pair: _verdict(rules, on_foot, *pair) for pair in product(sources, targets)}
+            verdicts = {
+                (a, b): _verdict(
+                    rules, occasional, on_foot, a, b, _least_walk(stops.metres(a.stop, b.stop), start == end)
+                )
+                for a, b in product(sources, targets)
+            }
             transfers[start, end][from_line, to_line] = longest = _combine(verdicts, start == end)
             for directions, minutes in _by_directions(verdicts).items() if start == end else ():
                 if minutes < (DEFAULT_CHANGE_MINUTES if longest in (None, UNTIMED) else longest):  # type: ignore[operator]
@@ -111,9 +117,13 @@ def _calls_by_berth(
 
 
 def _read_rules(
-    feed: Feed, stops: Stops, in_use: Collection[str], route_of: Mapping[str, str], report: ImportReport
-) -> dict[tuple[Berth, Berth], float]:
-    """A timed transfer between two trips stands for their routes. Other rows about trips are too particular."""
+    feed: Feed, stops: Stops, in_use: Collection[str], patterns: Sequence[Pattern], report: ImportReport
+) -> tuple[Rules, Rules]:
+    """The rules for most trains, and apart from them the timed transfers that only a few trains make.
+
+    A timed transfer between two trips stands for their routes. Other rows about trips are too particular.
+    """
+    route_of = {trip.trip: pattern.route for pattern in patterns for trip in pattern.trips}
     table = feed.table("transfers.txt")
     types = codes(table, "transfer_type", range(6), blank=0)
     by_trip = (table["from_trip_id"] != "") | (table["to_trip_id"] != "")
@@ -131,33 +141,66 @@ def _read_rules(
     seconds = whole_numbers(used, "min_transfer_time", blank=-1)
     if too_long := used.where(seconds > DAY_SECONDS):
         raise FeedError(too_long.first_fault("min_transfer_time", "seconds is more than a day"))
-    rules: dict[tuple[Berth, Berth], float] = {}
+    rules: Rules = {}
+    for_trips: Rules = {}
+    feeders = defaultdict(set)
     sources, targets = (
         zip(used[f"{end}_stop_id"], map(route_of.get, used[f"{end}_trip_id"], used[f"{end}_route_id"]))
         for end in ("from", "to")
     )
-    for key, kind, time in zip(
-        zip(sources, targets), codes(used, "transfer_type", range(6), blank=0), seconds.tolist()
-    ):
+    kinds = codes(used, "transfer_type", range(6), blank=0)
+    keys: list[tuple[Berth, Berth]] = list(zip(sources, targets))  # type: ignore[arg-type]
+    for key, kind, time, trip in zip(keys, kinds, seconds.tolist(), used["from_trip_id"]):
         verdict = UNTIMED if time < 0 else round(time / 60, 1)
         verdict = FORBIDDEN if kind == _NOT_POSSIBLE else _HELD if kind == _TIMED and time <= 0 else verdict
-        rules[key] = max(verdict, rules.get(key, verdict))  # type: ignore[index, arg-type]
-    return rules
+        found = for_trips if trip else rules
+        found[key] = max(verdict, found.get(key, verdict))
+        feeders[key].add(trip)
+    arriving = _arriving_runs(patterns, stops) if for_trips else {}
+    for key in list(for_trips):
+        runs = arriving.get(key[0], {})
+        if 2 * sum(runs.get(trip, 0) for trip in feeders[key]) > sum(runs.values()):
+            verdict = for_trips.pop(key)
+            rules[key] = max(verdict, rules.get(key, verdict))
+    return rules, for_trips
+
+
+def _arriving_runs(patterns: Sequence[Pattern], stops: Stops) -> dict[Berth, dict[str, int]]:
+    """The runs of each trip that brings passengers to a berth."""
+    arriving: dict[Berth, dict[str, int]] = defaultdict(dict)
+    for pattern in patterns:
+        runs = {trip.trip: len(trip.repeats) for trip in pattern.trips}
+        for place in {place.id for stop in pattern.stops[1:] for place in stops.lineage(stop)}:
+            arriving[place, pattern.route] |= runs
+    return arriving
+
+
+def _least_walk(metres: float, within_station: bool) -> float:
+    """In minutes. Stations a few steps apart have no gates or streets between them."""
+    straight = metres / METRES_A_SECOND / 60
+    return round(straight if within_station else min(estimated_walk_minutes(metres), 2 * straight), 1)
 
 
 def _verdict(
-    rules: Mapping[tuple[Berth, Berth], float], on_foot: Mapping[Pair, float], source: _Calls, target: _Calls
+    rules: Rules, occasional: Rules, on_foot: Mapping[Pair, float], source: _Calls, target: _Calls, least_walk: float
 ) -> float | None:
     """The most specific row decides. If it says nothing of the time, a more general row or a pathway may."""
-    keys = [key for key in product(source.references, target.references) if key in rules]
-    keys.sort(key=lambda key: (not key[0][1]) + (not key[1][1]))
-    found = [rules[key] for key in keys]
-    if found[:1] == [_HELD]:
-        return _real_wait(source, target)
+    found = _applying(rules, source, target)
+    pathway = on_foot.get((source.stop, target.stop))
+    if all(each == UNTIMED for each in found):
+        found = _applying(occasional, source, target) + found
+    if found[:1] == [_HELD] and (wait := _real_wait(source, target)) != UNTIMED:
+        return max(wait, least_walk if pathway is None else pathway)
     if found[:1] == [FORBIDDEN]:
         return FORBIDDEN
-    minutes = next((each for each in found if 0 <= each < FORBIDDEN), on_foot.get((source.stop, target.stop)))
+    minutes = next((each for each in found if 0 <= each < FORBIDDEN), pathway)
     return max(minutes, SHORTEST_CHANGE) if minutes is not None else UNTIMED if found else None
+
+
+def _applying(rules: Rules, source: _Calls, target: _Calls) -> list[float]:
+    """Most specific first."""
+    keys = [key for key in product(source.references, target.references) if key in rules]
+    return [rules[key] for key in sorted(keys, key=lambda key: (not key[0][1]) + (not key[1][1]))]
 
 
 def _real_wait(source: _Calls, target: _Calls) -> float:

@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 
 from tubeulator.errors import FeedError
-from tubeulator.network.gtfs.calendar import Calendar, ordinary_day
+from tubeulator.network.gtfs.calendar import Calendar
+from tubeulator.network.gtfs.default_day import default_day
 from tubeulator.network.gtfs.options import DAY_SECONDS
 from tubeulator.network.gtfs.report import ImportReport, counted
+from tubeulator.network.gtfs.stops import Stops
 from tubeulator.network.gtfs.tables import Feed, Table
 from tubeulator.network.gtfs.values import seconds, whole_numbers
 
@@ -29,7 +31,12 @@ class Trips:
 
 
 def read_trips(
-    feed: Feed, chosen: Collection[str], all_routes: set[str], day: datetime.date | None, report: ImportReport
+    feed: Feed,
+    chosen: Collection[str],
+    all_routes: set[str],
+    day: datetime.date | None,
+    report: ImportReport,
+    stops: Stops | None = None,
 ) -> Trips:
     table = feed.table("trips.txt", may_be_empty=False).keyed_by("trip_id")
     if strays := table.where(~table["route_id"].isin(all_routes)):
@@ -53,12 +60,12 @@ def read_trips(
     if runs_by_day.empty:
         raise FeedError("calendar.txt and calendar_dates.txt give the chosen routes no day of service.")
     if day is None:
-        day = ordinary_day(runs_by_day)
+        day = default_day(feed, rows, stops or Stops(feed), calendar, runs_by_day)
     elif day.toordinal() not in runs_by_day.index:
         first, last = (datetime.date.fromordinal(runs_by_day.index[end]) for end in (0, -1))
         raise FeedError(
             f"The chosen routes do not run on {day}. The feed's calendar covers {first} to {last}: "
-            f"try --day {ordinary_day(runs_by_day)}."
+            f"try --day {default_day(feed, rows, stops or Stops(feed), calendar, runs_by_day)}."
         )
 
     running = rows[rows["service_id"].isin(calendar.services_on(day))].sort_values("trip_id")
