@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import Enum, auto
 from functools import lru_cache
 from itertools import pairwise
@@ -16,6 +16,8 @@ Stations = tuple[int, ...]
 # How many times longer than the straight line the stopping trains' way may be.
 MAX_DETOUR = 1.5
 MAX_DETOUR_BETWEEN_SHARED_STOPS = 2.0
+MAX_DETOUR_OVER_TWO_SERVICES = 1.2  # beyond that, they are more likely two sides of a triangle
+_TWO_SERVICES = -1  # in place of a line
 
 # London's hops that look like another line's track, but have a tunnel or a railway of their own. By NaPTAN id.
 _OWN_TRACK = {
@@ -124,11 +126,27 @@ def _overtakings(topology: Topology) -> Iterator[_Overtaking]:
         for i, (start, end) in enumerate(pairwise(fast.stops)):
             if frozenset({topology.stations[start].id, topology.stations[end].id}) in _OWN_TRACK:
                 continue
-            for slow in calls[start].keys() & calls[end].keys():
-                spans = [(last - first, first) for first in calls[start][slow] for last in calls[end][slow]]
+            slows = [(slow, calls[start][slow], calls[end][slow]) for slow in calls[start].keys() & calls[end].keys()]
+            for slow in _end_to_end(calls[start].keys() - calls[end].keys(), calls[end].keys() - calls[start].keys()):
+                slows.append((slow, [slow.stops.index(start)], [slow.stops.index(end)]))
+            for slow, firsts, lasts in slows:
+                spans = [(last - first, first) for first in firsts for last in lasts]
                 hops, first = min((span for span in spans if span[0] > 0), default=(0, 0))
                 if hops > 1 and set(slow.stops[first + 1 : first + hops]).isdisjoint(fast.stops):
-                    yield _overtaking(topology, fast, i, slow, first, first + hops)
+                    found = _overtaking(topology, fast, i, slow, first, first + hops)
+                    if slow.line != _TWO_SERVICES or found.detour <= MAX_DETOUR_OVER_TWO_SERVICES:
+                        yield found
+
+
+def _end_to_end(firsts: Iterable[_Pattern], seconds: Iterable[_Pattern]) -> Iterator[_Pattern]:
+    """Two stopping services as one, where the second starts at the first's terminus and goes on from there."""
+    starting = defaultdict(list)
+    for second in seconds:
+        starting[second.stops[0]].append(second)
+    for first in firsts:
+        for second in starting.get(first.stops[-1], ()):
+            if set(first.stops).isdisjoint(second.stops[1:]):
+                yield _Pattern(_TWO_SERVICES, first.stops + second.stops[1:], first.backwards)
 
 
 def _overtaking(topology: Topology, fast: _Pattern, i: int, slow: _Pattern, first: int, last: int) -> _Overtaking:
