@@ -42,7 +42,8 @@ def measure(size: int) -> dict[str, str]:
     from tubeulator.evaluation.split import Splits
     from tubeulator.routing.exact import reference_routes
     from tubeulator.routing.journey import Journey
-    from tubeulator.search.beam import Settings, beam_search
+    from tubeulator.search.beam import beam_search
+    from tubeulator.search.options import SearchOptions
     from tubeulator.training.profiles import make_config
     from tubeulator.training.trainer import Trainer
 
@@ -74,7 +75,7 @@ def measure(size: int) -> dict[str, str]:
     lap("One GRU training step", 10)
     policy = trainer.model.policy()
     for journey in journeys:
-        beam_search(policy, [journey], Settings(20))
+        beam_search(policy, [journey], SearchOptions(20))
     lap("One beam-20 search, barely trained", len(journeys))
     return figures | {"Peak memory": peak_memory()}
 

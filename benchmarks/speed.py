@@ -25,7 +25,8 @@ from tubeulator.models.decoders.transformer import TransformerDecoder
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.bulk import all_references
 from tubeulator.routing.journey import Journey
-from tubeulator.search.beam import Settings, beam_search
+from tubeulator.search.beam import beam_search
+from tubeulator.search.options import SearchOptions
 from tubeulator.training.profiles import make_config
 from tubeulator.training.trainer import Trainer
 
@@ -136,7 +137,7 @@ def transformer_search(splits: Splits) -> Iterator[Row]:
     assert policy is not None and isinstance(policy.decoder, TransformerDecoder)
     forms = [policy, *(replace(policy, decoder=plain.Recomputing(policy.decoder, cut)) for cut in (False, True))]
     journeys = [[Journey(*pair)] for pair in splits.test.pairs[:60:2].tolist()]
-    times = [[seconds(beam_search, form, journey, Settings(20)) for form in forms] for journey in journeys]
+    times = [[seconds(beam_search, form, journey, SearchOptions(20)) for form in forms] for journey in journeys]
     ours, baseline, shortcut = 1e3 * np.mean(times, axis=0)
     yield faster("Transformer beam search", f"{ours:.0f} ms", f"{baseline:.0f} ms", baseline / ours, 4)
     work = "The same, if the baseline finishes its last layer at the last position only"
@@ -147,8 +148,8 @@ def batched_evaluation(splits: Splits) -> Row:
     policy, count = Router.load("hybrid").policy, 200
     assert policy is not None
     ours, baseline = in_turns(
-        lambda pairs: free_running(policy, pairs, Settings(20)),
-        lambda pairs: [free_running(policy, pairs.take(slice(i, i + 1)), Settings(20)) for i in range(count)],
+        lambda pairs: free_running(policy, pairs, SearchOptions(20)),
+        lambda pairs: [free_running(policy, pairs.take(slice(i, i + 1)), SearchOptions(20)) for i in range(count)],
         [splits.test.take(slice(start, start + count)) for start in (0, count)],
     )
     per_pair = [f"{1e3 * total / count:.1f} ms a pair" for total in (ours, baseline)]

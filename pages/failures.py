@@ -6,11 +6,12 @@ import streamlit as st
 from tubeulator.analysis import failures
 from tubeulator.analysis.stress import TEST_NAMES, case_disruptions
 from tubeulator.errors import CheckpointError
+from tubeulator.models.labels import model_label
 from tubeulator.plots.maps.steps import add_bubbles
 from tubeulator.plots.palette import model_colour
 from tubeulator.store.catalogue import EXACT
 from tubeulator.text.markup import html_text
-from tubeulator.text.wording import counted, model_label
+from tubeulator.text.wording import counted
 from tubeulator.ui import cache, links, url
 from tubeulator.ui.beam_panel import map_key
 from tubeulator.ui.evaluating import offer_evaluations

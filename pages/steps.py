@@ -7,13 +7,13 @@ import streamlit as st
 from tubeulator.analysis.beams import outcome_summary
 from tubeulator.analysis.steps import Reading, step_words
 from tubeulator.errors import JourneyError
+from tubeulator.models.labels import model_label
 from tubeulator.plots.charts.steps import route_strip
 from tubeulator.results.route import Route
 from tubeulator.results.words import lines_ridden
 from tubeulator.routing.journey import Journey
 from tubeulator.store.catalogue import EXACT
 from tubeulator.text.markup import html_text
-from tubeulator.text.wording import model_label
 from tubeulator.ui import beam_panel, step_panels, url
 from tubeulator.ui.beam_panel import Side
 from tubeulator.ui.journey_controls import inline_label, journey_controls, possible_journey

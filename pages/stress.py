@@ -9,13 +9,14 @@ from tubeulator.analysis.stress import TEST_NAMES, line_to_suspend, stress_table
 from tubeulator.errors import JourneyError
 from tubeulator.evaluation.metrics import STRESS_METRICS
 from tubeulator.models.config import NAVIGATOR
+from tubeulator.models.labels import model_label
 from tubeulator.plots.charts.accuracy import stress_chart
 from tubeulator.plots.maps.stress import bands_html, draw_minutes
 from tubeulator.results.words import BLIND
 from tubeulator.routing.disruptions import Disruptions, disruption_words, suspension
 from tubeulator.routing.journey import Journey
 from tubeulator.text.markup import html_text, markdown_text
-from tubeulator.text.wording import counted, heading, model_label
+from tubeulator.text.wording import counted, heading
 from tubeulator.ui import cache, map_clicks, url
 from tubeulator.ui.beam_panel import map_key
 from tubeulator.ui.disruption_controls import adding, disruption_chips, disruption_panel, station_names

@@ -7,10 +7,10 @@ from tests.conftest import ROOT
 from tubeulator.evaluation.measure import free_running
 from tubeulator.evaluation.metrics import METRICS, STRESS_TESTS, summarise
 from tubeulator.evaluation.split import Splits
-from tubeulator.evaluation.stress import stress_cases, stress_table
+from tubeulator.evaluation.stress import judge_cases, stress_cases
 from tubeulator.routing.bulk import all_references
 from tubeulator.routing.journey import Journey
-from tubeulator.search.beam import Settings
+from tubeulator.search.options import SearchOptions
 from tubeulator.store.catalogue import find_checkpoint
 from tubeulator.store.manifest import read_pairs
 
@@ -54,7 +54,7 @@ def test_stored_results_are_real_and_meet_the_targets(shipped, model, network):
 
     # The misses say most about which weights made the table.
     rows = [*stored.index[stored["greedy"] == 0][:10], *range(30)]
-    fresh = free_running(router.policy, test.take(rows), Settings(evaluation.beam))
+    fresh = free_running(router.policy, test.take(rows), SearchOptions(evaluation.beam))
     for column in ("greedy", "top1_route"):
         assert fresh[column].tolist() == stored[column][rows].tolist()
 
@@ -75,7 +75,7 @@ def test_disruption_results_are_real_and_meet_the_targets(shipped, model, networ
         )
 
     cases = stress_cases(router.automaton, Splits(router.automaton).test.take(slice(400)), 40)
-    fresh, again = stress_table(router.policy, cases, 20), stored.groupby("test", sort=False).head(40)
+    fresh, again = judge_cases(router.policy, cases, 20), stored.groupby("test", sort=False).head(40)
     assert fresh["disruptions"].tolist() == again["disruptions"].tolist()
     assert fresh["top1_lost"].tolist() == pytest.approx(again["top1_lost"].tolist(), nan_ok=True)
 
@@ -102,7 +102,7 @@ def test_snapshots_show_the_learning(shipped, model, half):
     assert scores[0] < 0.1 < scores[half] < 0.8 < scores[half + 1] and scores[4] < scores[5] and scores[5] > 0.9
     young = shipped(f"{model}@{snapshots[half].routes}")
     stored = read_pairs(find_checkpoint(model, young.topology), young.manifest)
-    fresh = free_running(young.policy, Splits(young.automaton).test.take(slice(40)), Settings(1))
+    fresh = free_running(young.policy, Splits(young.automaton).test.take(slice(40)), SearchOptions(1))
     assert len(stored) == 1000 and fresh["greedy"].tolist() == stored["greedy"][:40].tolist()
 
 

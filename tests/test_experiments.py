@@ -30,7 +30,7 @@ from tubeulator.experiments.results import (
 from tubeulator.experiments.runner import Runner
 from tubeulator.experiments.subsets import SubsetSplits, subset
 from tubeulator.experiments.verdicts import is_collapsed, judge_claim
-from tubeulator.store.manifest import ANY_NETWORK, Metrics, Spread
+from tubeulator.store.manifest import ANY_NETWORK, Diversity, Metrics
 
 YES, NO, CLOSE, UNTESTED = "Reproduced", "Did not reproduce", "Too close to call", "Not tested"
 RELEASED = ROOT / "tests/fixtures/v1/transformer-experiment.json"
@@ -46,7 +46,7 @@ def seed_result(right, first=0.5, bits=1.0, loss=0.1, seconds=1.0):
         kept_epoch=1,
         metrics=Metrics(pairs=1000, **shares),
         hits=dict.fromkeys(PAIRED_METRICS, packed(np.arange(1000) < right)),
-        spread=Spread(pairs=900, first_probability=first, entropy_bits=bits),
+        spread=Diversity(pairs=900, first_probability=first, entropy_bits=bits),
     )
 
 

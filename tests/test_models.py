@@ -15,7 +15,8 @@ from tubeulator.models.masks import masked_log_probs
 from tubeulator.models.model import RouteModel
 from tubeulator.models.rules.base import Stage
 from tubeulator.routing.journey import Journey
-from tubeulator.search.beam import Settings, beam_search
+from tubeulator.search.beam import beam_search
+from tubeulator.search.options import SearchOptions
 from tubeulator.teaching.examples import Examples
 from tubeulator.teaching.forcing import teacher_force
 from tubeulator.teaching.losses import batch_loss
@@ -118,8 +119,10 @@ def test_shown_attention_is_multihead_attention():
 
 def test_the_cached_transformer_equals_recomputing(shipped):
     policy, journeys = shipped("transformer").policy, [Journey(10, 40)]
-    (cached,), _ = beam_search(policy, journeys, Settings(5))
-    (recomputed,), _ = beam_search(replace(policy, decoder=plain.Recomputing(policy.decoder)), journeys, Settings(5))
+    (cached,), _ = beam_search(policy, journeys, SearchOptions(5))
+    (recomputed,), _ = beam_search(
+        replace(policy, decoder=plain.Recomputing(policy.decoder)), journeys, SearchOptions(5)
+    )
     assert [h.stations for h in cached] == [h.stations for h in recomputed]
     assert [h.score for h in cached] == pytest.approx([h.score for h in recomputed], abs=1e-3)
 
@@ -160,7 +163,9 @@ def test_leg_tokens_rebuild_londons_routes(shipped, decoder):
     references = Splits(rules.automaton).validation.take(slice(400))
     for row, tokens in enumerate(rules.encode(references.routes[:, 0])):
         fastest = references.of(row)[0]
-        spelled = rules.spell(tokens[tokens >= 0].tolist(), rules.stage_masks([Stage(fastest[0], fastest[-1])]), 0, ())
+        spelled = rules.detokenise(
+            tokens[tokens >= 0].tolist(), rules.stage_masks([Stage(fastest[0], fastest[-1])]), 0, ()
+        )
         # The line model cannot tell two equally fast routes on the same lines apart.
         tied = [
             route for route, cost in zip(references.of(row), references.costs[row]) if cost == references.costs[row, 0]

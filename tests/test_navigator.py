@@ -18,7 +18,7 @@ from tubeulator.network.files import save_user_network
 from tubeulator.network.gtfs import import_gtfs
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.exact import fastest_route
-from tubeulator.search.beam import Settings
+from tubeulator.search.options import SearchOptions
 from tubeulator.teaching.metros import invented_metro
 from tubeulator.training.profiles import make_config
 from tubeulator.training.run import train
@@ -28,7 +28,7 @@ ENDS = ("Stanmore", "Morden")
 
 def within_a_minute(policy, count):
     pairs = Splits(policy.rules.automaton).validation.take(slice(count))
-    return free_running(policy, pairs, Settings(5))["top1_within_1min"].mean()
+    return free_running(policy, pairs, SearchOptions(5))["top1_within_1min"].mean()
 
 
 @pytest.mark.parametrize("feed", ["bart_2023", "path_2025", "hyderabad_2026", "mexico_city_2018", "nyc_subway_2018"])

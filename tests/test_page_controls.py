@@ -11,9 +11,9 @@ from tests.test_pages import VIEWS, button, html, layers, plain, rerun, visit
 from tubeulator.analysis import failures
 from tubeulator.analysis.fates import MEANINGS
 from tubeulator.analysis.stress import case_disruptions
+from tubeulator.compat.names import DECODERS
 from tubeulator.evaluation.split import Splits
 from tubeulator.library.explanation import Explanation
-from tubeulator.models.config import DECODERS
 from tubeulator.plots.maps.backdrop import track_rows
 from tubeulator.plots.maps.layout import layout_of
 from tubeulator.routing.journey import Journey

@@ -14,8 +14,8 @@ from tests.conftest import ROOT, tiny_config
 from tests.networks import automaton_of, town
 from tubeulator import Router
 from tubeulator.analysis import beams
+from tubeulator.compat.names import DECODERS
 from tubeulator.experiments.declared import EXPERIMENTS
-from tubeulator.models.config import DECODERS
 from tubeulator.network.files import save_user_network
 from tubeulator.store.catalogue import default_folder
 from tubeulator.text.markup import csv_bytes

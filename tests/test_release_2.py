@@ -60,7 +60,7 @@ def test_the_router(shipped, model):
     journey = router.journey(*ENDS, **DISRUPTIONS)
     assert router.search(journey, 2, 1.0, (), False, told=True, mask=None, rounds=None).routes
     assert router.explain_journey(journey, 2, 1.0, (), False, told=True, mask=None, rounds=None).routes
-    assert next(router.first_routes([journey], 2, 1.0, True, False, None)).minutes > 10
+    assert next(router.first_routes([journey], 50, 1.0, True, False, None)).minutes > 10
 
 
 def test_the_explanation(shipped):

@@ -7,13 +7,13 @@ from tests.conftest import tiny_config
 from tests.networks import automaton_of, town
 from tubeulator.evaluation.split import Splits
 from tubeulator.teaching.forcing import Forced
-from tubeulator.teaching.revision import ERROR_FLOOR, WORST_ERROR, Revision
+from tubeulator.teaching.hard_examples import ERROR_FLOOR, WORST_ERROR, HardExampleSampler
 from tubeulator.training.trainer import Trainer
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_each_pair_gets_its_share_to_within_one_draw(seed):
-    random, revision = np.random.default_rng(seed), Revision(50)
+    random, revision = np.random.default_rng(seed), HardExampleSampler(50)
     revision.errors[:] = random.random(50) ** 8
     pool = np.arange(0, 50, 2)
     drawn = np.bincount(revision.draw(pool, 1000, random), minlength=50)
@@ -28,12 +28,12 @@ def test_a_route_s_error_is_its_divergence_from_the_targets():
         at=None,
         token=None,
         log_probs=torch.tensor(chosen).log(),
-        rivals=torch.tensor([[0, 1, 0], [1, 0, 0], [0, 1, 0], [0, 0, 0], [0, 0, 0]]),
-        rival_weights=torch.tensor([[0.5, 0.25, 0.25], [1, 0, 0], [0.6, 0.4, 0], [1, 0, 0], [1, 0, 0]]),
+        alternatives=torch.tensor([[0, 1, 0], [1, 0, 0], [0, 1, 0], [0, 0, 0], [0, 0, 0]]),
+        alternative_weights=torch.tensor([[0.5, 0.25, 0.25], [1, 0, 0], [0.6, 0.4, 0], [1, 0, 0], [1, 0, 0]]),
         near_misses=torch.tensor([[0, 0, 1], [0, 1, 0], [0.6, 0.4, 0], [1, 0, 0], [1, 0, 0]]),
         steps=9,
     )
-    revision = Revision(6)
+    revision = HardExampleSampler(6)
     revision.mark(forced, np.array([3, 0, 1, 2, -1]), near_miss_weight=0.2)
     two_forks = entropy([0.6, 0.2, 0.2], chosen[0]) + entropy([0, 1, 0], chosen[1])
     assert revision.errors == pytest.approx([0, WORST_ERROR, 0, two_forks, WORST_ERROR, WORST_ERROR], abs=1e-6)
@@ -42,8 +42,8 @@ def test_a_route_s_error_is_its_divergence_from_the_targets():
 def test_an_epoch_keeps_its_length_and_its_share_of_disruptions():
     config = tiny_config(revision=True, epoch_routes=250, batch=100, disrupted_share=0.5)
     trainer = Trainer(config, Splits(automaton_of(town())))
-    trainer.revision.errors[1:] = 0
-    batches = [batch.example for batch in trainer.examples.epoch(np.random.default_rng(0), trainer.revision.draw)]
+    trainer.hard_examples.errors[1:] = 0
+    batches = [batch.example for batch in trainer.examples.epoch(np.random.default_rng(0), trainer.hard_examples.draw)]
     assert [(len(batch), (batch < 0).sum()) for batch in batches] == [(100, 50), (100, 50), (50, 25)]
     drawn = np.concatenate(batches)
     first, *others = np.bincount(drawn[drawn >= 0])

@@ -8,12 +8,13 @@ import torch
 
 from tests.conftest import tiny_config
 from tests.networks import automaton_of, brute_price, hops_of, random_network, town
-from tubeulator.models.config import DECODERS, LEG_DECODERS
+from tubeulator.compat.names import DECODERS, LEG_DECODERS
 from tubeulator.models.model import RouteModel
 from tubeulator.models.rules.base import Stage
 from tubeulator.routing.exact import reference_routes
 from tubeulator.routing.journey import Journey
-from tubeulator.search.beam import Settings, beam_search
+from tubeulator.search.beam import beam_search
+from tubeulator.search.options import SearchOptions
 from tubeulator.search.planner import plan
 from tubeulator.search.trace import ROOT
 from tubeulator.teaching.examples import Batch
@@ -30,7 +31,7 @@ def untrained(decoder, network=None, seed=0):
 
 
 def routes_of(policy, journey, width, **settings):
-    return beam_search(policy, [journey], Settings(width, **settings)).beams[0]
+    return beam_search(policy, [journey], SearchOptions(width, **settings)).beams[0]
 
 
 @torch.no_grad()
@@ -58,7 +59,9 @@ def greedy_tokens(policy, journey):
 def test_width_one_is_greedy(decoder):
     for seed, journey in enumerate(JOURNEYS):
         policy = untrained(decoder, seed=seed)
-        assert beam_search(policy, [journey], Settings(1)).trace.nodes.token.tolist() == greedy_tokens(policy, journey)
+        assert beam_search(policy, [journey], SearchOptions(1)).trace.nodes.token.tolist() == greedy_tokens(
+            policy, journey
+        )
 
 
 @pytest.mark.parametrize("decoder", [*STATION_DECODERS, "change"])
@@ -86,7 +89,7 @@ def without_dead_ends(forced, destination):
 def test_scores_equal_a_teacher_forced_pass(decoder):
     policy, config = untrained(decoder), tiny_config(decoder, soft_targets=False)
     for journey in JOURNEYS:
-        (beam,), trace = beam_search(policy, [journey], Settings(20))
+        (beam,), trace = beam_search(policy, [journey], SearchOptions(20))
         assert beam
         for hypothesis in beam:
             tokens, pair = trace.nodes.token[hypothesis.nodes][None], np.array([[journey.origin, journey.destination]])
@@ -100,7 +103,7 @@ def test_scores_equal_a_teacher_forced_pass(decoder):
 @pytest.mark.parametrize("decoder", DECODERS)
 def test_batching_and_inspecting_change_nothing(decoder):
     policy = untrained(decoder)
-    for journey, together in zip(JOURNEYS, beam_search(policy, JOURNEYS, Settings(4)).beams):
+    for journey, together in zip(JOURNEYS, beam_search(policy, JOURNEYS, SearchOptions(4)).beams):
         alone = routes_of(policy, journey, 4, inspect=True)
         assert [h.stations for h in together] == [h.stations for h in alone]
         assert [h.score for h in together] == pytest.approx([h.score for h in alone], abs=1e-5)
@@ -116,7 +119,7 @@ def test_routes_obey_every_rule_on_random_networks(decoder, seed):
         origin, destination, via, avoid = random.permutation(8)[:4].tolist()
         a, b = automaton.topology.hops[random.integers(len(automaton.topology.hops))]
         journey = Journey(origin, destination, (via,) * (turn % 2), frozenset({avoid}), frozenset({(a, b), (b, a)}))
-        found = plan(policy, journey, Settings(20))
+        found = plan(policy, journey, SearchOptions(20))
         routes = [hypothesis.stations for hypothesis in found.hypotheses]
         assert len(set(routes)) == len(routes) <= 20
         if decoder in STATION_DECODERS:
@@ -131,7 +134,7 @@ def test_routes_obey_every_rule_on_random_networks(decoder, seed):
 
 def test_the_trace_accounts_for_all_probability():
     policy = untrained("hybrid")
-    _, trace = beam_search(policy, [JOURNEYS[0]], Settings(2, inspect=True))
+    _, trace = beam_search(policy, [JOURNEYS[0]], SearchOptions(2, inspect=True))
     pruned = list(trace.pruned())
     leaves = set(range(len(trace.nodes.parent))) - {*trace.nodes.parent.tolist(), *(cut.parent for cut in pruned), ROOT}
     assert pruned
@@ -152,14 +155,14 @@ def test_a_forced_route_keeps_its_own_probability(shipped, decoder):
 
 
 def test_temperature_is_a_softmax_of_scaled_logits():
-    _, trace = beam_search(untrained("gru"), [Journey(2, 9)], Settings(1, temperature=2.5, inspect=True))
+    _, trace = beam_search(untrained("gru"), [Journey(2, 9)], SearchOptions(1, temperature=2.5, inspect=True))
     choice = trace.choice(0)
     weights = np.exp(choice.logits[choice.tokens[choice.allowed]] / 2.5)
     assert choice.probabilities[choice.allowed] == pytest.approx(weights / weights.sum(), abs=1e-6)
 
 
 def test_a_search_that_dies_is_retried_with_dead_ends_masked():
-    plans = [plan(untrained("gru", seed=seed), Journey(0, 10), Settings(1)) for seed in range(8)]
+    plans = [plan(untrained("gru", seed=seed), Journey(0, 10), SearchOptions(1)) for seed in range(8)]
     assert any(found.retried for found in plans)
     assert all([h.stations[-1] for h in found.hypotheses] == [10] for found in plans)
 

@@ -11,15 +11,15 @@ from scipy.stats import binomtest
 from tests.conftest import ROOT, tiny_config
 from tests.networks import automaton_of, town
 from tubeulator import CheckpointError, ConfigError, Router
+from tubeulator.compat.names import DECODERS
 from tubeulator.evaluation.judging import judge_routes
 from tubeulator.evaluation.measure import free_running, measure
 from tubeulator.evaluation.metrics import summarise, wilson_interval
 from tubeulator.evaluation.split import Splits, split_pairs
 from tubeulator.experiments.verdicts import difference_interval
-from tubeulator.models.config import DECODERS
 from tubeulator.models.model import RouteModel
 from tubeulator.routing.bulk import all_references
-from tubeulator.search.beam import Settings
+from tubeulator.search.options import SearchOptions
 from tubeulator.store import manifest as files
 from tubeulator.training.profiles import make_config, parse_settings
 from tubeulator.training.run import train
@@ -81,7 +81,7 @@ def test_every_decoder_learns_a_small_network(tmp_path, decoder):
     merits = [epoch.greedy + (epoch.disrupted or 0) / 4 for epoch in manifest.history]
     assert merits[manifest.saved_epoch - 1] == max(merits)
     router = Router.load(tmp_path / "run", town())
-    seen = free_running(router.policy, Splits(router.automaton).train, Settings(5))
+    seen = free_running(router.policy, Splits(router.automaton).train, SearchOptions(5))
     assert seen["greedy"].mean() > 0.9
 
 

@@ -18,29 +18,47 @@ from tubeulator.errors import (
 if TYPE_CHECKING:
     from tubeulator.library.explanation import Explanation
     from tubeulator.library.router import Router
+    from tubeulator.models.decoders.base import Context, Decoder, DecoderState
+    from tubeulator.models.decoders.disruptions import DisruptionEmbedding
+    from tubeulator.models.registry import Abilities, register_decoder
+    from tubeulator.models.scoring import Scores
     from tubeulator.results.route import Route
 
 __all__ = [
+    "Abilities",
     "CheckpointError",
     "ConfigError",
+    "Context",
+    "Decoder",
+    "DecoderState",
+    "DisruptionEmbedding",
     "Explanation",
     "FeedError",
     "JourneyError",
     "NetworkError",
     "Route",
     "Router",
+    "Scores",
     "StationError",
     "TimetableWarning",
     "TubeulatorError",
+    "register_decoder",
 ]
 
 aliases.install()
 
 # Loaded on first use, so that `--help` starts without numpy and scipy.
 _HOMES = {
+    "Abilities": "models.registry",
+    "Context": "models.decoders.base",
+    "Decoder": "models.decoders.base",
+    "DecoderState": "models.decoders.base",
+    "DisruptionEmbedding": "models.decoders.disruptions",
     "Explanation": "library.explanation",
     "Route": "results.route",
     "Router": "library.router",
+    "Scores": "models.scoring",
+    "register_decoder": "models.registry",
 }
 
 

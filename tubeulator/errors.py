@@ -39,6 +39,10 @@ class CheckpointError(TubeulatorError):
     """A checkpoint is missing, damaged, or made for another network."""
 
 
+class MissingDecoderError(CheckpointError):
+    """A sound checkpoint, whose decoder has not been registered."""
+
+
 class ConfigError(TubeulatorError):
     """A training or experiment setting is unknown or out of range."""
 

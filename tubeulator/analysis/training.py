@@ -2,8 +2,8 @@
 
 import pandas as pd
 
+from tubeulator.models.labels import model_label
 from tubeulator.store.manifest import Manifest
-from tubeulator.text.wording import model_label
 
 
 def history_table(manifests: dict[str, Manifest], training_pairs: int = 1) -> pd.DataFrame:

@@ -3,6 +3,7 @@
 import io
 import sys
 import warnings
+from pathlib import Path
 
 import click
 
@@ -15,8 +16,15 @@ from tubeulator.errors import TubeulatorError
 
 
 @click.group(commands=[route, route_many, train, evaluate, compare, experiment, import_gtfs, import_tfl, serve])
-def cli() -> None:
+@click.option(
+    "--plugin", "plugins", type=Path, multiple=True, metavar="FILE.py", help="Run a file that registers decoders."
+)
+def cli(plugins: tuple[Path, ...]) -> None:
     """See how neural networks find routes on the London Underground."""
+    for plugin in plugins:
+        from tubeulator.models.plugins import load_plugin
+
+        load_plugin(plugin)
 
 
 def main() -> None:

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Sequence
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from inspect import getattr_static
 from operator import attrgetter
 from types import ModuleType
 from typing import Any
@@ -23,6 +24,7 @@ MOVED: dict[str, tuple[str, ...]] = {
     "models.attention": ("models.decoders.attention",),
     "models.change": ("models.decoders.change",),
     "models.decoder": ("models.decoders.base",),
+    "models.decoders.notices": ("models.decoders.disruptions",),
     "models.gru": ("models.decoders.gru",),
     "models.hybrid": ("models.decoders.hybrid",),
     "models.legs": ("models.decoders.legs",),
@@ -34,6 +36,7 @@ MOVED: dict[str, tuple[str, ...]] = {
     "route_words": ("results.words",),
     "router": ("library.router",),
     "storage": ("files.storage",),
+    "teaching.revision": ("teaching.hard_examples",),
     "terminal": ("cli.terminal",),
     "text_files": ("files.encodings",),
     "training.catalogue": ("store.catalogue", "store.networks"),
@@ -60,7 +63,7 @@ MOVED: dict[str, tuple[str, ...]] = {
     "ui.experiment_charts": ("plots.charts.experiments", "analysis.experiments"),
     "ui.failures": ("analysis.failures",),
     "ui.figures": ("plots.charts.figures",),
-    "ui.palette": ("plots.palette", "text.wording"),
+    "ui.palette": ("plots.palette", "text.wording", "models.labels"),
     "ui.route_maps": ("plots.maps.routes",),
     "ui.step_charts": ("plots.charts.steps",),
     "ui.step_maps": ("plots.maps.steps",),
@@ -77,17 +80,39 @@ RENAMED: dict[str, dict[str, str]] = {
         for name in ("model_option", "network_option", "json_option", "network_out_option", "threads_option")
     },
     "evaluation.judging": {"judge": "judge_routes"},
+    "evaluation.stress": {"stress_table": "judge_cases"},
     "experiments.declared": {"Expectation": "experiments.design:Expectation"},
     "experiments.results": {"Result": "ExperimentResult"},
     "experiments.runner": {"Run": "TrainedEpochs"},
     "experiments.verdicts": {"judge": "judge_claim"},
+    "library.router": {name: f"search.options:{name}" for name in ("MAX_BEAM", "MIN_TEMPERATURE", "MAX_TEMPERATURE")},
+    "models.config": {
+        name: f"compat.names:{name}" for name in ("DECODERS", "MODELS", "LEG_DECODERS", "RECURRENT_DECODERS")
+    },
     "models.decoders.attention": {"StationAttention.remember": "project_stations"},
     "models.decoders.base": {
         "State": "DecoderState",
         "Decoder.remember": "project_stations",
         "Decoder.read": "advance_along",
+        "Briefing": "Context",
+        "Context.notices": "disruptions",
+        "Decoder.brief": "encode_journeys",
+        "Decoder.start_briefed": "start_in_context",
+        "Decoder.score_briefed": "score_in_context",
     },
-    "models.rules.base": {"Place": "Progress", "Limits": "StageMasks", "Rules.limits": "stage_masks"},
+    "models.decoders.disruptions": {
+        "Notices": "DisruptionEmbedding",
+        "Reconsider": "Fusion",
+        "DisruptionEmbedding.brief": "encode_journeys",
+    },
+    "models.navigator": {"Moves": "models.wave_graph:Moves"},
+    "models.rules.base": {
+        "Place": "Progress",
+        "Limits": "StageMasks",
+        "Spelling": "Detokenised",
+        "Rules.limits": "stage_masks",
+        "Rules.spell": "detokenise",
+    },
     "network.gtfs.values": {"DAY_SECONDS": "network.gtfs.options:DAY_SECONDS"},
     "network.gtfs.routes": {"Route": "FeedRoute"},
     "results.words": {"route_html": "results.route:Route._repr_html_"},
@@ -99,7 +124,15 @@ RENAMED: dict[str, dict[str, str]] = {
         },
     },
     "routing.journey": {"closed_hops": "routing.sections:closed_hops"},
-    "search.beam": {"Result": "SearchResult"},
+    "search.beam": {"Result": "SearchResult", "Settings": "SearchOptions"},
+    "search.trace": {"Spread": "WaveRecord"},
+    "store.manifest": {"Spread": "Diversity"},
+    "teaching.examples": {"Batch.rivals": "alternatives", "Batch.rival_weights": "alternative_weights"},
+    "teaching.forcing": {"Forced.rivals": "alternatives", "Forced.rival_weights": "alternative_weights"},
+    "teaching.hard_examples": {"Revision": "HardExampleSampler"},
+    "teaching.waves": {"City": "Metro"},
+    "text.wording": {"model_label": "models.labels:model_label"},
+    "ui.cache": {"City": "LoadedNetwork"},
     "ui.journey_controls": {"SECTION_DASH": "ui.disruption_controls:SECTION_DASH"},
 }
 
@@ -156,5 +189,6 @@ def _link_methods(owner: type, renamed: dict[str, str]) -> None:
                 setattr(cls, old, method)
                 setattr(cls, new, method)
 
-    link(owner)
+    for old, new in renamed.items():
+        setattr(owner, old, getattr_static(owner, new))
     owner.__init_subclass__ = classmethod(link)  # type: ignore[method-assign, assignment]

@@ -11,8 +11,9 @@ import torch
 from tubeulator.models.build import Policy
 from tubeulator.routing.bulk import References
 from tubeulator.routing.journey import Journey
-from tubeulator.search.beam import Settings, search_many
-from tubeulator.store.manifest import Spread
+from tubeulator.search.beam import search_many
+from tubeulator.search.options import SearchOptions
+from tubeulator.store.manifest import Diversity
 from tubeulator.store.settings import TrainConfig
 from tubeulator.teaching.examples import Examples
 from tubeulator.teaching.forcing import teacher_force
@@ -23,16 +24,18 @@ WIDTH = 5  # enough to find the most probable route of any model that might be c
 @torch.no_grad()
 def measure_spread(
     policy: Policy, config: TrainConfig, references: References, temperature: float = 1.0
-) -> Spread | None:
+) -> Diversity | None:
     """On the pairs with several reference routes. None if there are none."""
     several = references.take(references.exists[:, 1])
     entropies = _fork_entropies(policy, config.as_searched(), several, temperature)
     if not entropies:
         return None
     journeys = [Journey(*pair) for pair in several.pairs.tolist()]
-    beams = search_many(policy, journeys, Settings(WIDTH, temperature, first_only=True))
+    beams = search_many(policy, journeys, SearchOptions(WIDTH, temperature, first_only=True))
     firsts = [math.exp(beam[0].score) if beam else 0.0 for beam in beams]
-    return Spread(pairs=len(several), first_probability=float(np.mean(firsts)), entropy_bits=float(np.mean(entropies)))
+    return Diversity(
+        pairs=len(several), first_probability=float(np.mean(firsts)), entropy_bits=float(np.mean(entropies))
+    )
 
 
 def _fork_entropies(policy: Policy, config: TrainConfig, references: References, temperature: float) -> list[float]:
@@ -41,8 +44,8 @@ def _fork_entropies(policy: Policy, config: TrainConfig, references: References,
     labelled, entropies = np.flatnonzero(examples.lengths[:, 0]), []
     for start in range(0, len(labelled), config.batch):
         rows = labelled[start : start + config.batch]
-        forced = teacher_force(policy.decoder, policy.rules, policy.memory, examples.batch(rows, 0 * rows), config)
-        forks = ((forced.rivals != forced.rivals[:, :1]) & (forced.rival_weights > 0)).any(dim=1)
+        forced = teacher_force(policy.stepwise, policy.rules, policy.memory, examples.batch(rows, 0 * rows), config)
+        forks = ((forced.alternatives != forced.alternatives[:, :1]) & (forced.alternative_weights > 0)).any(dim=1)
         probabilities = torch.softmax(forced.log_probs[forks] / temperature, dim=1)
         entropies += (torch.special.entr(probabilities).sum(dim=1) / math.log(2)).tolist()
     return entropies

@@ -21,7 +21,8 @@ from tubeulator.routing.exact import fastest_route
 from tubeulator.routing.incidents import Ridden, draw_incident
 from tubeulator.routing.journey import Journey
 from tubeulator.routing.pricing import Itinerary, price
-from tubeulator.search.beam import Settings, decode
+from tubeulator.search.beam import decode
+from tubeulator.search.options import SearchOptions
 from tubeulator.search.planner import plan
 
 DETOUR_PAIRS = 1000
@@ -39,11 +40,11 @@ def stress_cases(automaton: Automaton, references: References, count: int = DETO
     return [case for test in STRESS_TESTS for case in islice(_cases(automaton, references, test), count)]
 
 
-def stress_table(policy: Policy, cases: list[Case], width: int) -> pd.DataFrame:
+def judge_cases(policy: Policy, cases: list[Case], width: int) -> pd.DataFrame:
     """A row per case. Minutes lost are the first attempt's, and missing where it found no route."""
     journeys, rows = [case.journey for case in cases], []
     for case, greedy, beam in zip(
-        cases, decode(policy, journeys, Settings(1)), decode(policy, journeys, Settings(width))
+        cases, decode(policy, journeys, SearchOptions(1)), decode(policy, journeys, SearchOptions(width))
     ):
         journey, fastest = case.journey, case.fastest
         automaton = policy.rules.automaton.under(journey.disruptions)
@@ -61,7 +62,7 @@ def stress_table(policy: Policy, cases: list[Case], width: int) -> pd.DataFrame:
                 "top1_lost": lost[0] if lost else np.nan,
                 "best_lost": min(lost, default=np.nan),
                 "top1_wrong_turn": wrong_turn(routes[0].stations, [fastest.stations]) if routes else -1,
-                "arrived": bool(routes or plan(policy, journey, Settings(width)).itineraries),
+                "arrived": bool(routes or plan(policy, journey, SearchOptions(width)).itineraries),
             }
         )
     return pd.DataFrame(rows)
@@ -69,7 +70,7 @@ def stress_table(policy: Policy, cases: list[Case], width: int) -> pd.DataFrame:
 
 def greedy_share(policy: Policy, cases: list[Case]) -> float | None:
     """How often the greedy route is within a minute of the fastest."""
-    beams, automaton = decode(policy, [case.journey for case in cases], Settings(1)), policy.rules.automaton
+    beams, automaton = decode(policy, [case.journey for case in cases], SearchOptions(1)), policy.rules.automaton
     lost = [_minutes_lost(automaton.under(c.journey.disruptions), beam, c.fastest) for c, beam in zip(cases, beams)]
     return float(np.mean(np.array(lost) <= 1)) if cases else None
 
@@ -82,7 +83,7 @@ def detours(automaton: Automaton, references: References) -> Iterator[tuple[Jour
 def detour_test(policy: Policy, references: References, width: int) -> dict[str, Any] | None:
     """The `closed` test alone. None where every closure cuts its journey off, as on a network without loops."""
     cases = list(islice(_cases(policy.rules.automaton, references, "closed"), DETOUR_PAIRS))
-    return summarise_stress(stress_table(policy, cases, width)).get("closed")
+    return summarise_stress(judge_cases(policy, cases, width)).get("closed")
 
 
 def _cases(automaton: Automaton, references: References, test: str) -> Iterator[Case]:

@@ -12,7 +12,7 @@ from tubeulator.errors import ConfigError
 from tubeulator.files.storage import first_problem, format_header, may_replace, read_document, write_atomically
 from tubeulator.network.files import earlier_fingerprints
 from tubeulator.paths import DATA, user_folder
-from tubeulator.store.manifest import Metrics, NetworkStamp, Part, Spread
+from tubeulator.store.manifest import Diversity, Metrics, NetworkStamp, Part
 
 FORMAT_VERSION = 2  # version 1 has one seed, and no `seeds`, `hits` or `spread`
 BUNDLED_RESULTS = DATA / "experiments"
@@ -29,7 +29,7 @@ class Figures(Part):
     beam_gap: float = 0.0  # the share of pairs that the beam gets and greedy misses
     fork_entropy_bits: float = 0.0  # wherever the mask leaves a choice
     by_width: dict[int, float] = Field(default_factory=dict)  # any_in_beam
-    spread: Spread | None = None
+    spread: Diversity | None = None
 
     @property
     def exploded(self) -> bool:

@@ -18,7 +18,8 @@ from tubeulator.experiments.subsets import SubsetSplits, subset
 from tubeulator.models.build import Policy
 from tubeulator.routing.bulk import References
 from tubeulator.routing.journey import Journey
-from tubeulator.search.beam import Settings, decode
+from tubeulator.search.beam import decode
+from tubeulator.search.options import SearchOptions
 from tubeulator.store.catalogue import find_model
 from tubeulator.store.loading import load_policy
 from tubeulator.store.manifest import Epoch, Metrics, NetworkStamp
@@ -109,7 +110,7 @@ def _measure(policy: Policy, config: TrainConfig, pairs: References, temperature
     """Every figure is of the same pairs."""
     journeys, wanted = [Journey(*pair) for pair in pairs.pairs.tolist()], list(map(pairs.of, range(len(pairs))))
     widths = [width for width in WIDTHS if width <= config.default_beam]
-    beams = {width: list(decode(policy, journeys, Settings(width, temperature))) for width in widths}
+    beams = {width: list(decode(policy, journeys, SearchOptions(width, temperature))) for width in widths}
     table = judge_routes(policy.rules.automaton, pairs, beams[1], beams[config.default_beam])
     table["all_in_three"] = [set(beam) >= set(routes) for beam, routes in zip(beams[3], wanted)]
     found = pd.DataFrame({w: [not set(b).isdisjoint(r) for b, r in zip(beams[w], wanted)] for w in widths})

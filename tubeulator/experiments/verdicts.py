@@ -7,7 +7,7 @@ from tubeulator.evaluation.comparing import paired_interval
 from tubeulator.evaluation.metrics import wilson_interval
 from tubeulator.experiments.design import Claim
 from tubeulator.experiments.results import PAIRED_METRICS, ArmResult, ExperimentResult, Figures
-from tubeulator.store.manifest import Spread
+from tubeulator.store.manifest import Diversity
 from tubeulator.text.wording import heading
 
 REPRODUCED, NOT_REPRODUCED, TOO_CLOSE = "Reproduced", "Did not reproduce", "Too close to call"
@@ -53,7 +53,7 @@ def judge_claim(claim: Claim, result: ExperimentResult) -> Verdict:
     return _comparison(claim, arm, arms[claim.baseline])
 
 
-def is_collapsed(spread: Spread) -> bool | None:
+def is_collapsed(spread: Diversity) -> bool | None:
     """None if it lies between."""
     if spread.first_probability >= COLLAPSED_PROBABILITY and spread.entropy_bits <= COLLAPSED_BITS:
         return True

@@ -1,46 +1,32 @@
-"""Pairs each decoder with its rules. A new decoder is registered here and named in `config`."""
+"""From a configuration to a decoder with its rules, and from those to something that can search."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
 
-from tubeulator.errors import JourneyError
+from tubeulator.errors import ConfigError, JourneyError
 from tubeulator.models.config import ModelConfig
-from tubeulator.models.decoders.base import Decoder, Memory
-from tubeulator.models.decoders.change import ChangeDecoder
-from tubeulator.models.decoders.gru import PointerDecoder
-from tubeulator.models.decoders.hybrid import HybridDecoder
-from tubeulator.models.decoders.line import LineDecoder
-from tubeulator.models.decoders.transformer import TransformerDecoder
-from tubeulator.models.navigator import Navigator
+from tubeulator.models.contract import built, check_decoder
+from tubeulator.models.decoders.base import Decoder
+from tubeulator.models.plugins import decoder_spec, missing_decoder_words
 from tubeulator.models.rules.base import Rules
-from tubeulator.models.rules.change import ChangeRules
-from tubeulator.models.rules.line import LineRules
 from tubeulator.models.rules.stations import StationRules
-from tubeulator.network.topology import Topology
+from tubeulator.models.scoring import Memory, Searchable
 from tubeulator.routing.automaton import Automaton
 
-_STATION_DECODERS: dict[str, Callable[[ModelConfig, Topology], Decoder]] = {
-    "gru": lambda config, topology: PointerDecoder(config, topology.size, topology),
-    "hybrid": lambda config, topology: HybridDecoder(config, topology.size, topology),
-    "transformer": lambda config, topology: TransformerDecoder(config, topology.size),
-}
+LOOK_AHEAD = "look-ahead"
 
 
-def build_decoder(config: ModelConfig, automaton: Automaton) -> tuple[Decoder, Rules]:
-    if config.fits_any_network:
-        return Navigator(config, automaton), StationRules(
-            automaton, follows_trains=True, looks_ahead=config.looks_ahead
-        )
-    if config.decoder == "change":
-        change_rules = ChangeRules(automaton, config.exit_mask)
-        return ChangeDecoder(config, change_rules), change_rules
-    if config.decoder == "line":
-        line_rules = LineRules(automaton)
-        return LineDecoder(config, line_rules.stop), line_rules
-    decoder = _STATION_DECODERS[config.decoder](config, automaton.topology)
+def build_decoder(config: ModelConfig, automaton: Automaton) -> tuple[Searchable, Rules]:
+    if not (spec := decoder_spec(config.decoder)):
+        raise ConfigError(f"This model cannot be built. {missing_decoder_words(config.decoder)}")
+    if spec.rules:
+        rules = spec.rules(config, automaton)
+        return built(spec, config, rules), rules
+    decoder = built(spec, config, automaton.topology)
+    if not spec.built_in and isinstance(decoder, Decoder):  # ours are checked by the tests, not at every load
+        check_decoder(decoder, config, automaton.topology)
     return decoder, StationRules(automaton, masked=config.mask != "none", looks_ahead=config.looks_ahead)
 
 
@@ -48,25 +34,40 @@ def build_decoder(config: ModelConfig, automaton: Automaton) -> tuple[Decoder, R
 class Policy:
     """A decoder ready to search. The encoder has done its work, and is not needed again."""
 
-    decoder: Decoder
+    decoder: Searchable
     rules: Rules
     memory: Memory
     device: torch.device
     stations: Tensor | None = None  # the encoder's output
 
     @classmethod
-    def of(cls, decoder: Decoder, rules: Rules, stations: Tensor) -> "Policy":
+    def of(cls, decoder: Searchable, rules: Rules, stations: Tensor) -> "Policy":
         with torch.no_grad():
             memory = {name: part.detach() for name, part in decoder.eval().project_stations(stations).items()}
         return cls(decoder, rules, memory, stations.device, stations)
 
+    @property
+    def stepwise(self) -> Decoder:
+        """The decoder, for a pass along known routes."""
+        if not isinstance(self.decoder, Decoder):
+            raise JourneyError("This model keeps no state along a route: it scores only within a search.")
+        return self.decoder
+
+    @property
+    def parts(self) -> list[str]:
+        return [*self.decoder.parts(), *[LOOK_AHEAD] * self.rules.looks_ahead]
+
+    def without(self, part: str) -> "Policy":
+        """One of its `parts`. This policy is unchanged, and shares its weights with the new one."""
+        if part == LOOK_AHEAD and isinstance(self.rules, StationRules):
+            return replace(self, rules=self.rules.short_sighted)
+        return replace(self, memory=self.decoder.without(self.memory, part))
+
     def with_rounds(self, rounds: int | None) -> "Policy":
-        """How long the navigator thinks. None is until its wave has settled."""
-        return (
-            self
-            if rounds is None
-            else replace(self, memory=self.memory | {"rounds": torch.tensor(min(rounds, self.rules.topology.size))})
-        )
+        """How long it thinks. None is until its wave has settled."""
+        if rounds is None:
+            return self
+        return replace(self, memory=self.memory | {"rounds": torch.tensor(min(rounds, 2**31))})
 
     def with_mask(self, masked: bool | None) -> "Policy":
         """With or without adjacency. None leaves it as the model was trained."""

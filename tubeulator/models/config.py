@@ -1,16 +1,16 @@
 """The settings that decide a model's shape. Variants of a model are settings, never copies of its code."""
 
-from typing import Annotated, Literal, Self, get_args
+from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-DecoderName = Literal["gru", "hybrid", "transformer", "change", "line", "navigator"]
-NAVIGATOR = "navigator"
-MODELS: tuple[str, ...] = get_args(DecoderName)
-DECODERS = tuple(name for name in MODELS if name != NAVIGATOR)  # those that read an encoder, and learn one network
-LEG_DECODERS = ("change", "line")
-RECURRENT_DECODERS = ("gru", "hybrid")
+from tubeulator.errors import ConfigError
+from tubeulator.models.plugins import abilities_of, decoder_spec
+from tubeulator.models.registry import NAME, Abilities, Setting
 
+NAVIGATOR = "navigator"  # the shipped model that any network opens with
+
+DecoderName = Annotated[str, Field(pattern=NAME)]
 Count = Annotated[int, Field(ge=1, le=16)]
 
 
@@ -33,17 +33,30 @@ class ModelConfig(BaseModel):
     transformer_layers: Count = 2
     mask: Literal["teacher", "own", "inference", "none"] = "teacher"  # whose position it follows in training
     exit_mask: bool = True  # change model
-    reads_disruptions: bool = False  # gru and hybrid; the others meet a disruption only as a mask
+    reads_disruptions: bool = False  # without it, a decoder meets a disruption only as a mask
     arrival_bonus: bool = False  # gru and hybrid: a learned bonus for the destination, when it is the next stop
     looks_ahead: bool = False  # station decoders, in search: mask dead ends beside the target, and after a waypoint
+    own_settings: tuple[tuple[str, Setting], ...] = ()  # those that its decoder registered
+
+    def setting(self, name: str) -> Setting:
+        """The value of one of the `settings` that the decoder was registered with."""
+        spec = decoder_spec(self.decoder)
+        known = {**(spec.settings if spec else {}), **dict(self.own_settings)}
+        if name not in known:
+            raise ConfigError(f"{self.decoder} has no setting {name!r}. Declare it: register_decoder(settings=...).")
+        return known[name]
+
+    @property
+    def abilities(self) -> Abilities:
+        return abilities_of(self.decoder)
 
     @property
     def decodes_legs(self) -> bool:
-        return self.decoder in LEG_DECODERS
+        return self.abilities.decodes_legs
 
     @property
     def fits_any_network(self) -> bool:
-        return self.decoder == NAVIGATOR
+        return self.abilities.fits_any_network
 
     @property
     def default_beam(self) -> int:
@@ -55,6 +68,10 @@ class ModelConfig(BaseModel):
             raise ValueError("width must be even, and a multiple of encoder_heads and attention_heads")
         if self.decodes_legs and self.mask != "teacher":
             raise ValueError("the mask setting applies to station decoders only")
-        if self.decoder not in RECURRENT_DECODERS and (self.reads_disruptions or self.arrival_bonus):
-            raise ValueError("reads_disruptions and arrival_bonus apply to gru and hybrid only")
+        if not decoder_spec(self.decoder):  # its plugin is missing, which is no fault of the checkpoint's
+            return self
+        if self.reads_disruptions and not self.abilities.reads_disruptions:
+            raise ValueError("reads_disruptions needs a decoder that overrides encode_journeys, as gru and hybrid do")
+        if self.arrival_bonus and not self.abilities.arrival_bonus:
+            raise ValueError("arrival_bonus applies to gru and hybrid only")
         return self

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from tubeulator.models.build import Policy, build_decoder
 from tubeulator.models.config import ModelConfig
-from tubeulator.models.decoders.base import Memory
+from tubeulator.models.decoders.base import Decoder, Memory
 from tubeulator.models.encoder import Encoder, graph_of
 from tubeulator.routing.automaton import Automaton
 
@@ -14,7 +14,9 @@ class RouteModel(nn.Module):
     def __init__(self, config: ModelConfig, automaton: Automaton, device: str = "cpu") -> None:
         super().__init__()
         self.encoder = Encoder(config, automaton.topology)
-        self.decoder, self.rules = build_decoder(config, automaton)
+        decoder, self.rules = build_decoder(config, automaton)
+        assert isinstance(decoder, Decoder)
+        self.decoder = decoder
         self.graph = graph_of(automaton.topology, device)
         self.to(device)
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tubeulator.analysis.beams import Outcome
+from tubeulator.models.labels import model_label
 from tubeulator.network.topology import Topology
 from tubeulator.plots.maps.backdrop import line_colour
 from tubeulator.plots.maps.beams import likely_stations
@@ -15,7 +16,7 @@ from tubeulator.results.words import RETRIED
 from tubeulator.routing.disruptions import disruption_words
 from tubeulator.routing.journey import Journey
 from tubeulator.text.markup import html_text
-from tubeulator.text.wording import model_label, percent
+from tubeulator.text.wording import percent
 
 SIZE = np.array([640, 340])
 SHOWN = 8

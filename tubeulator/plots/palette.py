@@ -4,21 +4,10 @@ import math
 import zlib
 from dataclasses import dataclass
 
+from tubeulator.models.labels import looks_of, model_label
 from tubeulator.text.markup import html_text
-from tubeulator.text.wording import model_label, split_snapshot
+from tubeulator.text.wording import split_snapshot
 
-_MODELS = {
-    "gru": "#8B5CF6",
-    "hybrid": "#F97316",
-    "transformer": "#14B8A6",
-    "change": "#EC4899",
-    "line": "#84B60F",
-    "navigator": "#1D5FD1",
-    "gru-unmasked": "#0EA5E9",
-    "gru-published": "#5B9BD5",
-    "hybrid-published": "#C9A227",
-    "exact": "#7A8699",
-}
 _OTHERS = ("#0284C7", "#D946EF", "#22A559", "#E5484D", "#A9744F", "#6366F1", "#B8A000", "#0F9BA8")
 ALERT = "#E5484D"
 CAUTION = "#F5A800"
@@ -28,7 +17,7 @@ WALKING = "#8A93A3"
 def model_colour(name: str) -> str:
     """A snapshot is a paler form of its model, and palest when untrained."""
     model, routes = split_snapshot(name)
-    colour = _MODELS.get(model) or _OTHERS[zlib.crc32(model.encode()) % len(_OTHERS)]
+    colour = looks_of(model).colour or _OTHERS[zlib.crc32(model.encode()) % len(_OTHERS)]
     return colour if routes is None else blend(colour, "#A9B0BC", max(0.2, 0.85 - math.log10(1 + routes / 500) / 4.5))
 
 

@@ -57,6 +57,11 @@ class Route:
         return None if score is None else math.exp(score)
 
     @property
+    def draws(self) -> int | None:
+        """How many of a sampled search's draws took this route."""
+        return (self.decoding.hypothesis.draws or None) if self.decoding else None
+
+    @property
     def legs(self) -> list[dict[str, Any]]:
         names, stations = self.topology.line_names, self.topology.stations
         return [

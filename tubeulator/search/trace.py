@@ -9,12 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from tubeulator.models.rules.base import Reason
+from tubeulator.models.waves import WaveRecord
+from tubeulator.search.options import SearchOptions
 
 ROOT = -1
 
 
 class Dropped(StrEnum):
-    DUPLICATE = "duplicate"  # a more probable hypothesis spells the same stations
+    DUPLICATE = "duplicate"  # a more probable hypothesis names the same stations
     UNRIDEABLE = "cannot be ridden"
 
 
@@ -49,6 +51,8 @@ class Hypothesis(NamedTuple):
     score: float
     nodes: list[int]  # one per step
     step_starts: list[int]  # the position in `stations` at which each step was taken
+    steering: float = 0.0  # the score that steered the search, which a hook can part from the model's own
+    draws: int = 0  # where the search drew its steps
 
 
 @dataclass(frozen=True)
@@ -86,13 +90,6 @@ class Choice:
         return abs(float((positive * np.log2(positive)).sum()))
 
 
-class Spread(NamedTuple):
-    """How the navigator's wave went, towards one target."""
-
-    reached: np.ndarray  # [stations]: the round in which each first heard of it, or -1
-    rounds: int  # that brought news
-
-
 class Pruned(NamedTuple):
     parent: int
     frame: int
@@ -106,7 +103,9 @@ class Trace:
     frames: list[Frame]
     nodes: Nodes
     dropped: dict[int, Dropped] = field(default_factory=dict)  # by last node: arrivals that gave no route
-    waves: list[Spread] = field(default_factory=list)  # the navigator's, one for each stage
+    waves: list[WaveRecord] = field(default_factory=list)  # one for each stage, where the model thinks in rounds
+    options: SearchOptions = field(default_factory=SearchOptions)
+    draws: dict[int, int] = field(default_factory=dict)  # by node, where the search drew its steps
 
     def choice(self, node: int) -> Choice:
         frame, row = self.frames[self.nodes.frame[node]], self.nodes.row[node]

@@ -12,7 +12,8 @@ from filelock import FileLock, Timeout
 
 from tubeulator.errors import CheckpointError
 from tubeulator.files.storage import write_atomically
-from tubeulator.models.config import DECODERS, MODELS, NAVIGATOR
+from tubeulator.models.config import NAVIGATOR
+from tubeulator.models.plugins import decoder_specs
 from tubeulator.network.files import BUNDLED, earlier_fingerprints
 from tubeulator.network.topology import Topology
 from tubeulator.paths import CHECKPOINTS, user_folder
@@ -157,7 +158,7 @@ def find_checkpoint(model: str | Path, topology: Topology) -> Path:
 
 
 def train_command(model: str, topology: Topology) -> str:
-    decoder = next((name for name in MODELS if model.startswith(name)), DECODERS[0])
+    decoder = next((name for name in decoder_specs() if model.startswith(name)), "gru")
     profile = "published-dev" if "published" in model else "quick"
     network = topology.network.name if topology.network.name in BUNDLED else "FILE"
     return f"tubeulator train --model {decoder} --profile {profile} --network {network}"
@@ -181,7 +182,8 @@ def _bundled_folders(topology: Topology) -> list[Path]:
         return [CHECKPOINTS / NAVIGATOR]
     parent = CHECKPOINTS if name == BUNDLED[0] else CHECKPOINTS / name
     folders = {CHECKPOINTS / NAVIGATOR, *(f for f in parent.glob("*") if f.is_dir() and f.name not in BUNDLED)}
-    return sorted(folders, key=lambda f: (MODELS.index(f.name) if f.name in MODELS else len(MODELS), f.name))
+    order = {name: place for place, name in enumerate(decoder_specs())}
+    return sorted(folders, key=lambda folder: (order.get(folder.name, len(order)), folder.name))
 
 
 def _earlier_run_folders(topology: Topology) -> list[Path]:

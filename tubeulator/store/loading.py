@@ -7,13 +7,17 @@ import torch
 from safetensors import SafetensorError
 from torch import Tensor
 
-from tubeulator.errors import CheckpointError
+from tubeulator.errors import CheckpointError, MissingDecoderError
 from tubeulator.models.build import Policy, build_decoder
 from tubeulator.models.config import ModelConfig
+from tubeulator.models.plugins import decoder_spec, missing_decoder_words
 from tubeulator.routing.automaton import Automaton
 from tubeulator.store.manifest import Manifest, read_content, read_manifest
-from tubeulator.store.networks import require_network
+from tubeulator.store.networks import require_network, same_numbering
 from tubeulator.store.transfer import transferred
+
+# As format versions 1 and 2 called them.
+RENAMED_LAYERS = {"notices": "disruption_embedding", "reconsider": "fusion", "heed": "disruption_attention"}
 
 
 def load_policy(folder: Path, automaton: Automaton, manifest: Manifest | None = None) -> tuple[Policy, Manifest]:
@@ -23,13 +27,35 @@ def load_policy(folder: Path, automaton: Automaton, manifest: Manifest | None = 
     """
     manifest, topology = manifest or read_manifest(folder), automaton.topology
     trained = require_network(folder, manifest, topology)
+    if not (spec := decoder_spec(manifest.config.decoder)):
+        raise MissingDecoderError(f"{folder} cannot be opened. {missing_decoder_words(manifest.config.decoder)}")
+    renumbers = trained is not topology and spec.abilities.can_be_renumbered
+    if not renumbers and not same_numbering(trained, topology):
+        raise CheckpointError(
+            f"{folder} was trained on a network that lists these stations or lines in another order, and the weights "
+            f"of {spec.name} cannot be renumbered. Open it on its own network, or train it on this one."
+        )
     try:
-        tensors = safetensors.torch.load(read_content(folder, manifest, "weights"))
-        if trained is not topology:
+        tensors = read_tensors(folder, manifest, "weights")
+        if renumbers:
             tensors = transferred(tensors, trained, topology)
         return policy_of(tensors, manifest.config, automaton), manifest
     except (SafetensorError, RuntimeError, LookupError) as error:
-        raise CheckpointError(f"{folder} is damaged: its weights do not fit its configuration.") from error
+        if spec.built_in:
+            raise CheckpointError(f"{folder} is damaged: its weights do not fit its configuration.") from error
+        raise CheckpointError(
+            f"The weights in {folder} do not fit {spec.name} as it is now defined. Has the class changed since it was "
+            f"trained? {' '.join(str(error).split())}"
+        ) from error
+
+
+def read_tensors(folder: Path, manifest: Manifest, role: str) -> dict[str, Tensor]:
+    """Under the layers' present names."""
+    tensors = safetensors.torch.load(read_content(folder, manifest, role))
+    if not (spec := decoder_spec(manifest.config.decoder)) or not spec.built_in:
+        return tensors
+    paths = ((name.split("."), tensor) for name, tensor in tensors.items())
+    return {".".join(RENAMED_LAYERS.get(part, part) for part in path): tensor for path, tensor in paths}
 
 
 def policy_of(tensors: dict[str, Tensor], config: ModelConfig, automaton: Automaton) -> Policy:

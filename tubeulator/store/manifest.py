@@ -21,7 +21,8 @@ from tubeulator.files.storage import first_problem, format_header, read_document
 from tubeulator.network.topology import Topology
 from tubeulator.store.settings import TrainConfig
 
-FORMAT_VERSION = 2  # 2 added fields, each with a default that describes a version 1 file
+# Each version added fields, with defaults that describe the earlier files. 3 also renamed layers: see `loading`.
+FORMAT_VERSION = 3
 MANIFEST = "checkpoint.json"
 LOCK = ".lock"
 SNAPSHOTS = "snapshots"
@@ -67,7 +68,7 @@ class Metrics(Part):
     arrived: float
 
 
-class Spread(Part):
+class Diversity(Part):
     """How a model shares its probability among a pair's reference routes."""
 
     pairs: int

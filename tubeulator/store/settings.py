@@ -47,7 +47,7 @@ class TrainConfig(ModelConfig):
     @property
     def sees_disruptions(self) -> bool:
         """False for a model that meets a disruption only as a mask."""
-        return self.disrupted_share > 0 or self.fits_any_network
+        return self.disrupted_share > 0 or self.abilities.knows_disruptions
 
     def as_searched(self) -> Self:
         """For a teacher-forced pass that meets the search's mask, whatever the training's was."""
@@ -67,8 +67,8 @@ class TrainConfig(ModelConfig):
             raise ValueError("disrupted_share needs reads_disruptions=true")
         if self.snapshots and not self.curve_points:
             raise ValueError("snapshots are taken at curve points, so curve_points must be at least 1")
-        if self.fits_any_network and (self.snapshots or self.mask != "teacher"):
-            raise ValueError("snapshots and mask do not apply to the navigator")
+        if self.abilities.learns_from != "routes" and (self.snapshots or self.mask != "teacher"):
+            raise ValueError(f"snapshots and mask do not apply to the {self.decoder} model")
         if self.min_loss and self.soft_targets:
             raise ValueError("min_loss needs soft_targets=false")
         return self

@@ -9,7 +9,7 @@ from itertools import pairwise
 import torch
 from torch import Tensor
 
-from tubeulator.models.decoders.notices import tracks_of
+from tubeulator.models.decoders.disruptions import tracks_of
 from tubeulator.network.topology import Topology
 
 # What the rows of a tensor stand for, by the name of its layer. Any further rows keep their places at the end.
@@ -17,10 +17,10 @@ ROWS = {
     "encoded_stations": "stations",
     "station": "stations",
     "head": "stations",
-    "notices.shut": "stations",
-    "notices.track": "tracks",
-    "notices.delayed": "lines",
-    "notices.delayed_by": "lines",
+    "disruption_embedding.shut": "stations",
+    "disruption_embedding.track": "tracks",
+    "disruption_embedding.delayed": "lines",
+    "disruption_embedding.delayed_by": "lines",
     "line_head": "lines",
     "heading": "headings",
     "direction_head": "headings",

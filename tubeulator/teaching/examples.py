@@ -25,8 +25,8 @@ class Batch(NamedTuple):
     example: np.ndarray  # [routes]: its pair's row in the Examples
     pairs: np.ndarray  # [routes, 2]
     tokens: np.ndarray  # [routes, steps], padded
-    rivals: np.ndarray  # [routes, 3, steps]: all of the pair's reference routes
-    rival_weights: np.ndarray  # [routes, 3]
+    alternatives: np.ndarray  # [routes, 3, steps]: all of the pair's reference routes
+    alternative_weights: np.ndarray  # [routes, 3]
     near_misses: NearMisses | None
     disruptions: Sequence[Disruptions] = ()  # per route, if any route has some
     targets: np.ndarray | None = None  # [routes, steps, neighbour slots], as in Rerouted; 0 for reference routes
@@ -59,7 +59,7 @@ class Examples:
         return Rerouter(self._automaton, self.pairs[self.usable])
 
     def epoch(self, random: np.random.Generator, revised: Callable[..., np.ndarray] | None = None) -> Iterator[Batch]:
-        """`revised` is `Revision.draw`. Without it, every pair of the pool is drawn equally often."""
+        """`revised` is `HardExampleSampler.draw`. Without it, every pair of the pool is drawn equally often."""
         config, routes = self.config, self.routes_per_epoch
         sizes = np.diff([*range(0, routes, config.batch), routes])
         counts = [int(size * config.disrupted_share) for size in sizes]  # of rerouted routes
@@ -88,31 +88,34 @@ class Examples:
     def batch(self, examples: np.ndarray, ranks: np.ndarray) -> Batch:
         order = np.argsort(-self.lengths[examples, ranks], kind="stable")
         examples, ranks = examples[order], ranks[order]
-        rivals = self.tokens[examples, :, : self.lengths[examples[0], ranks[0]]].astype(np.int64)
+        alternatives = self.tokens[examples, :, : self.lengths[examples[0], ranks[0]]].astype(np.int64)
         return Batch(
             examples,
             self.pairs[examples],
-            rivals[np.arange(len(ranks)), ranks],
-            rivals,
+            alternatives[np.arange(len(ranks)), ranks],
+            alternatives,
             self.weights[examples],
             self.near_misses,
         )
 
 
 def _joined(batch: Batch, rerouted: list[Rerouted]) -> Batch:
-    """A rerouted route is its own only rival, and belongs to no example."""
+    """A rerouted route is its own only alternative, and belongs to no example."""
     first, count = len(batch.tokens), len(batch.tokens) + len(rerouted)
     steps = max(batch.tokens.shape[1], *(len(route.tokens) for route in rerouted))
-    tokens, rivals = np.full((count, steps), PAD), np.full((count, batch.rivals.shape[1], steps), PAD)
-    weights = np.zeros((count, batch.rivals.shape[1]))
+    tokens, alternatives = np.full((count, steps), PAD), np.full((count, batch.alternatives.shape[1], steps), PAD)
+    weights = np.zeros((count, batch.alternatives.shape[1]))
     targets = np.zeros((count, steps, rerouted[0].targets.shape[1]), dtype=np.float32)
-    tokens[:first, : batch.tokens.shape[1]], rivals[:first, :, : batch.tokens.shape[1]] = batch.tokens, batch.rivals
+    tokens[:first, : batch.tokens.shape[1]], alternatives[:first, :, : batch.tokens.shape[1]] = (
+        batch.tokens,
+        batch.alternatives,
+    )
     for row, route in enumerate(rerouted, first):
         tokens[row, : len(route.tokens)], targets[row, : len(route.tokens)] = route.tokens, route.targets
-    rivals[first:, 0], weights[:first], weights[first:, 0] = tokens[first:], batch.rival_weights, 1
+    alternatives[first:, 0], weights[:first], weights[first:, 0] = tokens[first:], batch.alternative_weights, 1
     examples = np.concatenate([batch.example, -1 - np.arange(len(rerouted))])
     pairs = np.concatenate([batch.pairs, [route.pair for route in rerouted]])
     disruptions = [()] * first + [route.disruptions for route in rerouted]
     order = np.argsort(-(tokens != PAD).sum(axis=1), kind="stable")
-    columns = (column[order] for column in (examples, pairs, tokens, rivals, weights))
+    columns = (column[order] for column in (examples, pairs, tokens, alternatives, weights))
     return Batch._make((*columns, batch.near_misses, [disruptions[row] for row in order], targets[order]))

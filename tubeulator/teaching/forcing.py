@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tubeulator.models.decoders.base import Briefing, Decoder, Memory, Packed
+from tubeulator.models.decoders.base import Context, Decoder, Memory, Packed
 from tubeulator.models.masks import masked_log_probs
 from tubeulator.models.rules.base import PAD, Progress, Reason, Rules, StageMasks
 from tubeulator.routing.states import NOWHERE
@@ -21,8 +21,8 @@ class Forced(NamedTuple):
     at: np.ndarray  # [choices]
     token: np.ndarray  # [choices]: the teacher's
     log_probs: Tensor  # [choices, tokens]
-    rivals: Tensor  # [choices, 3]: each reference route's token
-    rival_weights: Tensor  # [choices, 3]: zero for those that have already parted from this route
+    alternatives: Tensor  # [choices, 3]: each reference route's token
+    alternative_weights: Tensor  # [choices, 3]: zero for those that have already parted from this route
     near_misses: Tensor | None  # [choices, tokens]: a target that ranks every option by its cost
     steps: int  # with or without a choice
     rerouted: Tensor | None = None  # [choices]: where that ranking is the whole target
@@ -55,30 +55,30 @@ def teacher_force(
     step, route = (batch.tokens.T != PAD).nonzero()
     sizes, token = np.bincount(step).tolist(), batch.tokens[route, step]
     origin, destination = tensor(batch.pairs).unbind(1)
-    briefing = decoder.brief(memory, origin, destination, batch.disruptions)
+    context = decoder.encode_journeys(memory, origin, destination, batch.disruptions)
     with torch.no_grad():
-        walk = _Teacher(decoder, rules, memory, batch, briefing, config, noise).walk(sizes)
-    packed = Packed(origin, destination, sizes, tensor(walk.fed), tensor(walk.at), briefing)
+        walk = _Teacher(decoder, rules, memory, batch, context, config, noise).walk(sizes)
+    packed = Packed(origin, destination, sizes, tensor(walk.fed), tensor(walk.at), context)
     features = decoder.advance_along(memory, packed)
 
     # Score only the positions that offer a choice. From here on, all are [choices, ...]
     choices = _choices(walk, token, config)
     route, step, at = route[choices], step[choices], walk.at[choices]
     features = features.index_select(0, tensor(choices))
-    logits = decoder.score_briefed(memory, features, tensor(at), briefing, tensor(route)).logits
+    logits = decoder.score_in_context(memory, features, tensor(at), context, tensor(route)).logits
     allowed = np.full(logits.shape, not _trains_masked(config))
     row, slot = walk.allowed[choices].nonzero()
     allowed[row, walk.options[choices][row, slot]] = True
     log_probs = masked_log_probs(logits, tensor(allowed)).float()
 
-    rivals, weights = _rivals(batch, route, step)
+    alternatives, weights = _alternatives(batch, route, step)
     ranked = _ranked_options(rules, batch, route, step, at, allowed)
     return Forced(
         route,
         at,
         token[choices],
         log_probs,
-        tensor(rivals),
+        tensor(alternatives),
         tensor(weights),
         None if ranked is None else tensor(ranked),
         len(token),
@@ -97,12 +97,14 @@ def _choices(walk: _Walk, token: np.ndarray, config: TrainConfig) -> np.ndarray:
     return forks if len(forks) else np.zeros(1, dtype=np.int64)  # a batch with no fork still needs a loss
 
 
-def _rivals(batch: Batch, route: np.ndarray, step: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _alternatives(batch: Batch, route: np.ndarray, step: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each reference route's next token, and its share of the weight of those that have come the same way."""
-    agrees = batch.rivals == batch.tokens[:, None]  # [routes, 3, steps]
+    agrees = batch.alternatives == batch.tokens[:, None]  # [routes, 3, steps]
     shared_steps = np.where(agrees.all(axis=2), agrees.shape[2], agrees.argmin(axis=2))
-    weights = batch.rival_weights[route] * (step[:, None] <= shared_steps[route])
-    return np.maximum(batch.rivals[route, :, step], 0), (weights / weights.sum(axis=1, keepdims=True)).astype("f4")
+    weights = batch.alternative_weights[route] * (step[:, None] <= shared_steps[route])
+    return np.maximum(batch.alternatives[route, :, step], 0), (weights / weights.sum(axis=1, keepdims=True)).astype(
+        "f4"
+    )
 
 
 def _ranked_options(
@@ -130,7 +132,7 @@ class _Teacher(NamedTuple):
     rules: Rules
     memory: Memory
     batch: Batch
-    briefing: Briefing
+    context: Context
     config: TrainConfig
     noise: np.random.Generator | None
 
@@ -144,7 +146,7 @@ class _Teacher(NamedTuple):
         masks, rows = StageMasks((), destination), np.arange(len(origin))
         progress, fed = rules.begin(rows, origin, origin[:, None] == np.arange(rules.topology.size))
         if noise is not None and config.sampling:
-            state = self.decoder.start_briefed(self.memory, self.briefing)
+            state = self.decoder.start_in_context(self.memory, self.context)
 
         steps = []
         for step, next_size in enumerate([*sizes[1:], 0]):
@@ -181,7 +183,9 @@ class _Teacher(NamedTuple):
     def _favourites(
         self, features: Tensor, at: np.ndarray, route: np.ndarray, tokens: np.ndarray, allowed: np.ndarray
     ) -> np.ndarray:
-        scores = self.decoder.score_briefed(self.memory, features, self._tensor(at), self.briefing, self._tensor(route))
+        scores = self.decoder.score_in_context(
+            self.memory, features, self._tensor(at), self.context, self._tensor(route)
+        )
         logits = scores.logits.float().cpu().numpy()
         if not _trains_masked(self.config):
             return logits.argmax(axis=1)
@@ -194,4 +198,4 @@ class _Teacher(NamedTuple):
         return near[np.arange(len(near)), chance.argmax(axis=1)]
 
     def _tensor(self, array: np.ndarray) -> Tensor:
-        return torch.as_tensor(array, device=self.briefing.origin.device)
+        return torch.as_tensor(array, device=self.context.origin.device)

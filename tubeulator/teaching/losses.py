@@ -14,7 +14,7 @@ def route_losses(forced: Forced, routes: int, config: TrainConfig) -> Tensor:
     """Cross-entropy, summed along each route."""
     log_probs = forced.log_probs
     if config.soft_targets:
-        losses = -(log_probs.gather(1, forced.rivals) * forced.rival_weights).sum(dim=1)
+        losses = -(log_probs.gather(1, forced.alternatives) * forced.alternative_weights).sum(dim=1)
     else:
         losses = -log_probs.gather(1, torch.as_tensor(forced.token[:, None], device=log_probs.device))[:, 0]
     if forced.near_misses is not None:
@@ -40,4 +40,4 @@ def batch_loss(forced: Forced, batch: Batch, config: TrainConfig) -> Tensor:
 def wrong_choices(forced: Forced) -> np.ndarray:
     """[choices]: where the model's favourite token continues no reference route."""
     favourite = forced.log_probs.argmax(dim=1, keepdim=True)
-    return ~((forced.rivals == favourite) & (forced.rival_weights > 0)).any(dim=1).cpu().numpy()
+    return ~((forced.alternatives == favourite) & (forced.alternative_weights > 0)).any(dim=1).cpu().numpy()

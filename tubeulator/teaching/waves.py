@@ -1,4 +1,4 @@
-"""The navigator's loss: its wave and Bellman–Ford's, spread in step over a batch of small cities."""
+"""The navigator's loss: its messages against true minutes to go, spread in step over a batch of small cities."""
 
 import math
 from collections.abc import Sequence
@@ -8,14 +8,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tubeulator.models.navigator import UNIT, Messenger, Moves
+from tubeulator.models.navigator import Messenger
+from tubeulator.models.wave_graph import UNIT, Moves
 from tubeulator.routing.automaton import Automaton
 
 TARGET_MINUTES_PER_NAT = 1.5
 FURTHEST_MINUTES = 400
 
 
-class City(NamedTuple):
+class Metro(NamedTuple):
     automaton: Automaton
     moves: Moves
 
@@ -30,7 +31,7 @@ class Lesson(NamedTuple):
     routes: int  # one from every other station
 
     @classmethod
-    def of(cls, cities: Sequence[City], random: np.random.Generator) -> "Lesson":
+    def of(cls, cities: Sequence[Metro], random: np.random.Generator) -> "Lesson":
         parts, first = [], 0
         for automaton, moves in cities:
             arrived = automaton.station == random.integers(automaton.topology.size)

@@ -1,19 +1,7 @@
-"""Numbers and models in words, the same in the terminal and in the app."""
+"""Numbers in words, the same in the terminal and in the app."""
 
 import re
 
-_MODELS = {
-    "gru": "GRU",
-    "hybrid": "Hybrid",
-    "transformer": "Transformer",
-    "change": "Change model",
-    "line": "Line model",
-    "navigator": "Navigator",
-    "gru-unmasked": "GRU trained with no mask",
-    "gru-published": "GRU, published recipe",
-    "hybrid-published": "Hybrid, published recipe",
-    "exact": "Exact router",
-}
 _HEADINGS = {
     "pairs": "Journeys",
     "beam": "Beam width",
@@ -42,12 +30,6 @@ def split_snapshot(name: str) -> tuple[str, int | None]:
     """ "hybrid@5000" is the hybrid after 5,000 routes."""
     match = re.fullmatch(r"(.+)@([0-9]{1,12})", name)
     return (match[1], int(match[2])) if match else (name, None)
-
-
-def model_label(name: str) -> str:
-    model, routes = split_snapshot(name)
-    age = "" if routes is None else f" after {routes:,} routes" if routes else ", untrained"
-    return _MODELS.get(model, model) + age
 
 
 def counted(count: int, noun: str) -> str:

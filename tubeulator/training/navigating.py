@@ -13,14 +13,15 @@ from torch import Tensor
 
 from tubeulator.evaluation.measure import free_running
 from tubeulator.evaluation.split import Splits
-from tubeulator.models.navigator import Messenger, Moves
+from tubeulator.models.navigator import Messenger
+from tubeulator.models.wave_graph import Moves
 from tubeulator.routing.automaton import load_automaton
-from tubeulator.search.beam import Settings
+from tubeulator.search.options import SearchOptions
 from tubeulator.store.loading import policy_of
 from tubeulator.store.manifest import Epoch, Point
 from tubeulator.store.settings import TrainConfig
 from tubeulator.teaching.metros import invented_metro
-from tubeulator.teaching.waves import City, Lesson, wave_loss
+from tubeulator.teaching.waves import Lesson, Metro, wave_loss
 from tubeulator.training.optimisers import rate_factor
 from tubeulator.training.trainer import DivergedError, curve_steps
 
@@ -40,7 +41,7 @@ class NavigatorTrainer:
         torch.manual_seed(config.seed)
         self.model = Messenger(config.width)
         automata = [load_automaton(invented_metro(random)) for _ in range(CITIES + HELD_OUT)]
-        cities = [City(automaton, Moves.of(automaton)) for automaton in automata]
+        cities = [Metro(automaton, Moves.of(automaton)) for automaton in automata]
         self.cities, self.held_out = cities[:CITIES], cities[CITIES:]
         self.lesson = Lesson.of(self.held_out, random)
         self.pairs = [Splits(city.automaton).validation.take(slice(25)) for city in self.held_out]
@@ -104,7 +105,7 @@ class NavigatorTrainer:
         """On invented metros that it does not train on."""
         loss, right = wave_loss(self.model, self.lesson, LAST_ROUNDS)
         policies = (policy_of(self.weights(), self.config, city.automaton) for city in self.held_out)
-        table = pd.concat(map(free_running, policies, self.pairs, repeat(Settings(self.config.default_beam))))
+        table = pd.concat(map(free_running, policies, self.pairs, repeat(SearchOptions(self.config.default_beam))))
         shares = {name: float(table[name].mean()) for name in ("greedy", "top1", "top1_within_1min", "any_in_beam")}
         gap = shares["any_in_beam"] - shares["greedy"]
         return shares | {"validation_loss": loss.item(), "token_accuracy": right, "beam_gap": gap}

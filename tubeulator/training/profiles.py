@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 from rapidfuzz import process
 
 from tubeulator.errors import ConfigError
 from tubeulator.files.storage import first_problem
-from tubeulator.models.config import LEG_DECODERS, MODELS, NAVIGATOR, RECURRENT_DECODERS
+from tubeulator.models.plugins import decoder_spec, decoder_specs
+from tubeulator.models.registry import DecoderSpec, Setting
 from tubeulator.store.settings import TrainConfig
 
 _PUBLISHED: dict[str, Any] = {
@@ -50,7 +51,7 @@ PROFILES: dict[str, dict[str, Any]] = {
     "published-full": _PUBLISHED
     | {"width": 512, "encoder_layers": 6, "encoder_heads": 8, "epochs": 200, "batch": 256, "learning_rate": 2.8e-4},
 }
-# What the GRU and the hybrid need, in our two profiles, to learn disruptions too.
+# What a decoder that reads disruptions needs, in our two profiles, to learn them too.
 _DISRUPTED: dict[str, dict[str, Any]] = {
     "quick": {"disrupted_share": 0.25, "epoch_routes": 8_000},
     "standard": {
@@ -66,52 +67,57 @@ _DISRUPTED: dict[str, dict[str, Any]] = {
         "snapshots": (0, 2_000, 4_000, 12_000, 40_000, 200_000),
     },
 }
-# Whatever the profile: it takes under a minute.
-_NAVIGATOR: dict[str, Any] = {
-    "width": 16,
-    "epochs": 14,
-    "epoch_routes": 40_000,
-    "batch": 8,
-    "optimiser": "adamw",
-    "weight_decay": 0.0,
-    "curve_points": 2,
-    "looks_ahead": True,
-}
+# A file of routes replaces the exact router as the teacher, so nothing that asks the exact router is on.
+_FROM_ROUTES: dict[str, Any] = {"near_miss_weight": 0.0, "short_repeats": 1}
 
 
-def _departures(decoder: str, profile: str) -> dict[str, Any]:
-    """Where a decoder departs from its profile."""
-    settings: dict[str, Any] = {"near_miss_weight": 0.0} if decoder in LEG_DECODERS else {"looks_ahead": True}
-    if decoder in ("hybrid", "transformer") and profile in _DISRUPTED:
-        settings["attention_norm"] = True
-    if decoder in RECURRENT_DECODERS and profile in _DISRUPTED:
-        settings |= {"reads_disruptions": True, "arrival_bonus": True} | _DISRUPTED[profile]
-    if (decoder, profile) == ("hybrid", "standard"):
-        settings |= {"epochs": 30, "epoch_routes": 76_800}  # its steps are slower
-    if decoder not in RECURRENT_DECODERS:
-        settings["sampling"] = 0.0  # the posts sample with their GRUs only
-        if profile == "standard":
-            settings["epoch_routes"] = 30_000
-    return settings
+def _recipe(spec: DecoderSpec, profile: str, from_routes: bool) -> dict[str, Any]:
+    """The profile, then what follows from the decoder's abilities, then its own defaults."""
+    able = spec.abilities
+    recipe = dict(PROFILES[profile]) if able.learns_from == "routes" else {}
+    recipe |= {"near_miss_weight": 0.0} if able.decodes_legs else {"looks_ahead": True}
+    if profile in _DISRUPTED:
+        recipe |= {"arrival_bonus": able.arrival_bonus}
+        if able.reads_disruptions and not from_routes:
+            recipe |= {"reads_disruptions": True} | _DISRUPTED[profile]
+    return recipe | spec.defaults_for(profile) | (_FROM_ROUTES if from_routes else {})
 
 
-def make_config(decoder: str, profile: str, overrides: Mapping[str, Any] | None = None) -> TrainConfig:
-    if decoder not in MODELS:
-        raise ConfigError(f"There is no model called {decoder!r} to train. Choose one of {', '.join(MODELS)}.")
+def make_config(
+    decoder: str, profile: str, overrides: Mapping[str, Any] | None = None, from_routes: bool = False
+) -> TrainConfig:
+    if not (spec := decoder_spec(decoder)) or spec.abilities.learns_from == "counts":
+        choices = ", ".join(name for name, each in decoder_specs().items() if each.abilities.learns_from != "counts")
+        raise ConfigError(
+            f"There is no model called {decoder!r} to train. Choose one of {choices}, or load your own with --plugin."
+        )
     if profile not in PROFILES:
         raise ConfigError(f"There is no profile called {profile!r}. Choose one of {', '.join(PROFILES)}.")
-    for key in overrides or ():
-        if key not in TrainConfig.model_fields:
-            nearest = process.extract(key, list(TrainConfig.model_fields), limit=3)
+    overrides, known = dict(overrides or {}), [*TrainConfig.model_fields, *spec.settings]
+    if clashing := set(spec.settings) & set(TrainConfig.model_fields):
+        raise ConfigError(f"{decoder} declares {min(clashing)!r}, which every model has. Give it under `defaults`.")
+    for key in [*spec.defaults_for(profile), *overrides]:
+        if key not in known:
+            nearest = process.extract(key, known, limit=3)
             raise ConfigError(f"There is no setting called {key!r}. Nearest: {', '.join(n[0] for n in nearest)}.")
-    recipe = _NAVIGATOR if decoder == NAVIGATOR else PROFILES[profile] | _departures(decoder, profile)
-    settings = {"decoder": decoder, **recipe, **(overrides or {})}
+    settings = {"decoder": decoder, **_recipe(spec, profile, from_routes), **overrides}
     if str(settings.get("reads_disruptions")).lower() in ("false", "0", "no", "off"):
-        settings["disrupted_share"] = (overrides or {}).get("disrupted_share", 0)
+        settings["disrupted_share"] = overrides.get("disrupted_share", 0)
+    if settings.get("curve_points") in (0, "0") and "snapshots" not in overrides:
+        settings["snapshots"] = ()
     try:
-        return TrainConfig(**settings)
+        own = {**spec.settings, **dict(settings.get("own_settings", ()))}
+        own |= {key: _as_type_of(own[key], key, settings.pop(key)) for key in spec.settings if key in settings}
+        return TrainConfig.model_validate(settings | {"own_settings": tuple(own.items())})
     except ValidationError as error:
         raise ConfigError(f"Invalid setting. {first_problem(error)}.") from error
+
+
+def _as_type_of(default: Setting, key: str, value: Any) -> Setting:
+    try:
+        return TypeAdapter[Setting](type(default)).validate_python(value)
+    except ValidationError as error:
+        raise ConfigError(f"Invalid setting. {key}: {error.errors()[0]['msg']}.") from error
 
 
 def parse_settings(assignments: Iterable[str]) -> dict[str, str | None]:

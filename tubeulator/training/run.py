@@ -19,6 +19,7 @@ from tubeulator.network.files import network_text, released_network
 from tubeulator.network.topology import Topology
 from tubeulator.routing.automaton import Automaton
 from tubeulator.store import catalogue
+from tubeulator.store.loading import read_tensors
 from tubeulator.store.manifest import (
     ANY_NETWORK,
     LOCK,
@@ -29,7 +30,6 @@ from tubeulator.store.manifest import (
     Point,
     commit,
     is_working_file,
-    read_content,
     read_manifest,
 )
 from tubeulator.store.networks import require_network
@@ -65,13 +65,13 @@ def train(
         manifest = manifest or _begin(folder, trainer, profile, automaton.topology)
         catalogue.register(folder, automaton.topology)
         if manifest.history:
-            trainer.restore(safetensors.torch.load(read_content(folder, manifest, "resume")))
+            trainer.restore(read_tensors(folder, manifest, "resume"))
         while len(manifest.history) < config.epochs:
             manifest = _run_epoch(folder, trainer, manifest, report)
 
         report(1, "Evaluating on the test split")
         manifest = evaluate_snapshots(folder, manifest, automaton, test)
-        trainer.load_weights(safetensors.torch.load(read_content(folder, manifest, "weights")))
+        trainer.load_weights(read_tensors(folder, manifest, "weights"))
         measured = measure(trainer.model.policy(), config, test, config.stress_pairs)
         return commit_evaluation(folder, manifest, measured, automaton.topology)
 
@@ -85,7 +85,7 @@ def _train_navigator(
     manifest = manifest or commit(folder, _blank_manifest(trainer, profile, ANY_NETWORK), {})
     catalogue.register(folder, topology)
     if manifest.history:
-        trainer.restore(safetensors.torch.load(read_content(folder, manifest, "resume")))
+        trainer.restore(read_tensors(folder, manifest, "resume"))
     while len(manifest.history) < config.epochs:
         manifest = _run_epoch(folder, trainer, manifest, report)
     return commit(folder, manifest, {"resume": None})

@@ -17,8 +17,8 @@ from tubeulator.store.manifest import Epoch, Point
 from tubeulator.store.settings import TrainConfig
 from tubeulator.teaching.examples import Batch, Examples
 from tubeulator.teaching.forcing import teacher_force
+from tubeulator.teaching.hard_examples import HardExampleSampler
 from tubeulator.teaching.losses import batch_loss
-from tubeulator.teaching.revision import Revision
 from tubeulator.training.optimisers import build_optimisers, rate_factor
 from tubeulator.training.validation import Validation
 
@@ -66,7 +66,7 @@ class Trainer:
             raise ConfigError(
                 f"The {config.decoder} model cannot express any route on this network, so it has nothing to learn."
             )
-        self.revision = Revision(len(pairs.pairs)) if config.revision else None
+        self.hard_examples = HardExampleSampler(len(pairs.pairs)) if config.revision else None
         self.validation = Validation(splits, self.model.rules, config)
         self.steps_per_epoch = math.ceil(self.examples.routes_per_epoch / config.batch)
         self.routes_per_epoch = self.examples.routes_per_epoch
@@ -101,7 +101,7 @@ class Trainer:
         self.model.train()
         if epoch == 1 and self.curve_steps:
             on_point(Point(routes=0, **validated(slice(0))))
-        batches = self.examples.epoch(random, self.revision.draw if self.revision else None)
+        batches = self.examples.epoch(random, self.hard_examples.draw if self.hard_examples else None)
         for step, batch in enumerate(batches, (epoch - 1) * self.steps_per_epoch):
             rates.append(config.learning_rate * rate_factor(step, config.epochs * self.steps_per_epoch, config.warmup))
             losses.append(self.take_step(batch, rates[-1], random))
@@ -122,8 +122,8 @@ class Trainer:
         with torch.autocast(self.device, torch.float16, enabled=self.device == "cuda", cache_enabled=False):
             forced = teacher_force(model.decoder, model.rules, model.memory(), batch, self.config, random)
         loss = batch_loss(forced, batch, self.config)
-        if self.revision:
-            self.revision.mark(forced, batch.example, self.config.near_miss_weight)
+        if self.hard_examples:
+            self.hard_examples.mark(forced, batch.example, self.config.near_miss_weight)
         model.zero_grad()
         self.scaler.scale(loss).backward()
         for optimiser in self.optimisers:
@@ -151,8 +151,8 @@ class Trainer:
                 tensors |= {f"optimiser/{number}/{index}/{name}": value.cpu() for name, value in state.items()}
         for name, value in self.scaler.state_dict().items():
             tensors[f"scaler/{name}"] = torch.tensor(value)
-        if self.revision:
-            tensors["revision/errors"] = torch.tensor(self.revision.errors)
+        if self.hard_examples:
+            tensors["revision/errors"] = torch.tensor(self.hard_examples.errors)
         return tensors
 
     def restore(self, tensors: dict[str, Tensor]) -> None:
@@ -164,8 +164,8 @@ class Trainer:
                     states[int(number)]["state"].setdefault(int(index), {})[name] = value
                 case ["scaler", name]:
                     scaler[name] = value.item()
-                case ["revision", "errors"] if self.revision:
-                    self.revision.errors[:] = value.numpy()
+                case ["revision", "errors"] if self.hard_examples:
+                    self.hard_examples.errors[:] = value.numpy()
         for optimiser, state in zip(self.optimisers, states):
             optimiser.load_state_dict(state)
         if scaler:

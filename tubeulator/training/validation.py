@@ -10,7 +10,7 @@ from tubeulator.evaluation.split import Splits
 from tubeulator.evaluation.stress import greedy_share, stress_cases
 from tubeulator.models.build import Policy
 from tubeulator.models.rules.base import Rules
-from tubeulator.search.beam import Settings
+from tubeulator.search.options import SearchOptions
 from tubeulator.store.settings import TrainConfig
 from tubeulator.teaching.examples import Examples
 from tubeulator.teaching.forcing import teacher_force
@@ -28,7 +28,7 @@ class Validation:
     def figures(self, policy: Policy) -> dict[str, Any]:
         loss, token_accuracy = self._teacher_forced_figures(policy)
         sample = self.pairs.take(slice(self.config.validation_beam_pairs))
-        beam = free_running(policy, sample, Settings(self.config.default_beam))
+        beam = free_running(policy, sample, SearchOptions(self.config.default_beam))
         return {
             "validation_loss": loss,
             "token_accuracy": token_accuracy,
@@ -44,7 +44,7 @@ class Validation:
         loss = wrong = steps = 0.0
         for start in range(0, len(examples.usable), self.config.batch):
             batch = examples.draw(examples.usable[start : start + self.config.batch], random)
-            forced = teacher_force(policy.decoder, policy.rules, policy.memory, batch, self.config)
+            forced = teacher_force(policy.stepwise, policy.rules, policy.memory, batch, self.config)
             loss += batch_loss(forced, batch, self.config).item() * forced.steps
             wrong += wrong_choices(forced).sum()
             steps += forced.steps

@@ -10,15 +10,17 @@ import streamlit as st
 from tubeulator.analysis import beams
 from tubeulator.analysis.beams import Outcome
 from tubeulator.library.explanation import Explanation
-from tubeulator.library.router import MAX_BEAM, Beam, Router
+from tubeulator.library.router import Beam, Router
+from tubeulator.models.labels import model_label
 from tubeulator.plots.maps.backdrop import legend_html
 from tubeulator.plots.maps.beams import add_wave, draw_beam
 from tubeulator.plots.palette import model_colour
 from tubeulator.results.route import Route
 from tubeulator.results.words import BLIND, RETRIED, UNTRAINED_JUMPS, legs_html, slowness_words
 from tubeulator.routing.journey import Journey
+from tubeulator.search.options import MAX_BEAM
 from tubeulator.text.markup import TICKS, csv_bytes, html_text, markdown_text
-from tubeulator.text.wording import model_label, percent
+from tubeulator.text.wording import percent
 from tubeulator.ui import map_clicks, url
 from tubeulator.ui.journey_controls import Request
 from tubeulator.ui.page import PAGES, Page, download, quick_table
@@ -196,7 +198,7 @@ def show_notes(router: Router, beam: Beam, disrupted: bool = False) -> None:
     config, unmasked = router.manifest and router.manifest.config, beam.rules is not None and not beam.rules.masked
     notes = [
         "This model chooses only lines and directions. Each route is drawn as the fastest journey that uses those "
-        "lines in that order." * bool(config and config.decoder == "line"),
+        "lines in that order." * bool(config and not config.abilities.names_stations),
         BLIND * (disrupted and not router.reads_disruptions),
         UNTRAINED_JUMPS * bool(unmasked and config and config.mask in ("teacher", "own")),
         RETRIED * beam.retried,

@@ -9,7 +9,7 @@ import pandas as pd
 import streamlit as st
 
 from tubeulator.analysis.stress import disruption_costs, model_losses
-from tubeulator.errors import CheckpointError, NetworkError
+from tubeulator.errors import CheckpointError, MissingDecoderError, NetworkError
 from tubeulator.library.explanation import Explanation
 from tubeulator.library.router import Beam, Router
 from tubeulator.network.files import BUNDLED, load_network, network_path, user_networks
@@ -32,7 +32,7 @@ LONDON_JOURNEYS = {
 
 
 @dataclass(frozen=True)
-class City:
+class LoadedNetwork:
     """A loaded network."""
 
     stamp: tuple[str, int]  # its file, and when that last changed
@@ -66,11 +66,11 @@ def network_title(path: Path) -> str:
         return path.stem
 
 
-def city(path: Path) -> City:
+def city(path: Path) -> LoadedNetwork:
     return _city(_stamp(path))
 
 
-def router(place: City, name: str, models: dict[str, Entry]) -> Router:
+def router(place: LoadedNetwork, name: str, models: dict[str, Entry]) -> Router:
     if name == EXACT:
         return place.exact
     entry = catalogue.named_entry(models, name)
@@ -82,6 +82,8 @@ def router(place: City, name: str, models: dict[str, Entry]) -> Router:
             raise CheckpointError(entry.problem)
         weights = entry.manifest.files.get("weights", "")
         return _router(place.stamp, entry.name, str(entry.folder), weights, place.exact.automaton, entry.manifest)
+    except MissingDecoderError:
+        raise
     except CheckpointError as error:
         command = catalogue.train_command(name, place.topology)
         raise CheckpointError(f"{error} To make one, run: {command}") from error
@@ -157,9 +159,9 @@ def _describe(stamp: tuple[str, int]) -> tuple[str, str]:
 
 
 @st.cache_resource(max_entries=6, show_spinner="Loading the network…")
-def _city(stamp: tuple[str, int]) -> City:
+def _city(stamp: tuple[str, int]) -> LoadedNetwork:
     exact = Router(Automaton(Topology(load_network(stamp[0]))))
-    return City(stamp, exact, _opening_journey(exact))
+    return LoadedNetwork(stamp, exact, _opening_journey(exact))
 
 
 @st.cache_resource(max_entries=24, show_spinner="Loading the model…")

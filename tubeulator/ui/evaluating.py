@@ -4,9 +4,9 @@ from pathlib import Path
 
 import streamlit as st
 
+from tubeulator.models.labels import model_label
 from tubeulator.store.evaluations import evaluation_folder
 from tubeulator.text.markup import markdown_text
-from tubeulator.text.wording import model_label
 from tubeulator.ui import uploads
 from tubeulator.ui.page import Page, explained
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import streamlit as st
 
 from tubeulator.errors import JourneyError, TubeulatorError
-from tubeulator.library.router import MAX_BEAM
 from tubeulator.routing.disruptions import Disruptions, Kind
 from tubeulator.routing.exact import settle_doubling_back
 from tubeulator.routing.journey import MAX_WAYPOINTS, Journey
+from tubeulator.search.options import MAX_BEAM
 from tubeulator.text.markup import markdown_text
 from tubeulator.ui import cache, links, url
 from tubeulator.ui.disruption_controls import disruption_chips, disruption_panel, station_names

@@ -17,6 +17,7 @@ from streamlit.errors import StreamlitAPIException
 from tubeulator.errors import TubeulatorError
 from tubeulator.library.router import Router
 from tubeulator.models.config import NAVIGATOR
+from tubeulator.models.labels import model_label
 from tubeulator.network.files import BUNDLED
 from tubeulator.network.topology import Topology
 from tubeulator.plots.maps.canvas import Canvas
@@ -24,7 +25,7 @@ from tubeulator.plots.palette import Screen
 from tubeulator.store.catalogue import EXACT, Entry, checkpoints_for, named_entry, snapshots_of, train_command
 from tubeulator.store.networks import timetable_notice
 from tubeulator.text.markup import csv_bytes, markdown_text
-from tubeulator.text.wording import heading, model_label
+from tubeulator.text.wording import heading
 from tubeulator.ui import cache, links, uploads, url
 
 PAGES = {
@@ -45,7 +46,7 @@ _HERE = Path(__file__).parent
 class Page:
     network: str  # its name in the URL
     network_file: Path
-    city: cache.City
+    city: cache.LoadedNetwork
     models: dict[str, Entry]
     screen: Screen
     tiles: bool = False

@@ -11,6 +11,7 @@ from tubeulator.analysis.fates import MEANINGS
 from tubeulator.analysis.steps import Reading, head_probabilities, option_rows, ways_on
 from tubeulator.library.explanation import TREE_PRUNED, Explanation
 from tubeulator.library.router import Beam
+from tubeulator.models.labels import model_label
 from tubeulator.plots.charts import steps as step_charts
 from tubeulator.plots.maps import routes as route_maps
 from tubeulator.plots.maps import steps as step_maps
@@ -21,7 +22,7 @@ from tubeulator.results.words import legs_html, route_summary
 from tubeulator.routing.disruptions import disruption_words
 from tubeulator.routing.journey import Journey
 from tubeulator.text.markup import TICKS, csv_bytes, html_text, markdown_text
-from tubeulator.text.wording import model_label, percent
+from tubeulator.text.wording import percent
 from tubeulator.ui import url
 from tubeulator.ui.beam_panel import DEFAULT_LANES, map_key, show_notes
 from tubeulator.ui.journey_controls import inline_label

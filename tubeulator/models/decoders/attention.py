@@ -50,9 +50,9 @@ class DisruptionAttention(nn.Module):
         self.key_value = nn.Linear(width, 2 * width)
         self.output = nn.Linear(width, width, bias=False)
 
-    def project(self, notices: Tensor) -> Tensor:
+    def project(self, disruptions: Tensor) -> Tensor:
         """Keys and values, [journeys, slots, 2, heads, head width]."""
-        keys, values = self.key_value(notices).unflatten(2, (2, self.heads, -1)).unbind(2)
+        keys, values = self.key_value(disruptions).unflatten(2, (2, self.heads, -1)).unbind(2)
         return torch.stack([NORMED_KEY_LENGTH * nn.functional.rms_norm(keys, keys.shape[-1:]), values], dim=2)
 
     def forward(self, features: Tensor, projected: Tensor, present: Tensor, journey: Tensor) -> tuple[Tensor, Tensor]:

@@ -1,20 +1,26 @@
-"""What every decoder offers to the search and to the trainer."""
+"""A decoder that reads a route a token at a time, which is what the trainer can teach."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from tubeulator.models.rules.base import Progress
+from tubeulator.models.scoring import Memory, Scorer, Scores, Searchable
 from tubeulator.routing.disruptions import Disruptions
+from tubeulator.routing.journey import Journey
 
-Memory = dict[str, Tensor]  # all that depends on the stations alone, computed once
+__all__ = ["Context", "Decoder", "DecoderState", "Memory", "Packed", "Scores"]
 
 
 class DecoderState:
-    """Tensors with one row per hypothesis. Never changed in place, so beams can share a parent."""
+    """What a decoder carries from step to step: `DecoderState(a, b)`, read back as `a, b = state.parts`.
+
+    Each part is a tensor with one row per hypothesis. Never change one in place: hypotheses share their parents'.
+    """
 
     __slots__ = ("parts",)
 
@@ -27,24 +33,17 @@ class DecoderState:
         return DecoderState(*[part.index_select(0, rows) for part in self.parts])
 
 
-class Scores(NamedTuple):
-    logits: Tensor  # [rows, tokens], before any mask
-    attention: Tensor | None = None  # [rows, heads, stations]
-    disruption_attention: Tensor | None = None  # [rows, heads, disruptions]; the rest goes to "none of them"
-    states: Tensor | None = None  # [rows, width], where `advance` does not give them
-
-
-class Briefing(NamedTuple):
-    """What a decoder knows of each journey before it sets off."""
+class Context(NamedTuple):
+    """What a decoder knows of each journey before it sets off. `Decoder.encode_journeys` makes it."""
 
     origin: Tensor  # [journeys]
     destination: Tensor  # [journeys]
-    notices: Tensor | None = None  # [journeys, slots, any width]: a vector per disruption. None if it knows of none
+    disruptions: Tensor | None = None  # [journeys, slots, any width]: a vector per disruption. None if it knows of none
     present: Tensor | None = None  # [journeys, slots]
     bonuses: Tensor | None = None  # [1, stations], for a lone journey: the arrival bonus on offer at each
 
-    def take(self, rows: Tensor) -> "Briefing":
-        return Briefing._make(None if part is None else part.index_select(0, rows) for part in self)
+    def take(self, rows: Tensor) -> "Context":
+        return Context._make(None if part is None else part.index_select(0, rows) for part in self)
 
 
 class Packed(NamedTuple):
@@ -55,7 +54,7 @@ class Packed(NamedTuple):
     sizes: list[int]  # how many routes are still going at each step
     fed: Tensor  # [sum(sizes)]: the token fed in
     at: Tensor  # [sum(sizes)]: the teacher's position
-    briefing: Briefing | None = None  # None: only the two ends
+    context: Context | None = None  # None: only the two ends
 
     def routes_and_steps(self) -> tuple[Tensor, Tensor]:
         """The route and the step of each packed position."""
@@ -64,49 +63,82 @@ class Packed(NamedTuple):
         return routes, steps
 
 
-class Decoder(nn.Module, ABC):
-    """A step is `advance` then `score`. They are separate because most steps offer no choice to score.
+class Decoder(Searchable):
+    """The base of a new decoder. Write `project_stations`, `start`, `advance` and `score`, and register it.
 
-    A decoder keeps nothing between calls: one instance serves many threads.
+    A step is `advance` then `score`. They are separate because most steps offer no choice to score. Stations are
+    indices, and `memory` is what `project_stations` returned.
     """
 
-    reads_frontiers = False  # True: it is asked `score_frontiers`, and its rules follow each hypothesis's trains
-
     @abstractmethod
-    def project_stations(self, stations: Tensor) -> Memory:
-        """Project the encoder's output, [stations, width]."""
-
-    @abstractmethod
-    def start(self, memory: Memory, origin: Tensor, destination: Tensor) -> DecoderState: ...
+    def start(self, memory: Memory, origin: Tensor, destination: Tensor) -> DecoderState:
+        """The state before the first step. `origin` and `destination` are [rows]."""
 
     @abstractmethod
     def advance(self, memory: Memory, state: DecoderState, token: Tensor, at: Tensor) -> tuple[Tensor, DecoderState]:
-        """Read the last token. Returns features [rows, width] and the new state."""
+        """Read the last `token`, standing `at` a station, both [rows]. Returns features [rows, any] and a new state."""
 
     @abstractmethod
-    def score(self, memory: Memory, features: Tensor, at: Tensor, inspect: bool = False) -> Scores: ...
+    def score(self, memory: Memory, features: Tensor, at: Tensor, inspect: bool = False) -> Scores:
+        """Logits [rows, stations] from some rows of `features`. With `inspect`, add any attention weights."""
 
-    def brief(self, memory: Memory, origin: Tensor, destination: Tensor, told: Sequence[Disruptions]) -> Briefing:
-        """A decoder that reads disruptions overrides this and the two methods below. The others are blind."""
-        return Briefing(origin, destination)
+    def encode_journeys(
+        self, memory: Memory, origin: Tensor, destination: Tensor, told: Sequence[Disruptions]
+    ) -> Context:
+        """To read disruptions, override this and either method below. `told` has each journey's, or is empty."""
+        return Context(origin, destination)
 
-    def start_briefed(self, memory: Memory, briefing: Briefing) -> DecoderState:
-        return self.start(memory, briefing.origin, briefing.destination)
+    def start_in_context(self, memory: Memory, context: Context) -> DecoderState:
+        """`start`, with a row for each journey of `context`."""
+        return self.start(memory, context.origin, context.destination)
 
-    def score_briefed(
-        self, memory: Memory, features: Tensor, at: Tensor, briefing: Briefing, journey: Tensor, inspect: bool = False
+    def score_in_context(
+        self, memory: Memory, features: Tensor, at: Tensor, context: Context, journey: Tensor, inspect: bool = False
     ) -> Scores:
-        """`journey` is each row's place in the briefing."""
+        """`score`, where `journey` is each row's place in `context`."""
         return self.score(memory, features, at, inspect)
 
-    def score_frontiers(self, memory: Memory, briefing: Briefing, progress: Progress) -> Scores:
-        raise NotImplementedError
+    def scorer(self, memory: Memory, journeys: Sequence[Journey], device: torch.device) -> Scorer:
+        return _DecoderScorer(self, memory, journeys, device)
 
     def advance_along(self, memory: Memory, batch: Packed) -> Tensor:
         """Features at every position of known routes. Decoders override this where they can go faster."""
-        state = self.start_briefed(memory, batch.briefing or Briefing(batch.origin, batch.destination))
+        state = self.start_in_context(memory, batch.context or Context(batch.origin, batch.destination))
         features = []
         for token, at in zip(batch.fed.split(batch.sizes), batch.at.split(batch.sizes)):
             step_features, state = self.advance(memory, state[: len(token)], token, at)
             features.append(step_features)
         return torch.cat(features)
+
+
+class _DecoderScorer(Scorer):
+    """A decoder learned only journeys with two ends, so it starts afresh at each waypoint."""
+
+    def __init__(self, decoder: Decoder, memory: Memory, journeys: Sequence[Journey], device: torch.device) -> None:
+        self.decoder, self.memory, self.journeys, self.device = decoder, memory, journeys, device
+        self._on_cpu = device.type == "cpu"
+
+    def start(self, stage: int, progress: Progress) -> None:
+        ends = np.array([(journey.origin, *journey.targets)[stage : stage + 2] for journey in self.journeys]).T.copy()
+        told = [journey.disruptions for journey in self.journeys]
+        self.context = self.decoder.encode_journeys(self.memory, self._tensor(ends[0]), self._tensor(ends[1]), told)
+        self.state = self.decoder.start_in_context(self.memory, self.context.take(self._tensor(progress.stage)))
+
+    def advance(self, token: np.ndarray, progress: Progress) -> None:
+        inputs = self._tensor(token), self._tensor(progress.at)
+        self.features, self.state = self.decoder.advance(self.memory, self.state, *inputs)
+
+    def score(self, progress: Progress, rows: np.ndarray, inspect: bool) -> Scores:
+        features = self.features
+        if len(rows) < len(progress.at):
+            features = features.index_select(0, self._tensor(rows))
+        at, journey = self._tensor(progress.at[rows]), self._tensor(progress.stage[rows])
+        scores = self.decoder.score_in_context(self.memory, features, at, self.context, journey, inspect)
+        return scores._replace(states=features) if inspect and scores.states is None else scores
+
+    def keep(self, parent: np.ndarray) -> None:
+        self.state = self.state[self._tensor(parent)]
+
+    def _tensor(self, array: np.ndarray) -> Tensor:
+        tensor = torch.from_numpy(array)
+        return tensor if self._on_cpu else tensor.to(self.device)

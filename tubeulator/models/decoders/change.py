@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from tubeulator.models.config import ModelConfig
 from tubeulator.models.decoders.base import DecoderState, Memory, Scores
 from tubeulator.models.decoders.legs import LegDecoder
+from tubeulator.models.decoders.parts import WIPED
 from tubeulator.models.masks import masked_log_probs
 from tubeulator.models.rules.change import ChangeRules
 
@@ -41,7 +42,7 @@ class ChangeDecoder(LegDecoder):
     def advance(self, memory: Memory, state: DecoderState, token: Tensor, at: Tensor) -> tuple[Tensor, DecoderState]:
         hidden, goal, boarded = state.parts
         here = memory["stations"].index_select(0, at)
-        features, hidden = self.recur(hidden, self.slot_heading[boarded, token], here, goal)
+        features, hidden = self.recur(hidden, self.slot_heading[boarded, token], here, goal, WIPED in memory)
         return features, DecoderState(hidden, goal, at)
 
     def score(self, memory: Memory, features: Tensor, at: Tensor, inspect: bool = False) -> Scores:

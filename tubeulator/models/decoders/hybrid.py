@@ -7,8 +7,9 @@ from torch import Tensor, nn
 
 from tubeulator.models.config import ModelConfig
 from tubeulator.models.decoders.attention import DisruptionAttention, StationAttention
-from tubeulator.models.decoders.base import Briefing, Memory, Scores
-from tubeulator.models.decoders.notices import Reconsider
+from tubeulator.models.decoders.base import Context, Memory, Scores
+from tubeulator.models.decoders.disruptions import Fusion
+from tubeulator.models.decoders.parts import attention_parts
 from tubeulator.models.decoders.recurrent import RecurrentDecoder
 from tubeulator.network.topology import Topology
 from tubeulator.routing.disruptions import Disruptions
@@ -23,9 +24,9 @@ class HybridDecoder(RecurrentDecoder):
         )
         self.norms = nn.ModuleList(nn.LayerNorm(config.width) for _ in layers)
         self.head = nn.Linear(config.width, stations)
-        if self.notices:
-            self.heed = DisruptionAttention(config.width, config.attention_heads)
-            self.reconsider = Reconsider(config.width)
+        if self.disruption_embedding:
+            self.disruption_attention = DisruptionAttention(config.width, config.attention_heads)
+            self.fusion = Fusion(config.width)
 
     def project_stations(self, stations: Tensor) -> Memory:
         memory = super().project_stations(stations)
@@ -33,19 +34,28 @@ class HybridDecoder(RecurrentDecoder):
             memory[f"attended{i}"] = cast(StationAttention, attention).project_stations(stations)
         return memory
 
-    def brief(self, memory: Memory, origin: Tensor, destination: Tensor, told: Sequence[Disruptions]) -> Briefing:
-        briefing = super().brief(memory, origin, destination, told)
-        return briefing if briefing.notices is None else briefing._replace(notices=self.heed.project(briefing.notices))
+    def parts(self) -> list[str]:
+        return [*attention_parts(cast(StationAttention, self.attentions[0]).heads), *super().parts()]
 
-    def score_briefed(
-        self, memory: Memory, features: Tensor, at: Tensor, briefing: Briefing, journey: Tensor, inspect: bool = False
+    def encode_journeys(
+        self, memory: Memory, origin: Tensor, destination: Tensor, told: Sequence[Disruptions]
+    ) -> Context:
+        context = super().encode_journeys(memory, origin, destination, told)
+        return (
+            context
+            if context.disruptions is None
+            else context._replace(disruptions=self.disruption_attention.project(context.disruptions))
+        )
+
+    def score_in_context(
+        self, memory: Memory, features: Tensor, at: Tensor, context: Context, journey: Tensor, inspect: bool = False
     ) -> Scores:
         """It attends to the disruptions first, and to the stations with what it read there."""
-        if briefing.notices is None or briefing.present is None:
-            return super().score_briefed(memory, features, at, briefing, journey, inspect)
-        read, weights = self.heed(features, briefing.notices, briefing.present, journey)
-        features = self.reconsider(features, read, briefing.present[journey, 0]) + read
-        scores = super().score_briefed(memory, features, at, briefing, journey, inspect)
+        if context.disruptions is None or context.present is None:
+            return super().score_in_context(memory, features, at, context, journey, inspect)
+        read, weights = self.disruption_attention(features, context.disruptions, context.present, journey)
+        features = self.fusion(features, read, context.present[journey, 0]) + read
+        scores = super().score_in_context(memory, features, at, context, journey, inspect)
         return scores._replace(disruption_attention=weights if inspect else None)
 
     def score(self, memory: Memory, features: Tensor, at: Tensor, inspect: bool = False) -> Scores:

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from tubeulator.models.config import ModelConfig
 from tubeulator.models.decoders.base import Decoder, Memory
+from tubeulator.models.decoders.parts import MEMORY, without_part
 
 
 class LegDecoder(Decoder):
@@ -23,9 +24,17 @@ class LegDecoder(Decoder):
     def project_stations(self, stations: Tensor) -> Memory:
         return {"stations": stations}
 
-    def recur(self, hidden: Tensor, heading: Tensor, here: Tensor, goal: Tensor) -> tuple[Tensor, Tensor]:
+    def parts(self) -> list[str]:
+        return [MEMORY]
+
+    def without(self, memory: Memory, part: str) -> Memory:
+        return without_part(memory, part)
+
+    def recur(
+        self, hidden: Tensor, heading: Tensor, here: Tensor, goal: Tensor, wiped: bool = False
+    ) -> tuple[Tensor, Tensor]:
         """Features for the heads, and the new hidden state."""
         fed = self.mix(torch.cat([self.heading(heading), here, goal, here * goal], dim=1))
-        hidden = self.cell(fed, hidden)
+        hidden = self.cell(fed, torch.zeros_like(hidden) if wiped else hidden)
         features = hidden + fed
         return self.norm(features + self.dropout(self.feed(features))), hidden

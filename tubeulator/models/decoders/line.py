@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from tubeulator.models.config import ModelConfig
 from tubeulator.models.decoders.base import DecoderState, Memory, Scores
 from tubeulator.models.decoders.legs import LegDecoder
+from tubeulator.models.decoders.parts import WIPED
 
 
 class LineDecoder(LegDecoder):
@@ -22,7 +23,7 @@ class LineDecoder(LegDecoder):
 
     def advance(self, memory: Memory, state: DecoderState, token: Tensor, at: Tensor) -> tuple[Tensor, DecoderState]:
         hidden, here, goal = state.parts
-        features, hidden = self.recur(hidden, token, here, goal)
+        features, hidden = self.recur(hidden, token, here, goal, WIPED in memory)
         return features, DecoderState(hidden, here, goal)
 
     def score(self, memory: Memory, features: Tensor, at: Tensor, inspect: bool = False) -> Scores:

@@ -8,8 +8,9 @@ from torch import Tensor, nn
 from torch.nn.functional import embedding
 
 from tubeulator.models.config import ModelConfig
-from tubeulator.models.decoders.base import Briefing, Decoder, DecoderState, Memory, Packed, Scores
-from tubeulator.models.decoders.notices import Notices
+from tubeulator.models.decoders.base import Context, Decoder, DecoderState, Memory, Packed, Scores
+from tubeulator.models.decoders.disruptions import DisruptionEmbedding
+from tubeulator.models.decoders.parts import ARRIVAL_BONUS, MEMORY, WIPED, without_part
 from tubeulator.network.topology import Topology
 from tubeulator.routing.disruptions import Disruptions
 
@@ -30,7 +31,9 @@ class RecurrentDecoder(Decoder):
         self.initial = nn.Linear(2 * width, width)
         self.cell = nn.GRUCell(width, width)
         self.dropout = nn.Dropout(config.dropout)
-        self.notices = Notices(width, topology) if topology and config.reads_disruptions else None
+        self.disruption_embedding = (
+            DisruptionEmbedding(width, topology) if topology and config.reads_disruptions else None
+        )
         self.arrival = None
         if topology and config.arrival_bonus:
             self.arrival = nn.Parameter(torch.zeros(1))
@@ -44,27 +47,41 @@ class RecurrentDecoder(Decoder):
             token = nn.functional.linear(token, self.cell.weight_ih, self.cell.bias_ih)
             goal = nn.functional.linear(goal, self.cell.weight_ih)
         recurrence = {"weight": self.cell.weight_hh.T.contiguous(), "bias": self.cell.bias_hh}
-        touchable = {"touchable": self.notices.project_stations(stations)} if self.notices else {}
+        touchable = (
+            {"touchable": self.disruption_embedding.project_stations(stations)} if self.disruption_embedding else {}
+        )
         bonus = {} if self.arrival is None else {"bonus": self.arrival * ARRIVAL_GAIN}
         return {"stations": stations, "token": token, "goal": goal} | recurrence | touchable | bonus
 
-    def brief(self, memory: Memory, origin: Tensor, destination: Tensor, told: Sequence[Disruptions]) -> Briefing:
-        known = self.notices.brief(memory, origin, destination, told) if self.notices else Briefing(origin, destination)
+    def parts(self) -> list[str]:
+        return [MEMORY, *[ARRIVAL_BONUS] * (self.arrival is not None)]
+
+    def without(self, memory: Memory, part: str) -> Memory:
+        return without_part(memory, part)
+
+    def encode_journeys(
+        self, memory: Memory, origin: Tensor, destination: Tensor, told: Sequence[Disruptions]
+    ) -> Context:
+        known = (
+            self.disruption_embedding.encode_journeys(memory, origin, destination, told)
+            if self.disruption_embedding
+            else Context(origin, destination)
+        )
         if "bonus" in memory and len(destination) == 1:  # a lone query would feel the look-up at every step
             return known._replace(bonuses=(self.neighbours == destination).any(dim=1)[None] * memory["bonus"])
         return known
 
-    def score_briefed(
-        self, memory: Memory, features: Tensor, at: Tensor, briefing: Briefing, journey: Tensor, inspect: bool = False
+    def score_in_context(
+        self, memory: Memory, features: Tensor, at: Tensor, context: Context, journey: Tensor, inspect: bool = False
     ) -> Scores:
         scores = self.score(memory, features, at, inspect)
         if "bonus" not in memory:
             return scores
         # One weight for all stations, so "step onto the destination" carries over to pairs never trained on.
-        if briefing.bonuses is not None:
-            scores.logits.select(1, int(briefing.destination)).add_(briefing.bonuses[0].index_select(0, at))
+        if context.bonuses is not None:
+            scores.logits.select(1, int(context.destination)).add_(context.bonuses[0].index_select(0, at))
         else:
-            goal = briefing.destination.index_select(0, journey)[:, None]
+            goal = context.destination.index_select(0, journey)[:, None]
             beside = (self.neighbours.index_select(0, at) == goal).any(dim=1, keepdim=True)
             scores.logits.scatter_add_(1, goal, (beside * memory["bonus"]).to(scores.logits.dtype))
         return scores
@@ -75,6 +92,8 @@ class RecurrentDecoder(Decoder):
 
     def advance(self, memory: Memory, state: DecoderState, token: Tensor, at: Tensor) -> tuple[Tensor, DecoderState]:
         hidden, goal = state.parts
+        if WIPED in memory:
+            hidden = torch.zeros_like(hidden)
         fed = memory["token"].index_select(0, token) + goal
         if self.feedback_is_input:
             hidden = _gru_step(fed, hidden, memory["weight"], memory["bias"])[0]
@@ -83,9 +102,9 @@ class RecurrentDecoder(Decoder):
         return hidden, DecoderState(hidden, goal)
 
     def advance_along(self, memory: Memory, batch: Packed) -> Tensor:
-        if not self.feedback_is_input or torch.is_autocast_enabled(batch.fed.device.type):
+        if not self.feedback_is_input or WIPED in memory or torch.is_autocast_enabled(batch.fed.device.type):
             return super().advance_along(memory, batch)
-        hidden, goal = self.start_briefed(memory, batch.briefing or Briefing(batch.origin, batch.destination)).parts
+        hidden, goal = self.start_in_context(memory, batch.context or Context(batch.origin, batch.destination)).parts
         fed = memory["token"].index_select(0, batch.fed) + goal.index_select(0, batch.routes_and_steps()[0])
         return _PackedGRU.apply(fed, hidden, memory["weight"], memory["bias"], batch.sizes)
 

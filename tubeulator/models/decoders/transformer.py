@@ -9,6 +9,7 @@ from torch.nn.functional import scaled_dot_product_attention
 from tubeulator.models.config import ModelConfig
 from tubeulator.models.decoders.attention import StationAttention
 from tubeulator.models.decoders.base import Decoder, DecoderState, Memory, Packed, Scores
+from tubeulator.models.decoders.parts import attention_parts, without_part
 
 ROUTES_PER_BLOCK = 64  # self-attention pads each block to its own longest route, not the batch's
 
@@ -59,6 +60,12 @@ class TransformerDecoder(Decoder):
             "goal": self.destination(stations),
             "position": torch.cat([angles.sin(), angles.cos()], 1),
         }
+
+    def parts(self) -> list[str]:
+        return attention_parts(self.layers[0].heads)
+
+    def without(self, memory: Memory, part: str) -> Memory:
+        return without_part(memory, part)
 
     def start(self, memory: Memory, origin: Tensor, destination: Tensor) -> DecoderState:
         goal = memory["goal"].index_select(0, destination)

@@ -97,7 +97,7 @@ class Progress(NamedTuple):
         return Progress(self.stage[rows], self.at[rows], self.seen[rows], frontier)
 
 
-class Spelling(NamedTuple):
+class Detokenised(NamedTuple):
     stations: tuple[int, ...]
     step_starts: Sequence[int]  # for each token, the position in `stations` at which it was chosen
 
@@ -132,7 +132,9 @@ class Rules(ABC):
         """The progress after rows `parent` choose `token`, and which of them have finished the stage."""
 
     @abstractmethod
-    def spell(self, tokens: list[int], masks: StageMasks, stage: int, visited: Sequence[int]) -> Spelling | None:
+    def detokenise(
+        self, tokens: list[int], masks: StageMasks, stage: int, visited: Sequence[int]
+    ) -> Detokenised | None:
         """The stations that a finished stage's tokens stand for, if any."""
 
     @abstractmethod
@@ -161,6 +163,16 @@ class Rules(ABC):
     def path(self, at: int, token: int) -> tuple[int, ...]:
         """The stations that one token covers, where it alone decides them."""
         return ()
+
+    @property
+    def pieces_of_track(self) -> int:
+        return len(self.topology.hops) + 2 * len(self.topology.line_names) + 1
+
+    def track_of(self, at: int, token: int) -> list[int]:
+        """The hops that a token rides. One that names no stations stands for itself, numbered after the hops."""
+        if not (path := self.path(at, token)):
+            return [len(self.topology.hops) + token]
+        return [self.topology.hop_index[hop] for hop in pairwise(path) if hop in self.topology.hop_index]
 
     @property
     def arrivals_are_routes(self) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tubeulator.models.rules.base import PAD, Progress, Reason, Spelling, StageMasks, padded
+from tubeulator.models.rules.base import PAD, Detokenised, Progress, Reason, StageMasks, padded
 from tubeulator.models.rules.legs import LegRules
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.bitsets import pack
@@ -69,14 +69,16 @@ class ChangeRules(LegRules):
         seen = progress.seen[parent] | self._passed[start, token]
         return Progress(stage, at, seen, self._ridden_on(progress, parent, token, masks)), at == masks.target[stage]
 
-    def spell(self, tokens: list[int], masks: StageMasks, stage: int, visited: Sequence[int]) -> Spelling | None:
+    def detokenise(
+        self, tokens: list[int], masks: StageMasks, stage: int, visited: Sequence[int]
+    ) -> Detokenised | None:
         stations, starts = [masks.stages[stage].start], []
         for token in tokens:
             if not (path := self.path(stations[-1], token)):
                 return None
             starts.append(len(stations) - 1)
             stations += path[1:]
-        return Spelling(tuple(stations), starts)
+        return Detokenised(tuple(stations), starts)
 
     def label(self, itinerary: Itinerary) -> list[int]:
         legs = [self.rides.cover(leg.line, leg.stations, self._slot_of) for leg in itinerary.legs]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tubeulator.models.rules.base import Progress, Reason, Spelling, StageMasks
+from tubeulator.models.rules.base import Detokenised, Progress, Reason, StageMasks
 from tubeulator.models.rules.legs import LegRules
 from tubeulator.network.geometry import distance_metres
 from tubeulator.routing.automaton import Automaton
@@ -74,7 +74,9 @@ class LineRules(LegRules):
             reached[rows[:, None], exits] = np.logical_or.reduceat(possible, firsts, axis=1)
         return before._replace(seen=reached), token == self.stop
 
-    def spell(self, tokens: list[int], masks: StageMasks, stage: int, visited: Sequence[int]) -> Spelling | None:
+    def detokenise(
+        self, tokens: list[int], masks: StageMasks, stage: int, visited: Sequence[int]
+    ) -> Detokenised | None:
         """The fastest journey on these headings, in order."""
         costs, chosen = self._ride(tokens[:-1], masks, stage, visited)
         target = masks.stages[stage].target
@@ -126,13 +128,13 @@ class LineRules(LegRules):
             chosen.append(dict(zip(exits.tolist(), options.tolist())))
         return costs, chosen
 
-    def _read_back(self, chosen: list[dict[int, int]], end: int) -> Spelling:
+    def _read_back(self, chosen: list[dict[int, int]], end: int) -> Detokenised:
         stations: tuple[int, ...] = (end,)
         remaining = [1]
         for by_exit in reversed(chosen):
             stations = self.rides.paths[by_exit[stations[0]]][:-1] + stations
             remaining.append(len(stations))
-        return Spelling(stations, [len(stations) - count for count in reversed(remaining)])
+        return Detokenised(stations, [len(stations) - count for count in reversed(remaining)])
 
     def label(self, itinerary: Itinerary) -> list[int]:
         legs = [self.rides.cover(leg.line, leg.stations, range(len(self.rides.paths))) for leg in itinerary.legs]

@@ -6,7 +6,7 @@ from functools import cached_property
 import networkx as nx
 import numpy as np
 
-from tubeulator.models.rules.base import PAD, Progress, Reason, Rules, Spelling, StageMasks, padded
+from tubeulator.models.rules.base import PAD, Detokenised, Progress, Reason, Rules, StageMasks, padded
 from tubeulator.routing.automaton import Automaton
 
 _VISITED, _DEAD_END = np.int8(Reason.VISITED), np.int8(Reason.DEAD_END)
@@ -43,6 +43,10 @@ class StationRules(Rules):
     @cached_property
     def opposite(self) -> "StationRules":
         return StationRules(self.automaton, not self.masked, self._restricted, self.looks_ahead)
+
+    @cached_property
+    def short_sighted(self) -> "StationRules":
+        return StationRules(self.automaton, self.masked, self._restricted, looks_ahead=False)
 
     @property
     def arrivals_are_routes(self) -> bool:
@@ -88,8 +92,8 @@ class StationRules(Rules):
             stage
         ]
 
-    def spell(self, tokens: list[int], masks: StageMasks, stage: int, visited: Sequence[int]) -> Spelling:
-        return Spelling((masks.stages[stage].start, *tokens), range(len(tokens)))
+    def detokenise(self, tokens: list[int], masks: StageMasks, stage: int, visited: Sequence[int]) -> Detokenised:
+        return Detokenised((masks.stages[stage].start, *tokens), range(len(tokens)))
 
     def encode(self, routes: np.ndarray) -> np.ndarray:
         return routes[:, 1:]

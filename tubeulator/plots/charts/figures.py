@@ -4,8 +4,8 @@ from typing import Any
 
 import plotly.graph_objects as go
 
+from tubeulator.models.labels import model_label
 from tubeulator.text.markup import html_text
-from tubeulator.text.wording import model_label
 
 GREY = "#8A93A3"
 

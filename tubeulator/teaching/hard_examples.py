@@ -12,7 +12,7 @@ WORST_ERROR = 1.0  # nats; also the error of a pair that has not been seen, so t
 ERROR_FLOOR = 0.02  # so that a pair that was right once is not forgotten
 
 
-class Revision:
+class HardExampleSampler:
     def __init__(self, pairs: int) -> None:
         self.errors = np.full(pairs, WORST_ERROR, dtype=np.float32)
 
@@ -25,7 +25,7 @@ class Revision:
     @torch.no_grad()
     def mark(self, forced: Forced, examples: np.ndarray, near_miss_weight: float) -> None:
         """A route's error is the divergence from its targets. Its loss would also count their entropy."""
-        targets = torch.zeros_like(forced.log_probs).scatter_add_(1, forced.rivals, forced.rival_weights)
+        targets = torch.zeros_like(forced.log_probs).scatter_add_(1, forced.alternatives, forced.alternative_weights)
         if forced.near_misses is not None:
             targets.lerp_(forced.near_misses, near_miss_weight)
         divergence = (torch.xlogy(targets, targets) - targets * forced.log_probs).sum(dim=1)

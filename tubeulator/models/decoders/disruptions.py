@@ -7,7 +7,7 @@ from itertools import accumulate
 import torch
 from torch import Tensor, nn
 
-from tubeulator.models.decoders.base import Briefing, Memory
+from tubeulator.models.decoders.base import Context, Memory
 from tubeulator.network.topology import Topology
 from tubeulator.routing.disruptions import Disruption, Disruptions, Kind
 
@@ -18,7 +18,7 @@ def tracks_of(topology: Topology) -> list[Track]:
     return sorted({(line, min(hop), max(hop)) for hop, lines in topology.hop_minutes.items() for line in lines})
 
 
-class Notices(nn.Module):
+class DisruptionEmbedding(nn.Module):
     """A token is the mean embedding of what a disruption touches, read in the light of the journey's two ends.
 
     Closing a hop, avoiding a station and suspending a line all take tracks out of service, so they share rows.
@@ -46,10 +46,12 @@ class Notices(nn.Module):
         tracks = self.track.weight + nn.functional.embedding(self.track_ends, position).mean(dim=1)
         return torch.cat([tracks, self.shut.weight + position, self.delayed.weight, self.delayed_by.weight])
 
-    def brief(self, memory: Memory, origin: Tensor, destination: Tensor, told: Sequence[Disruptions]) -> Briefing:
+    def encode_journeys(
+        self, memory: Memory, origin: Tensor, destination: Tensor, told: Sequence[Disruptions]
+    ) -> Context:
         bags = [self._touched(disruption) for disruptions in told for disruption in disruptions]
         if not bags:
-            return Briefing(origin, destination)
+            return Context(origin, destination)
         table, device = memory["touchable"], origin.device
         rows = torch.tensor([row for bag in bags for row in bag], dtype=torch.long, device=device)
         weights = table.new_tensor([weight for bag in bags for weight in bag.values()])
@@ -63,7 +65,7 @@ class Notices(nn.Module):
         ends = nn.functional.embedding(torch.stack([origin, destination], dim=1)[journey], memory["stations"])
         tokens = tokens + self.relate(torch.cat([tokens, ends.flatten(1)], dim=1))
         padded = tokens.new_zeros(*present.shape, tokens.shape[1]).index_put((journey, slot), tokens)
-        return Briefing(origin, destination, padded, present)
+        return Context(origin, destination, padded, present)
 
     def _touched(self, disruption: Disruption) -> dict[int, float]:
         """Rows of the table, with their weights."""
@@ -85,7 +87,7 @@ class Notices(nn.Module):
         return {row: 1 / len(rows) for row in rows}
 
 
-class Reconsider(nn.Module):
+class Fusion(nn.Module):
     """Weighs what was heard against where the decoder is. It runs only on disrupted journeys."""
 
     def __init__(self, width: int) -> None:

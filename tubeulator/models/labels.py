@@ -1,0 +1,35 @@
+"""How a model is named for people, the same in the terminal and in the app."""
+
+from typing import NamedTuple
+
+from tubeulator.models.plugins import decoder_spec
+from tubeulator.text.wording import split_snapshot
+
+
+class Looks(NamedTuple):
+    label: str
+    colour: str | None = None  # None: any that is not taken
+    summary: str = ""
+
+
+# The models that are not named after a decoder.
+_SHIPPED = {
+    "gru-unmasked": Looks("GRU trained with no mask", "#0EA5E9", "may name any station"),
+    "gru-passengers": Looks("GRU, taught by passengers", "#A855C8", "learned from drawn routes"),
+    "hybrid-passengers": Looks("Hybrid, taught by passengers", "#C2410C", "learned from drawn routes"),
+    "gru-published": Looks("GRU, published recipe", "#5B9BD5", "as the posts trained it"),
+    "hybrid-published": Looks("Hybrid, published recipe", "#C9A227", "as the posts trained it"),
+    "exact": Looks("Exact router", "#7A8699", "always the fastest"),
+}
+
+
+def looks_of(model: str) -> Looks:
+    if model in _SHIPPED:
+        return _SHIPPED[model]
+    return Looks(spec.label, spec.colour, spec.summary) if (spec := decoder_spec(model)) else Looks(model)
+
+
+def model_label(name: str) -> str:
+    model, routes = split_snapshot(name)
+    age = "" if routes is None else f" after {routes:,} routes" if routes else ", untrained"
+    return looks_of(model).label + age

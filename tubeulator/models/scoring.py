@@ -1,0 +1,67 @@
+"""What a search asks of any model: to score the next token of each of its hypotheses."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from tubeulator.models.rules.base import Progress
+from tubeulator.models.waves import WaveRecord
+from tubeulator.routing.journey import Journey
+
+Memory = dict[str, Tensor]  # all that depends on the stations alone, computed once
+
+
+class Scores(NamedTuple):
+    """What a model says of each row's next token. Only `logits` is needed; the rest is for looking inside."""
+
+    logits: Tensor  # [rows, tokens], before any mask
+    attention: Tensor | None = None  # [rows, heads, stations]
+    disruption_attention: Tensor | None = None  # [rows, heads, disruptions]; the rest goes to "none of them"
+    states: Tensor | None = None  # [rows, width], where `advance` does not give them
+
+
+class Scorer(ABC):
+    """A model at work on one search. It has a row for each live hypothesis; `Progress.stage` is the row's journey."""
+
+    @abstractmethod
+    def start(self, stage: int, progress: Progress) -> None:
+        """Set off towards `journey.targets[stage]`."""
+
+    def advance(self, token: np.ndarray, progress: Progress) -> None:  # noqa: B027 (a model may keep no state)
+        """Read each row's last token."""
+
+    @abstractmethod
+    def score(self, progress: Progress, rows: np.ndarray, inspect: bool) -> Scores:
+        """Only `rows` are scored, since most have no choice to make."""
+
+    def keep(self, parent: np.ndarray) -> None:  # noqa: B027
+        """The new rows continue these."""
+
+    def waves(self) -> list[WaveRecord]:
+        return []
+
+
+class Searchable(nn.Module, ABC):
+    """Any model that a search can follow. It keeps nothing between calls: one instance serves many threads."""
+
+    works_by_destination = False  # True: journeys to one destination share its work, so a batch groups them
+
+    @abstractmethod
+    def project_stations(self, stations: Tensor) -> Memory:
+        """Everything that no journey changes, by any names, from the encoder's output, [stations, width]."""
+
+    @abstractmethod
+    def scorer(self, memory: Memory, journeys: Sequence[Journey], device: torch.device) -> Scorer:
+        """`journeys` hold only the disruptions that it is told of."""
+
+    def parts(self) -> list[str]:
+        """The names of what `without` can switch off."""
+        return []
+
+    def without(self, memory: Memory, part: str) -> Memory:
+        """A new memory, with which the model runs without one of its `parts`. The weights are never touched."""
+        return memory
