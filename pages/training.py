@@ -5,6 +5,7 @@ import streamlit as st
 from tubeulator.analysis.training import history_table, runs_table, settings_table
 from tubeulator.evaluation.split import split_pairs
 from tubeulator.models.config import NAVIGATOR
+from tubeulator.models.labels import model_label
 from tubeulator.plots.charts import training as training_charts
 from tubeulator.plots.palette import model_html
 from tubeulator.store.catalogue import Entry, checkpoints_for, is_running
@@ -85,6 +86,10 @@ with open_page("Training", INTRODUCTION) as page:
     )
 
     manifests = {name: runs[name] for name in chosen}
+    for name, manifest in manifests.items():
+        if manifest.config.abilities.learns_from == "invented metros":
+            here = page.topology.network.title
+            st.info(markdown_text(f"{model_label(name)} never trained on {here}. Its curves are from invented metros."))
     if any(manifest.history for manifest in manifests.values()):
         curves(page, manifests, x)
     show_table(runs_table(manifests), "runs", shares=["Test greedy"])

@@ -17,7 +17,9 @@ from tubeulator.errors import (
 
 if TYPE_CHECKING:
     from tubeulator.library.explanation import Explanation
+    from tubeulator.library.measuring import compare, evaluate
     from tubeulator.library.router import Router
+    from tubeulator.library.training import train
     from tubeulator.models.decoders.base import Context, Decoder, DecoderState
     from tubeulator.models.decoders.disruptions import DisruptionEmbedding
     from tubeulator.models.registry import Abilities, register_decoder
@@ -42,7 +44,10 @@ __all__ = [
     "StationError",
     "TimetableWarning",
     "TubeulatorError",
+    "compare",
+    "evaluate",
     "register_decoder",
+    "train",
 ]
 
 aliases.install()
@@ -58,7 +63,10 @@ _HOMES = {
     "Route": "results.route",
     "Router": "library.router",
     "Scores": "models.scoring",
+    "compare": "library.measuring",
+    "evaluate": "library.measuring",
     "register_decoder": "models.registry",
+    "train": "library.training",
 }
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from tubeulator.analysis.stress import case_disruptions
+from tubeulator.evaluation.metrics import CASE_COLUMNS
 from tubeulator.network.topology import Topology
 from tubeulator.routing.disruptions import disruption_words
 
@@ -31,8 +32,8 @@ def failure_table(topology: Topology, ours: pd.DataFrame, theirs: pd.DataFrame, 
 
 
 def stress_failures(topology: Topology, ours: pd.DataFrame, theirs: pd.DataFrame, test: str) -> pd.DataFrame:
-    """The cases of one disruption test whose first route is over a minute slow. `case` is for `case_disruptions`."""
-    both = ours.merge(theirs, on=["test", "origin", "destination", "disruptions"], how="left", suffixes=("", "_other"))
+    """The cases of one stress test whose first route is over a minute slow. `case` is for `case_disruptions`."""
+    both = ours.merge(theirs, on=CASE_COLUMNS, how="left", suffixes=("", "_other"))
     rows = both[(both["test"] == test) & ~(both["top1_lost"] <= 1)]
     rows = rows.sort_values("top1_lost", ascending=False, na_position="first", kind="stable", ignore_index=True)
 
@@ -40,7 +41,10 @@ def stress_failures(topology: Topology, ours: pd.DataFrame, theirs: pd.DataFrame
         return "; ".join(disruption_words(topology, each) for each in case_disruptions(topology, case))
 
     table = _journeys(topology, rows, "top1").assign(case=rows["disruptions"])
-    table.insert(2, "disruptions", rows["disruptions"].map(words))
+    if (rows["via"] >= 0).any():
+        table.insert(2, "via", rows["via"].map(topology.name))
+    else:
+        table["disruptions"] = rows["disruptions"].map(words)  # last, since it can be long
     return table
 
 

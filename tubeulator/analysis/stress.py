@@ -1,4 +1,4 @@
-"""The disruption tests as tables, and what a disruption costs across the whole map."""
+"""The stress tests as tables, and what a disruption costs across the whole map."""
 
 import json
 from collections.abc import Callable, Iterable, Mapping
@@ -16,7 +16,10 @@ from tubeulator.routing.journey import Journey
 from tubeulator.store.manifest import Evaluation
 
 TEST_NAMES = dict(
-    zip(STRESS_TESTS, ("A hop closed", "A line suspended", "A line delayed", "A station shut", "Three at once"))
+    zip(
+        STRESS_TESTS,
+        ("A hop closed", "A line suspended", "A line delayed", "A station shut", "Three at once", "A waypoint"),
+    )
 )
 
 

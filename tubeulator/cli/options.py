@@ -22,8 +22,23 @@ threads_option = click.option(
 )
 
 
-_SEARCH_OPTIONS = [
-    click.option("--beam", type=int, help="Beam width, 1 to 200. Default: 20, or 5 for the leg models."),
+routes_option = click.option("--routes", type=Path, metavar="FILE", help="A table with the columns stations and count.")
+encoding_option = click.option("--encoding", help="The file's text encoding, if it is not Unicode.")
+
+_DECODING_OPTIONS = [
+    click.option("--beam", type=int, help="Beam width, or draws: 1 to 200. Default: 20, or 5 for the leg models."),
+    click.option("--strategy", type=click.Choice(["beam", "sample", "diverse"]), help="Default: beam."),
+    click.option("--temperature", type=float, help="Divide the logits by this, 0.1 to 10."),
+    click.option(
+        "--top-p", type=float, help="At a fork, open only the fewest options that hold this much probability."
+    ),
+    click.option("--seed", type=int, help="For --strategy sample."),
+    click.option("--length-penalty", type=float, help="Rank by log-probability over steps to this power, -3 to 3."),
+    click.option("--without", multiple=True, metavar="PART", help="Switch off a part of the model, such as attention."),
+    click.option("--untold", is_flag=True, help="Hide the disruptions from the model. The mask still obeys them."),
+    click.option("--rounds", type=int, help="How long the navigator thinks. Default: until its wave settles."),
+]
+_JOURNEY_OPTIONS = [
     click.option("--via", multiple=True, metavar="STATION", help="Go via this station."),
     click.option("--avoid", multiple=True, metavar="STATION", help="Never pass this station."),
     click.option("--close", "closed", multiple=True, nargs=2, metavar="A B", help="Close this section to every line."),
@@ -33,16 +48,26 @@ _SEARCH_OPTIONS = [
     click.option(
         "--delay", multiple=True, type=(str, float), metavar="LINE FACTOR", help="Multiply its minutes, by 1 to 5."
     ),
-    click.option("--untold", is_flag=True, help="Hide the disruptions from the model. The mask still obeys them."),
-    click.option("--rounds", type=int, help="How long the navigator thinks. Default: until its wave settles."),
     click.option("--by-minutes", is_flag=True, help="Put the beam's fastest route first, not its most probable."),
 ]
 
 
-def search_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in reversed(_SEARCH_OPTIONS):
+def decoding_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_DECODING_OPTIONS):
         command = option(command)
     return command
+
+
+def search_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_JOURNEY_OPTIONS):
+        command = option(command)
+    return decoding_options(command)
+
+
+def search_arguments(flags: dict[str, Any]) -> dict[str, Any]:
+    """The flags that were given about how to search, as the library takes them."""
+    keys = ("beam", "strategy", "temperature", "top_p", "seed", "length_penalty", "rounds")
+    return {key: flags[key] for key in keys if flags[key] is not None} | ({"told": False} if flags["untold"] else {})
 
 
 def journey_arguments(flags: dict[str, Any]) -> dict[str, Any]:

@@ -7,7 +7,15 @@ from typing import Any
 
 import click
 
-from tubeulator.cli.options import journey_arguments, json_option, model_option, network_option, search_options
+from tubeulator.cli.options import (
+    encoding_option,
+    journey_arguments,
+    json_option,
+    model_option,
+    network_option,
+    search_arguments,
+    search_options,
+)
 from tubeulator.cli.progress import progress
 
 
@@ -23,9 +31,9 @@ def route(origin: str, destination: str, model: str, network: str, as_json: bool
     from tubeulator.cli.terminal import route_lines, route_notes, taken_names
     from tubeulator.library.router import Router
 
-    router = Router.load(model, network)
+    router = Router.load(model, network).without(*flags["without"])
     journey = router.journey(origin, destination, **journey_arguments(flags))
-    beam = router.search(journey, flags["beam"], told=not flags["untold"], rounds=flags["rounds"])
+    beam = router.run(journey, router.search_options(**search_arguments(flags)))
     routes = sorted(beam.routes, key=lambda found: found.minutes) if flags["by_minutes"] else beam.routes
     notes = [
         *taken_names(router, [origin, destination, *flags["via"]]),
@@ -41,7 +49,7 @@ def route(origin: str, destination: str, model: str, network: str, as_json: bool
 @click.command("route-many", epilog="Waypoints and disruptions may be repeated, and apply to every pair.")
 @click.argument("pairs", metavar="PAIRS.csv", type=Path)
 @click.option("--out", type=Path, metavar="FILE", help="Default: standard output.")
-@click.option("--encoding", help="The file's text encoding, if it is not Unicode.")
+@encoding_option
 @model_option
 @search_options
 @network_option
@@ -56,16 +64,14 @@ def route_many(
 
     table = read_pair_file(pairs, encoding)
     check_output(out, pairs)
-    router = Router.load(model, network)
+    router = Router.load(model, network).without(*flags["without"])
     with progress() as report:
         results = router.route_many(
             table,
-            flags["beam"],
-            told=not flags["untold"],
             by_minutes=flags["by_minutes"],
-            rounds=flags["rounds"],
             progress=lambda done, total: report(done / total, f"Routing {total:,} pairs: {10 * done // total}0% done"),
             **journey_arguments(flags),
+            **search_arguments(flags),
         )
     write_results(results_content(table, results, router.topology, as_json), out)
     print(batch_summary(results), file=sys.stderr)

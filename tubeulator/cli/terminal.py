@@ -8,7 +8,7 @@ import pandas as pd
 from tubeulator.evaluation.metrics import METRICS, STRESS_METRICS
 from tubeulator.library.router import Router
 from tubeulator.results.route import Route
-from tubeulator.results.words import BLIND, RETRIED, slowness_words
+from tubeulator.results.words import RETRIED, blindness_words, slowness_words
 from tubeulator.routing.disruptions import disruption_words
 from tubeulator.routing.exact import fastest_route, reference_routes
 from tubeulator.routing.journey import Journey
@@ -27,6 +27,7 @@ def route_lines(router: Router, journey: Journey, routes: list[Route], notes: Se
         yield f"There is no route from {ends}: the journey is cut off."
     for rank, route in enumerate(routes, 1):
         chance = "" if route.probability is None else f", probability {percent(route.probability)}"
+        chance += f", drawn {counted(route.draws, 'time')}" if route.draws else ""
         yield f"\n{rank:>2}. {route.minutes:.1f} min, {counted(route.changes, 'change')}{chance}"
         yield from (f"    {words}" for words in route.directions())
 
@@ -40,10 +41,34 @@ def evaluation_lines(summary: dict[str, Any]) -> Iterator[str]:
         yield f"Teacher-forced: {forced['step_accuracy']:.3%} of steps right{heads}"
     if tests := summary.get("stress") or ({"closed": summary["detour"]} if summary.get("detour") else {}):
         columns = [*STRESS_METRICS, "arrived", "retried"]
-        yield f"\n{'disruption':<11}{'pairs':>5}" + "".join(f"  {name}" for name in columns)
+        yield f"\n{'test':<11}{'pairs':>5}" + "".join(f"  {name}" for name in columns)
         for test, row in tests.items():
             cells = ["-" if row[name] is None else f"{row[name]:.1%}" for name in columns]
             yield f"{test:<11}{row['pairs']:>5}" + "".join(f"  {c:>{len(name)}}" for c, name in zip(cells, columns))
+
+
+def route_fit_lines(fit: dict[str, Any], split: str) -> Iterator[str]:
+    pairs = counted(fit["pairs"], "pair" if split == "all" else f"{split} pair")
+    yield f"{fit['journeys']:,.0f} journeys by {counted(fit['routes'], 'route')}, between {pairs}"
+    if fit["log_likelihood"] is not None:
+        yield f"Log-likelihood: {fit['log_likelihood']:.3f} a journey (at best {fit['best_log_likelihood']:.3f})"
+    if fit["impossible"]:
+        yield f"Left out of that: {percent(fit['impossible'])} of journeys, which this model cannot make"
+    yield f"First route is the commonest: {fit['first_is_commonest']:.1%}"
+    yield f"Track in common: {fit['track_in_common']:.1%}"
+
+
+def training_lines(router: Router) -> Iterator[str]:
+    manifest = router.manifest
+    assert manifest
+    yield f"Saved epoch {manifest.saved_epoch} of {manifest.config.epochs} in {router.folder}"
+    if not manifest.evaluation:
+        yield f"It fits any network. To test it: tubeulator evaluate --model {router.folder} --network NAME --save"
+        return
+    if manifest.evaluation.routes:
+        yield from route_fit_lines(manifest.evaluation.routes.model_dump(), "test")
+        yield "\nAgainst the exact router, which was not its teacher:"
+    yield from evaluation_lines(manifest.evaluation.model_dump())
 
 
 def route_notes(router: Router, journey: Journey, routes: list[Route], retried: bool) -> list[str]:
@@ -53,7 +78,8 @@ def route_notes(router: Router, journey: Journey, routes: list[Route], retried: 
     fastest = fastest_route(router.automaton, journey)
     slow = slowness_words(routes[0].minutes, fastest.minutes) if fastest else ""
     blind = bool(journey.disruptions) and not router.reads_disruptions
-    return [note for note in (slow, RETRIED * retried, BLIND * blind) if note]
+    blindness = blindness_words(router.manifest is None or router.manifest.config.abilities.names_stations)
+    return [note for note in (slow, RETRIED * retried, blindness * blind) if note]
 
 
 def taken_names(router: Router, typed: Sequence[str]) -> list[str]:
@@ -79,4 +105,4 @@ def comparison_lines(comparison: dict[str, Any]) -> Iterator[str]:
         shares = f"{row['first']:>{wide}.2%}  {row['second']:>{wide}.2%}"
         yield f"{name:<18}{row['pairs']:>6}  {shares}  {difference} ({low} to {high})"
     if comparison["stress"]:
-        yield "The disruption tests are compared on top1_within_1min."
+        yield "The stress tests are compared on top1_within_1min."

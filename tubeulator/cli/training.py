@@ -4,17 +4,19 @@ from pathlib import Path
 
 import click
 
-from tubeulator.cli.options import network_option, threads_option, use_threads
+from tubeulator.cli.options import encoding_option, network_option, routes_option, threads_option, use_threads
 from tubeulator.cli.progress import progress
 
 
 @click.command()
-@click.option("--model", help="gru (default), hybrid, transformer, change, line or navigator.")
+@click.option("--model", help="gru (default), hybrid, transformer, change, line, navigator, or a plugin's.")
 @click.option("--profile", help="quick, standard (default), published-dev or published-full.")
 @network_option
 @click.option("--out", type=Path, metavar="DIR", help="The checkpoint folder. Default: a new one in the user folder.")
 @click.option("--resume", is_flag=True, help="Continue an interrupted run.")
 @click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="Change a setting. May be repeated.")
+@routes_option
+@encoding_option
 @threads_option
 def train(
     model: str | None,
@@ -23,26 +25,24 @@ def train(
     out: Path | None,
     resume: bool,
     settings: tuple[str, ...],
+    routes: Path | None,
+    encoding: str | None,
     threads: int,
 ) -> None:
     """Train a model, and evaluate it on the test split."""
-    from tubeulator.cli.terminal import evaluation_lines
-    from tubeulator.routing.automaton import load_automaton
+    from tubeulator.cli.terminal import training_lines
+    from tubeulator.library import training
     from tubeulator.training.profiles import parse_settings
-    from tubeulator.training.setup import plan_run
+    from tubeulator.training.setup import DEFAULT_PROFILE
 
-    automaton = load_automaton(network)
-    config, profile, folder = plan_run(automaton.topology, model, profile, parse_settings(settings), out, resume)
+    changed = parse_settings(settings)
+    profile = profile or (None if resume and out else DEFAULT_PROFILE)
     use_threads(threads)
-    from tubeulator.training.run import train as run
-
     with progress() as report:
-        manifest = run(automaton, config, profile, folder, resume, report)
-    print(f"Saved epoch {manifest.saved_epoch} of {config.epochs} in {folder}")
-    if manifest.evaluation:
-        print("\n".join(evaluation_lines(manifest.evaluation.model_dump())))
-    else:
-        print(f"It fits any network. To test it on one: tubeulator evaluate --model {folder} --network NAME --save")
+        router = training.train(
+            model, network, profile, out, routes, resume=resume, encoding=encoding, progress=report, **changed
+        )
+    print("\n".join(training_lines(router)))
 
 
 @click.command()
@@ -68,6 +68,8 @@ def experiment(name: str, network: str, out: Path | None, threads: int) -> None:
             result = runner.run(declared, report)
         path = save_result(result, out or user_results() / automaton.topology.fingerprint)
         print(f"{declared.question} (saved in {path})")
+        if declared.departures:
+            print(f"  Where we depart from the posts: {declared.departures}")
         for claim in declared.claims:
             verdict = judge_claim(claim, result)
             print(f"  {claim.text}: {verdict.word.lower()}; {verdict.evidence}", flush=True)

@@ -4,8 +4,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import pandas as pd
+
 from tubeulator.errors import CheckpointError, ConfigError
-from tubeulator.evaluation.comparing import compare_pairs, compare_stress
+from tubeulator.evaluation.comparing import Results, comparison
 from tubeulator.evaluation.judging import evaluate_exact
 from tubeulator.evaluation.split import Splits
 from tubeulator.network.topology import Topology
@@ -55,26 +57,28 @@ def evaluate_model(
 
 def commit_evaluation(folder: Path, manifest: Manifest, measured: "Measured", topology: Topology) -> Manifest:
     elsewhere = None if topology.fingerprint == manifest.network.fingerprint else topology.fingerprint
-    manifest = manifest.model_copy(update={"evaluation": Evaluation(**measured.summary, fingerprint=elsewhere)})
+    earlier = {"routes": manifest.evaluation.routes} if manifest.evaluation else {}  # their file is not kept
+    evaluation = Evaluation(**earlier | measured.summary, fingerprint=elsewhere)
+    manifest = manifest.model_copy(update={"evaluation": evaluation})
     stress = None if measured.stress.empty else pairs_content(measured.stress)
-    return commit(folder, manifest, {"pairs": pairs_content(measured.pairs), "stress": stress, "resume": None})
+    return commit(
+        folder, manifest, {"pairs": pairs_content(measured.pairs), "stress": stress, "resume": None, "routes": None}
+    )
 
 
 def compare_models(first: str, second: str, network: str) -> dict[str, Any]:
     """From their stored results."""
-    if EXACT in (first, second):
-        raise CheckpointError("The exact router is the yardstick, and has no stored results. Compare two checkpoints.")
     topology = load_automaton(network).topology
-    found = [find_model(model, topology) for model in (first, second)]
-    for model, (_, manifest) in zip((first, second), found):
-        if manifest.trained and manifest.evaluation is None:
-            raise CheckpointError(
-                f"{model} has no results on this network yet. Run `tubeulator evaluate --save` on it."
-            )
-    pairs = compare_pairs(*(stored_table(folder, manifest, topology) for folder, manifest in found))
-    stress = {}
-    if all("stress" in manifest.files for _, manifest in found):
-        stress = compare_stress(*(stored_table(folder, manifest, topology, "stress") for folder, manifest in found))
-    notes = [timetable_notice(model, manifest, topology) for model, (_, manifest) in zip((first, second), found)]
-    shared = {"models": [first, second], "pairs": pairs["greedy"]["pairs"]}
-    return shared | {"metrics": pairs, "stress": stress, "notes": [note for note in notes if note]}
+    found = [None if model == EXACT else find_model(model, topology) for model in (first, second)]
+    return comparison(*(stored_results(model, each, topology) for model, each in zip((first, second), found)))
+
+
+def stored_results(name: str, checkpoint: tuple[Path, Manifest] | None, topology: Topology) -> Results:
+    if checkpoint is None:
+        raise CheckpointError("The exact router is the yardstick, and has no stored results. Compare two checkpoints.")
+    folder, manifest = checkpoint
+    if manifest.trained and manifest.evaluation is None:
+        raise CheckpointError(f"{name} has no results on this network yet. Run `tubeulator evaluate --save` on it.")
+    pairs = stored_table(folder, manifest, topology)
+    stress = stored_table(folder, manifest, topology, "stress") if "stress" in manifest.files else pd.DataFrame()
+    return Results(name, pairs, stress, timetable_notice(name, manifest, topology))

@@ -41,7 +41,7 @@ def measure_spread(
 def _fork_entropies(policy: Policy, config: TrainConfig, references: References, temperature: float) -> list[float]:
     """In bits, at each step of a fastest route where another reference route parts from it."""
     examples = Examples(references, policy.rules, config)
-    labelled, entropies = np.flatnonzero(examples.lengths[:, 0]), []
+    labelled, entropies = np.flatnonzero(examples.lengths[examples.first[:-1]]), []
     for start in range(0, len(labelled), config.batch):
         rows = labelled[start : start + config.batch]
         forced = teacher_force(policy.stepwise, policy.rules, policy.memory, examples.batch(rows, 0 * rows), config)

@@ -1,13 +1,33 @@
 """The difference between two models on the same pairs."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from tubeulator.errors import CheckpointError
-from tubeulator.evaluation.metrics import METRICS, Z_95
+from tubeulator.evaluation.metrics import CASE_COLUMNS, METRICS, Z_95
+
+
+class Results(NamedTuple):
+    """One model's, stored or fresh."""
+
+    name: str
+    pairs: pd.DataFrame
+    stress: pd.DataFrame
+    note: str = ""
+
+
+def comparison(first: Results, second: Results) -> dict[str, Any]:
+    metrics = compare_pairs(first.pairs, second.pairs)
+    return {
+        "models": [first.name, second.name],
+        "pairs": metrics["greedy"]["pairs"],
+        "metrics": metrics,
+        "stress": {} if first.stress.empty or second.stress.empty else compare_stress(first.stress, second.stress),
+        "notes": [each.note for each in (first, second) if each.note],
+    }
 
 
 def compare_pairs(first: pd.DataFrame, second: pd.DataFrame) -> dict[str, dict[str, Any]]:
@@ -19,7 +39,7 @@ def compare_pairs(first: pd.DataFrame, second: pd.DataFrame) -> dict[str, dict[s
 
 def compare_stress(first: pd.DataFrame, second: pd.DataFrame) -> dict[str, dict[str, Any]]:
     """By test, on whether the first route is within a minute of the fastest."""
-    tests = first.merge(second, on=["test", "origin", "destination", "disruptions"]).groupby("test", sort=False)
+    tests = first.merge(second, on=CASE_COLUMNS).groupby("test", sort=False)
     return {str(test): _difference(rows["top1_lost_x"] <= 1, rows["top1_lost_y"] <= 1) for test, rows in tests}
 
 

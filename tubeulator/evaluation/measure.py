@@ -9,7 +9,7 @@ import pandas as pd
 import torch
 
 from tubeulator.evaluation.judging import Routes, judge_routes
-from tubeulator.evaluation.metrics import summarise, summarise_stress
+from tubeulator.evaluation.metrics import STRESS_TESTS, summarise, summarise_stress
 from tubeulator.evaluation.stress import DETOUR_PAIRS, judge_cases, stress_cases
 from tubeulator.models.build import Policy
 from tubeulator.models.decoders.base import Decoder
@@ -24,6 +24,7 @@ from tubeulator.teaching.forcing import teacher_force
 from tubeulator.teaching.losses import wrong_choices
 
 FORCED_SAMPLE = 300
+GREEDY = SearchOptions(width=1)
 PAIRS_PER_REPORT = 500
 
 
@@ -32,7 +33,7 @@ class Measured(NamedTuple):
 
     summary: dict[str, Any]
     pairs: pd.DataFrame  # a row per pair
-    stress: pd.DataFrame  # a row per case of the disruption tests
+    stress: pd.DataFrame  # a row per case of the stress tests
 
 
 def measure(
@@ -41,19 +42,23 @@ def measure(
     references: References,
     stress_pairs: int = DETOUR_PAIRS,
     report: Callable[[float, str], None] = lambda share, text: None,
+    options: SearchOptions | None = None,
 ) -> Measured:
-    table = _routed_in_parts(policy, references, SearchOptions(config.default_beam), report)
-    steps, forced = (teacher_forced if isinstance(policy.decoder, Decoder) else forced_by_search)(
-        policy, config, references
-    )
+    options = options or SearchOptions(config.default_beam)
+    policy = policy.with_mask(options.mask).with_rounds(options.rounds)
+    table = _routed_in_parts(policy, references, options, report)
+    if isinstance(policy.decoder, Decoder):
+        steps, forced = teacher_forced(policy, config, references, options.temperature)
+    else:
+        steps, forced = forced_by_search(policy, config, references)
     report(0.4, "Drawing disruptions")
     tests, tables = groupby(stress_cases(policy.rules.automaton, references, stress_pairs), lambda case: case.test), []
     for done, (test, some) in enumerate(tests):
-        report(0.5 + done / 10, f"Disruption test {done + 1}: {test}")
-        tables.append(judge_cases(policy, list(some), config.default_beam))
+        report(0.5 + done / 2 / len(STRESS_TESTS), f"Stress test {done + 1}: {test}")
+        tables.append(judge_cases(policy, list(some), options))
     cases = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
     stress = summarise_stress(cases)
-    extras = {"beam": config.default_beam, "teacher_forced": forced, "detour": stress.get("closed"), "stress": stress}
+    extras = {"beam": options.width, "teacher_forced": forced, "detour": stress.get("closed"), "stress": stress}
     return Measured(summarise(table) | extras, table.assign(steps=steps), cases)
 
 
@@ -63,7 +68,7 @@ def evaluate(policy: Policy, config: TrainConfig, references: References) -> tup
 
 
 def greedy_hits(policy: Policy, references: References) -> np.ndarray:
-    beams = decode(policy, _journeys(references), SearchOptions(width=1))
+    beams = decode(policy, _journeys(references), GREEDY)
     return np.array([bool(beam) and beam[0] in references.of(row) for row, beam in enumerate(beams)])
 
 
@@ -72,19 +77,18 @@ def free_running(
 ) -> pd.DataFrame:
     """`trace_failures` finds the wrong turns of greedy routes that never arrive."""
     journeys = _journeys(references)
-    greedy = (
-        greedy_attempts(policy, journeys) if trace_failures else list(decode(policy, journeys, SearchOptions(width=1)))
-    )
+    one = settings.greedy()
+    greedy = greedy_attempts(policy, journeys, one) if trace_failures else list(decode(policy, journeys, one))
     return judge_routes(policy.rules.automaton, references, greedy, list(decode(policy, journeys, settings)))
 
 
-def greedy_attempts(policy: Policy, journeys: list[Journey]) -> list[Routes]:
+def greedy_attempts(policy: Policy, journeys: list[Journey], options: SearchOptions = GREEDY) -> list[Routes]:
     """Each journey's greedy route or, if it never arrived, as far as it got."""
-    attempts = list(decode(policy, journeys, SearchOptions(width=1)))
+    attempts = list(decode(policy, journeys, options))
     lost = [i for i, attempt in enumerate(attempts) if not attempt]
     for start in range(0, len(lost), ROWS_AT_ONCE):
         rows = lost[start : start + ROWS_AT_ONCE]
-        nodes = beam_search(policy, [journeys[i] for i in rows], SearchOptions(width=1)).trace.nodes
+        nodes = beam_search(policy, [journeys[i] for i in rows], options).trace.nodes
         reached, owner = [(journeys[i].origin,) for i in rows], list[int]()
         for parent, row, token in zip(nodes.parent.tolist(), nodes.row.tolist(), nodes.token.tolist()):
             owner.append(row if parent == ROOT else owner[parent])
@@ -101,7 +105,8 @@ def teacher_forced(
     """Along each pair's fastest route, under the search's mask: its number of steps, and per-step figures."""
     rules, config = policy.rules, config.as_searched()
     examples = Examples(references, rules, config)
-    labelled = np.flatnonzero(examples.lengths[:, 0])
+    lengths = examples.lengths[examples.first[:-1]]
+    labelled = np.flatnonzero(lengths)
     wrong, entropies = [], []
     hits: list[tuple[bool, ...] | None] = []
     for start in range(0, len(labelled), config.batch):
@@ -113,13 +118,13 @@ def teacher_forced(
         entropies += (-(probabilities * log_probs).sum(dim=1) / np.log(2)).tolist()
         hits += map(rules.head_hits, forced.at, probabilities.cpu().numpy(), forced.token)
     figures: dict[str, Any] = {
-        "step_accuracy": 1 - sum(wrong) / int(examples.lengths[:, 0].sum()),
+        "step_accuracy": 1 - sum(wrong) / int(lengths.sum()),
         "fork_accuracy": 1 - float(np.mean(wrong)),
         "fork_entropy_bits": float(np.mean(entropies)),
     }
     if hits[0] is not None:
         figures["heads"] = dict(zip(rules.heads, np.array(hits).mean(axis=0).tolist()))
-    return examples.lengths[:, 0], figures
+    return lengths, figures
 
 
 def forced_by_search(policy: Policy, config: TrainConfig, references: References) -> tuple[np.ndarray, dict[str, Any]]:
@@ -143,7 +148,7 @@ def _routed_in_parts(
     """The parts go by destination, so that the navigator still shares its waves."""
     order, tables = np.argsort(references.pairs[:, 1], kind="stable"), []
     for done in range(0, len(order), PAIRS_PER_REPORT):
-        report(0.4 * done / len(order), f"Routing {len(order):,} test journeys: {10 * done // len(order) * 10}% done")
+        report(0.4 * done / len(order), f"Routing {len(order):,} journeys: {10 * done // len(order) * 10}% done")
         rows = order[done : done + PAIRS_PER_REPORT]
         tables.append(free_running(policy, references.take(rows), settings, trace_failures=True).set_axis(rows))
     return pd.concat(tables).sort_index().reset_index(drop=True)

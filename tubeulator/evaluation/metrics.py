@@ -7,7 +7,9 @@ import pandas as pd
 
 METRICS = ("greedy", "top1", "top1_within_1min", "any_in_beam", "recall", "arrived")
 BUCKETS = {"2-5": 5, "6-10": 10, "11-20": 20, "21-30": 30, "31+": math.inf}  # longest journey in each
-STRESS_TESTS = ("closed", "suspended", "delayed", "shut", "three")
+DISRUPTION_TESTS = ("closed", "suspended", "delayed", "shut", "three")
+STRESS_TESTS = (*DISRUPTION_TESTS, "via")
+CASE_COLUMNS = ["test", "origin", "destination", "via", "disruptions"]  # together they name one case of those tests
 STRESS_METRICS = {"greedy_within_1min": "greedy_lost", "top1_within_1min": "top1_lost", "any_within_1min": "best_lost"}
 Z_95 = 1.959964
 
@@ -27,7 +29,7 @@ def summarise(table: pd.DataFrame) -> dict[str, Any]:
 
 
 def summarise_stress(table: pd.DataFrame) -> dict[str, dict[str, Any]]:
-    """The figures of each disruption test that has cases. Only `arrived` counts a retry."""
+    """The figures of each stress test that has cases. Only `arrived` counts a retry."""
 
     def means(rows: pd.DataFrame) -> dict[str, Any]:
         shares = {name: rows[column] <= 1 for name, column in STRESS_METRICS.items()}

@@ -13,15 +13,14 @@ ALL_PAIRS_UP_TO = 500  # stations
 SAMPLED_PAIRS = 60_000  # on larger networks
 SPLIT_SEED = 0x9E3779B97F4A7C15
 
+Split = Literal["train", "validation", "test"]
+PARTS: tuple[Split, ...] = ("train", "validation", "test")
+
 
 def split_pairs(stations: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Ordered pairs, 80/10/10 by unordered pair. Each part is shuffled, so its head is a fair sample."""
     pairs = np.column_stack(np.triu_indices(stations, 1))
-    # SplitMix64 and not a numpy generator, whose streams may change between numpy's releases.
-    keys = (np.arange(len(pairs), dtype=np.uint64) + np.uint64(1)) * np.uint64(SPLIT_SEED)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        keys = (keys ^ (keys >> np.uint64(shift))) * np.uint64(factor)
-    order = np.argsort(keys ^ (keys >> np.uint64(31)))
+    order = np.argsort(_shuffling_keys(np.arange(len(pairs))))
     pairs = pairs[order if stations <= ALL_PAIRS_UP_TO else order[: SAMPLED_PAIRS // 2]]
     held_out = max(1, round(len(pairs) / 10))
     test, validation, train = (
@@ -30,9 +29,35 @@ def split_pairs(stations: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return train, validation, test
 
 
+def split_rows(stations: int, pairs: np.ndarray) -> dict[str, np.ndarray]:
+    """The rows of some `pairs` by part, each shuffled. A pair keeps the part that `split_pairs` gives it.
+
+    One outside a large network's sample is dealt in the same proportions. Where so few pairs would leave a held-out
+    part empty, it takes one from training.
+    """
+    low, high = np.sort(pairs, axis=1).T.astype(np.int64)
+    keys = _shuffling_keys(low * stations + high)
+    part = np.select([keys % np.uint64(10) == 0, keys % np.uint64(10) == 1], [2, 1], 0)
+    for number, numbers in enumerate(_pair_numbers(stations)):
+        part[np.isin(low * stations + high, numbers)] = number
+    for held_out in (2, 1):
+        if not (part == held_out).any() and len(spare := np.unique(keys[part == 0])) > 1:
+            part[keys == spare[0]] = held_out
+    order = np.argsort(keys, kind="stable")
+    return {name: order[part[order] == number] for number, name in enumerate(PARTS)}
+
+
+def _shuffling_keys(numbers: np.ndarray) -> np.ndarray:
+    """SplitMix64 and not a numpy generator, whose streams may change between numpy's releases."""
+    keys = (numbers.astype(np.uint64) + np.uint64(1)) * np.uint64(SPLIT_SEED)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        keys = (keys ^ (keys >> np.uint64(shift))) * np.uint64(factor)
+    return keys ^ (keys >> np.uint64(31))
+
+
 def split_of(stations: int, origin: int, destination: int) -> str:
     """The name of the pair's part, or "unused" if it is outside a large network's sample."""
-    parts = zip(("train", "validation", "test"), _pair_numbers(stations))
+    parts = zip(PARTS, _pair_numbers(stations))
     return next((name for name, numbers in parts if origin * stations + destination in numbers), "unused")
 
 
@@ -60,7 +85,7 @@ class Splits:
     def test(self) -> References:
         return self._routable(self._test, "test on")
 
-    def first(self, part: Literal["train", "validation", "test"], count: int | None) -> References:
+    def first(self, part: Split, count: int | None) -> References:
         """The head of a part. On a large network, no routes are found for the rest of it."""
         pairs, asked = getattr(self, f"_{part}"), count
         while asked and asked < len(pairs) and self.automaton.topology.size > ALL_PAIRS_UP_TO:

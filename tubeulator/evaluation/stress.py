@@ -1,8 +1,8 @@
-"""The five disruption tests: disrupt a journey's fastest route, and see whether the model finds the new one."""
+"""The stress tests: disrupt a journey's fastest route or add a waypoint, and see if the model finds the new one."""
 
 import contextlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import Any, NamedTuple
@@ -12,12 +12,12 @@ import pandas as pd
 
 from tubeulator.errors import JourneyError
 from tubeulator.evaluation.judging import wrong_turn
-from tubeulator.evaluation.metrics import STRESS_TESTS, summarise_stress
+from tubeulator.evaluation.metrics import DISRUPTION_TESTS, STRESS_TESTS, summarise_stress
 from tubeulator.models.build import Policy
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.bulk import References
 from tubeulator.routing.disruptions import Kind
-from tubeulator.routing.exact import fastest_route
+from tubeulator.routing.exact import fastest_route, settle_doubling_back
 from tubeulator.routing.incidents import Ridden, draw_incident
 from tubeulator.routing.journey import Journey
 from tubeulator.routing.pricing import Itinerary, price
@@ -26,7 +26,7 @@ from tubeulator.search.options import SearchOptions
 from tubeulator.search.planner import plan
 
 DETOUR_PAIRS = 1000
-KINDS = [Kind(test) for test in STRESS_TESTS[:-1]]
+KINDS = [Kind(test) for test in DISRUPTION_TESTS[:-1]]
 
 
 class Case(NamedTuple):
@@ -35,17 +35,18 @@ class Case(NamedTuple):
     fastest: Itinerary
 
 
-def stress_cases(automaton: Automaton, references: References, count: int = DETOUR_PAIRS) -> list[Case]:
+def stress_cases(
+    automaton: Automaton, references: References, count: int = DETOUR_PAIRS, tests: Sequence[str] = STRESS_TESTS
+) -> list[Case]:
     """The same for every model: up to `count` for each test."""
-    return [case for test in STRESS_TESTS for case in islice(_cases(automaton, references, test), count)]
+    return [case for test in tests for case in islice(_cases(automaton, references, test), count)]
 
 
-def judge_cases(policy: Policy, cases: list[Case], width: int) -> pd.DataFrame:
-    """A row per case. Minutes lost are the first attempt's, and missing where it found no route."""
+def judge_cases(policy: Policy, cases: list[Case], search: SearchOptions | int) -> pd.DataFrame:
+    """A row per case. `search` may be just a width. Minutes lost are the first attempt's, or missing."""
+    options = search if isinstance(search, SearchOptions) else SearchOptions(search)
     journeys, rows = [case.journey for case in cases], []
-    for case, greedy, beam in zip(
-        cases, decode(policy, journeys, SearchOptions(1)), decode(policy, journeys, SearchOptions(width))
-    ):
+    for case, greedy, beam in zip(cases, decode(policy, journeys, options.greedy()), decode(policy, journeys, options)):
         journey, fastest = case.journey, case.fastest
         automaton = policy.rules.automaton.under(journey.disruptions)
         routes = [itinerary for stations in beam if (itinerary := price(automaton, stations))]
@@ -55,6 +56,7 @@ def judge_cases(policy: Policy, cases: list[Case], width: int) -> pd.DataFrame:
                 "test": case.test,
                 "origin": journey.origin,
                 "destination": journey.destination,
+                "via": journey.via[0] if journey.via else -1,
                 "disruptions": json.dumps([[d.kind, d.stations, d.line, d.factor] for d in journey.disruptions]),
                 "length": len(fastest.stations),
                 "minutes": fastest.minutes,
@@ -62,7 +64,7 @@ def judge_cases(policy: Policy, cases: list[Case], width: int) -> pd.DataFrame:
                 "top1_lost": lost[0] if lost else np.nan,
                 "best_lost": min(lost, default=np.nan),
                 "top1_wrong_turn": wrong_turn(routes[0].stations, [fastest.stations]) if routes else -1,
-                "arrived": bool(routes or plan(policy, journey, SearchOptions(width)).itineraries),
+                "arrived": bool(routes or plan(policy, journey, options).itineraries),
             }
         )
     return pd.DataFrame(rows)
@@ -87,8 +89,26 @@ def detour_test(policy: Policy, references: References, width: int) -> dict[str,
 
 
 def _cases(automaton: Automaton, references: References, test: str) -> Iterator[Case]:
-    """Journeys that a disruption cuts off are skipped."""
+    """Journeys that have no route left are skipped."""
     random = np.random.default_rng(STRESS_TESTS.index(test))
+    return (
+        _with_waypoints(automaton, references, random)
+        if test == "via"
+        else _disrupted(automaton, references, test, random)
+    )
+
+
+def _with_waypoints(automaton: Automaton, references: References, random: np.random.Generator) -> Iterator[Case]:
+    """Any other station is as likely, so most waypoints lie far off the way."""
+    for origin, destination in references.pairs.tolist():
+        via = int(random.choice(np.delete(np.arange(automaton.topology.size), [origin, destination])))
+        with contextlib.suppress(JourneyError):
+            journey = settle_doubling_back(automaton, Journey(origin, destination, (via,)))
+            if fastest := fastest_route(automaton, journey):
+                yield Case("via", journey, fastest)
+
+
+def _disrupted(automaton: Automaton, references: References, test: str, random: np.random.Generator) -> Iterator[Case]:
     for row, pair in enumerate(references.pairs.tolist()):
         journey, fastest = Journey(*pair), price(automaton, references.of(row)[0])
         with contextlib.suppress(JourneyError):  # too tangled for the exact router to give the answer

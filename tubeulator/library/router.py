@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from tubeulator.errors import CheckpointError, JourneyError, NetworkError, TimetableWarning, TubeulatorError
-from tubeulator.evaluation.split import split_of
+from tubeulator.evaluation.split import Splits, split_of
 from tubeulator.network.schema import Network
 from tubeulator.results.route import Beam, Decoding, Route, exact_routes
 from tubeulator.routing.automaton import Automaton, load_automaton
@@ -342,6 +342,23 @@ class Router:
                 raise JourneyError(f"The {self.name} model has no part called {part!r} to switch off. {has}.")
             reduced.policy, reduced.switched_off = reduced.policy.without(part), (*reduced.switched_off, part)
         return reduced
+
+    def probe(self, pairs: int = 600) -> pd.DataFrame:
+        """What a linear probe can read from the model's states, along the fastest routes of validation pairs.
+
+        A row for each `target`, with its `measure` for the `model`, for the same model `untrained`, and from the
+        `station_alone`. Only what beats both controls was learned. A model with no states gives no rows.
+
+        Args:
+            pairs: How many journeys to use. The probe is fitted on half of them.
+        """
+        from tubeulator.evaluation.probes import COLUMNS, probe_table
+
+        if isinstance(pairs, bool) or not isinstance(pairs, numbers.Integral) or pairs < 1:
+            raise JourneyError(f"`pairs` must be a whole number of 1 or more, not {pairs!r}.")
+        if self.policy is None or self.manifest is None:
+            return pd.DataFrame(columns=COLUMNS)
+        return probe_table(self.policy, self.manifest.config, Splits(self.automaton).first("validation", pairs))
 
     def embeddings(self) -> pd.DataFrame:
         """The encoder's vector for each station, by id. The exact router and the navigator have none, so no columns."""

@@ -26,7 +26,13 @@ _SHIPPED = {
 def looks_of(model: str) -> Looks:
     if model in _SHIPPED:
         return _SHIPPED[model]
-    return Looks(spec.label, spec.colour, spec.summary) if (spec := decoder_spec(model)) else Looks(model)
+    if spec := decoder_spec(model):
+        return Looks(spec.label, spec.colour, spec.summary)
+    # A plugin has no shipped model, so its runs take its looks.
+    decoder, _, profile = model.rpartition("-")
+    if profile in ("quick", "standard") and (spec := decoder_spec(decoder)) and not spec.built_in:
+        return Looks(f"{spec.label} ({profile})", spec.colour, spec.summary)
+    return Looks(model)
 
 
 def model_label(name: str) -> str:

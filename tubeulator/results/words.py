@@ -6,11 +6,20 @@ from tubeulator.text.wording import counted, percent
 
 FAR_SLOWER_MINUTES = 5
 BLIND = "This model cannot see disruptions. It meets one only when the mask stops it, and never notices a delay."
+RULES_SEE = (
+    "This model cannot see disruptions, and picks its lines as usual. Its rules then choose where to change by the "
+    "disrupted minutes, so its routes can still move for a delay."
+)
 RETRIED = "The search lost every hypothesis to dead ends. These routes come from a retry, with dead ends masked."
 UNTRAINED_JUMPS = (
     "This model was trained with the mask on, so it only ever had to rank a station’s neighbours. Its scores for all "
     "the other stations were never corrected, and with the mask off they can win."
 )
+
+
+def blindness_words(names_stations: bool) -> str:
+    """For a model that does not read disruptions."""
+    return BLIND if names_stations else RULES_SEE
 
 
 def lines_ridden(route: Route) -> str:

@@ -6,6 +6,7 @@ It never asks which decoder or which strategy it has. Greedy is a beam of width 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -60,11 +61,11 @@ def search_many(
     at_once, order = max(1, ROWS_AT_ONCE // settings.width), list(range(len(journeys)))
     if policy.decoder.works_by_destination:
         at_once = min(at_once, DESTINATIONS_AT_ONCE)
-        order.sort(key=lambda i: (i // SORTED_AT_ONCE, journeys[i].destination))
+        order.sort(key=lambda i: (i // SORTED_AT_ONCE, len(journeys[i].via), journeys[i].destination))
     found: dict[int, list[Hypothesis]] = {}
     waiting = 0
-    for start in range(0, len(order), at_once):
-        batch = order[start : start + at_once]
+    alike = (list(run) for _, run in groupby(order, lambda i: len(journeys[i].via)))
+    for batch in (run[start : start + at_once] for run in alike for start in range(0, len(run), at_once)):
         forced = [prefixes[i] for i in batch] if prefixes else ()
         found |= zip(batch, beam_search(policy, [journeys[i] for i in batch], settings, forced).beams)
         while waiting in found:

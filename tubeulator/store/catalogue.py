@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import os
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count
@@ -10,7 +11,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from tubeulator.errors import CheckpointError
+from tubeulator.errors import CheckpointError, TubeulatorError
 from tubeulator.files.storage import write_atomically
 from tubeulator.models.config import NAVIGATOR
 from tubeulator.models.plugins import decoder_specs
@@ -67,7 +68,10 @@ def register(folder: Path, topology: Topology) -> None:
     """Leave a pointer to a run outside the user folder, so that the app finds it."""
     path, runs = folder.resolve(), runs_folder(topology)
     if path.parent != runs.resolve() and not path.is_relative_to(CHECKPOINTS):
-        write_atomically(runs / f"{hashlib.sha256(bytes(path)).hexdigest()[:12]}.link", bytes(path))
+        try:
+            write_atomically(runs / f"{hashlib.sha256(bytes(path)).hexdigest()[:12]}.link", bytes(path))
+        except TubeulatorError as error:  # the run itself is unharmed
+            warnings.warn(f"The app will not list this run; give its folder as the model. {error}", stacklevel=1)
 
 
 def checkpoints_for(topology: Topology) -> dict[str, Entry]:

@@ -26,7 +26,14 @@ FORMAT_VERSION = 3
 MANIFEST = "checkpoint.json"
 LOCK = ".lock"
 SNAPSHOTS = "snapshots"
-SUFFIXES = {"weights": "safetensors", "resume": "safetensors", "pairs": "csv.gz", "stress": "csv.gz", "network": "json"}
+SUFFIXES = {
+    "weights": "safetensors",
+    "resume": "safetensors",
+    "pairs": "csv.gz",
+    "stress": "csv.gz",
+    "network": "json",
+    "routes": "csv.gz",
+}
 DATA_FILE = re.compile(rf"^({'|'.join(SUFFIXES)})-[0-9a-f]{{12}}\.[a-z.]+$")
 
 
@@ -49,6 +56,8 @@ class Epoch(Part):
     any_in_beam: float
     beam_gap: float  # any_in_beam minus greedy, on the same pairs
     disrupted: float | None = None  # greedy routes within a minute of the fastest, over all five disruption tests
+    log_likelihood: float | None = None  # these two as in RouteFit, for a run that learns from a file of routes
+    first_is_commonest: float | None = None
 
 
 class Point(Epoch):
@@ -84,7 +93,7 @@ class TeacherForced(Part):
 
 
 class Detour(Part):
-    """One disruption test."""
+    """One stress test."""
 
     pairs: int
     arrived: float
@@ -94,6 +103,19 @@ class Detour(Part):
     retried: float
 
 
+class RouteFit(Part):
+    """A model against counted routes. Shares are of journeys, and likelihoods are in nats a journey."""
+
+    pairs: int
+    routes: int  # distinct
+    journeys: float
+    first_is_commonest: float
+    track_in_common: float  # the share of a journey's hops that the model's first route also makes
+    best_log_likelihood: float  # of the counts' own shares, which no model can beat
+    log_likelihood: float | None = None  # over the possible ones. None for the exact router
+    impossible: float = 0.0  # to which the model gives no probability at all
+
+
 class Evaluation(Metrics):
     by_length: dict[str, Metrics]
     beam: int
@@ -101,9 +123,10 @@ class Evaluation(Metrics):
     detour: Detour | None
     stress: dict[str, Detour] = {}  # by test; `detour` is the first of them
     fingerprint: str | None = None  # of the network on which it was measured, if not the one trained on
+    routes: RouteFit | None = None  # on the held-out pairs of the routes that it learned from
 
 
-Role = Literal["weights", "resume", "pairs", "stress", "network"]
+Role = Literal["weights", "resume", "pairs", "stress", "network", "routes"]
 Files = dict[Role, Annotated[str, Field(pattern=DATA_FILE)]]
 
 
@@ -128,6 +151,14 @@ class NetworkStamp(Part):
 ANY_NETWORK = NetworkStamp(name="invented", title="Invented metros", fingerprint="any")
 
 
+class RoutesStamp(Part):
+    """The file of routes that a run learns from. It keeps a copy until it has finished."""
+
+    digest: str
+    pairs: int
+    journeys: float
+
+
 class Manifest(Part):
     profile: str
     config: TrainConfig
@@ -142,6 +173,7 @@ class Manifest(Part):
     curve: list[Point] = []
     snapshots: list[Snapshot] = []
     epoch_routes: int | None = None  # as `config.epoch_routes` may leave it to the network
+    routes: RoutesStamp | None = None  # None: the exact router was its teacher
     snapshot: Annotated[int | None, Field(exclude=True)] = None  # set by `at`
 
     @property

@@ -47,6 +47,8 @@ def timetable_notice(name: str, manifest: Manifest, topology: Topology) -> str:
 def stored_table(folder: Path, manifest: Manifest, topology: Topology, role: str = "pairs") -> pd.DataFrame:
     """`read_pairs`, with stations and lines numbered as `topology` has them."""
     table, trained = read_pairs(folder, manifest, role), require_network(folder, manifest, topology)
+    if role == "stress" and "via" not in table:  # before format version 3
+        table["via"] = -1
     if same_numbering(trained, topology):
         return table
     stations = [*(topology.index[station.id] for station in trained.stations), -1]
@@ -55,7 +57,7 @@ def stored_table(folder: Path, manifest: Manifest, topology: Topology, role: str
     def renumbered(text: str) -> str:
         return json.dumps([[kind, [stations[s] for s in at], lines[line], x] for kind, at, line, x in json.loads(text)])
 
-    for column in table.filter(regex="^origin$|^destination$|wrong_turn$"):
+    for column in table.filter(regex="^origin$|^destination$|^via$|wrong_turn$"):
         table[column] = table[column].map(stations.__getitem__)
     return table.assign(disruptions=table["disruptions"].map(renumbered)) if role == "stress" else table
 

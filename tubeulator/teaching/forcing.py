@@ -21,8 +21,8 @@ class Forced(NamedTuple):
     at: np.ndarray  # [choices]
     token: np.ndarray  # [choices]: the teacher's
     log_probs: Tensor  # [choices, tokens]
-    alternatives: Tensor  # [choices, 3]: each reference route's token
-    alternative_weights: Tensor  # [choices, 3]: zero for those that have already parted from this route
+    alternatives: Tensor  # [choices, slots]: the token of each of the pair's routes
+    alternative_weights: Tensor  # [choices, slots]: zero for those that have already parted from this route
     near_misses: Tensor | None  # [choices, tokens]: a target that ranks every option by its cost
     steps: int  # with or without a choice
     rerouted: Tensor | None = None  # [choices]: where that ranking is the whole target
@@ -98,8 +98,8 @@ def _choices(walk: _Walk, token: np.ndarray, config: TrainConfig) -> np.ndarray:
 
 
 def _alternatives(batch: Batch, route: np.ndarray, step: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each reference route's next token, and its share of the weight of those that have come the same way."""
-    agrees = batch.alternatives == batch.tokens[:, None]  # [routes, 3, steps]
+    """Each alternative's next token, and its share of the weight of those that have come the same way."""
+    agrees = batch.alternatives == batch.tokens[:, None]  # [routes, slots, steps]
     shared_steps = np.where(agrees.all(axis=2), agrees.shape[2], agrees.argmin(axis=2))
     weights = batch.alternative_weights[route] * (step[:, None] <= shared_steps[route])
     return np.maximum(batch.alternatives[route, :, step], 0), (weights / weights.sum(axis=1, keepdims=True)).astype(

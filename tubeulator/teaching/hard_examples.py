@@ -6,6 +6,7 @@ Nearly every pair is easy once its neighbours are learned, so an even draw shows
 import numpy as np
 import torch
 
+from tubeulator.teaching.examples import spaced_draws
 from tubeulator.teaching.forcing import Forced
 
 WORST_ERROR = 1.0  # nats; also the error of a pair that has not been seen, so that those come first
@@ -17,10 +18,7 @@ class HardExampleSampler:
         self.errors = np.full(pairs, WORST_ERROR, dtype=np.float32)
 
     def draw(self, pool: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:
-        """Evenly spaced marks along the weights, so that each pair gets its share to within one draw."""
-        ends = np.cumsum(self.errors[pool] + ERROR_FLOOR, dtype=np.float64)
-        marks = (np.arange(count) + random.random()) / count * ends[-1]
-        return random.permutation(pool[ends.searchsorted(marks)])
+        return random.permutation(pool[spaced_draws(self.errors[pool] + ERROR_FLOOR, count, random)])
 
     @torch.no_grad()
     def mark(self, forced: Forced, examples: np.ndarray, near_miss_weight: float) -> None:

@@ -35,6 +35,7 @@ class NavigatorTrainer:
     """`batch` counts cities. An epoch has as many steps as take it through about `epoch_routes` routes."""
 
     device = "cpu"  # it is too small to gain from a GPU
+    keeps_last_epoch = True  # it is right on small cities long before it is precise enough for large ones
 
     def __init__(self, config: TrainConfig) -> None:
         self.config, random = config, np.random.default_rng(config.seed)

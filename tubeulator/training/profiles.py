@@ -68,7 +68,7 @@ _DISRUPTED: dict[str, dict[str, Any]] = {
     },
 }
 # A file of routes replaces the exact router as the teacher, so nothing that asks the exact router is on.
-_FROM_ROUTES: dict[str, Any] = {"near_miss_weight": 0.0, "short_repeats": 1}
+_FROM_ROUTES: dict[str, Any] = {"near_miss_weight": 0.0, "short_repeats": 1, "validation_pairs": 1000}
 
 
 def _recipe(spec: DecoderSpec, profile: str, from_routes: bool) -> dict[str, Any]:
@@ -120,12 +120,14 @@ def _as_type_of(default: Setting, key: str, value: Any) -> Setting:
         raise ConfigError(f"Invalid setting. {key}: {error.errors()[0]['msg']}.") from error
 
 
-def parse_settings(assignments: Iterable[str]) -> dict[str, str | None]:
+def parse_settings(assignments: Iterable[str]) -> dict[str, Any]:
     settings = {}
     for assignment in assignments:
         key, equals, value = (part.strip() for part in assignment.partition("="))
         if not equals:
             raise ConfigError(f"A setting is written KEY=VALUE, as in epochs=5, not {assignment!r}.")
+        if key in ("model", "network", "profile", "out", "routes", "resume", "encoding"):
+            raise ConfigError(f"There is no setting called {key!r}. Give it as --{key}.")
         # "none" clears a setting, except `mask`, where it is one of the choices.
         settings[key] = None if value.lower() in ("none", "null") and key != "mask" else value
     return settings

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from itertools import count
 from pathlib import Path
 
+import numpy as np
 import safetensors.torch
 import torch
 from filelock import FileLock, Timeout
@@ -13,11 +14,13 @@ from filelock import FileLock, Timeout
 from tubeulator.errors import CheckpointError
 from tubeulator.evaluation.checkpoints import commit_evaluation
 from tubeulator.evaluation.measure import measure
+from tubeulator.evaluation.route_fit import route_fit
 from tubeulator.evaluation.snapshots import evaluate_snapshots
 from tubeulator.evaluation.split import Splits
 from tubeulator.network.files import network_text, released_network
 from tubeulator.network.topology import Topology
 from tubeulator.routing.automaton import Automaton
+from tubeulator.search.options import SearchOptions
 from tubeulator.store import catalogue
 from tubeulator.store.loading import read_tensors
 from tubeulator.store.manifest import (
@@ -34,8 +37,10 @@ from tubeulator.store.manifest import (
 )
 from tubeulator.store.networks import require_network
 from tubeulator.store.settings import TrainConfig
+from tubeulator.teaching.route_sets import RouteSet
 from tubeulator.training.navigating import NavigatorTrainer
 from tubeulator.training.snapshots import save_snapshot, snapshot_routes
+from tubeulator.training.teachers import CountedRoutes, routes_of_run
 from tubeulator.training.trainer import Trainer
 
 Report = Callable[[float, str], None]  # the share that is done, and what is happening
@@ -48,21 +53,24 @@ def train(
     folder: Path,
     resume: bool = False,
     report: Report = lambda share, text: None,
+    routes: RouteSet | None = None,
 ) -> Manifest:
+    """With `routes`, they are the teacher in place of the exact router."""
     with _claim(folder, resume):
         manifest = _resumable(folder, config, automaton.topology) if (folder / MANIFEST).exists() else None
         if manifest and manifest.trained:
             return manifest
-        if config.fits_any_network:
-            return _train_navigator(folder, config, profile, manifest, automaton.topology, report)
+        if config.abilities.learns_from == "invented metros":
+            return _train_on_metros(folder, config, profile, manifest, automaton.topology, report)
         if manifest:  # a run goes on with the timetable that it began with
             trained = require_network(folder, manifest, automaton.topology)
             automaton = automaton if trained is automaton.topology else Automaton(trained)
         report(0, "Finding reference routes")
         splits = Splits(automaton)
-        trainer = Trainer(config, splits)
+        counted = routes_of_run(folder, manifest, routes, automaton)
+        trainer = Trainer(config, splits, counted)
         test = splits.first("test", config.test_pairs)
-        manifest = manifest or _begin(folder, trainer, profile, automaton.topology)
+        manifest = manifest or _begin(folder, trainer, profile, automaton.topology, counted)
         catalogue.register(folder, automaton.topology)
         if manifest.history:
             trainer.restore(read_tensors(folder, manifest, "resume"))
@@ -73,10 +81,14 @@ def train(
         manifest = evaluate_snapshots(folder, manifest, automaton, test)
         trainer.load_weights(read_tensors(folder, manifest, "weights"))
         measured = measure(trainer.model.policy(), config, test, config.stress_pairs)
+        if counted:
+            held_out = counted.test.take(np.arange(len(counted.test))[: config.test_pairs])
+            fit = route_fit(automaton, trainer.model.policy(), held_out, SearchOptions(config.default_beam))
+            measured.summary["routes"] = fit
         return commit_evaluation(folder, manifest, measured, automaton.topology)
 
 
-def _train_navigator(
+def _train_on_metros(
     folder: Path, config: TrainConfig, profile: str, manifest: Manifest | None, topology: Topology, report: Report
 ) -> Manifest:
     """`topology` only decides where the run is listed first."""
@@ -94,6 +106,8 @@ def _train_navigator(
 def _run_epoch(folder: Path, trainer: Trainer | NavigatorTrainer, manifest: Manifest, report: Report) -> Manifest:
     history, epochs = manifest.history, trainer.config.epochs
     latest = f", validation greedy {history[-1].greedy:.1%}" if history else ""
+    if history and history[-1].log_likelihood is not None:
+        latest = f", validation log-likelihood {history[-1].log_likelihood:.3f}"
     if history and history[-1].disrupted is not None:
         latest += f", disrupted {history[-1].disrupted:.1%}"
     steps = count(len(history) * trainer.steps_per_epoch + 1)
@@ -110,21 +124,25 @@ def _run_epoch(folder: Path, trainer: Trainer | NavigatorTrainer, manifest: Mani
     epoch = trainer.run_epoch(len(history) + 1, history[-1].seconds if history else 0, on_step, on_point)
     contents = {"resume": safetensors.torch.save(trainer.snapshot())}
     update: dict[str, object] = {"history": [*history, epoch], "curve": curve, "snapshots": snapshots}
-    # The navigator is right on small cities long before it is precise enough for large ones, so it keeps its last.
-    if trainer.config.fits_any_network or _merit(epoch) >= max(map(_merit, history), default=-math.inf):
+    if trainer.keeps_last_epoch or _merit(epoch) >= max(map(_merit, history), default=-math.inf):
         contents["weights"], update["saved_epoch"] = safetensors.torch.save(trainer.weights()), epoch.epoch
     return commit(folder, manifest.model_copy(update=update), contents)
 
 
 def _merit(epoch: Epoch) -> float:
     """Undisrupted journeys are the usual case, so a point lost on them outweighs several won on the others."""
+    if epoch.log_likelihood is not None:
+        return epoch.log_likelihood
     return epoch.greedy + (epoch.disrupted or 0) / 4
 
 
-def _begin(folder: Path, trainer: Trainer, profile: str, topology: Topology) -> Manifest:
+def _begin(folder: Path, trainer: Trainer, profile: str, topology: Topology, routes: CountedRoutes | None) -> Manifest:
     # A run carries a copy of a user's network, so that the app can open it if the file moves.
     copy = {} if released_network(topology.fingerprint) else {"network": network_text(topology.network).encode()}
-    return commit(folder, _blank_manifest(trainer, profile, NetworkStamp.of(topology)), copy)
+    manifest = _blank_manifest(trainer, profile, NetworkStamp.of(topology))
+    if routes:
+        manifest, copy["routes"] = manifest.model_copy(update={"routes": routes.stamp}), routes.content
+    return commit(folder, manifest, copy)
 
 
 def _blank_manifest(trainer: Trainer | NavigatorTrainer, profile: str, network: NetworkStamp) -> Manifest:
@@ -172,6 +190,7 @@ def _claim(folder: Path, resume: bool) -> Iterator[None]:
             raise CheckpointError(f"{folder} is not empty. Choose a new or empty folder for --out.")
         yield
     finally:
-        lock.release()
+        # Deleted while still held: once released, the file may be another run's.
         with contextlib.suppress(OSError):
             (folder / LOCK).unlink()
+        lock.release()

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from tubeulator.errors import CheckpointError
+from tubeulator.errors import CheckpointError, ConfigError
 from tubeulator.evaluation.split import ALL_PAIRS_UP_TO, SAMPLED_PAIRS
 from tubeulator.network.topology import Topology
 from tubeulator.store.catalogue import default_folder
@@ -24,6 +24,7 @@ def plan_run(
     overrides: Mapping[str, Any],
     out: Path | None,
     resume: bool,
+    from_routes: bool = False,
 ) -> tuple[TrainConfig, str, Path]:
     """The configuration, the profile's name and the folder. On resuming, what is left unsaid stays as it was."""
     folder = out or default_folder(topology, f"{model or DEFAULT_MODEL}-{profile or DEFAULT_PROFILE}", resume)
@@ -35,11 +36,14 @@ def plan_run(
         raise CheckpointError(f"Cannot resume in {folder}: permission denied.")
     if resume and (folder / MANIFEST).is_file():
         before = read_manifest(folder)
+        from_routes |= before.routes is not None
         model, profile = model or before.config.decoder, profile or before.profile
         if (model, profile) == (before.config.decoder, before.profile):
             overrides = {**before.config.model_dump(), **overrides}
     profile = profile or DEFAULT_PROFILE
-    config = make_config(model or DEFAULT_MODEL, profile, overrides)
+    config = make_config(model or DEFAULT_MODEL, profile, overrides, from_routes)
+    if from_routes and config.abilities.learns_from != "routes":
+        raise ConfigError(f"The {config.decoder} model learns from {config.abilities.learns_from}, not from routes.")
     if topology.size > ALL_PAIRS_UP_TO and not config.fits_any_network:
         samples = {key: count for key, count in _samples_in_proportion(config).items() if key not in overrides}
         config = config.model_copy(update=samples)

@@ -13,6 +13,7 @@ from torch import Tensor
 from tubeulator.errors import ConfigError
 from tubeulator.evaluation.split import ALL_PAIRS_UP_TO, Splits
 from tubeulator.models.model import RouteModel
+from tubeulator.routing.bulk import References
 from tubeulator.store.manifest import Epoch, Point
 from tubeulator.store.settings import TrainConfig
 from tubeulator.teaching.examples import Batch, Examples
@@ -20,6 +21,7 @@ from tubeulator.teaching.forcing import teacher_force
 from tubeulator.teaching.hard_examples import HardExampleSampler
 from tubeulator.teaching.losses import batch_loss
 from tubeulator.training.optimisers import build_optimisers, rate_factor
+from tubeulator.training.teachers import CountedRoutes
 from tubeulator.training.validation import Validation
 
 
@@ -50,24 +52,30 @@ def _denormals_flushed() -> Iterator[None]:
         torch.set_flush_denormal(False)
 
 
+def _training_references(config: TrainConfig, splits: Splits) -> References:
+    large = config.epoch_routes and splits.automaton.topology.size > ALL_PAIRS_UP_TO
+    return splits.first("train", config.epochs * (config.epoch_routes or 0)) if large else splits.train
+
+
 class Trainer:
     """Each epoch reseeds from (seed, epoch), so a snapshot needs no random state."""
 
-    def __init__(self, config: TrainConfig, splits: Splits) -> None:
+    keeps_last_epoch = False
+
+    def __init__(self, config: TrainConfig, splits: Splits, routes: CountedRoutes | None = None) -> None:
         self.config, self.device = config, pick_device(config.device)
         torch.manual_seed(config.seed)
         self.model = RouteModel(config, splits.automaton, self.device)
         if config.compile:  # the encoder is the one part whose shapes never change
             self.model.encoder.compile()
-        large = config.epoch_routes and splits.automaton.topology.size > ALL_PAIRS_UP_TO
-        pairs = splits.first("train", config.epochs * (config.epoch_routes or 0)) if large else splits.train
+        pairs = routes.train if routes else _training_references(config, splits)
         self.examples = Examples(pairs, self.model.rules, config)
         if not len(self.examples.usable):
             raise ConfigError(
                 f"The {config.decoder} model cannot express any route on this network, so it has nothing to learn."
             )
         self.hard_examples = HardExampleSampler(len(pairs.pairs)) if config.revision else None
-        self.validation = Validation(splits, self.model.rules, config)
+        self.validation = Validation(splits, self.model.rules, config, routes.validation if routes else None)
         self.steps_per_epoch = math.ceil(self.examples.routes_per_epoch / config.batch)
         self.routes_per_epoch = self.examples.routes_per_epoch
         self.curve_steps = curve_steps(config, self.steps_per_epoch)

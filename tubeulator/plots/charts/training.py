@@ -23,6 +23,19 @@ class Curve(NamedTuple):
 
 CURVES = (
     Curve(
+        "Log-likelihood",
+        "Nats a journey, on held-out pairs of the routes that it learns from. Higher is better.",
+        {"log_likelihood": "log-likelihood"},
+        ".3~f",
+    ),
+    Curve(
+        "First route is the commonest",
+        "The share of those journeys whose pair's commonest route is the model's first.",
+        {"first_is_commonest": "commonest"},
+        ".0%",
+        True,
+    ),
+    Curve(
         "Greedy accuracy",
         "Width 1: the route is one of the exact router's three best.",
         {"greedy": "greedy"},
@@ -53,7 +66,7 @@ CURVES = (
     Curve("Beam gap", "What the beam finds and greedy misses, on the same pairs.", {"beam_gap": "gap"}),
     Curve(
         "Per-token accuracy",
-        "Teacher-forced: the favourite token continues a reference route.",
+        "Teacher-forced: the favourite token continues one of its teacher's routes.",
         {"token_accuracy": "accuracy"},
         ".1%",
         True,

@@ -1,0 +1,51 @@
+"""Training a model."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from tubeulator.library.router import Router
+from tubeulator.network.schema import Network
+from tubeulator.routing.automaton import load_automaton
+from tubeulator.teaching.route_files import Routes, read_routes
+from tubeulator.training.setup import plan_run
+
+
+def train(
+    model: str | None = None,
+    network: str | Path | Network = "london",
+    profile: str | None = None,
+    out: str | os.PathLike[str] | None = None,
+    routes: Routes | None = None,
+    *,
+    resume: bool = False,
+    encoding: str | None = None,
+    progress: Callable[[float, str], None] = lambda share, text: None,
+    **settings: Any,
+) -> Router:
+    """Train a decoder, test it, save it, and return it as a `Router`. Its `folder` is where it was saved.
+
+        router = tubeulator.train("gru", epochs=2)
+
+    Args:
+        model: A registered decoder's name. The default is "gru".
+        network: As for `Router.load`.
+        profile: The recipe: "quick" (the default here), "standard", "published-dev" or "published-full".
+        out: The checkpoint's folder, new or empty. The default is a new one in the user folder.
+        routes: A CSV file or a table with `stations` and perhaps `count`, to learn from in place of the exact
+            router's routes. Whole pairs are held out.
+        resume: Continue the interrupted run in `out`. Whatever is left unsaid stays as it was.
+        encoding: The routes file's, if it is not Unicode.
+        progress: Called with (the share done, what is happening).
+        **settings: Any that `--set` takes, such as `epochs=2`, and the decoder's own.
+    """
+    automaton, folder = load_automaton(network), None if out is None else Path(out).expanduser()
+    profile = profile or (None if resume and folder else "quick")
+    config, profile, folder = plan_run(automaton.topology, model, profile, settings, folder, resume, routes is not None)
+    counted = None if routes is None else read_routes(routes, automaton, encoding)
+
+    from tubeulator.training import run  # after the checks, since torch is slow to load
+
+    run.train(automaton, config, profile, folder, resume, progress, counted)
+    return Router(automaton, folder)
