@@ -3,7 +3,7 @@
 import pandas as pd
 import streamlit as st
 
-from tubeulator.analysis.experiments import arms_table, seeds_table, verdicts_table
+from tubeulator.analysis.experiments import arms_table, losses_by_length, probes_table, seeds_table, verdicts_table
 from tubeulator.evaluation.metrics import METRICS
 from tubeulator.experiments.declared import EXPERIMENTS
 from tubeulator.experiments.design import Experiment
@@ -22,7 +22,7 @@ INTRODUCTION = (
     "The posts' claims and some questions of our own, tested with the same small budget for every arm. The runs are "
     "short and the data is ours, so a verdict is evidence, not proof."
 )
-BADGES = {REPRODUCED: "green", "Better": "green", NOT_REPRODUCED: "red", "Worse": "red"}
+BADGES = {REPRODUCED: "green", "Better": "green", NOT_REPRODUCED: "red", "Worse": "red", "Needed": "blue"}
 
 
 def say_where_measured(page: Page, result: ExperimentResult) -> None:
@@ -45,9 +45,16 @@ def show_charts(experiment: Experiment, result: ExperimentResult, measured: pd.D
         "Accuracy": charts.metrics_chart(measured, metrics, colour, seeds),
         "Anywhere in the beam, by width": charts.width_chart(result, colour),
     }
-    if "first_probability" in measured and any(claim.expect == "collapses" for claim in experiment.claims):
+    if "first_probability" in measured and any(claim.expect.startswith("collapses") for claim in experiment.claims):
         figures["The first route's probability"] = charts.first_route_chart(measured, colour)
         figures["Entropy where good routes part"] = charts.entropy_chart(measured, colour, "entropy_bits")
+    if any(claim.expect == "explodes" for claim in experiment.claims):
+        figures = {"Last training loss (dotted: exploded)": charts.loss_chart(measured, colour)} | figures
+    if not (by_length := losses_by_length(experiment, result)).empty:
+        figures = {
+            "What each part is worth, by length": charts.length_chart(by_length),
+            "Accuracy": figures["Accuracy"],
+        }
     for column, (title, figure) in zip([*st.columns(2, gap="large"), *st.columns(2, gap="large")], figures.items()):
         with column:
             st.subheader(title, anchor=False)
@@ -58,6 +65,8 @@ def show(experiment: Experiment, result: ExperimentResult) -> None:
     verdicts, table = verdicts_table(experiment, result), arms_table(result)
     badges = verdicts["Verdict"].map(lambda word: f":{BADGES.get(word, 'gray')}-badge[{word}]")
     st.table(verdicts.map(markdown_text).assign(Verdict=badges), border="horizontal", hide_index=True)
+    if experiment.departures:
+        st.markdown(f"**Where we depart from the posts:** {markdown_text(experiment.departures)}")
     seeds = max(1, *(len(arm.seeds) for arm in result.arms))
     if any(arm.seeds for arm in result.arms):
         agreeing = " A verdict needs every seed to agree." * (seeds > 1)
@@ -69,12 +78,20 @@ def show(experiment: Experiment, result: ExperimentResult) -> None:
     csv_button(verdicts, "verdicts")
     if "pairs" in table:
         show_charts(experiment, result, table.dropna(subset="pairs"))
+    if result.probes:
+        st.subheader("What a linear probe can read from the states", anchor=False)
+        st.caption(
+            "A figure shows learning only where it beats both controls: an untrained model, and the station alone."
+        )
+        show_table(probes_table(result), "probes")
     show_table(table, "arms", shares=[*METRICS, "all_in_three", "first_probability"], digits=1)
     budget = ", ".join(f"{key}={value}" for key, value in experiment.budget.items())
+    trains = any(not arm.checkpoint for arm in experiment.arms)
+    trained = f" Trained by the {experiment.profile} profile with {budget}." if trains else ""
     st.caption(
         markdown_text(
-            f"Measured on validation journeys of {result.network.title}. Trained by the {experiment.profile} profile "
-            f"with {budget}. To rerun it: tubeulator experiment {experiment.name}"
+            f"Measured on validation journeys of {result.network.title}.{trained} "
+            f"To rerun it: tubeulator experiment {experiment.name}"
         )
     )
 

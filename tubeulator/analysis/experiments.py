@@ -1,15 +1,38 @@
 """An experiment's verdicts and arms as tables."""
 
+from itertools import pairwise
+
 import pandas as pd
 
+from tubeulator.evaluation.metrics import BUCKETS
 from tubeulator.experiments.design import Experiment
 from tubeulator.experiments.results import ArmResult, ExperimentResult
-from tubeulator.experiments.verdicts import judge_claim
+from tubeulator.experiments.verdicts import NEGLIGIBLE, difference_on, judge_claim, rule_words
+from tubeulator.models.labels import model_label
 
 
 def verdicts_table(experiment: Experiment, result: ExperimentResult) -> pd.DataFrame:
-    rows = [(claim.text, *judge_claim(claim, result)) for claim in experiment.claims]
-    return pd.DataFrame(rows, columns=["Claim", "Verdict", "Our measurement"])
+    rows = [(claim.text, *judge_claim(claim, result), rule_words(claim)) for claim in experiment.claims]
+    return pd.DataFrame(rows, columns=["Claim", "Verdict", "Our measurement", "Judged by"])
+
+
+def losses_by_length(experiment: Experiment, result: ExperimentResult) -> pd.DataFrame:
+    """For the parts whose loss costs most: the difference in each length bucket, with its paired interval."""
+    arms, rows = {arm.label: arm for arm in result.arms}, []
+    for claim in experiment.claims:
+        if claim.expect != "needed?" or claim.stations or not {claim.arm, claim.baseline} <= arms.keys():
+            continue
+        compared = arms[claim.arm], arms[claim.baseline], claim.metric
+        if difference_on(*compared, slice(None)).surely_below(-NEGLIGIBLE):
+            for bucket, (shorter, longest) in zip(BUCKETS, pairwise([0, *BUCKETS.values()])):
+                if len(pairs := result.pairs_of_length(shorter + 1, longest)):
+                    rows.append((claim.arm, bucket, len(pairs), *difference_on(*compared, pairs)[:3]))
+    return pd.DataFrame(rows, columns=["arm", "bucket", "pairs", "difference", "low", "high"])
+
+
+def probes_table(result: ExperimentResult) -> pd.DataFrame:
+    table = pd.DataFrame(probe.model_dump() for probe in result.probes).round(2)
+    return table.assign(checkpoint=table["checkpoint"].map(model_label)).rename(columns={"model": "trained"})
 
 
 def arms_table(result: ExperimentResult) -> pd.DataFrame:

@@ -4,6 +4,7 @@ from typing import Any
 
 from tubeulator.errors import ConfigError
 from tubeulator.experiments.design import Arm, Claim, Experiment, Journeys
+from tubeulator.experiments.parts import PARTS
 from tubeulator.experiments.subsets import FEW_PAIRS, LONG_STATIONS, SHORT_STATIONS, WITHHELD_EVERY
 
 # The posts' recipe for a small part of its length, at a higher learning rate to make up some of the loss.
@@ -19,9 +20,16 @@ _ACCURATE = {
     "station_embedding": True,
     "destination_input": True,
 }
+_POSTS_DEPARTURES = (
+    "Their recipe, but on our timetable, for 32,000 routes in place of 20 epochs, and at six times their learning rate."
+)
 _ACCURATE_METHOD = (
-    "An inaccurate model spreads its probability because it is lost, so these arms learn the posts' targets with our "
-    "optimiser and inputs until they are accurate. Far longer training might still collapse them."
+    "An inaccurate model spreads its probability because it is lost, so these arms train until they are accurate. Far "
+    "longer training might still collapse them."
+)
+_ACCURATE_DEPARTURES = (
+    "Their targets, but on our timetable, with Muon in place of AdamW, no dropout, a station embedding and the "
+    "destination at every step"
 )
 # Our recipe for undisrupted journeys, which are all that the experiments measure.
 _OURS = {
@@ -30,7 +38,7 @@ _OURS = {
     "warmup": 0.05,
     "reads_disruptions": False,
     "arrival_bonus": False,
-    "revision": False,  # this and the next, as the stored results were run
+    "revision": False,  # this and the next are for the long runs
     "weight_decay": 0.01,
 }
 
@@ -83,6 +91,7 @@ _EXPERIMENTS = (
             Claim("Following the teacher beats inference only", "Teacher's position", "higher", "Inference only"),
         ),
         seeds=3,
+        departures=_POSTS_DEPARTURES,
     ),
     Experiment(
         "label-smoothing",
@@ -97,6 +106,7 @@ _EXPERIMENTS = (
             Claim("Does it cost accuracy too?", "Smoothing 0.1", "open", "No smoothing"),
         ),
         seeds=3,
+        departures=_POSTS_DEPARTURES,
     ),
     Experiment(
         "feedback",
@@ -109,6 +119,7 @@ _EXPERIMENTS = (
         (Arm("Added afterwards", {"feedback": "after"}), Arm("As the input")),
         (Claim("Is feedback as the input better?", "As the input", "open", "Added afterwards"),),
         seeds=3,
+        departures=_POSTS_DEPARTURES,
     ),
     Experiment(
         "scheduled-sampling",
@@ -121,11 +132,12 @@ _EXPERIMENTS = (
         (Arm("No sampling", {"sampling": 0.0}), Arm("Sampling 0.5")),
         (
             Claim("With sampling, the GRU keeps several routes likely", "Sampling 0.5", "spreads"),
-            Claim("Without sampling it collapses", "No sampling", "collapses"),
+            Claim("Does it collapse without sampling?", "No sampling", "collapses?"),
             Claim("Sampling helps the beam", "Sampling 0.5", "higher", "No sampling", "all_in_three"),
             Claim("Sampling costs greedy accuracy", "Sampling 0.5", "lower", "No sampling"),
         ),
         seeds=3,
+        departures=f"{_ACCURATE_DEPARTURES}. They never ran the GRU without sampling, so that arm is our own question.",
         method=_ACCURATE_METHOD,
     ),
     Experiment(
@@ -144,13 +156,16 @@ _EXPERIMENTS = (
             Arm("Minimum loss", {"min_loss": True}),
         ),
         (
-            Claim("The plain Transformer collapses", "Plain", "collapses"),
+            Claim("Their Transformer, of four plain layers under AdamW, collapses", "Plain", "untested"),
+            Claim("Does ours, of one layer, collapse?", "Plain", "collapses?"),
             Claim("With step-by-step sampling it learns next to nothing", "Step-by-step sampling", "fails", "Plain"),
             Claim("Corruption changes nothing", "Neighbour corruption", "same", "Plain"),
             Claim("Temperature adds nothing to the beam", "Temperature 1.5", "same", "Plain", "all_in_three"),
             Claim("With minimum loss it commits to one route", "Minimum loss", "collapses"),
         ),
         seeds=3,
+        departures=f"{_ACCURATE_DEPARTURES}. Our Transformer has one layer and normed attention, against their four "
+        "plain layers, so every verdict here is about ours.",
         method=_ACCURATE_METHOD,
     ),
     Experiment(
@@ -163,6 +178,7 @@ _EXPERIMENTS = (
         (Arm("Off", {"exit_mask": False}), Arm("On")),
         (Claim("Does the exit mask help?", "On", "open", "Off"),),
         seeds=3,
+        departures="Our timetable, our recipe and our change model, for 12,000 routes.",
     ),
     Experiment(
         "checkpoint",
@@ -175,7 +191,8 @@ _EXPERIMENTS = (
         (Arm("Best loss", keep="loss", trained_on="few"), Arm("Best exact match", trained_on="few")),
         (Claim("The best-loss checkpoint is the less accurate", "Best loss", "lower", "Best exact match"),),
         seeds=3,
-        method=f"The question arises only once a model overfits, so each run sees just {FEW_PAIRS:,} pairs, 100 times.",
+        departures=f"{_ACCURATE_DEPARTURES}. It overfits on purpose: each run sees just {FEW_PAIRS:,} pairs, "
+        "100 times, since the question arises only then.",
     ),
     Experiment(
         "open-ideas",
@@ -194,6 +211,7 @@ _EXPERIMENTS = (
             Claim("Travel time on the edges", "One layer, with travel time", "open", "No travel time"),
         ),
         seeds=3,
+        departures="Our timetable and our recipe, for 30,000 routes. The posts ran neither idea.",
     ),
     Experiment(
         "recipe",
@@ -204,8 +222,10 @@ _EXPERIMENTS = (
         _OURS,
         (Arm("Our recipe"), *(Arm(label, settings) for label, settings in _INGREDIENTS.items())),
         tuple(Claim(label, label, "open", "Our recipe", "top1_within_1min") for label in _INGREDIENTS),
-        method="Each arm takes one ingredient out of our recipe.",
+        method="Each arm takes one ingredient out of our recipe. No arm has the arrival bonus or learns disruptions, "
+        "and all search with the look-ahead mask, so this says nothing of those. The experiment on parts does.",
     ),
+    PARTS,
     _withholding(
         "unseen-destinations",
         "Can a model reach a station that was never its destination?",

@@ -6,7 +6,9 @@ from typing import Any, Literal
 from tubeulator.store.settings import TrainConfig
 from tubeulator.training.profiles import make_config
 
-Expectation = Literal["higher", "lower", "same", "marginal", "fails", "explodes", "collapses", "spreads", "open"]
+Prediction = Literal["higher", "lower", "same", "marginal", "fails", "explodes", "collapses", "spreads"]
+Question = Literal["open", "collapses?", "needed?"]
+Expectation = Prediction | Question | Literal["untested"]
 Journeys = Literal["all", "few", "short", "long", "to most stations", "to the others"]  # see subsets.py
 
 _VALIDATION = {"validation_pairs": 500, "validation_beam_pairs": 2, "curve_points": 0, "snapshots": ()}
@@ -21,17 +23,19 @@ class Arm:
     decoder: str | None = None  # None: the experiment's
     trained_on: Journeys = "all"
     checkpoint: str | None = None  # measure this one, and train nothing
+    without: tuple[str, ...] = ()  # that checkpoint's parts to switch off
 
 
 @dataclass(frozen=True)
 class Claim:
-    """A statement about `arm`, measured against `baseline`. "open" is a question with no prediction."""
+    """A statement or a question about `arm`, measured against `baseline`."""
 
     text: str
     arm: str
     expect: Expectation
     baseline: str = ""
     metric: str = "greedy"
+    stations: tuple[int, float] | None = None  # judge it only on journeys of so many stations, inclusive
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,9 @@ class Experiment:
     seeds: int = 1
     measured_on: Journeys = "all"
     method: str = ""  # what a reader must know of how we ran it
+    departures: str = ""  # where that differs from what the posts ran
+    pairs: int | None = None  # measured; None is the runner's usual number
+    probed: tuple[str, ...] = ()  # checkpoints whose states are probed too
 
     def config(self, arm: Arm, seed: int = 0) -> TrainConfig:
         settings = _VALIDATION | {"seed": seed} | self.budget | arm.settings

@@ -7,27 +7,31 @@ from typing import Any
 import pandas as pd
 from torch import Tensor
 
+from tubeulator.errors import ConfigError
 from tubeulator.evaluation.collapse import measure_spread
 from tubeulator.evaluation.judging import judge_routes
 from tubeulator.evaluation.measure import teacher_forced
 from tubeulator.evaluation.metrics import summarise
+from tubeulator.evaluation.probes import probe_table
 from tubeulator.evaluation.split import Splits
 from tubeulator.experiments.design import Arm, Experiment, Journeys
-from tubeulator.experiments.results import PAIRED_METRICS, ArmResult, ExperimentResult, SeedResult, packed
+from tubeulator.experiments.results import PAIRED_METRICS, ArmResult, ExperimentResult, Probe, SeedResult, packed
 from tubeulator.experiments.subsets import SubsetSplits, subset
 from tubeulator.models.build import Policy
+from tubeulator.models.decoders.base import Decoder
 from tubeulator.routing.bulk import References
 from tubeulator.routing.journey import Journey
 from tubeulator.search.beam import decode
 from tubeulator.search.options import SearchOptions
 from tubeulator.store.catalogue import find_model
 from tubeulator.store.loading import load_policy
-from tubeulator.store.manifest import Epoch, Metrics, NetworkStamp
+from tubeulator.store.manifest import Epoch, Manifest, Metrics, NetworkStamp
 from tubeulator.store.settings import TrainConfig
 from tubeulator.training.run import Report
 from tubeulator.training.trainer import DivergedError, Trainer, pick_device
 
 MEASURED_PAIRS = WIDTH_PAIRS = 1000
+PROBED_PAIRS = 600
 WIDTHS = (1, 2, 3, 5, 20)
 
 TrainedEpochs = list[tuple[Epoch, dict[str, Tensor]]]  # each epoch, with its weights
@@ -47,16 +51,31 @@ class Runner:
             network=NetworkStamp.of(self.splits.automaton.topology),
             device=pick_device(experiment.config(experiment.arms[0]).device),
             arms=[ArmResult.of(arm.label, self._seeds(experiment, arm, report)) for arm in experiment.arms],
+            lengths=" ".join(map(str, (self._pairs(experiment).routes[:, 0] >= 0).sum(axis=1))),
+            probes=[probe for name in experiment.probed for probe in self._probes(experiment, name)],
         )
+
+    def _probes(self, experiment: Experiment, name: str) -> list[Probe]:
+        policy, manifest = self._load(name)
+        table = probe_table(policy, manifest.config, self._pairs(experiment).take(slice(PROBED_PAIRS)))
+        return [Probe.model_validate({"checkpoint": name, **row}) for row in table.dropna().to_dict("records")]
+
+    def _load(self, name: str) -> tuple[Policy, Manifest]:
+        folder, manifest = find_model(name, self.splits.automaton.topology)
+        return load_policy(folder, self.splits.automaton, manifest)
 
     def _seeds(self, experiment: Experiment, arm: Arm, report: Report) -> list[SeedResult]:
         if arm.checkpoint:
-            return [self._stored(experiment, arm.checkpoint)]
+            report(experiment.arms.index(arm) / len(experiment.arms), f"{experiment.name}: {arm.label}")
+            return [self._stored(experiment, arm.checkpoint, arm.without)]
         return [self._trained(experiment, arm, seed, report) for seed in range(experiment.seeds)]
 
-    def _stored(self, experiment: Experiment, name: str) -> SeedResult:
-        folder, manifest = find_model(name, self.splits.automaton.topology)
-        policy, _ = load_policy(folder, self.splits.automaton, manifest)
+    def _stored(self, experiment: Experiment, name: str, without: tuple[str, ...]) -> SeedResult:
+        policy, manifest = self._load(name)
+        for part in without:
+            if part not in policy.parts:
+                raise ConfigError(f"The {name} model of this network has no part called {part!r} to switch off.")
+            policy = policy.without(part)
         last = manifest.history[-1]
         return SeedResult(
             routes=last.epoch * (manifest.epoch_routes or 0),
@@ -92,7 +111,7 @@ class Runner:
         """Validation pairs that had no part in choosing an epoch. Experiments never see the test split."""
         choosing, validation = experiment.config(experiment.arms[0]).validation_pairs, self.splits.validation
         rest = validation.take(slice(choosing if len(validation) > 2 * choosing else 0, None))
-        return subset(rest, experiment.measured_on).take(slice(MEASURED_PAIRS))
+        return subset(rest, experiment.measured_on).take(slice(experiment.pairs or MEASURED_PAIRS))
 
 
 def _train(trainer: Trainer, title: str, report: Report) -> TrainedEpochs:
@@ -120,7 +139,7 @@ def _measure(policy: Policy, config: TrainConfig, pairs: References, temperature
         "beam_gap": float((table["any_in_beam"] & ~table["greedy"]).mean()),
         "by_width": {width: float(found[width].mean()) for width in widths},
     }
-    if not config.fits_any_network:  # the navigator scores only within a search
+    if isinstance(policy.decoder, Decoder):  # any other scores only within a search
         figures["spread"] = measure_spread(policy, config, pairs, temperature)
         figures["fork_entropy_bits"] = teacher_forced(policy, config, pairs, temperature)[1]["fork_entropy_bits"]
     return figures

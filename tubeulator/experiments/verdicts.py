@@ -3,16 +3,19 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from tubeulator.evaluation.comparing import paired_interval
 from tubeulator.evaluation.metrics import wilson_interval
 from tubeulator.experiments.design import Claim
-from tubeulator.experiments.results import PAIRED_METRICS, ArmResult, ExperimentResult, Figures
+from tubeulator.experiments.results import EXPLODED_LOSS, PAIRED_METRICS, ArmResult, ExperimentResult, Figures
 from tubeulator.store.manifest import Diversity
 from tubeulator.text.wording import heading
 
 REPRODUCED, NOT_REPRODUCED, TOO_CLOSE = "Reproduced", "Did not reproduce", "Too close to call"
 NOT_TESTED, NOT_MEASURED = "Not tested", "Not measured"
 NEGLIGIBLE = 0.03  # a difference this small counts as none, or as marginal
+UNNEEDED = 0.01  # a part is not needed if the model surely loses less than this without it
 CEILING = 0.99  # two arms above this, or below 1 minus this, have no room to differ
 FAILED = 0.25  # of the baseline's score
 ACCURATE = 0.9  # greedy; a worse model may be spread out only because it is lost
@@ -44,13 +47,41 @@ def judge_claim(claim: Claim, result: ExperimentResult) -> Verdict:
     if claim.arm not in arms or (claim.baseline and claim.baseline not in arms):
         return Verdict(NOT_MEASURED, "the stored result lacks this arm")
     arm = arms[claim.arm]
+    if claim.expect == "untested":
+        return Verdict(NOT_TESTED, "no arm is the model that they ran")
     if claim.expect == "explodes":
         return _explosion(arm)
     if arm.metrics is None or arms.get(claim.baseline, arm).metrics is None:
         return Verdict(NOT_MEASURED, "training diverged")
-    if claim.expect in ("collapses", "spreads"):
+    if claim.expect in ("collapses", "collapses?", "spreads"):
         return _collapse(claim, arm)
+    if claim.stations or claim.expect == "needed?":
+        return _part(claim, arm, arms[claim.baseline], result)
     return _comparison(claim, arm, arms[claim.baseline])
+
+
+def rule_words(claim: Claim) -> str:
+    """The threshold or tolerance by which a claim is judged."""
+    collapse = f"first route {COLLAPSED_PROBABILITY:g} or more, at most {COLLAPSED_BITS:g} bits"
+    return {
+        "higher": "interval above 0",
+        "lower": "interval below 0",
+        "same": f"interval within ±{100 * NEGLIGIBLE:g} points",
+        "marginal": f"interval between 0 and {100 * NEGLIGIBLE:g} points",
+        "fails": f"under {FAILED:.0%} of the baseline",
+        "explodes": f"loss over {EXPLODED_LOSS} nats a step",
+        "collapses": collapse,
+        "collapses?": collapse,
+        "spreads": f"first route at most {SPREAD_PROBABILITY:g}, {SPREAD_BITS:g} bits or more",
+        "open": "interval clear of 0",
+        "needed?": f"needed if below 0; not if within {100 * UNNEEDED:g} point",
+        "untested": "",
+    }[claim.expect]
+
+
+def difference_on(arm: ArmResult, baseline: ArmResult, metric: str, pairs: np.ndarray | slice) -> Difference:
+    differences = (arm.hit_table(metric) - baseline.hit_table(metric))[:, pairs]  # [seeds, pairs]
+    return Difference(differences.mean(), *paired_interval(differences.mean(axis=0)), differences.mean(axis=1).tolist())
 
 
 def is_collapsed(spread: Diversity) -> bool | None:
@@ -89,8 +120,9 @@ def _collapse(claim: Claim, arm: ArmResult) -> Verdict:
     states = list(map(is_collapsed, spreads))
     if not all(states) and arm.metrics.greedy < ACCURATE:
         return Verdict(NOT_TESTED, f"{evidence}, too few to tell spread from error")
-    wanted = claim.expect == "collapses"
-    return Verdict(_agreed([None if state is None else state == wanted for state in states]), evidence)
+    word = _agreed([None if state is None else state == (claim.expect != "spreads") for state in states])
+    answers = {REPRODUCED: "Yes", NOT_REPRODUCED: "No"} if claim.expect == "collapses?" else {}
+    return Verdict(answers.get(word, word), evidence)
 
 
 def _agreed(outcomes: list[bool | None]) -> str:
@@ -107,22 +139,36 @@ def _comparison(claim: Claim, arm: ArmResult, baseline: ArmResult) -> Verdict:
     if min(ours, theirs) >= CEILING or max(ours, theirs) <= 1 - CEILING:
         return Verdict(NOT_TESTED, f"{shares}, which leaves no room for a difference")
     change = _difference(arm, baseline, claim.metric, ours, theirs)
-    seeds = f"; seeds {100 * min(change.by_seed):+z.1f} to {100 * max(change.by_seed):+z.1f}" * (
-        len(change.by_seed) > 1
-    )
-    points = f"{100 * change.mean:+z.1f} points ({100 * change.low:+z.1f} to {100 * change.high:+z.1f}{seeds})"
-    return Verdict(_word(claim, change, theirs), f"{shares}, {points}")
+    return Verdict(_word(claim, change, theirs), f"{shares}, {_points(change)}")
+
+
+def _part(claim: Claim, arm: ArmResult, baseline: ArmResult, result: ExperimentResult) -> Verdict:
+    """The same weights with and without a part, so two arms at the ceiling are an answer."""
+    pairs = result.pairs_of_length(*(claim.stations or (0, math.inf)))
+    if not len(pairs):
+        return Verdict(NOT_TESTED, "no journey measured is of that length")
+    ours, theirs = (each.hit_table(claim.metric)[:, pairs].mean() for each in (arm, baseline))
+    change = difference_on(arm, baseline, claim.metric, pairs)
+    evidence = f"{heading(claim.metric).lower()}: {ours:.1%} without it, {theirs:.1%} with it, {_points(change)}"
+    return Verdict(_word(claim, change, theirs), evidence)
+
+
+def _points(change: Difference) -> str:
+    least, most = 100 * min(change.by_seed), 100 * max(change.by_seed)
+    seeds = f"; seeds {least:+z.1f} to {most:+z.1f}" if len(change.by_seed) > 1 else ""
+    return f"{100 * change.mean:+z.1f} points ({100 * change.low:+z.1f} to {100 * change.high:+z.1f}{seeds})"
 
 
 def _difference(arm: ArmResult, baseline: ArmResult, metric: str, ours: float, theirs: float) -> Difference:
     assert arm.metrics
     if not (arm.seeds and baseline.seeds and metric in PAIRED_METRICS):
         return Difference(ours - theirs, *difference_interval(ours, theirs, arm.metrics.pairs), [ours - theirs])
-    differences = arm.hit_table(metric) - baseline.hit_table(metric)  # [seeds, pairs]
-    return Difference(ours - theirs, *paired_interval(differences.mean(axis=0)), differences.mean(axis=1).tolist())
+    return difference_on(arm, baseline, metric, slice(None))
 
 
 def _word(claim: Claim, change: Difference, baseline: float) -> str:
+    if claim.expect == "needed?":
+        return "Needed" if change.surely_below(0) else "Not needed" if change.surely_above(-UNNEEDED) else TOO_CLOSE
     if claim.expect == "open":
         return "Better" if change.surely_above(0) else "Worse" if change.surely_below(0) else TOO_CLOSE
     lowest, highest = {  # the differences that would bear the claim out

@@ -4,14 +4,15 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from tubeulator.evaluation.metrics import wilson_interval
-from tubeulator.experiments.results import ExperimentResult
+from tubeulator.experiments.results import EXPLODED_LOSS, ExperimentResult
 from tubeulator.plots.charts.accuracy import METRIC_NAMES, interval_bars
 from tubeulator.plots.charts.figures import GREY, figure, share_axis
 from tubeulator.plots.palette import css_rgba
 from tubeulator.text.markup import html_text
 from tubeulator.text.wording import heading
 
-# Arms are variants of one model, so they share its colour and differ by shape.
+# Arms differ by colour and by shape, so that neither has to be told apart alone. Okabe and Ito's palette.
+ARM_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#7A8699")
 SYMBOLS = (
     "circle",
     "square",
@@ -98,11 +99,42 @@ def width_chart(result: ExperimentResult, colour: str) -> go.Figure:
             name=html_text(arm.label),
             mode="lines+markers",
             cliponaxis=False,
-            line={"color": colour, "dash": DASHES[i % len(DASHES)], "width": 1.5},
+            line={"color": _arm_colour(i, len(result.arms), colour), "dash": DASHES[i % len(DASHES)], "width": 2},
             marker={"symbol": SYMBOLS[i % len(SYMBOLS)], "size": 8},
             hovertemplate="%{y:.1%}",
         )
     return chart
+
+
+def loss_chart(table: pd.DataFrame, colour: str) -> go.Figure:
+    """Each arm's last training loss, against the level that counts as exploded."""
+    chart = _bars(table, "train_loss", {"title": "Nats a step", "type": "log", "dtick": 1}, colour)
+    chart.update_traces(texttemplate="%{x:,.3~r}")
+    chart.add_vline(EXPLODED_LOSS, line={"color": GREY, "dash": "dot"})
+    return chart
+
+
+def length_chart(table: pd.DataFrame) -> go.Figure:
+    """From `losses_by_length`."""
+    x = {"type": "category", "title": "Stations on the fastest route"}
+    chart = figure(380, x=x, y={"tickformat": "+.0%", "title": "Change in greedy accuracy"})
+    for i, (arm, rows) in enumerate(table.groupby("arm", sort=False)):
+        colour = ARM_COLOURS[i % len(ARM_COLOURS)]
+        chart.add_scatter(
+            x=rows["bucket"].tolist(),
+            y=rows["difference"].tolist(),
+            name=html_text(str(arm)),
+            mode="lines+markers",
+            line={"color": colour, "dash": DASHES[i % len(DASHES)], "width": 2},
+            marker={"symbol": SYMBOLS[i % len(SYMBOLS)], "size": 8},
+            error_y=interval_bars(rows["difference"], rows["low"], rows["high"], colour),
+            hovertemplate="%{y:+.1%}",
+        )
+    return chart
+
+
+def _arm_colour(number: int, arms: int, alone: str) -> str:
+    return ARM_COLOURS[number % len(ARM_COLOURS)] if arms > 1 else alone
 
 
 def _by_arm(table: pd.DataFrame, x: dict[str, object]) -> go.Figure:
