@@ -13,7 +13,8 @@ from tubeulator.ui.example_row import example_row
 from tubeulator.ui.journey_controls import Request, journey_controls, possible_journey, requested_journey
 from tubeulator.ui.page import Page, explained, open_page
 from tubeulator.ui.player import play_button, player
-from tubeulator.ui.sides import read_setups, rounds_control, side_controls, side_names
+from tubeulator.ui.setups import read_setups, side_names
+from tubeulator.ui.sides import rounds_control, side_controls
 
 INTRODUCTION = (
     "Two neural networks each propose a *beam*: a ranked list of likely routes. Click a row or a route to select it, "

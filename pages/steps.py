@@ -1,12 +1,14 @@
 """Step by step: why a model chose a route."""
 
+import contextlib
 from bisect import bisect_left
+from dataclasses import replace
 
 import streamlit as st
 
 from tubeulator.analysis.beams import outcome_summary
 from tubeulator.analysis.steps import Reading, step_words
-from tubeulator.errors import JourneyError
+from tubeulator.errors import JourneyError, TubeulatorError
 from tubeulator.models.labels import model_label
 from tubeulator.plots.charts.steps import route_strip
 from tubeulator.results.route import Route
@@ -18,7 +20,8 @@ from tubeulator.ui import beam_panel, step_panels, url
 from tubeulator.ui.beam_panel import Side
 from tubeulator.ui.journey_controls import inline_label, journey_controls, possible_journey
 from tubeulator.ui.page import Page, chart, explained, open_page
-from tubeulator.ui.sides import Setup, read_setups, remember_shown, side_controls
+from tubeulator.ui.setups import Setup, read_setups, reading_names
+from tubeulator.ui.sides import remember_shown, rounds_control, side_controls
 
 INTRODUCTION = (
     "A model builds a route one choice at a time, and a mask removes the moves that are impossible. Follow one route "
@@ -32,12 +35,12 @@ VIEWS = {
 }
 
 
-def follow(page: Page, setup: Setup, journey: Journey, route: Route) -> Reading:
+def follow(page: Page, setup: Setup, journey: Journey, route: Route, name: str) -> Reading:
     """The other model's search, forced along the same stations."""
     routes = setup.explain(page, journey, inspect=True, prefix=route.itinerary.stations).routes
     if not routes or routes[0].decoding is None or routes[0].itinerary != route.itinerary:
         raise JourneyError(f"{model_label(setup.model)} has no steps along this route, so only one model is shown.")
-    return Reading.of(setup.model, routes[0])
+    return Reading.of(name, routes[0])
 
 
 def route_picker(side: Side) -> None:
@@ -85,19 +88,22 @@ def inspect(page: Page, journey: Journey, width: int | None) -> None:
     own, other = setups[key], setups["right" if key == "left" else "left"]
     st.session_state["followed"] = key
     for setup, label, column in zip((own, other), ("Follow", "beside"), st.columns(2, gap="medium")):
-        with column, st.container(horizontal=True, vertical_alignment="center", gap="xsmall", wrap=False):
+        with column, st.container(horizontal=True, vertical_alignment="center", gap="xsmall", wrap=page.screen.narrow):
             inline_label(label)
             side_controls(page, setup, journey, exact=False)
+            with contextlib.suppress(TubeulatorError):  # the search below explains it
+                rounds_control(page, setup, journey)
     if page.router(own.model).policy is None:
         raise JourneyError("The exact router takes no steps. Choose a trained model.")
     side = beam_panel.search_side(page, own, journey, order, inspect=True)
     if not side or not side.seen or not (reading := side.seen.row_reading(side.selected + 1)):
         return
 
-    readings, followed = [reading], [own]
+    names = reading_names(own, other)
+    readings, followed = [replace(reading, model=names[0])], [own]
     with st.container(key="reading-notices"), explained():
-        if other.model not in (own.model, EXACT) and side.route:
-            readings.append(follow(page, other, journey, side.route))
+        if len(names) > 1 and other.model != EXACT and side.route:
+            readings.append(follow(page, other, journey, side.route, names[1]))
             followed.append(other)
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="stepper"):
         route_picker(side)

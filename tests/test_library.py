@@ -177,3 +177,20 @@ def test_routing_with_a_model_loads_nothing_from_training_or_the_app():
     code = "import sys, tubeulator; tubeulator.Router.load().explain('Bank', 'Oval').map(); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert "torch" in loaded and not {"tubeulator.training", "tubeulator.ui", "streamlit"} & set(loaded)
+
+
+def test_a_retried_route_has_the_probability_that_score_gives_it(shipped):
+    router = shipped("gru@0")
+    searches = [router.explain("Stanmore", end, beam=1) for end in ("Morden", "Bank", "Epping", "Richmond")]
+    assert any(seen.retried for seen in searches)
+    for seen in searches:
+        scored = router.score([station.id for station in seen.routes[0].stations])
+        assert seen.routes[0].probability == pytest.approx(scored.probability, rel=1e-3)
+        assert seen.hypotheses()["probability"].sum() == pytest.approx(1)
+
+
+@pytest.mark.parametrize("model", ["gru", "change", "line", "navigator"])
+@pytest.mark.parametrize("ends", [("Wimbledon", "Debden"), ("Debden", "Wimbledon")])
+def test_a_cut_off_journey_still_accounts_for_its_hypotheses(shipped, model, ends):
+    seen = shipped(model).explain(*ends, suspended=["Central"])
+    assert not seen.routes and seen.hypotheses()["probability"].sum() == pytest.approx(1)

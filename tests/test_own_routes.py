@@ -29,7 +29,7 @@ TOWN = automaton_of(town())
 def scenic_routes():
     """Three in four take the second shortest way, which the exact router would not teach."""
     graph, rows = TOWN.topology.station_graph(), []
-    for pair in permutations(range(TOWN.topology.size), 2):
+    for pair in permutations(nx.descendants(graph, 0) | {0}, 2):
         for path, count in zip(islice(nx.shortest_simple_paths(graph, *pair), 2), (10, 30)):
             rows.append((" > ".join(map(TOWN.topology.name, path)), count))
     return pd.DataFrame(rows, columns=["stations", "count"])

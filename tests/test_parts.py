@@ -56,7 +56,7 @@ def test_attention_matters_and_compare_measures_it(shipped):
         greedy_hits(hybrid.without("attention").policy, pairs).mean() < 0.9 < greedy_hits(hybrid.policy, pairs).mean()
     )
     table = tb.compare(hybrid, hybrid.without("memory"), split="validation", limit=20, beam=2)
-    assert table.loc["greedy", "low"] > 0 and table.attrs["models"] == ["hybrid", "hybrid without memory"]
+    assert table.loc["greedy", "difference"] > 0.1 and table.attrs["models"] == ["hybrid", "hybrid without memory"]
 
 
 def test_a_part_that_is_not_there_is_refused(shipped, london):

@@ -67,7 +67,7 @@ def test_it_may_read_disruptions(plugin, town_file):
 @pytest.mark.parametrize(
     ("method", "mistake", "message"),
     [
-        ("score", lambda self, m, features, *more: tb.Scores(features), r"shape \[rows, stations\], here \[3, 11\]"),
+        ("score", lambda self, m, features, *more: tb.Scores(features), r"shape \[rows, stations\], here \[3, 12\]"),
         ("score", lambda self, m, features, *more: self.layers(features), r"Scores\(logits\)"),
         ("advance", lambda self, memory, state, token, at: state, r"\(features, DecoderState\)"),
         ("start", lambda self, memory, origin, destination: tb.DecoderState(torch.zeros(1, 16)), "3 rows"),

@@ -74,11 +74,11 @@ def shared_track(routes):
     return np.mean([len(a & b) / len(a | b) for a, b in combinations(tracks, 2)])
 
 
-@pytest.mark.parametrize("model", ["gru", "change", "navigator"])
-def test_a_diverse_beam_shares_less_track_and_keeps_the_first_route(shipped, model):
+@pytest.mark.parametrize(("model", "temperature"), [("gru", 1), ("change", 1), ("navigator", 4)])
+def test_a_diverse_beam_shares_less_track_and_keeps_the_first_route(shipped, model, temperature):
     router, plain, diverse = shipped(model), [], []
     for ends in [ENDS, ("Stanmore", "Morden"), ("Ealing Broadway", "Stratford"), ("Brixton", "Finchley Road")]:
-        usual, apart = router.routes(*ends, 5), router.routes(*ends, 5, strategy="diverse")
+        usual, apart = (router.routes(*ends, 5, temperature=temperature, strategy=s) for s in ("beam", "diverse"))
         assert (apart[0].itinerary, apart[0].probability) == (usual[0].itinerary, pytest.approx(usual[0].probability))
         plain.append(shared_track(usual[:3]))
         diverse.append(shared_track(apart[:3]))

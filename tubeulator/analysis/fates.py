@@ -11,14 +11,18 @@ from tubeulator.analysis.growth import Growth, Stations
 from tubeulator.analysis.steps import Reading
 from tubeulator.results.route import Route
 from tubeulator.routing.journey import Journey
+from tubeulator.search.options import SAMPLE
 from tubeulator.search.trace import ROOT, Dropped, Trace
 
 FINISHED, OUTRANKED, PRUNED, STUCK = "finished", "outranked", "pruned", "dead end"
 IMPOSSIBLE, UNFINISHED = "impossible", "out of steps"
+NOT_DRAWN, RULED_OUT = "not drawn", "ruled out"
 MEANINGS = {
     FINISHED: "arrived, and is one of the routes",
-    OUTRANKED: "arrived, but the beam was full of more probable routes",
-    PRUNED: "lost its place to more probable hypotheses",
+    OUTRANKED: "arrived, but the beam was full of better routes",
+    PRUNED: "lost its place to better hypotheses, or could no longer beat those that had arrived",
+    NOT_DRAWN: "was open to the search, but no draw took it",
+    RULED_OUT: "was closed to the search by top-p, by a hook, or as a dead end in a retry",
     STUCK: "had no move left that the mask allows",
     IMPOSSIBLE: "arrived by a jump between stations that no line joins",
     UNFINISHED: "was still wandering when the search ran out of steps",
@@ -60,16 +64,19 @@ def leaves(growth: Growth, routes: list[Route]) -> list[Ending]:
 def pruned(growth: Growth, most: int | None = None) -> Iterator[Ending]:
     """Most probable first."""
     lost = growth.extensions[growth.extensions["node"] < 0].sort_values("score", ascending=False, kind="stable")[:most]
-    for i, (parent, at, token, score) in enumerate(
-        zip(*(lost[c].tolist() for c in ("parent", "at", "token", "score")))
-    ):
+    columns = (lost[name].tolist() for name in ("parent", "at", "token", "score", "ruled_out"))
+    for i, (parent, at, token, score, ruled_out) in enumerate(zip(*columns)):
         words, path = growth.rules.token_words(at, token), (*growth.paths[parent], ROOT - 1 - i)
-        yield Ending(PRUNED, math.exp(score), growth.stations_after(parent, token), None, words, path)
+        fate = RULED_OUT if ruled_out else NOT_DRAWN if growth.trace.options.strategy == SAMPLE else PRUNED
+        yield Ending(fate, math.exp(score), growth.stations_after(parent, token), None, words, path)
 
 
 def fate_table(growth: Growth, routes: list[Route], most_pruned: int | None = None) -> pd.DataFrame:
     """A row per hypothesis, most probable first. With every pruned one, the probabilities sum to 1."""
-    table = pd.DataFrame([*leaves(growth, routes), *pruned(growth, most_pruned)], columns=Ending._fields)
+    never_left = Ending(STUCK, 1.0, (growth.journey.origin,), None, "", ())
+    table = pd.DataFrame(
+        [*leaves(growth, routes), *pruned(growth, most_pruned)] or [never_left], columns=Ending._fields
+    )
     table = table.assign(step=table["path"].map(len), jumps=table["stations"].map(lambda s: len(growth.jumps(s))))
     return table.astype({"rank": "Int64"}).sort_values("probability", ascending=False, kind="stable", ignore_index=True)
 
@@ -81,7 +88,7 @@ def endings(trace: Trace, routes: list[Route], reading: Reading) -> pd.DataFrame
 
 
 def candidate_table(growth: Growth) -> pd.DataFrame:
-    """Every extension at every step, most probable first within the step."""
+    """Every extension at every step, best first within the step."""
     rules, every = growth.rules, growth.extensions
     ids, options = [station.id for station in rules.topology.stations], list(zip(every["at"], every["token"]))
     prefixes = {parent: [ids[s] for s in growth.stations(parent)] for parent in every["parent"].unique().tolist()}

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from tubeulator.models.rules.base import Reason, Rules, StageMasks, stages_of
+from tubeulator.models.rules.base import Reason, Rules, Sketcher, StageMasks, stages_of
 from tubeulator.network.topology import Hop
 from tubeulator.routing.journey import Journey
 from tubeulator.search.trace import ROOT, Trace
@@ -33,7 +33,7 @@ class Growth:
 
     @cached_property
     def extensions(self) -> pd.DataFrame:
-        """Every option that the mask allowed, by step and then most probable first. `node` is -1 if it was not kept."""
+        """Every option that the mask allowed, by step and then best first. `node` is -1 if it was not kept."""
         nodes, parts = self.trace.nodes, []
         scores = np.append(nodes.score, 0)  # ROOT is the last
         for number, frame in enumerate(self.trace.frames):
@@ -43,10 +43,11 @@ class Growth:
             mine = np.flatnonzero(nodes.frame == number)
             won[nodes.row[mine], nodes.token[mine]] = mine
             node, score = won[row, token], scores[parent] + step_score
-            columns = (np.full(len(row), number), parent, frame.at[row], token, step_score, score, node)
-            order = np.lexsort((node < 0, -score))
+            ruled_out = np.zeros(len(row), dtype=bool) if frame.ruled_out is None else frame.ruled_out[row, slot]
+            columns = (np.full(len(row), number), parent, frame.at[row], token, step_score, score, node, ruled_out)
+            order = np.lexsort((-score, node, node < 0))  # those kept lie in the order in which they won a place
             parts.append([column[order] for column in columns])
-        names = ("frame", "parent", "at", "token", "step_score", "score", "node")
+        names = ("frame", "parent", "at", "token", "step_score", "score", "node", "ruled_out")
         return pd.DataFrame(dict(zip(names, map(np.concatenate, zip(*parts)))))
 
     def stations(self, node: int) -> Stations:
@@ -67,7 +68,9 @@ class Growth:
         done = self.stations(path[ends[-1] - 1] if ends else ROOT)
         tokens = [*nodes.token[list(path[ends[-1] if ends else 0 :])].tolist(), token]
         visited = done[-1:] if self.journey.doubles_back else done
-        return done + self.rules.sketch(tokens, self._stage_masks[len(ends)], visited)[1:]
+        if (key := (len(ends), visited)) not in self._sketchers:
+            self._sketchers[key] = self.rules.sketcher(self._stage_masks[len(ends)], visited)
+        return done + self._sketchers[key](tuple(tokens))[1:]
 
     def arrived(self, node: int) -> bool:
         """At the destination, and not only at a waypoint."""
@@ -86,6 +89,10 @@ class Growth:
     @cached_property
     def _stations(self) -> dict[int, Stations]:
         return {ROOT: (self.journey.origin,)}
+
+    @cached_property
+    def _sketchers(self) -> dict[tuple[int, Stations], Sketcher]:
+        return {}
 
     @cached_property
     def _stage_masks(self) -> list[StageMasks]:

@@ -133,6 +133,7 @@ RENAMED: dict[str, dict[str, str]] = {
     "teaching.waves": {"City": "Metro"},
     "text.wording": {"model_label": "models.labels:model_label"},
     "ui.cache": {"City": "LoadedNetwork"},
+    "ui.sides": {name: f"ui.setups:{name}" for name in ("read_setups", "side_names")},
     "ui.journey_controls": {"SECTION_DASH": "ui.disruption_controls:SECTION_DASH"},
 }
 

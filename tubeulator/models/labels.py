@@ -1,6 +1,7 @@
 """How a model is named for people, the same in the terminal and in the app."""
 
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import NamedTuple, Self
 
 from tubeulator.models.plugins import decoder_spec
 from tubeulator.text.wording import split_snapshot
@@ -23,6 +24,23 @@ _SHIPPED = {
 }
 
 
+class Variant(str):
+    """A model's name that also says how it is run, so that two runs of one model can share a chart."""
+
+    model: str
+    words: str
+    darker: bool
+
+    def __new__(cls, model: str, traits: Iterable[str], darker: bool = False) -> Self:
+        words = f" ({joined})" if (joined := ", ".join(filter(None, traits))) else ""
+        variant = super().__new__(cls, model + words)
+        variant.model, variant.words, variant.darker = model, words, darker
+        return variant
+
+    def __getnewargs__(self) -> tuple[str, list[str], bool]:  # type: ignore[override]
+        return self.model, [self.words[2:-1]], self.darker
+
+
 def looks_of(model: str) -> Looks:
     if model in _SHIPPED:
         return _SHIPPED[model]
@@ -36,6 +54,8 @@ def looks_of(model: str) -> Looks:
 
 
 def model_label(name: str) -> str:
+    if isinstance(name, Variant):
+        return model_label(name.model) + name.words
     model, routes = split_snapshot(name)
     age = "" if routes is None else f" after {routes:,} routes" if routes else ", untrained"
     return looks_of(model).label + age

@@ -98,7 +98,7 @@ class _Search:
         nothing = np.zeros(0, dtype=np.int64)
         self._columns = [Nodes(nothing, nothing, np.zeros(0), nothing, nothing, np.zeros(0, dtype=bool))]
         self._node_count = 0
-        self._masks_dead_ends = options.mask_dead_ends
+        self._masks_dead_ends = False
         self._prefixes: list[list[str]] = []  # each live row's ids, kept only for a hook
 
     def trace(self) -> Trace:
@@ -188,7 +188,10 @@ class _Search:
         allowed = reasons == 0
         forced = None if masks.off_prefix is None else allowed & self.rules.follows_prefix(progress, masks, step)
         log_probs = np.where(allowed, 0.0, MASKED_LOGIT)
-        offer = Offer(tokens, allowed if forced is None else forced, log_probs, log_probs)
+        offered = allowed if forced is None else forced
+        offer = Offer(tokens, offered, log_probs, log_probs)
+        if options.mask_dead_ends:  # it only steers, so that a retry's probabilities are still the model's own
+            offer = offer._replace(eligible=offered & np.logical_not(self.rules.dead_ends(progress, masks)))
 
         # With one way on, its probability is 1 whatever the logits, so the model is asked only at forks.
         forks = np.arange(len(tokens)) if options.inspect else (allowed.sum(axis=1) > 1).nonzero()[0]
@@ -203,7 +206,9 @@ class _Search:
 
         if options.record or options.inspect:
             inspected = _inspected(scores) if options.inspect and scores else [None] * 4
-            self._frames.append(Frame._make((live.node, progress.at, tokens, reasons, log_probs, *inspected, forced)))
+            ruled_out = None if offer.eligible is offered else offered & ~offer.eligible
+            frame = (live.node, progress.at, tokens, reasons, log_probs, *inspected, forced, ruled_out)
+            self._frames.append(Frame._make(frame))
         return offer
 
     def _processed(self, offer: Offer, progress: Progress, forks: np.ndarray, logits: np.ndarray) -> Offer:

@@ -16,7 +16,7 @@ from tubeulator.plots.maps.backdrop import legend_html
 from tubeulator.plots.maps.beams import add_wave, draw_beam
 from tubeulator.plots.palette import model_colour
 from tubeulator.results.route import Route
-from tubeulator.results.words import BLIND, RETRIED, UNTRAINED_JUMPS, legs_html, slowness_words
+from tubeulator.results.words import RETRIED, UNTRAINED_JUMPS, blindness_words, legs_html, slowness_words
 from tubeulator.routing.journey import Journey
 from tubeulator.search.options import MAX_BEAM
 from tubeulator.text.markup import TICKS, csv_bytes, html_text, markdown_text
@@ -24,7 +24,8 @@ from tubeulator.text.wording import percent
 from tubeulator.ui import map_clicks, url
 from tubeulator.ui.journey_controls import Request
 from tubeulator.ui.page import PAGES, Page, download, quick_table
-from tubeulator.ui.sides import Setup, remember_shown
+from tubeulator.ui.setups import Setup
+from tubeulator.ui.sides import remember_shown
 
 TRAINED_ON = "A training journey", "These two stations are among the pairs that this network's models learn from."
 HELD_OUT = (
@@ -199,7 +200,7 @@ def show_notes(router: Router, beam: Beam, disrupted: bool = False) -> None:
     notes = [
         "This model chooses only lines and directions. Each route is drawn as the fastest journey that uses those "
         "lines in that order." * bool(config and not config.abilities.names_stations),
-        BLIND * (disrupted and not router.reads_disruptions),
+        blindness_words(not config or config.abilities.names_stations) * (disrupted and not router.reads_disruptions),
         UNTRAINED_JUMPS * bool(unmasked and config and config.mask in ("teacher", "own")),
         RETRIED * beam.retried,
         router.notice,

@@ -98,7 +98,17 @@ class Page:
             format_func=model_label,
             label_visibility="collapsed" if hide_label else "visible",
             **url.bound(
-                side, name, (f"{side}_route", f"{side}_retry", f"{side}_mask", f"{side}_rounds", "step", "force")
+                side,
+                name,
+                (
+                    f"{side}_route",
+                    f"{side}_retry",
+                    f"{side}_mask",
+                    f"{side}_rounds",
+                    f"{side}_without",
+                    "step",
+                    "force",
+                ),
             ),
         )
         return name

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -27,9 +28,11 @@ from tubeulator.ui import url
 from tubeulator.ui.beam_panel import DEFAULT_LANES, map_key, show_notes
 from tubeulator.ui.journey_controls import inline_label
 from tubeulator.ui.page import Page, chart, csv_button, download, quick_table
-from tubeulator.ui.sides import Setup
+from tubeulator.ui.setups import Setup
 
 MAP_HEIGHT = 350
+MASKED = "The mask removes impossible moves, and the chances of the options that are left sum to 100%."
+UNMASKED = "With the adjacency mask off, any station not yet visited is an option. The most probable are shown."
 FULL_ATTENTION = 0.08  # the share that earns the largest circle
 
 
@@ -84,7 +87,7 @@ def options(view: Inspection) -> None:
             if not reading.by_station:
                 heads = head_probabilities(reading, view.step_of(reading))
                 chart(step_charts.head_bars(reading.model, heads), f"heads-{reading.model}")
-        st.caption("The mask removes impossible moves, and the chances of the options that are left sum to 100%.")
+        st.caption(MASKED if view.readings[0].rules.masked else UNMASKED)
     map_key(view.page)
     for reading, column in zip(view.readings, st.columns(2, gap="medium")):
         with column:
@@ -153,6 +156,10 @@ def what_if(view: Inspection) -> None:
     topology, journey, prefix = view.page.topology, view.journey, view.stations[: view.position + 1]
     taken = view.stations[view.position + 1 : view.position + 2]
     others = {topology.name(s): s for s in ways_on(view.page.city.exact.automaton, journey, prefix) if s not in taken}
+    if jumps := [hop for hop in pairwise(prefix) if hop not in topology.hop_index]:
+        start, end = map(topology.name, jumps[0])
+        st.info(markdown_text(f"This hypothesis jumped from {start} to {end}, so no train goes on from it. Step back."))
+        return
     if not others or not taken:
         st.info("There is no other way on from here. Try the next fork.")
         return
@@ -162,7 +169,8 @@ def what_if(view: Inspection) -> None:
         inline_label(html_text(label))
         st.selectbox("Force", list(others), width=320, label_visibility="collapsed", **url.bound("force", forced))
     prefix += (others[forced],)
-    beams = {setup.model: setup.explain(view.page, journey, prefix=prefix).beam for setup in view.setups}
+    setups = {reading.model: setup for reading, setup in zip(view.readings, view.setups)}
+    beams = {model: setup.explain(view.page, journey, prefix=prefix).beam for model, setup in setups.items()}
     firsts = [route for beam in beams.values() for route in beam.routes[:1]]
     framed = {*view.stations, *route_maps.framed_stations(journey, [], firsts)}
     before = view.seen.outcomes[view.selected].route if view.seen else None
@@ -181,7 +189,7 @@ def what_if(view: Inspection) -> None:
             change = f" · {route.minutes - before.minutes:+.1f} min against the dashed route" if before else ""
             _heading(model, route_summary(route, 1) + change)
             st.html(legs_html(route))
-            show_notes(view.page.router(model), beam)
+            show_notes(setups[model].router(view.page), beam)
     if firsts:
         map_key(view.page)
 

@@ -16,7 +16,8 @@ Value = TypeVar("Value")
 
 SIDES = ("left", "right")
 DISRUPTIONS = ("avoid", "close", "suspend", "suspend_between", "shut", "delay")
-SETTINGS = tuple(f"{side}_{name}" for side in SIDES for name in ("beam", "temperature", "mask", "told", "rounds"))
+_OF_A_SIDE = ("beam", "temperature", "mask", "told", "rounds", "strategy", "top_p", "seed", "length_penalty", "without")
+SETTINGS = tuple(f"{side}_{name}" for side in SIDES for name in _OF_A_SIDE)
 SHARED = (
     *("network", "from", "to", "via", *DISRUPTIONS, *SIDES, "beam", "temperature", *SETTINGS),
     *("order", "exact", "tiles", "geo", "lanes"),

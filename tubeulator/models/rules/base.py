@@ -1,7 +1,7 @@
 """What the search and the trainer need to know about a decoder's tokens."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import InitVar, dataclass
 from enum import IntEnum
 from itertools import pairwise
@@ -19,6 +19,8 @@ from tubeulator.routing.disruptions import Disruptions, combined, from_indices
 from tubeulator.routing.journey import Journey
 
 PAD = -1
+
+Sketcher = Callable[[tuple[int, ...]], tuple[int, ...]]
 
 
 class Reason(IntEnum):
@@ -153,12 +155,16 @@ class Rules(ABC):
         direction = [word for word in rest[:1] if word != ON_FOOT]
         return " to ".join([" ".join([line, *direction]).strip(), *rest[1:]])
 
-    def sketch(self, tokens: list[int], masks: StageMasks, visited: Sequence[int]) -> tuple[int, ...]:
-        """The stations to draw for the tokens of the one stage in `masks`, finished or not."""
-        stations = (masks.stages[0].start,)
-        for token in tokens:
-            stations += self.path(stations[-1], token)[1:]  # type: ignore[assignment]
-        return stations
+    def sketcher(self, masks: StageMasks, visited: Sequence[int]) -> Sketcher:
+        """From tokens of the one stage in `masks`, finished or not, to the stations to draw for them."""
+
+        def sketch(tokens: tuple[int, ...]) -> tuple[int, ...]:
+            stations: tuple[int, ...] = (masks.stages[0].start,)
+            for token in tokens:
+                stations += self.path(stations[-1], token)[1:]
+            return stations
+
+        return sketch
 
     def path(self, at: int, token: int) -> tuple[int, ...]:
         """The stations that one token covers, where it alone decides them."""

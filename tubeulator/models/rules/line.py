@@ -1,10 +1,12 @@
 """Rules for the line decoder. A token is a heading (a line and a direction), or "stop"."""
 
 from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
-from tubeulator.models.rules.base import Detokenised, Progress, Reason, StageMasks
+from tubeulator.models.rules.base import Detokenised, Progress, Reason, Sketcher, StageMasks
 from tubeulator.models.rules.legs import LegRules
 from tubeulator.network.geometry import distance_metres
 from tubeulator.routing.automaton import Automaton
@@ -14,6 +16,17 @@ from tubeulator.routing.states import NOWHERE
 
 SPARE_LEGS = 8
 _NO_RIDE = np.int8(127)
+
+
+class _Ridden(NamedTuple):
+    """Everywhere that some headings, in order, can leave a passenger."""
+
+    ride_costs: np.ndarray  # [rides], under the stage's disruptions
+    costs: np.ndarray  # [stations]
+    passed: np.ndarray  # [stations]: as bits, the stations on the best way there
+    chosen: tuple[dict[int, int], ...] = ()  # for each leg, its best ride to every exit
+    line: int = NOWHERE  # the last one ridden
+    on_foot: bool = False
 
 
 class LineRules(LegRules):
@@ -78,57 +91,67 @@ class LineRules(LegRules):
         self, tokens: list[int], masks: StageMasks, stage: int, visited: Sequence[int]
     ) -> Detokenised | None:
         """The fastest journey on these headings, in order."""
-        costs, chosen = self._ride(tokens[:-1], masks, stage, visited)
+        ridden = self._set_off(masks, stage, visited)
+        for number, heading in enumerate(tokens[:-1], 2):
+            ridden = self._ride(ridden, heading, masks, stage, last=number == len(tokens))
         target = masks.stages[stage].target
-        return self._read_back(chosen, target) if np.isfinite(costs[target]) else None
+        return self._read_back(ridden.chosen, target) if np.isfinite(ridden.costs[target]) else None
 
-    def sketch(self, tokens: list[int], masks: StageMasks, visited: Sequence[int]) -> tuple[int, ...]:
-        """As near to the target as these headings can go."""
-        costs, chosen = self._ride([token for token in tokens if token != self.stop], masks, 0, visited)
-        stations, stage = self.topology.stations, masks.stages[0]
-        exits = np.flatnonzero(np.isfinite(costs)).tolist()
-        if not exits:
-            return self.sketch(tokens[:-1], masks, visited)
-        return self._read_back(
-            chosen, min(exits, key=lambda s: distance_metres(stations[s], stations[stage.target]))
-        ).stations
+    def sketcher(self, masks: StageMasks, visited: Sequence[int]) -> Sketcher:
+        """As near to the target as the headings can go. A search's hypotheses share their first legs' work."""
+        stations = self.topology.stations
+        distances = np.array([distance_metres(station, stations[masks.stages[0].target]) for station in stations])
 
-    def _ride(
-        self, headings: list[int], masks: StageMasks, stage: int, visited: Sequence[int]
-    ) -> tuple[np.ndarray, list[dict[int, int]]]:
-        """The cost of each station after the last heading, and for each leg its best ride to every exit."""
-        rides, start, target = self.rides, masks.stages[stage].start, masks.stages[stage].target
-        ride_costs = (
-            rides.costs_under(masks.automata[stage].conditions) if masks.stages[stage].disruptions else rides.cost
-        )
+        @cache
+        def ridden(headings: tuple[int, ...], last: bool) -> _Ridden:
+            if not headings:
+                return self._set_off(masks, 0, visited)
+            return self._ride(ridden(headings[:-1], False), headings[-1], masks, 0, last)
+
+        @cache
+        def sketch(tokens: tuple[int, ...]) -> tuple[int, ...]:
+            so_far = ridden(tuple(token for token in tokens if token != self.stop), True)
+            if not len(exits := np.flatnonzero(np.isfinite(so_far.costs))):
+                return sketch(tokens[:-1])
+            return self._read_back(so_far.chosen, exits.item(distances[exits].argmin())).stations
+
+        return sketch
+
+    def _set_off(self, masks: StageMasks, stage: int, visited: Sequence[int]) -> _Ridden:
+        start = masks.stages[stage].start
         costs = np.where(np.arange(self.topology.size) == start, 0, np.inf)
         passed = np.tile(np.bitwise_or.reduce(self.bits[[start, *visited]]), (len(costs), 1))
-        ridden, on_foot, chosen = NOWHERE, False, []
-        for step, heading in enumerate(headings):
-            line, options = heading // 2, self._rides_of[heading]
-            walking = line == self.topology.walk_line
-            if not walking and ridden != NOWHERE:
-                costs = costs + self._changes(ridden, line, on_foot)
-            ridden, on_foot = ridden if walking else line, walking
-            options = options[np.isfinite(costs[rides.start[options]])]
-            usable = ~(rides.passed[options] & passed[rides.start[options]]).any(axis=1)
-            if step < len(headings) - 1:
-                usable &= ~(rides.passed[options] & self.bits[target]).any(axis=1)
-            for forbidden in (masks.barred, masks.off_prefix):
-                if forbidden is not None:
-                    usable &= forbidden[stage, options] == 0
-            options = options[usable]
-            totals = costs[rides.start[options]] + ride_costs[options]
-            order = np.argsort(totals, kind="stable")
-            exits, best = np.unique(rides.exit[options[order]], return_index=True)
-            options = options[order[best]]
-            costs = np.full(len(costs), np.inf)
-            costs[exits] = totals[order[best]]
-            passed[exits] = passed[rides.start[options]] | rides.passed[options]
-            chosen.append(dict(zip(exits.tolist(), options.tolist())))
-        return costs, chosen
+        disrupted = masks.stages[stage].disruptions
+        ride_costs = self.rides.costs_under(masks.automata[stage].conditions) if disrupted else self.rides.cost
+        return _Ridden(ride_costs, costs, passed)
 
-    def _read_back(self, chosen: list[dict[int, int]], end: int) -> Detokenised:
+    def _ride(self, before: _Ridden, heading: int, masks: StageMasks, stage: int, last: bool) -> _Ridden:
+        """One more leg. Only the `last` may pass the target."""
+        rides, costs, line, options = self.rides, before.costs, heading // 2, self._rides_of[heading]
+        if not np.isfinite(costs).any():
+            return before
+        walking = line == self.topology.walk_line
+        if not walking and before.line != NOWHERE:
+            costs = costs + self._changes(before.line, line, before.on_foot)
+        options = options[np.isfinite(costs[rides.start[options]])]
+        usable = ~(rides.passed[options] & before.passed[rides.start[options]]).any(axis=1)
+        if not last:
+            usable &= ~(rides.passed[options] & self.bits[masks.stages[stage].target]).any(axis=1)
+        for forbidden in (masks.barred, masks.off_prefix):
+            if forbidden is not None:
+                usable &= forbidden[stage, options] == 0
+        options = options[usable]
+        totals = costs[rides.start[options]] + before.ride_costs[options]
+        order = np.argsort(totals, kind="stable")
+        exits, best = np.unique(rides.exit[options[order]], return_index=True)
+        options = options[order[best]]
+        costs, passed = np.full(len(costs), np.inf), before.passed.copy()
+        costs[exits] = totals[order[best]]
+        passed[exits] = before.passed[rides.start[options]] | rides.passed[options]
+        chosen = (*before.chosen, dict(zip(exits.tolist(), options.tolist())))
+        return _Ridden(before.ride_costs, costs, passed, chosen, before.line if walking else line, walking)
+
+    def _read_back(self, chosen: Sequence[dict[int, int]], end: int) -> Detokenised:
         stations: tuple[int, ...] = (end,)
         remaining = [1]
         for by_exit in reversed(chosen):
