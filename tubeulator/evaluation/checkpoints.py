@@ -58,7 +58,7 @@ def evaluate_model(
 def commit_evaluation(folder: Path, manifest: Manifest, measured: "Measured", topology: Topology) -> Manifest:
     elsewhere = None if topology.fingerprint == manifest.network.fingerprint else topology.fingerprint
     earlier = {"routes": manifest.evaluation.routes} if manifest.evaluation else {}  # their file is not kept
-    evaluation = Evaluation(**earlier | measured.summary, fingerprint=elsewhere)
+    evaluation = Evaluation.model_validate(earlier | measured.summary | {"fingerprint": elsewhere})
     manifest = manifest.model_copy(update={"evaluation": evaluation})
     stress = None if measured.stress.empty else pairs_content(measured.stress)
     return commit(

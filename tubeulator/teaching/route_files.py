@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -26,7 +26,7 @@ FAULTS_SHOWN = 10
 _COLUMNS = {"stations": ["route", "path", "stops"]}
 _OPTIONAL = {"count": ["counts", "journeys", "passengers", "trips", "weight"]}
 
-Routes = str | os.PathLike[str] | pd.DataFrame
+Routes: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
 
 def read_routes(source: Routes, automaton: Automaton, encoding: str | None = None) -> RouteSet:
@@ -74,7 +74,7 @@ def _table(source: Routes, encoding: str | None) -> tuple[str, pd.DataFrame]:
     return "The table of routes", source
 
 
-def _names(cell: Any) -> list[str]:
+def _names(cell: Any) -> list[Any]:
     if isinstance(cell, str):
         return [name.strip() for name in cell.split(JOINER)] if cell.strip() else []
     return [getattr(station, "id", station) for station in cell] if isinstance(cell, Iterable) else []

@@ -28,7 +28,7 @@ class RouteSet:
             lost = references.minutes - references.minutes[:, :1]
             weights = np.exp(-lost / config.route_temperature) + config.route_floor + 1e-30
         first = np.arange(len(references) + 1) * weights.shape[1]
-        routes = references.routes.reshape(weights.size, references.routes.shape[2])
+        routes = references.routes.reshape(weights.size, -1 if weights.size else 1)
         return cls(references.pairs, first, routes, np.where(references.exists, weights, 0).ravel())
 
     @classmethod
