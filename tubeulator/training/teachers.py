@@ -45,8 +45,8 @@ def routes_of_run(
     """Those `given`, or a resumed run's own copy."""
     if given is None and manifest and manifest.routes:
         copy = io.BytesIO(read_content(folder, manifest, "routes"))
-        table = pd.read_csv(copy, compression="gzip", dtype={"stations": str}, float_precision="round_trip")
-        given = read_routes(table, automaton)
+        table = pd.read_csv(copy, compression="gzip", dtype=str)
+        given = read_routes(table.assign(count=table["count"].map(float)), automaton)  # to the last digit
     routes = None if given is None else CountedRoutes.of(given, automaton.topology)
     if manifest and manifest.routes != (routes and routes.stamp):
         before = "other routes" if manifest.routes else "no file of routes"
