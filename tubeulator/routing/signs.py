@@ -37,8 +37,9 @@ def platform_sign(topology: Topology, run: Run, hop: Hop) -> str:
 
 
 def branch_sign(topology: Topology, leg: Leg) -> str:
-    """Only for a passenger who boards where trains go both ways."""
+    """Only for a passenger who boards where trains go both ways, and is not bound for the station on the sign."""
     if topology.network.lines[leg.line].id != "northern":
         return ""
     first, *rest = (topology.stations[station].id.removeprefix(_PREFIX) for station in leg.stations)
-    return next((sign for sign, stations in _BRANCHES.items() if first not in stations and stations & set(rest)), "")
+    sign = next((sign for sign, stations in _BRANCHES.items() if first not in stations and stations & set(rest)), "")
+    return "" if sign == f"via {topology.name(leg.stations[-1])}" else sign
