@@ -35,7 +35,7 @@ def fastest_route(automaton: Automaton, journey: Journey) -> Itinerary | None:
 
 def settle_doubling_back(automaton: Automaton, journey: Journey) -> Journey:
     """Let a journey retrace its steps after a waypoint only if it must, or would otherwise be absurd."""
-    if not journey.via:
+    if not journey.via or journey.origin == journey.destination:
         return journey
     loose, strict = replace(journey, doubles_back=True), replace(journey, doubles_back=False)
     fastest = costed_references(automaton, loose, count=1)
@@ -115,13 +115,13 @@ def _search(
 
 def _stage_bounds(automaton: Automaton, journey: Journey, prefix: Stations) -> list[list[float]]:
     """For each stage, a lower bound on the cost from every state. Infinite where a state is barred."""
-    open_states = ~np.isin(automaton.station, () if journey.doubles_back else prefix[:-1])
+    behind = _behind_by_stage(journey, prefix)
     stops = [journey.origin, *journey.targets]
     bounds: list[np.ndarray] = []
     for stage in reversed(range(len(journey.targets))):
         target = stops[stage + 1]
         barred = [stops[stage]] if journey.doubles_back else [stop for stop in stops if stop != target]
-        usable = open_states & ~np.isin(automaton.station, barred)
+        usable = ~np.isin(automaton.station, [*barred, *behind[stage]])
         endings = automaton.endings_at(np.array([target]))[0]
         if bounds:
             onward = automaton.station[automaton.sources] == target
@@ -133,3 +133,14 @@ def _stage_bounds(automaton: Automaton, journey: Journey, prefix: Stations) -> l
         bound = np.where(automaton.station == target, endings, automaton.costs_to_go(endings[None], usable)[0])
         bounds.append(np.where(usable, bound, np.inf))
     return [bound.tolist() for bound in reversed(bounds)]
+
+
+def _behind_by_stage(journey: Journey, prefix: Stations) -> list[Stations]:
+    """The prefix's stations that each stage may not pass again. Without them, a dead end is searched for ever."""
+    if not journey.doubles_back:
+        return [prefix[:-1]] * len(journey.targets)
+    stage, behind = 0, prefix[:-1]
+    while stage < len(journey.via) and journey.via[stage] in behind:
+        behind = behind[behind.index(journey.via[stage]) :]
+        stage += 1
+    return [behind if each == stage else () for each in range(len(journey.targets))]

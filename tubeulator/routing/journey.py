@@ -28,7 +28,8 @@ class Journey:
         doubles_back: bool = False,
         disruptions: Iterable[Disruption] = (),
     ) -> None:
-        """`avoid` and `closed` are short ways to give those two kinds of disruption."""
+        """`avoid` and `closed` are short ways to give those two kinds of disruption. A round trip doubles back."""
+        doubles_back = doubles_back or (origin == destination and bool(via))
         every = combined([*disruptions, *from_indices(avoid, closed)])
         vars(self).update(origin=origin, destination=destination, via=via, doubles_back=doubles_back, disruptions=every)
 
@@ -48,8 +49,10 @@ class Journey:
 
     def check(self, topology: Topology) -> None:
         name = topology.name
-        if self.origin == self.destination:
-            raise JourneyError(f"You are already at {name(self.origin)}. Choose a different destination.")
+        if self.origin == self.destination and not self.via:
+            raise JourneyError(
+                f"You are already at {name(self.origin)}. Choose a different destination, or add a waypoint."
+            )
         if len(self.via) > MAX_WAYPOINTS:
             raise JourneyError(f"A journey can have at most {MAX_WAYPOINTS} waypoints.")
         stops, shut = [self.origin, *self.targets], stations_of(self.disruptions, Kind.SHUT)
@@ -59,7 +62,7 @@ class Journey:
             if stop in shut:
                 use = {self.origin: "start there", self.destination: "end there"}.get(stop, "have it as a waypoint")
                 raise JourneyError(f"{name(stop)} is shut, so a journey cannot {use}.")
-            if stops.count(stop) > 1:
+            if stop in self.via and stops.count(stop) > 1:
                 raise JourneyError(f"{name(stop)} is already part of the journey. Choose another waypoint.")
         delayed = [each.line for each in self.disruptions if each.kind == Kind.DELAYED]
         if twice := [line for line in delayed if delayed.count(line) > 1]:
