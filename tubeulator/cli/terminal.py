@@ -7,6 +7,7 @@ import pandas as pd
 
 from tubeulator.evaluation.metrics import METRICS, STRESS_METRICS
 from tubeulator.library.router import Router
+from tubeulator.results.notes import TOOK, WALKING, taken_words, walk_words
 from tubeulator.results.route import Route
 from tubeulator.results.words import RETRIED, blindness_words, slowness_words
 from tubeulator.routing.disruptions import disruption_words
@@ -73,18 +74,27 @@ def training_lines(router: Router) -> Iterator[str]:
 
 def route_notes(router: Router, journey: Journey, routes: list[Route], retried: bool) -> list[str]:
     """What a user should know before trusting the first route."""
-    if not routes or router.policy is None:
+    if not routes or not (fastest := fastest_route(router.automaton, journey)):
         return []
-    fastest = fastest_route(router.automaton, journey)
-    slow = slowness_words(routes[0].minutes, fastest.minutes) if fastest else ""
+    walk = walk_words(Route(router.topology, fastest, via=journey.via).quicker_walk)
+    slow = slowness_words(routes[0].minutes, fastest.minutes)
     blind = bool(journey.disruptions) and not router.reads_disruptions
     blindness = blindness_words(router.manifest is None or router.manifest.config.abilities.names_stations)
-    return [note for note in (slow, RETRIED * retried, blindness * blind) if note]
+    return [note for note in (walk, slow, RETRIED * retried, blindness * blind) if note]
 
 
-def taken_names(router: Router, typed: Sequence[str]) -> list[str]:
-    partial = filter(router.reader.names.is_partial, typed)
-    return [f"Took {text!r} to mean {router.topology.name(router.find(text))}." for text in partial]
+def taken_names(router: Router, typed: Sequence[str], journey: Journey | None = None) -> list[str]:
+    """With a `journey`, the names are of its origin, waypoints and destination, and may be places."""
+    stations = [journey.origin, *journey.targets] if journey else list(map(router.find, typed))
+    return taken_words(router.reader, typed, stations)
+
+
+def batch_notes(notes: pd.Series) -> Iterator[str]:
+    """How many rows have each kind of note, for a user who did not ask for the column."""
+    if walks := int(notes.str.contains(f"{WALKING} the whole way", na=False).sum()):
+        yield f"Walking the whole way would be quicker for {counted(walks, 'pair')}. --notes says which."
+    if taken := int(notes.str.startswith(TOOK, na=False).sum()):
+        yield f"Chose the station that a name means for {counted(taken, 'pair')}. --notes says which."
 
 
 def batch_summary(results: pd.DataFrame) -> str:

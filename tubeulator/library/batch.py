@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from tubeulator.errors import JourneyError, StationError, TubeulatorError
+from tubeulator.results.notes import taken_words, walk_words
 from tubeulator.results.route import Route
 from tubeulator.routing.journey import Journey
 from tubeulator.routing.requests import RequestReader
@@ -21,8 +22,9 @@ def route_table(
     progress: Callable[[int, int], None],
     reader: RequestReader,
     waypoints: Sequence[int] = (),
+    notes: bool = False,
 ) -> pd.DataFrame:
-    """A pair with the same two ends takes no time, unless `waypoints` make it a round trip."""
+    """A pair with the same two ends takes no time, unless `waypoints` make it a round trip. `notes` adds a column."""
     rows: list[dict[str, Any]] = []
     wanted: dict[Journey, list[dict[str, Any]]] = {}
     for pair in _pairs(pairs):
@@ -47,14 +49,24 @@ def route_table(
     for same, found in zip(wanted.values(), solve(list(wanted))):
         for row in same:
             row |= _figures(found) if isinstance(found, Route) else {"error": str(found)}
+            if notes and isinstance(found, Route):
+                row["notes"] = _notes(reader, (row["from"], row["to"]), found, bool(waypoints))
         progress(done := done + len(same), len(rows))
-    table = pd.DataFrame(rows, columns=COLUMNS, index=pairs.index if isinstance(pairs, pd.DataFrame) else None)
-    return table.astype({"minutes": float, "changes": "Int64", "probability": float})
+    index = pairs.index if isinstance(pairs, pd.DataFrame) else None
+    table = pd.DataFrame(rows, columns=COLUMNS + ["notes"] * notes, index=index)
+    types = {"minutes": float, "changes": "Int64", "probability": float}
+    return table.astype(types | {"notes": object} if notes else types)
+
+
+def _notes(reader: RequestReader, typed: tuple[str, str], route: Route, has_waypoints: bool) -> str | None:
+    stations = route.itinerary.stations
+    walk = "" if has_waypoints else walk_words(route.quicker_walk)
+    return " ".join([*taken_words(reader, typed, (stations[0], stations[-1])), walk]).strip() or None
 
 
 def _meanings(name: str, reader: RequestReader) -> set[int]:
     try:
-        return {reader.station(name)}
+        return set(reader.end(name))
     except StationError as error:
         return set(map(reader.station, error.suggestions))
 

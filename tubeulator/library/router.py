@@ -17,7 +17,8 @@ from tubeulator.evaluation.split import Splits, split_of
 from tubeulator.network.schema import Network
 from tubeulator.results.route import Beam, Decoding, Route, exact_routes
 from tubeulator.routing.automaton import Automaton, load_automaton
-from tubeulator.routing.exact import fastest_route, settle_doubling_back
+from tubeulator.routing.ends import best_journey
+from tubeulator.routing.exact import fastest_route
 from tubeulator.routing.journey import Journey
 from tubeulator.routing.refusals import require_rideable
 from tubeulator.routing.requests import RequestReader, as_list
@@ -130,8 +131,8 @@ class Router:
         `probability` is always the model's own, at this temperature. No route is an empty list.
 
         Args:
-            origin: A station's name or id.
-            destination: The same.
+            origin: A station's name or id, or a place such as "Heathrow" for whichever of its stations is fastest.
+            destination: Likewise. With a waypoint, it may be the origin.
             beam: How many hypotheses the search keeps, or how many draws it makes: 1 to 200.
             via: Up to five waypoints, in order.
             avoid: Stations through which no line runs.
@@ -277,6 +278,7 @@ class Router:
         delayed: Delays = None,
         told: bool = True,
         by_minutes: bool = False,
+        notes: bool = False,
         rounds: int | None = None,
         progress: Callable[[int, int], None] = lambda done, total: None,
         strategy: str = BEAM,
@@ -290,6 +292,7 @@ class Router:
         Args:
             pairs: A list of (from, to), or a table with those columns.
             by_minutes: Take the beam's fastest route in place of its first.
+            notes: Add a column that says which station a name was taken for, and when walking would be quicker.
             progress: Called with (pairs done, pairs in all). The other arguments are as for `routes`.
         """
         from tubeulator.library.batch import route_table
@@ -309,7 +312,9 @@ class Router:
         )
 
         def journey(origin: str, destination: str) -> Journey:
-            return self._settled(Journey(self.find(origin), self.find(destination), waypoints, disruptions=disruptions))
+            return best_journey(
+                self.automaton, self.reader.end(origin), self.reader.end(destination), waypoints, disruptions
+            )
 
         def best(journeys: list[Journey]) -> Iterator[Route | TubeulatorError]:
             firsts = self.firsts(journeys, options, by_minutes) if self.policy else repeat(None)
@@ -319,7 +324,7 @@ class Router:
                 except JourneyError as error:
                     yield error
 
-        return route_table(pairs, journey, best, progress, self.reader, waypoints)
+        return route_table(pairs, journey, best, progress, self.reader, waypoints, notes)
 
     @property
     def parts(self) -> list[str]:
@@ -378,9 +383,9 @@ class Router:
         delayed: Delays = None,
     ) -> Journey:
         """What `routes` is asked, checked and by station index. The arguments are as for `routes`."""
-        more = self.reader.disruptions(suspended=suspended, shut=shut, delayed=delayed)
-        journey = self.unchecked_journey(origin, destination, via, avoid, closed)
-        return self._settled(replace(journey, disruptions=(*journey.disruptions, *more)))
+        ends = self.reader.end(origin), self.reader.end(destination)
+        disruptions = self.reader.disruptions(avoid, closed, suspended, shut, delayed)
+        return best_journey(self.automaton, *ends, self.reader.stations(via, "via"), disruptions)
 
     def unchecked_journey(self, origin: str, destination: str, via: Names, avoid: Names, closed: Sections) -> Journey:
         """Names as indices, whether or not they make a journey."""
@@ -456,7 +461,7 @@ class Router:
         policy = self.policy.with_mask(options.mask)
         found = plan(policy, journey, replace(options, record=True), forced)
         routes = [
-            Route(self.topology, itinerary, Decoding(hypothesis, found.trace, policy.rules))
+            Route(self.topology, itinerary, Decoding(hypothesis, found.trace, policy.rules), via=journey.via)
             for hypothesis, itinerary in zip(found.hypotheses, found.itineraries)
         ]
         return Beam(routes, found.trace, found.retried, found.first_attempt, policy.rules)
@@ -471,13 +476,13 @@ class Router:
     ) -> Iterator[Route | None]:
         if self.policy is None:
             priced = (fastest_route(self.automaton, journey) for journey in journeys)
-            yield from (itinerary and Route(self.topology, itinerary) for itinerary in priced)
+            yield from (each and Route(self.topology, each, via=j.via) for j, each in zip(journeys, priced))
             return
 
         from tubeulator.search.planner import first_routes
 
-        for found in first_routes(self.policy, journeys, options, by_minutes):
-            yield found and Route(self.topology, found[1], score=found[0].score)
+        for journey, found in zip(journeys, first_routes(self.policy, journeys, options, by_minutes)):
+            yield found and Route(self.topology, found[1], score=found[0].score, via=journey.via)
 
     def _retried(self, journey: Journey, options: SearchOptions, by_minutes: bool) -> Route:
         ends = f"{self.topology.name(journey.origin)} to {self.topology.name(journey.destination)}"
@@ -488,10 +493,6 @@ class Router:
         if not (routes := self.run(journey, options).routes):
             raise JourneyError(f"This model found no route from {ends}, but there is one.")
         return min(routes, key=lambda route: route.minutes) if by_minutes else routes[0]
-
-    def _settled(self, journey: Journey) -> Journey:
-        journey.check(self.topology)
-        return settle_doubling_back(self.automaton, journey)
 
     def _prefix(self, journey: Journey, prefix: Any) -> tuple[int, ...]:
         def index(station: Any) -> int:

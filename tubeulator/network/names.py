@@ -9,13 +9,13 @@ from functools import cached_property
 from rapidfuzz import fuzz, process
 
 from tubeulator.errors import JourneyError, StationError
+from tubeulator.network.places import QUALIFIER, find_places
 from tubeulator.network.schema import Line, Station
 from tubeulator.network.spellings import ABBREVIATIONS, abbreviated, plain_letters, with_digraphs
 
 MAX_SUGGESTIONS = 8
 _STATION_SUFFIX = re.compile(r"(\s+((underground|tube|dlr|rail)\s+)?(station|stn)){1,2}\W*$")
 _LINE_WORD = re.compile(r"^\s*(the\s+|line\s+)+|\s+line\W*$", re.IGNORECASE)
-_QUALIFIER = re.compile(r"\s*\([^()]*\)\s*$")
 _JOINED_CROSS = re.compile(r"(?<=[a-z])X\b")  # KingsX
 
 
@@ -69,6 +69,31 @@ class StationFinder:
         hint = f" Did you mean: {'; '.join(names)}?" if names else ""
         raise StationError(f"There is no station called {text[:80]!r}.{hint}", names)
 
+    def find_end(self, text: str) -> tuple[int, ...]:
+        """The stations at which a journey from or to this name may end: one, or all of a place's."""
+        return self.places[place] if (place := self.place(text)) else (self.find(text),)
+
+    def place(self, text: str) -> str:
+        """The name of the place that the text means. Empty if it means one station, or is unclear."""
+        if not isinstance(text, str) or text in self._exact or len(self._with_whole_name(text)) == 1:
+            return ""
+        if named := self._places_by_key.get(_short_key(text)):
+            return named
+        matches = self._with_words(text)
+        return next((name for name, stations in self.places.items() if matches == set(stations)), "")
+
+    @cached_property
+    def places(self) -> dict[str, tuple[int, ...]]:
+        """Names that stand for several stations. One that is a station's own, as Paddington is, stands for that."""
+        found = find_places(self._stations)
+        return {
+            name: group for name, group in found.items() if name_key(name) and len(self._with_whole_name(name)) != 1
+        }
+
+    @cached_property
+    def _places_by_key(self) -> dict[str, str]:
+        return {_short_key(name): name for name in self.places}
+
     def is_partial(self, text: str) -> bool:
         """Whether `find` would go by some of a name's words only, so that the user should see which it took."""
         return text not in self._exact and not self._with_whole_name(text)
@@ -77,7 +102,7 @@ class StationFinder:
         """In order of precedence: "Paddington" is itself, although "Paddington (H&C)" shortens to it."""
         tiers: list[dict[str, set[int]]] = [defaultdict(set) for _ in range(3)]
         for i, station in enumerate(self._stations):
-            names = [station.name], [station.id, *station.aliases], [_QUALIFIER.sub("", station.name)]
+            names = [station.name], [station.id, *station.aliases], [QUALIFIER.sub("", station.name)]
             for tier, group in zip(tiers, names):
                 for key in {key(name) for key in keys for name in group}:
                     tier[key].add(i)

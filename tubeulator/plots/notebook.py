@@ -12,6 +12,7 @@ from tubeulator.plots.maps.backdrop import line_colour
 from tubeulator.plots.maps.beams import likely_stations
 from tubeulator.plots.maps.layout import layout_of
 from tubeulator.plots.palette import ALERT, Screen, model_colour, visible
+from tubeulator.results.notes import walk_words
 from tubeulator.results.words import RETRIED
 from tubeulator.routing.disruptions import disruption_words
 from tubeulator.routing.journey import Journey
@@ -23,7 +24,13 @@ SHOWN = 8
 
 
 def explanation_html(
-    model: str, topology: Topology, journey: Journey, outcomes: Sequence[Outcome], table: pd.DataFrame, retried: bool
+    model: str,
+    topology: Topology,
+    journey: Journey,
+    outcomes: Sequence[Outcome],
+    table: pd.DataFrame,
+    retried: bool,
+    quicker_walk: float | None = None,
 ) -> str:
     title = f"{model_label(model)}: {topology.name(journey.origin)} to {topology.name(journey.destination)}"
     notes = [*(disruption_words(topology, each) for each in journey.disruptions), *[RETRIED] * retried]
@@ -31,6 +38,8 @@ def explanation_html(
     if not table.empty:
         shown = table.head(SHOWN).assign(probability=table["probability"].map(percent, na_action="ignore"))
         rows = shown[["rank", "probability", "minutes", "minutes_lost", "lines"]].to_html(index=False, na_rep="–")
+    if quicker_walk is not None:
+        rows += f"<p>{walk_words(quicker_walk)}</p>"
     picture = _svg(topology, journey, outcomes[:SHOWN], model_colour(model))
     return f"<div><b>{html_text(title)}</b><p>{html_text('. '.join(notes))}</p>{picture}{rows}</div>"
 

@@ -24,6 +24,7 @@ class RequestReader:
         self.topology = topology
         self.names = StationFinder(topology.stations)
         self.station, self.line = self.names.find, LineFinder(topology.network.lines).find
+        self.end = self.names.find_end
 
     def stations(self, names: Any, argument: str) -> tuple[int, ...]:
         return tuple(map(self.station, as_list(names, argument)))

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 import streamlit as st
 
 from tubeulator.errors import JourneyError, TubeulatorError
+from tubeulator.results.notes import taken_words, walk_words
 from tubeulator.routing.disruptions import Disruptions, Kind
+from tubeulator.routing.ends import best_journey
 from tubeulator.routing.exact import settle_doubling_back
 from tubeulator.routing.journey import MAX_WAYPOINTS, Journey
 from tubeulator.search.options import MAX_BEAM
@@ -18,7 +20,7 @@ from tubeulator.ui.page import Page
 
 @dataclass(frozen=True)
 class Request:
-    """Stations by name, as the URL has them."""
+    """Stations by name. Where the URL names a place, `origin` or `destination` is its station that suits best."""
 
     origin: str
     destination: str
@@ -27,18 +29,35 @@ class Request:
     closed: list[tuple[str, str]]
     beam: int | None  # None: each model's own default
     disruptions: Disruptions = ()  # of every kind
+    places: tuple[str, str] = ("", "")  # at each end, if the URL names one
+
+    @property
+    def asked(self) -> tuple[str, str]:
+        return self.places[0] or self.origin, self.places[1] or self.destination
 
 
 def journey_controls(page: Page, chips: bool = True) -> Request:
     with st.container(key="link-notices"):
         request = read_request(page)
-    names = station_names(page.topology)
+    places = page.city.exact.reader.names.places
+    names = sorted([*station_names(page.topology), *places], key=str.casefold)
+    origin, destination = request.asked
+
+    def pick(label: str, name: str) -> None:
+        st.selectbox(
+            label,
+            names,
+            format_func=lambda option: f"{option} (any station)" if option in places else option,
+            label_visibility="collapsed",
+            **url.bound(label.lower(), name, url.SELECTION),
+        )
+
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="journey"):
         inline_label("From")
-        st.selectbox("From", names, label_visibility="collapsed", **url.bound("from", request.origin, url.SELECTION))
+        pick("From", origin)
         inline_label("to")
-        st.selectbox("To", names, label_visibility="collapsed", **url.bound("to", request.destination, url.SELECTION))
-        swapped = {"from": request.destination, "to": request.origin, "via": request.via[::-1]}
+        pick("To", destination)
+        swapped = {"from": destination, "to": origin, "via": request.via[::-1]}
         st.button("Swap", icon=":material/swap_horiz:", on_click=url.write, args=(swapped, url.SELECTION))
         st.button("Random", icon=":material/shuffle:", on_click=_random_journey, args=(page,))
         disruption_panel(page, request.disruptions, request.via)
@@ -55,11 +74,11 @@ def inline_label(text: str) -> None:
 def read_request(page: Page) -> Request:
     topology, reader = page.topology, page.city.exact.reader
 
-    def stations(key: str) -> list[str]:
+    def stations(key: str, may_be_places: bool = False) -> list[str]:
         found = []
         for text in st.query_params.get_all(key):
             try:
-                found.append(topology.name(reader.station(text)))
+                found.append((may_be_places and reader.names.place(text)) or topology.name(reader.station(text)))
             except TubeulatorError as error:
                 url.reject(key, str(error))
         return list(dict.fromkeys(found))
@@ -71,15 +90,34 @@ def read_request(page: Page) -> Request:
     disruptions = links.read_disruptions(reader, url.parameters(*url.DISRUPTIONS), url.reject)
     named = [(each.kind, *map(topology.name, each.stations)) for each in disruptions]
     origin, destination = map(topology.name, page.city.opening)
+    origin = [origin, *stations("from", may_be_places=True)][-1]
+    destination = [destination, *stations("to", may_be_places=True)][-1]
+    ends = _suitable_ends(page, origin, destination, via, disruptions)
     return Request(
-        origin=[origin, *stations("from")][-1],
-        destination=[destination, *stations("to")][-1],
+        origin=topology.name(ends[0]),
+        destination=topology.name(ends[1]),
         via=via,
         avoid=[each[1] for each in named if each[0] == Kind.AVOID],
         closed=[(each[1], each[2]) for each in named if each[0] == Kind.CLOSED],
         beam=url.number("beam", int, 1, MAX_BEAM, 0) or None,
         disruptions=disruptions,
+        places=(reader.names.place(origin), reader.names.place(destination)),
     )
+
+
+def _suitable_ends(
+    page: Page, origin: str, destination: str, via: list[str], disruptions: Disruptions
+) -> tuple[int, int]:
+    exact = page.city.exact
+    origins, destinations = exact.reader.end(origin), exact.reader.end(destination)
+    if len(origins) == len(destinations) == 1:
+        return origins[0], destinations[0]
+    try:
+        journey = best_journey(exact.automaton, origins, destinations, exact.reader.stations(via, "via"), disruptions)
+    except JourneyError:  # `possible_journey` says why
+        shared = set(origins) & set(destinations)
+        return (min(shared), min(shared)) if shared else (origins[0], destinations[0])
+    return journey.origin, journey.destination
 
 
 def requested_journey(page: Page, request: Request) -> Journey:
@@ -90,7 +128,7 @@ def requested_journey(page: Page, request: Request) -> Journey:
 
 
 def possible_journey(page: Page, request: Request) -> Journey | None:
-    """The journey, or None after saying why there is none."""
+    """The journey, after any notes on it, or None after saying why there is none."""
     try:
         journey = requested_journey(page, request)
         journey.check(page.topology)
@@ -98,14 +136,18 @@ def possible_journey(page: Page, request: Request) -> Journey | None:
     except JourneyError as error:
         st.info(markdown_text(str(error)), icon=":material/info:")
         return None
-    if not cache.search(page.city.exact, journey, None).routes:
+    if not (references := cache.search(page.city.exact, journey, None).routes):
         limited = journey.via or journey.disruptions
         cause = "Remove a disruption or a waypoint." if limited else "No trains or walks join them."
-        ends = f"{request.origin} to {request.destination}"
+        ends = " to ".join(request.asked)
         st.warning(
             markdown_text(f"This journey is cut off: there is no route from {ends}. {cause}"), icon=":material/block:"
         )
         return None
+    if taken := taken_words(page.city.exact.reader, request.asked, (journey.origin, journey.destination)):
+        st.caption(markdown_text(" ".join(taken)))
+    if walk := walk_words(references[0].quicker_walk):
+        st.info(walk, icon=":material/directions_walk:")
     return journey
 
 

@@ -75,7 +75,11 @@ def carried_over(parameters: Parameters, old: RequestReader, new: RequestReader)
         same = (s for s in new.topology.stations if s.name == known.name or (s.id, s.lat) == (known.id, known.lat))
         return next((s.name for s in same), "")
 
-    kept = {key: [name for name in map(station, parameters.get(key, ())) if name] for key in ("from", "to", "via")}
+    def end(text: str) -> str:
+        return place if (place := old.names.place(text)) in new.names.places else station(text)
+
+    readers = {"from": end, "to": end, "via": station}
+    kept = {key: list(filter(None, map(read, parameters.get(key, ())))) for key, read in readers.items()}
     disruptions: list[Disruption] = []
     for each in read_disruptions(old, parameters):
         names = {old.topology.name(s): station(old.topology.name(s)) for s in each.stations}
