@@ -72,10 +72,10 @@ def curves(page: Page, manifests: dict[str, Manifest], x: str) -> None:
 with open_page("Training", INTRODUCTION) as page:
     with st.container(key="run-notices"):
         watch(page, progress_of(page.models))
-    runs = {name: entry.manifest for name, entry in page.models.items() if entry.manifest}
-    own = [name for name, entry in page.models.items() if name != NAVIGATOR and not (entry.bundled and entry.usable)][
-        -3:
-    ]
+    manifests = {name: entry.manifest for name, entry in page.models.items() if entry.manifest}
+    runs = {name: each for name, each in manifests.items() if each.config.abilities.learns_from != "counts"}
+    shipped = [NAVIGATOR, *(name for name, entry in page.models.items() if entry.bundled and entry.usable)]
+    own = [name for name in runs if name not in shipped][-3:]
     sides = [name if name in runs else split_snapshot(name)[0] for name in map(page.model_on, url.SIDES)]
     picker, axis = st.columns([3, 1], vertical_alignment="bottom")
     with picker:

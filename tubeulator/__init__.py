@@ -17,6 +17,8 @@ from tubeulator.errors import (
 
 if TYPE_CHECKING:
     from tubeulator.library.explanation import Explanation
+    from tubeulator.library.fitting import fit_passengers
+    from tubeulator.library.flows import Flows
     from tubeulator.library.measuring import compare, evaluate
     from tubeulator.library.router import Router
     from tubeulator.library.training import train
@@ -36,6 +38,7 @@ __all__ = [
     "DisruptionEmbedding",
     "Explanation",
     "FeedError",
+    "Flows",
     "JourneyError",
     "NetworkError",
     "Route",
@@ -46,6 +49,7 @@ __all__ = [
     "TubeulatorError",
     "compare",
     "evaluate",
+    "fit_passengers",
     "register_decoder",
     "train",
 ]
@@ -60,11 +64,13 @@ _HOMES = {
     "DecoderState": "models.decoders.base",
     "DisruptionEmbedding": "models.decoders.disruptions",
     "Explanation": "library.explanation",
+    "Flows": "library.flows",
     "Route": "results.route",
     "Router": "library.router",
     "Scores": "models.scoring",
     "compare": "library.measuring",
     "evaluate": "library.measuring",
+    "fit_passengers": "library.fitting",
     "register_decoder": "models.registry",
     "train": "library.training",
 }

@@ -9,13 +9,28 @@ import click
 
 from tubeulator.cli.importing import import_gtfs, import_tfl
 from tubeulator.cli.measuring import compare, evaluate
+from tubeulator.cli.passengers import fit_passengers, flows
 from tubeulator.cli.routing import route, route_many
 from tubeulator.cli.serving import serve
 from tubeulator.cli.training import experiment, train
 from tubeulator.errors import TubeulatorError
 
 
-@click.group(commands=[route, route_many, train, evaluate, compare, experiment, import_gtfs, import_tfl, serve])
+@click.group(
+    commands=[
+        route,
+        route_many,
+        flows,
+        fit_passengers,
+        train,
+        evaluate,
+        compare,
+        experiment,
+        import_gtfs,
+        import_tfl,
+        serve,
+    ]
+)
 @click.option(
     "--plugin", "plugins", type=Path, multiple=True, metavar="FILE.py", help="Run a file that registers decoders."
 )

@@ -38,8 +38,7 @@ _DECODING_OPTIONS = [
     click.option("--untold", is_flag=True, help="Hide the disruptions from the model. The mask still obeys them."),
     click.option("--rounds", type=int, help="How long the navigator thinks. Default: until its wave settles."),
 ]
-_JOURNEY_OPTIONS = [
-    click.option("--via", multiple=True, metavar="STATION", help="Go via this station."),
+_DISRUPTION_OPTIONS = [
     click.option("--avoid", multiple=True, metavar="STATION", help="Never pass this station."),
     click.option("--close", "closed", multiple=True, nargs=2, metavar="A B", help="Close this section to every line."),
     click.option("--suspend", multiple=True, metavar="LINE", help="Suspend a whole line."),
@@ -48,6 +47,10 @@ _JOURNEY_OPTIONS = [
     click.option(
         "--delay", multiple=True, type=(str, float), metavar="LINE FACTOR", help="Multiply its minutes, by 1 to 5."
     ),
+]
+_JOURNEY_OPTIONS = [
+    click.option("--via", multiple=True, metavar="STATION", help="Go via this station."),
+    *_DISRUPTION_OPTIONS,
     click.option("--by-minutes", is_flag=True, help="Put the beam's fastest route first, not its most probable."),
 ]
 
@@ -64,6 +67,12 @@ def search_options(command: Callable[..., None]) -> Callable[..., None]:
     return decoding_options(command)
 
 
+def disruption_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_DISRUPTION_OPTIONS):
+        command = option(command)
+    return command
+
+
 def search_arguments(flags: dict[str, Any]) -> dict[str, Any]:
     """The flags that were given about how to search, as the library takes them."""
     keys = ("beam", "strategy", "temperature", "top_p", "seed", "length_penalty", "rounds")
@@ -72,7 +81,11 @@ def search_arguments(flags: dict[str, Any]) -> dict[str, Any]:
 
 def journey_arguments(flags: dict[str, Any]) -> dict[str, Any]:
     """The waypoint and disruption flags, as the library takes them."""
-    named = {key: flags[key] for key in ("via", "avoid", "closed", "shut")}
+    return {"via": flags["via"], **disruption_arguments(flags)}
+
+
+def disruption_arguments(flags: dict[str, Any]) -> dict[str, Any]:
+    named = {key: flags[key] for key in ("avoid", "closed", "shut")}
     return named | {"suspended": flags["suspend"] + flags["suspend_between"], "delayed": flags["delay"]}
 
 

@@ -47,9 +47,10 @@ def evaluate_model(
     policy, _ = load_policy(folder, automaton, manifest)
     test = Splits(automaton).first("test", limit)
     measured = measure(policy, manifest.config, test, stress_pairs or DETOUR_PAIRS, report)
-    if save and manifest.config.fits_any_network:
-        weights, folder = read_content(folder, manifest, "weights"), evaluation_folder(folder, manifest, topology)
-        write_content(folder, "weights", weights)
+    if save and manifest.fits_any_network:
+        source, folder = folder, evaluation_folder(folder, manifest, topology)
+        if "weights" in manifest.files:
+            write_content(folder, "weights", read_content(source, manifest, "weights"))
     if save:
         commit_evaluation(folder, evaluate_snapshots(folder, manifest, automaton, test), measured, topology)
     return measured.summary

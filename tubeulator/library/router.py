@@ -15,6 +15,7 @@ import pandas as pd
 from tubeulator.errors import CheckpointError, JourneyError, NetworkError, TimetableWarning, TubeulatorError
 from tubeulator.evaluation.split import Splits, split_of
 from tubeulator.network.schema import Network
+from tubeulator.passengers.progress import Progress, unreported
 from tubeulator.results.route import Beam, Decoding, Route, exact_routes
 from tubeulator.routing.automaton import Automaton, load_automaton
 from tubeulator.routing.ends import best_journey
@@ -29,7 +30,11 @@ from tubeulator.store.networks import require_network, timetable_notice
 
 if TYPE_CHECKING:
     from tubeulator.library.explanation import Explanation
+    from tubeulator.library.flows import Flows
     from tubeulator.models.build import Policy
+    from tubeulator.passengers.choice import RouteChoice
+    from tubeulator.passengers.fits import Fit
+    from tubeulator.passengers.pair_tables import Table
 
 Names = Iterable[str]
 Sections = Iterable[Sequence[str]]
@@ -325,6 +330,86 @@ class Router:
                     yield error
 
         return route_table(pairs, journey, best, progress, self.reader, waypoints, notes)
+
+    def matrix(
+        self,
+        *,
+        avoid: Names = (),
+        closed: Sections = (),
+        suspended: Suspensions = (),
+        shut: Names = (),
+        delayed: Delays = None,
+        beam: int | None = None,
+        told: bool = True,
+        progress: Progress = unreported,
+    ) -> pd.DataFrame:
+        """The minutes of the first route, from each station (rows) to each (columns), by id. NaN if there is none.
+
+        Args:
+            progress: Called with (pairs done, pairs in all). The other arguments are as for `routes`.
+        """
+        from tubeulator.library.all_pairs import minutes_table
+
+        automaton = self.automaton.under(self.reader.disruptions(avoid, closed, suspended, shut, delayed))
+        return minutes_table(automaton, self.policy, self.search_options(beam, told=told), progress)
+
+    def flows(
+        self,
+        demand: "Table | None" = None,
+        *,
+        avoid: Names = (),
+        closed: Sections = (),
+        suspended: Suspensions = (),
+        shut: Names = (),
+        delayed: Delays = None,
+        beam: int | None = None,
+        told: bool = True,
+        encoding: str | None = None,
+        progress: Progress = unreported,
+    ) -> "Flows":
+        """Send a demand over the network. A pair's passengers share its routes by their probabilities.
+
+            people.flows(suspended=["Victoria"]).impact()
+
+        Args:
+            demand: A table or a CSV file with `from`, `to` and `journeys`, or a matrix. By default, London's modelled
+                weekday, and on another network every pair alike. Unknown stations are named in a warning.
+            encoding: The file's, if it is not Unicode.
+            progress: Called with (work done, work in all). The other arguments are as for `routes`.
+        """
+        from tubeulator.library.flows import Flows, demand_from, send
+
+        disruptions = self.reader.disruptions(avoid, closed, suspended, shut, delayed)
+        options = self.search_options(beam, told=told)
+        journeys = demand_from(demand, self.automaton, encoding)
+        loads = send(self, journeys, disruptions, options, progress)
+        return Flows(self, loads, lambda: send(self, journeys, (), options, progress))
+
+    def draw_routes(
+        self, count: int, demand: "Table | None" = None, seed: int = 0, *, even_share: float | None = None
+    ) -> pd.DataFrame:
+        """Routes drawn from the passengers model: a table of `stations` and `count`, which `train` takes as routes.
+
+        Args:
+            count: How many draws.
+            demand: As for `flows`. Pairs are drawn in proportion to it.
+            seed: The same seed gives the same table.
+            even_share: The share of draws for which every pair is alike instead, so that a model learns rare journeys
+                too. By default it is a sixth with the network's own demand, and none with yours.
+        """
+        from tubeulator.library.flows import drawn_routes
+
+        return drawn_routes(self, count, demand, seed, even_share)
+
+    @property
+    def route_choice(self) -> "RouteChoice | None":
+        """The passengers model's, which can be solved for every route at once. None for any other."""
+        return getattr(self.policy and self.policy.decoder, "route_choice", None)
+
+    @property
+    def fit(self) -> "Fit | None":
+        """The passengers model's `preferences`, with its `label` and its `errors`. None for any other."""
+        return self.policy.decoder.fit if self.policy and self.route_choice else None  # type: ignore[return-value]
 
     @property
     def parts(self) -> list[str]:

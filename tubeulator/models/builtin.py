@@ -134,3 +134,24 @@ def _navigator(config: "ModelConfig", rules: "Rules") -> "Searchable":
     from tubeulator.models.navigator import Navigator
 
     return Navigator(config, rules.automaton)
+
+
+def _passenger_rules(config: "ModelConfig", automaton: "Automaton") -> "Rules":
+    from tubeulator.models.passengers import PassengerRules
+
+    return PassengerRules(automaton, looks_ahead=config.looks_ahead)
+
+
+@register_decoder(
+    "passengers",
+    label="Passengers",
+    colour="#0B8A5B",
+    summary="how people choose, fitted to counts",
+    abilities=Abilities(knows_disruptions=True, fits_any_network=True, learns_from="counts"),
+    rules=_passenger_rules,
+)
+def _passengers(config: "ModelConfig", rules: "Rules") -> "Searchable":
+    from tubeulator.models.passengers import Passengers
+    from tubeulator.passengers.defaults import default_fit
+
+    return Passengers(rules.automaton, default_fit(rules.topology))

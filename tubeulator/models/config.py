@@ -9,6 +9,7 @@ from tubeulator.models.plugins import abilities_of, decoder_spec
 from tubeulator.models.registry import NAME, Abilities, Setting
 
 NAVIGATOR = "navigator"  # the shipped model that any network opens with
+PASSENGERS = "passengers"
 
 DecoderName = Annotated[str, Field(pattern=NAME)]
 Count = Annotated[int, Field(ge=1, le=16)]

@@ -12,6 +12,7 @@ from tubeulator.passengers.demand import Demand
 from tubeulator.passengers.links import links_of
 from tubeulator.passengers.loads import Loads
 from tubeulator.passengers.logit import Logit
+from tubeulator.passengers.progress import Progress, unreported
 from tubeulator.passengers.route_pricing import price_routes
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.disruptions import Disruptions
@@ -20,14 +21,20 @@ from tubeulator.routing.matrix import fastest_trees
 from tubeulator.routing.move_graph import MoveGraph
 
 
-def chosen_loads(choice: RouteChoice, demand: Demand, disruptions: Disruptions = ()) -> Loads:
+def chosen_loads(
+    choice: RouteChoice, demand: Demand, disruptions: Disruptions = (), progress: Progress = unreported
+) -> Loads:
     """Each pair's passengers spread over its routes, in the shares that route choice gives."""
     logit = choice.logit(disruptions, demand.places)
     links = links_of(demand.topology)
     link = links.of_moves(choice.automaton)[logit.graph.move]
     passengers = np.zeros(links.size)
     minutes = np.full(demand.journeys.shape, np.nan)
-    for solution in logit.solutions(demand.destinations):
+    destinations = demand.destinations
+    done = 0
+    for solution in logit.solutions(destinations):
+        progress(done, len(destinations))
+        done += len(solution.destinations)
         minutes[:, solution.destinations] = solution.minutes()
         passengers += np.bincount(link, solution.edge_loads(demand.journeys[:, solution.destinations]), links.size)
 
@@ -49,7 +56,9 @@ def chosen_minutes(logit: Logit) -> np.ndarray:
     return minutes
 
 
-def fastest_loads(automaton: Automaton, demand: Demand, disruptions: Disruptions = ()) -> Loads:
+def fastest_loads(
+    automaton: Automaton, demand: Demand, disruptions: Disruptions = (), progress: Progress = unreported
+) -> Loads:
     """Everyone on the fastest route."""
     automaton = automaton.under(disruptions)
     graph = MoveGraph(automaton, demand.places)
@@ -59,6 +68,7 @@ def fastest_loads(automaton: Automaton, demand: Demand, disruptions: Disruptions
     minutes = np.empty(demand.journeys.shape)
     searched: dict[tuple[int, int], Stations] = {}
     for trees in fastest_trees(graph):
+        progress(trees.destinations.item(0), len(demand.places))
         minutes[:, trees.destinations] = trees.minutes
         passengers += np.bincount(link, trees.edge_loads(demand.journeys[:, trees.destinations]), links.size)
         searched |= trees.searched

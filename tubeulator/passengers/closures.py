@@ -1,6 +1,5 @@
 """The closures that would cost passengers most."""
 
-from collections.abc import Callable
 from itertools import pairwise
 
 import networkx as nx
@@ -14,6 +13,7 @@ from tubeulator.passengers.counts import sections
 from tubeulator.passengers.demand import Demand
 from tubeulator.passengers.links import links_of
 from tubeulator.passengers.loads import Loads, impact
+from tubeulator.passengers.progress import Progress, unreported
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.disruptions import Disruptions, closure, combined
 from tubeulator.routing.matrix import minutes_matrix
@@ -27,12 +27,11 @@ def rank_closures(
     router: RouteChoice | Automaton,
     demand: Demand,
     disruptions: Disruptions = (),
-    every_stretch: bool = False,
-    progress: Callable[[int, int], None] = lambda done, total: None,
+    progress: Progress = unreported,
 ) -> pd.DataFrame:
     """Closures on top of `disruptions`, costliest first. An automaton puts everyone on the fastest route.
 
-    Each section between junctions is closed at its busiest stretch, or with `every_stretch` at each in turn. Columns
+    Each section between junctions is closed at its busiest stretch. Columns
     are `from` and `to` (ids), the `passengers` there both ways, the three figures of `impact`, and `cost`: the extra
     minutes, with `CUT_OFF_MINUTES` for each journey cut off.
     """
@@ -49,7 +48,7 @@ def rank_closures(
         before = fastest_loads(router, demand, disruptions)
     passengers = track_loads(before)
     busiest = (max(section, key=passengers.__getitem__) for section in sections(nx.Graph(list(passengers))))
-    stretches = [stretch for stretch in (passengers if every_stretch else busiest) if passengers[stretch] > 0]
+    stretches = [stretch for stretch in busiest if passengers[stretch] > 0]
     rows = []
     for done, stretch in enumerate(stretches, start=1):
         figures = impact(demand, before.minutes, minutes_under(combined([*disruptions, closure(topology, *stretch)])))

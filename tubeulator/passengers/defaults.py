@@ -19,9 +19,11 @@ def default_fit(topology: Topology) -> Fit:
     return _london_fit() if _is_london(topology) else Fit()
 
 
+@lru_cache(maxsize=2)
 def default_demand(automaton: Automaton) -> Demand:
     """London's modelled weekday on a network with London's stations. Elsewhere, every pair alike."""
-    return _london_demand(automaton.under(())) if _is_london(automaton.topology) else even_demand(automaton.topology)
+    topology = automaton.topology
+    return _london_demand_model().demand(automaton) if _is_london(topology) else even_demand(topology)
 
 
 def _is_london(topology: Topology) -> bool:
@@ -36,8 +38,3 @@ def _london_fit() -> Fit:
 @cache
 def _london_demand_model() -> DemandModel:
     return load_demand_model(FOLDER / DEMAND_FILE)
-
-
-@lru_cache(maxsize=2)
-def _london_demand(automaton: Automaton) -> Demand:
-    return _london_demand_model().demand(automaton)

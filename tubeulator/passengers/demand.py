@@ -27,6 +27,7 @@ class Demand:
     journeys: np.ndarray  # [origins, destinations], by place
     basis: Basis = Basis.GIVEN
     label: str = "Demand from a table"
+    credit: str = ""
     left_out: tuple[tuple[str, float], ...] = ()  # names that are no station here, each with the journeys that it holds
 
     @classmethod

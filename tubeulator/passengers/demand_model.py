@@ -12,9 +12,10 @@ from pydantic import model_validator
 from scipy.optimize import minimize
 
 from tubeulator.errors import ConfigError
+from tubeulator.files.storage import write_atomically
 from tubeulator.network.schema import Many, Record, Text
 from tubeulator.passengers.demand import Basis, Demand
-from tubeulator.passengers.documents import load_record, save_record
+from tubeulator.passengers.documents import load_record, record_content
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.matrix import minutes_matrix
 
@@ -59,7 +60,7 @@ class DemandModel(Record):
         destinations = np.array([place.destination for place in self.places])
         travels, distances = _distances(minutes_matrix(automaton.under(()), places))
         log_journeys = _log_journeys(origins, destinations, distances @ [self.per_hour, self.per_log_minute])
-        return Demand(topology, places, np.exp(log_journeys) * travels, Basis.MODELLED, self.label)
+        return Demand(topology, places, np.exp(log_journeys) * travels, Basis.MODELLED, self.label, self.credit)
 
 
 def fit_demand_model(automaton: Automaton, demand: Demand, label: str, credit: str = "") -> DemandModel:
@@ -87,7 +88,7 @@ def fit_demand_model(automaton: Automaton, demand: Demand, label: str, credit: s
 
 
 def save_demand_model(model: DemandModel, path: Path) -> None:
-    save_record(model, path, KIND, FORMAT_VERSION)
+    write_atomically(path, record_content(model, KIND, FORMAT_VERSION))
 
 
 def load_demand_model(path: Path) -> DemandModel:

@@ -8,7 +8,7 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from tubeulator.errors import TubeulatorError
-from tubeulator.files.storage import first_problem, format_header, read_document, write_atomically
+from tubeulator.files.storage import first_problem, format_header, read_document
 from tubeulator.network.schema import Record
 
 AnyRecord = TypeVar("AnyRecord", bound=Record)
@@ -16,10 +16,10 @@ AnyRecord = TypeVar("AnyRecord", bound=Record)
 _DEEP_LINE_BREAK = re.compile(r"\n {4,}|\n {3}(?=[\]}])")
 
 
-def save_record(record: Record, path: Path, kind: str, version: int) -> None:
+def record_content(record: Record, kind: str, version: int) -> bytes:
     """What lies deep in the record stays on one line, so that a file has a line for each term."""
     text = json.dumps(format_header(kind, version) | record.model_dump(mode="json"), indent=1, ensure_ascii=False)
-    write_atomically(path, _DEEP_LINE_BREAK.sub("", text).encode() + b"\n")
+    return _DEEP_LINE_BREAK.sub("", text).encode() + b"\n"
 
 
 def load_record(shape: type[AnyRecord], path: Path, kind: str, newest: int, error: type[TubeulatorError]) -> AnyRecord:

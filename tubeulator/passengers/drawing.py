@@ -43,9 +43,9 @@ def draw_routes(
 
 
 def routes_table(topology: Topology, routes: Counter[Stations]) -> pd.DataFrame:
-    """`stations` (a list of ids, as `route_many` gives them) and `count`, commonest first."""
-    ids = [station.id for station in topology.stations]
-    rows = [([ids[station] for station in stations], count) for stations, count in routes.most_common()]
+    """`stations`, joined as `route-many` writes them, and `count`. The commonest is first."""
+    names = [station.id if ">" in station.name else station.name for station in topology.stations]
+    rows = [(" > ".join(names[station] for station in stations), count) for stations, count in routes.most_common()]
     return pd.DataFrame(rows, columns=["stations", "count"])
 
 

@@ -1,19 +1,20 @@
 """A fit: preferences, with how well they match the counts that they were fitted to."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
 from tubeulator.errors import CheckpointError
+from tubeulator.files.storage import write_atomically
 from tubeulator.network.schema import Record, Text
 from tubeulator.passengers.assignment import chosen_loads, fastest_loads
 from tubeulator.passengers.choice import RouteChoice
 from tubeulator.passengers.counts import FOLDS, Counts, error_against_counts
 from tubeulator.passengers.demand import Demand
-from tubeulator.passengers.documents import load_record, save_record
+from tubeulator.passengers.documents import load_record, record_content
 from tubeulator.passengers.fitting import Fitter
 from tubeulator.passengers.preferences import Preferences
+from tubeulator.passengers.progress import Progress, unreported
 from tubeulator.routing.automaton import Automaton
 
 KIND = "passengers"
@@ -48,7 +49,7 @@ def fit_passengers(
     leave_out: bool = False,
     label: str = "Fitted to counts",
     credit: str = "",
-    progress: Callable[[int, int], None] = lambda done, total: None,
+    progress: Progress = unreported,
 ) -> Fit:
     """Preferences under which the demand's loads match the counts.
 
@@ -87,8 +88,12 @@ def fit_passengers(
     return Fit(label=label, credit=credit, errors=errors, preferences=preferences)
 
 
+def fit_content(fit: Fit) -> bytes:
+    return record_content(fit, KIND, FORMAT_VERSION)
+
+
 def save_fit(fit: Fit, path: Path) -> None:
-    save_record(fit, path, KIND, FORMAT_VERSION)
+    write_atomically(path, fit_content(fit))
 
 
 def load_fit(path: Path) -> Fit:

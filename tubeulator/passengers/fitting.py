@@ -1,7 +1,5 @@
 """Fitting preferences so that a demand's loads match the counts."""
 
-from collections.abc import Callable
-
 import numpy as np
 from scipy.optimize import minimize
 
@@ -39,14 +37,12 @@ class Fitter:
         self._passed_by = counts.passed_by[:, links_of(automaton.topology).of_moves(automaton)[self.graph.move]]
         self._sizes = np.array([*FOUR_NUMBER_SIZES, *(TERM_SIZES[key[0]] for key in self.perception.keys)])
 
-    def four_numbers(self, used: np.ndarray, on_step: Callable[[], None] = lambda: None) -> Preferences:
+    def four_numbers(self, used: np.ndarray) -> Preferences:
         """Fitted to the counts that `used` [stretches] marks."""
-        return self._descend(Preferences(), FOUR, used, FOUR_NUMBER_STEPS, on_step)
+        return self._descend(Preferences(), FOUR, used, FOUR_NUMBER_STEPS)
 
-    def with_terms(
-        self, start: Preferences, used: np.ndarray, on_step: Callable[[], None] = lambda: None
-    ) -> Preferences:
-        return self._descend(start, len(self._sizes), used, TERM_STEPS, on_step)
+    def with_terms(self, start: Preferences, used: np.ndarray) -> Preferences:
+        return self._descend(start, len(self._sizes), used, TERM_STEPS)
 
     def loss(self, vector: np.ndarray, used: np.ndarray) -> tuple[float, np.ndarray]:
         """The smoothed error on the used counts with the penalty on the terms, and its gradient."""
@@ -75,9 +71,7 @@ class Fitter:
     def _journeys(self, solution: Solution) -> np.ndarray:
         return self.demand.journeys[:, solution.destinations]
 
-    def _descend(
-        self, start: Preferences, free: int, used: np.ndarray, steps: int, on_step: Callable[[], None]
-    ) -> Preferences:
+    def _descend(self, start: Preferences, free: int, used: np.ndarray, steps: int) -> Preferences:
         """Moves the first `free` entries of the vector, each in units of its expected size."""
         vector = self.perception.vector(start)
         sizes = self._sizes[:free]
@@ -85,7 +79,6 @@ class Fitter:
         def objective(scaled: np.ndarray) -> tuple[float, np.ndarray]:
             vector[:free] = scaled * sizes
             loss, gradient = self.loss(vector, used)
-            on_step()
             return 100 * loss, 100 * gradient[:free] * sizes  # in per cent, which suits the optimiser's tolerances
 
         bounds = [(low / size, high / size) for (low, high), size in zip(BOUNDS, sizes)] + [(-9, 9)] * (free - FOUR)

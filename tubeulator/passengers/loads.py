@@ -54,24 +54,26 @@ class Loads:
         """Against the same demand on the usual day. See `impact`."""
         return impact(self.demand, usual.minutes, self.minutes)
 
-    def users(self, stretch: Hop, line: int | None = None, both_ways: bool = False, limit: int = 20) -> pd.DataFrame:
+    def users(self, stretch: Hop, both_ways: bool = False, limit: int = 20) -> pd.DataFrame:
         """The pairs that put most passengers on a stretch, including those aboard trains that pass it non-stop.
 
-        Columns are `from`, `to`, `passengers`, and `share`, of the pair's journeys. `line` leaves out all the others.
+        Columns are `from`, `to`, `passengers`, and `of_pair`: their share of its journeys.
         """
         topology = self.demand.topology
         links = links_of(topology)
         wanted = {stretch, stretch[::-1]} if both_ways else {stretch}
         passes = np.zeros(links.size)
-        for i, (own_line, hop) in enumerate(zip(links.line.tolist(), links.hop.tolist())):
-            ridden = {topology.hops[hop], *pairwise(stopping_path(topology, own_line, topology.hops[hop]))}
-            passes[i] = line in (None, own_line) and not wanted.isdisjoint(ridden)
+        for i, (line, hop) in enumerate(zip(links.line.tolist(), links.hop.tolist())):
+            ridden = {topology.hops[hop], *pairwise(stopping_path(topology, line, topology.hops[hop]))}
+            passes[i] = not wanted.isdisjoint(ridden)
         shares = self.route_totals(passes)
         passengers = self.demand.journeys * shares
         used = np.flatnonzero(passengers)
         top = np.unravel_index(used[np.argsort(-passengers.flat[used], kind="stable")[:limit]], passengers.shape)
         origins, destinations = ([place_id(topology, self.demand.places[i]) for i in places] for places in top)
-        return pd.DataFrame({"from": origins, "to": destinations, "passengers": passengers[top], "share": shares[top]})
+        return pd.DataFrame(
+            {"from": origins, "to": destinations, "passengers": passengers[top], "of_pair": shares[top]}
+        )
 
 
 def impact(demand: Demand, usual_minutes: np.ndarray, minutes: np.ndarray) -> dict[str, float]:

@@ -60,7 +60,16 @@ class Logit:
                 if sound.any():
                     yield Solution(logit, pending[sound], to_go if sound.all() else to_go[:, sound])
                 if len(pending := pending[~sound]):
-                    logit = self._scaled_for(pending[0])
+                    logit = self._scaled_for(self.graph.endings[pending[:1]].indices)
+
+    def log_to_go(self, log_endings: np.ndarray) -> np.ndarray:
+        """[nodes], where stopping at each node has a weight of its own."""
+        if not len(ends := np.flatnonzero(log_endings > -np.inf)):
+            return log_endings
+        scaled = self._scaled_for(ends)
+        with np.errstate(divide="ignore"):
+            to_go = np.log(scaled.factors.solve(np.exp(log_endings - log_endings.max())))
+        return to_go - scaled.scale + log_endings.max()
 
     def _weights_to_go(self, destinations: np.ndarray) -> np.ndarray:
         column, node = self.graph.endings[destinations].nonzero()
@@ -74,8 +83,7 @@ class Logit:
         leads_to_weight = self.graph.matrix(np.ones(len(self.weights), np.float32)) @ has_weight.astype(np.float32) > 0
         return ~(leads_to_weight & ~has_weight).any(axis=0) & (to_go < 1 / SMALLEST_WEIGHT).all(axis=0)
 
-    def _scaled_for(self, destination: int) -> "Logit":
-        ends = self.graph.endings[[destination]].indices
+    def _scaled_for(self, ends: np.ndarray) -> "Logit":
         costs = dijkstra(self.graph.cheapest(-self.log_weights).T, indices=ends, min_only=True)
         reaches = np.isfinite(costs)
         return Logit(self.graph, self.log_weights, np.where(reaches, costs, costs[reaches].max()))

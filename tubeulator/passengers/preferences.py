@@ -1,6 +1,5 @@
 """What passengers mind, apart from the timetable's minutes. These records are also a fit's file format."""
 
-import hashlib
 from typing import Annotated
 
 from pydantic import Field
@@ -27,5 +26,7 @@ class Preferences(Record):
     changes: Many[tuple[Text, Text, Text, Term]] = ()  # station, from line, to line
     track: Many[tuple[Text, Text, Term]] = ()  # for going between two stations, either way
 
-    def fingerprint(self) -> str:
-        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:16]
+    @property
+    def size(self) -> int:
+        """How many numbers it holds."""
+        return sum(len(value) if isinstance(value, tuple) else 1 for _, value in self)

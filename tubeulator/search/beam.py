@@ -23,6 +23,7 @@ from tubeulator.search.selectors import Offer, Seeds, selector_for
 from tubeulator.search.trace import ROOT, Dropped, Frame, Hypothesis, Nodes, Trace
 
 ROWS_AT_ONCE = 1000  # hypotheses searched together; more falls out of the processor's cache
+ROWS_ABOVE_A_FLOOR = 2  # for a journey, as a rule
 DESTINATIONS_AT_ONCE, SORTED_AT_ONCE = 100, 10_000  # journeys; both bound the memory of work done per destination
 
 
@@ -58,7 +59,8 @@ def search_many(
     policy: Policy, journeys: Sequence[Journey], settings: SearchOptions, prefixes: Sequence[Sequence[int]] = ()
 ) -> Iterator[list[Hypothesis]]:
     """Each journey's beam, searched in batches."""
-    at_once, order = max(1, ROWS_AT_ONCE // settings.width), list(range(len(journeys)))
+    rows_each = min(settings.width, ROWS_ABOVE_A_FLOOR) if settings.floor else settings.width
+    at_once, order = max(1, ROWS_AT_ONCE // rows_each), list(range(len(journeys)))
     if policy.decoder.works_by_destination:
         at_once = min(at_once, DESTINATIONS_AT_ONCE)
         order.sort(key=lambda i: (i // SORTED_AT_ONCE, len(journeys[i].via), journeys[i].destination))

@@ -37,6 +37,7 @@ class SearchOptions:
     seed: int = 0
     length_penalty: float = 0.0
     adjust: Adjust | None = None
+    floor: float = 0.0  # a beam drops any hypothesis that is less probable, which makes work in bulk much quicker
 
     @property
     def ranks_by_probability(self) -> bool:

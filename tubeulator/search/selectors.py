@@ -111,7 +111,7 @@ class Beam(Selector):
 
     def start(self, seeds: Seeds) -> None:
         super().start(seeds)
-        self.to_beat = np.full(len(self.journeys), -np.inf)
+        self.to_beat = np.full(len(self.journeys), np.log(self.options.floor) if self.options.floor else -np.inf)
 
     def choose(self, progress: Progress, offer: Offer) -> tuple[np.ndarray, np.ndarray]:
         parent, slot = offer.eligible.nonzero()

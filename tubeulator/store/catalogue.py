@@ -5,7 +5,7 @@ import hashlib
 import os
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 
 from tubeulator.errors import CheckpointError, TubeulatorError
 from tubeulator.files.storage import write_atomically
-from tubeulator.models.config import NAVIGATOR
+from tubeulator.models.config import NAVIGATOR, PASSENGERS
 from tubeulator.models.plugins import decoder_specs
 from tubeulator.network.files import BUNDLED, earlier_fingerprints
 from tubeulator.network.topology import Topology
@@ -93,6 +93,11 @@ def checkpoints_for(topology: Topology) -> dict[str, Entry]:
         else:
             if trained_topology(folder, manifest, topology):
                 entries[name] = Entry(name, *as_evaluated(folder, manifest, topology))
+    fits = [e for e in entries.values() if e.folder in expected and e.manifest and "fit" in e.manifest.files]
+    if (
+        fits and topology.network.name != BUNDLED[0]
+    ):  # only London has a fit of ours; elsewhere the user's newest serves
+        entries[PASSENGERS] = replace(fits[-1], name=PASSENGERS)
     return entries
 
 
@@ -162,6 +167,8 @@ def find_checkpoint(model: str | Path, topology: Topology) -> Path:
 
 
 def train_command(model: str, topology: Topology) -> str:
+    if model.startswith(PASSENGERS):
+        return "tubeulator fit-passengers --demand FILE --counts FILE --network FILE"
     decoder = next((name for name in decoder_specs() if model.startswith(name)), "gru")
     profile = "published-dev" if "published" in model else "quick"
     network = topology.network.name if topology.network.name in BUNDLED else "FILE"
@@ -182,10 +189,11 @@ def is_running(folder: Path) -> bool:
 
 def _bundled_folders(topology: Topology) -> list[Path]:
     name = topology.network.name
+    anywhere = [CHECKPOINTS / NAVIGATOR, CHECKPOINTS / PASSENGERS]
     if name not in BUNDLED:
-        return [CHECKPOINTS / NAVIGATOR]
+        return anywhere
     parent = CHECKPOINTS if name == BUNDLED[0] else CHECKPOINTS / name
-    folders = {CHECKPOINTS / NAVIGATOR, *(f for f in parent.glob("*") if f.is_dir() and f.name not in BUNDLED)}
+    folders = {*anywhere, *(f for f in parent.glob("*") if f.is_dir() and f.name not in BUNDLED)}
     order = {name: place for place, name in enumerate(decoder_specs())}
     return sorted(folders, key=lambda folder: (order.get(folder.name, len(order)), folder.name))
 

@@ -1,4 +1,4 @@
-"""The navigator's evaluations, one for each network. Each is a whole checkpoint folder, with a copy of the weights."""
+"""The evaluations of a model that fits any network. Each is a whole checkpoint folder, with a copy of the weights."""
 
 import contextlib
 from pathlib import Path
@@ -11,20 +11,26 @@ from tubeulator.store.manifest import MANIFEST, Manifest, read_manifest
 
 
 def evaluation_folder(folder: Path, manifest: Manifest, topology: Topology) -> Path:
-    """Where the navigator in `folder` keeps its results on this network."""
+    """Where the model in `folder` keeps its results on this network."""
     if (
         folder.is_relative_to(CHECKPOINTS)
         and released_network(topology.fingerprint) == DATA / f"{topology.network.name}.json"
     ):
         return CHECKPOINTS / manifest.config.decoder / topology.network.name
-    return user_folder() / "evaluations" / Path(manifest.files.get("weights", "none")).stem / topology.fingerprint
+    return (
+        user_folder()
+        / "evaluations"
+        / Path(manifest.files.get("weights", manifest.config.decoder)).stem
+        / topology.fingerprint
+    )
 
 
 def as_evaluated(folder: Path, manifest: Manifest, topology: Topology) -> tuple[Path, Manifest]:
     """A checkpoint, with the results that it has for this network and no others."""
-    if not manifest.config.fits_any_network or not manifest.trained:
+    if not manifest.fits_any_network or not manifest.trained:
         return folder, manifest
     if ((evaluated := evaluation_folder(folder, manifest, topology)) / MANIFEST).is_file():
         with contextlib.suppress(CheckpointError):  # a damaged one is made again
             return evaluated, read_manifest(evaluated)
-    return folder, manifest.model_copy(update={"evaluation": None, "files": {"weights": manifest.files["weights"]}})
+    weights = {role: name for role, name in manifest.files.items() if role == "weights"}
+    return folder, manifest.model_copy(update={"evaluation": None, "files": weights})

@@ -10,8 +10,10 @@ from torch import Tensor
 from tubeulator.errors import CheckpointError, MissingDecoderError
 from tubeulator.models.build import Policy, build_decoder
 from tubeulator.models.config import ModelConfig
+from tubeulator.models.passengers import Passengers
 from tubeulator.models.plugins import decoder_spec, missing_decoder_words
 from tubeulator.routing.automaton import Automaton
+from tubeulator.store.fits import stored_fit
 from tubeulator.store.manifest import Manifest, read_content, read_manifest
 from tubeulator.store.networks import require_network, same_numbering
 from tubeulator.store.transfer import transferred
@@ -29,6 +31,8 @@ def load_policy(folder: Path, automaton: Automaton, manifest: Manifest | None = 
     trained = require_network(folder, manifest, topology)
     if not (spec := decoder_spec(manifest.config.decoder)):
         raise MissingDecoderError(f"{folder} cannot be opened. {missing_decoder_words(manifest.config.decoder)}")
+    if spec.abilities.learns_from == "counts":
+        return _fitted_policy(folder, manifest, automaton), manifest
     renumbers = trained is not topology and spec.abilities.can_be_renumbered
     if not renumbers and not same_numbering(trained, topology):
         raise CheckpointError(
@@ -47,6 +51,14 @@ def load_policy(folder: Path, automaton: Automaton, manifest: Manifest | None = 
             f"The weights in {folder} do not fit {spec.name} as it is now defined. Has the class changed since it was "
             f"trained? {' '.join(str(error).split())}"
         ) from error
+
+
+def _fitted_policy(folder: Path, manifest: Manifest, automaton: Automaton) -> Policy:
+    """A fit names stations and lines by id. The shipped checkpoint holds none, and has each network's default."""
+    decoder, rules = build_decoder(manifest.config, automaton)
+    if "fit" in manifest.files:
+        decoder = Passengers(automaton, stored_fit(folder, manifest))
+    return Policy.of(decoder, rules, torch.empty(automaton.topology.size, 0))
 
 
 def read_tensors(folder: Path, manifest: Manifest, role: str) -> dict[str, Tensor]:

@@ -33,6 +33,7 @@ SUFFIXES = {
     "stress": "csv.gz",
     "network": "json",
     "routes": "csv.gz",
+    "fit": "json",
 }
 DATA_FILE = re.compile(rf"^({'|'.join(SUFFIXES)})-[0-9a-f]{{12}}\.[a-z.]+$")
 
@@ -126,7 +127,7 @@ class Evaluation(Metrics):
     routes: RouteFit | None = None  # on the held-out pairs of the routes that it learned from
 
 
-Role = Literal["weights", "resume", "pairs", "stress", "network", "routes"]
+Role = Literal["weights", "resume", "pairs", "stress", "network", "routes", "fit"]
 Files = dict[Role, Annotated[str, Field(pattern=DATA_FILE)]]
 
 
@@ -177,8 +178,15 @@ class Manifest(Part):
     snapshot: Annotated[int | None, Field(exclude=True)] = None  # set by `at`
 
     @property
+    def fits_any_network(self) -> bool:
+        """A fit of the passengers model belongs to the network of its counts."""
+        return self.config.fits_any_network and "fit" not in self.files
+
+    @property
     def trained(self) -> bool:
         """The navigator is trained without being evaluated, since it has no network of its own."""
+        if self.config.abilities.learns_from == "counts":
+            return True
         return self.evaluation is not None or (self.config.fits_any_network and self.files.keys() == {"weights"})
 
     def at(self, routes: float) -> "Manifest":

@@ -86,7 +86,9 @@ def _recipe(spec: DecoderSpec, profile: str, from_routes: bool) -> dict[str, Any
 def make_config(
     decoder: str, profile: str, overrides: Mapping[str, Any] | None = None, from_routes: bool = False
 ) -> TrainConfig:
-    if not (spec := decoder_spec(decoder)) or spec.abilities.learns_from == "counts":
+    if (spec := decoder_spec(decoder)) and spec.abilities.learns_from == "counts":
+        raise ConfigError(f"The {decoder} model is not trained, but fitted to counts. Use `tubeulator fit-passengers`.")
+    if not spec:
         choices = ", ".join(name for name, each in decoder_specs().items() if each.abilities.learns_from != "counts")
         raise ConfigError(
             f"There is no model called {decoder!r} to train. Choose one of {choices}, or load your own with --plugin."

@@ -15,6 +15,8 @@ def offer_evaluations(page: Page) -> None:
     for name, entry in page.models.items():
         if not entry.manifest or entry.finished or not entry.usable:
             continue
+        if entry.manifest.config.abilities.learns_from == "counts":  # its yardstick is not the fastest route
+            continue
         folder = evaluation_folder(entry.folder, entry.manifest, page.topology)
         if uploads.is_training(folder):
             show_progress(folder)

@@ -202,8 +202,9 @@ class Rules(ABC):
 
     def board(self, progress: Progress, masks: StageMasks, routes: Sequence[Sequence[int]]) -> Progress:
         """Start to follow each row's trains, if its options can depend on them. `routes` led to `progress`."""
-        if not self._trains_matter(masks):
-            return progress
+        return self.with_frontiers(progress, masks, routes) if self._trains_matter(masks) else progress
+
+    def with_frontiers(self, progress: Progress, masks: StageMasks, routes: Sequence[Sequence[int]]) -> Progress:
         frontiers = (masks.automata[stage].follow(route) for stage, route in zip(progress.stage, routes))
         return progress._replace(frontier=np.fromiter(frontiers, object))
 

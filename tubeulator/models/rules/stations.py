@@ -42,11 +42,11 @@ class StationRules(Rules):
 
     @cached_property
     def opposite(self) -> "StationRules":
-        return StationRules(self.automaton, not self.masked, self._restricted, self.looks_ahead)
+        return type(self)(self.automaton, not self.masked, self._restricted, self.looks_ahead)
 
     @cached_property
     def short_sighted(self) -> "StationRules":
-        return StationRules(self.automaton, self.masked, self._restricted, looks_ahead=False)
+        return type(self)(self.automaton, self.masked, self._restricted, looks_ahead=False)
 
     @property
     def arrivals_are_routes(self) -> bool:

@@ -1,0 +1,99 @@
+"""`flows` and `fit-passengers`."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tubeulator.cli.options import (
+    disruption_arguments,
+    disruption_options,
+    encoding_option,
+    json_option,
+    network_option,
+)
+from tubeulator.cli.progress import progress
+
+
+@click.command(epilog="Disruptions may be repeated.")
+@click.option("--model", default="passengers", show_default=True, help="Any name or folder that `route` takes.")
+@click.option("--demand", type=Path, metavar="FILE", help="from, to and journeys, or a matrix. Default: the network's.")
+@click.option("--counts", type=Path, metavar="FILE", help="from, to and passengers: report the error against them.")
+@click.option("--out", type=Path, metavar="FILE", help="Write the loads as CSV, or their map if it ends in .svg.")
+@click.option("--rank-closures", is_flag=True, help="Rank the closures that would cost most. --out then takes those.")
+@disruption_options
+@encoding_option
+@network_option
+@json_option
+def flows(
+    model: str,
+    demand: Path | None,
+    counts: Path | None,
+    out: Path | None,
+    rank_closures: bool,
+    encoding: str | None,
+    network: str,
+    as_json: bool,
+    **flags: Any,
+) -> None:
+    """Send a demand over the network, and say what disruptions cost."""
+    from tubeulator.cli.flow_output import check_output, flow_document, flow_lines, write_output
+    from tubeulator.library.router import Router
+
+    check_output(out)
+    router = Router.load(model, network)
+    with progress() as report:
+        found = router.flows(
+            demand,
+            encoding=encoding,
+            progress=lambda done, total: report(done / total, f"Routing: {10 * done // total * 10}% done"),
+            **disruption_arguments(flags),
+        )
+        found.impact()
+        error = found.error(counts, encoding=encoding) if counts else None
+        closures = None
+        if rank_closures:
+            closures = found.rank_closures(lambda done, total: report(done / total, f"Trying {total:,} closures"))
+    if out:
+        write_output(out, found, closures)
+    if as_json:
+        print(json.dumps(flow_document(found, closures, error)))
+    else:
+        print("\n".join(flow_lines(found, closures, error)))
+
+
+@click.command("fit-passengers")
+@click.option("--demand", type=Path, required=True, metavar="FILE", help="from, to and journeys, or a matrix.")
+@click.option("--counts", type=Path, required=True, metavar="FILE", help="from, to and passengers, on each stretch.")
+@click.option("--leave-out", is_flag=True, help="Also test on sections left out, in five folds: six times as long.")
+@click.option("--out", type=Path, metavar="DIR", help="The checkpoint folder. Default: a new one in the user folder.")
+@encoding_option
+@network_option
+@json_option
+def fit_passengers(
+    demand: Path, counts: Path, leave_out: bool, out: Path | None, encoding: str | None, network: str, as_json: bool
+) -> None:
+    """Fit passengers' route choice to your own demand and counts."""
+    from tubeulator.library import fitting
+    from tubeulator.passengers.words import LIMITS, error_words, findings
+
+    with progress() as report:
+        report(None, "Fitting")
+        router = fitting.fit_passengers(
+            network,
+            demand,
+            counts,
+            out=out,
+            leave_out=leave_out,
+            encoding=encoding,
+            progress=lambda done, total: report(done / total, f"Fitting: stage {done} of {total} done"),
+        )
+    fit = router.fit
+    assert fit is not None and fit.errors is not None
+    if as_json:
+        print(json.dumps({"folder": str(router.folder), **fit.model_dump(mode="json")}))
+        return
+    too_few = ["There are too few sections to leave any out."] * (leave_out and fit.errors.with_terms_left_out is None)
+    print(f"Saved in {router.folder}", *error_words(fit.errors), *too_few, sep="\n")
+    print(*findings(fit, router.topology), LIMITS, sep="\n")

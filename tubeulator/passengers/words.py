@@ -1,0 +1,116 @@
+"""Loads, and what a fit found, in plain words."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping
+
+import numpy as np
+
+from tubeulator.network.schema import DEFAULT_CHANGE_MINUTES
+from tubeulator.network.topology import Topology
+from tubeulator.passengers.demand import Basis, Demand
+from tubeulator.passengers.fits import Errors, Fit
+from tubeulator.passengers.preferences import Preferences
+from tubeulator.text.wording import percent
+
+RIDE_MINUTES = 10
+NAMED = 3
+WORTH_NAMING = 0.3  # minutes
+LIMITS = "Routes are modelled, not observed. Nothing here models crowding, or buses."
+LONDON_LIMITS = "The survey is from before the Elizabeth line and the branch to Battersea."
+
+
+def rounded(amount: float) -> str:
+    """To three figures, since a model knows no more."""
+    if abs(amount) >= 999_500:
+        return f"{amount / 1e6:,.{max(0, 2 - int(math.log10(abs(amount) / 999_500)))}f} million"
+    return f"{float(f'{amount:.3g}'):,.0f}" if abs(amount) >= 10 or abs(amount) < 0.005 else f"{round(amount, 2):g}"
+
+
+def amount_words(demand: Demand, amount: float, noun: str = "") -> str:
+    """Journeys or passengers. Where every pair is alike, it is a share of journeys whatever the `noun`."""
+    if demand.basis == Basis.EVEN:
+        return percent(round(amount, 12)) + " of journeys" * bool(noun)
+    return f"{rounded(amount)} {noun}".strip()
+
+
+def impact_words(demand: Demand, impact: Mapping[str, float]) -> str:
+    slowed, cut_off = (amount_words(demand, impact[key], "journeys") for key in ("slowed", "cut_off"))
+    minutes = impact["extra_minutes"]
+    if demand.basis == Basis.EVEN:
+        lost = f"the average journey {'loses' if minutes > -0.005 else 'saves'} {abs(minutes):.2f} minutes"
+    else:
+        lost = f"{rounded(abs(minutes))} minutes are {'lost' if minutes > -0.005 else 'saved'} in all"
+    return f"{slowed} are slowed, {lost}, and {cut_off if impact['cut_off'] else 'no journeys'} are cut off."
+
+
+def cost_words(demand: Demand, impact: Mapping[str, float]) -> str:
+    """`impact_words` in brief, for a list."""
+    minutes = impact["extra_minutes"]
+    lost = f"{minutes:+.2f} min a journey" if demand.basis == Basis.EVEN else f"{rounded(minutes)} min lost"
+    cut_off = f"{amount_words(demand, impact['cut_off'])} cut off"
+    return ", ".join([lost] * (minutes >= 0.005 or not impact["cut_off"]) + [cut_off] * bool(impact["cut_off"]))
+
+
+def error_words(errors: Errors) -> list[str]:
+    def both(fitted: float, left_out: float | None) -> str:
+        return f"{fitted:.1%}" + ("" if left_out is None else f", or {left_out:.1%} on sections left out of the fit")
+
+    return [
+        f"Error against the counts, on {errors.stretches:,} one-way stretches in {errors.sections:,} sections:",
+        f"  everyone on the fastest route: {errors.fastest_route:.1%}",
+        f"  four numbers: {both(errors.four_numbers, errors.four_numbers_left_out)}",
+        f"  with terms for lines, stations and track: {both(errors.with_terms, errors.with_terms_left_out)}",
+    ]
+
+
+def findings(fit: Fit, topology: Topology) -> list[str]:
+    """What passengers mind, a sentence at a time."""
+    minds = fit.preferences
+    change = minds.change_minutes + minds.change_factor * DEFAULT_CHANGE_MINUTES
+    sentences = [
+        f"A change that takes {DEFAULT_CHANGE_MINUTES:g} minutes feels like {change:.1f} on a train, and a walk of "
+        f"{RIDE_MINUTES} like {RIDE_MINUTES * minds.walk_factor:.1f}.",
+        f"A route that feels {math.log(2) / minds.sensitivity:.1f} minutes longer than another is taken half as often.",
+    ]
+    for subject, extra in (
+        (f"A ride of {RIDE_MINUTES} minutes feels {{}} on", _by_line(minds, topology)),
+        ("A change feels {} at", _by_station(minds, topology)),
+    ):
+        for sign, feeling in ((-1, "shorter"), (1, "longer")):
+            most = sorted(((sign * minutes, name) for name, minutes in extra.items()), reverse=True)[:NAMED]
+            if named := [f"{name} (by {minutes:.1f} min)" for minutes, name in most if minutes >= WORTH_NAMING]:
+                sentences.append(f"{subject.format(feeling)} {' and '.join(filter(None, _all_but_last(named)))}.")
+    return sentences
+
+
+def _all_but_last(words: list[str]) -> tuple[str, str]:
+    return ", ".join(words[:-1]), words[-1]
+
+
+def _by_line(minds: Preferences, topology: Topology) -> dict[str, float]:
+    """The minutes that a ride gains in the mind, from the terms of the line, of boarding it, and of its track."""
+    per_minute = dict(minds.lines)
+    boarding = dict(minds.boardings)
+    track = {frozenset(ends): term for *ends, term in minds.track}
+    extra = {}
+    for number, line in enumerate(topology.network.lines):
+        hops = {hop: by_line[number] for hop, by_line in topology.hop_minutes.items() if number in by_line}
+        on_track = sum(track.get(frozenset(topology.stations[end].id for end in hop), 0) for hop in hops)
+        if sum(hops.values()) >= 2 * RIDE_MINUTES:  # both ways
+            rate = per_minute.get(line.id, 0) + on_track / sum(hops.values())
+            extra[line.name] = RIDE_MINUTES * rate + boarding.get(line.id, 0)
+    return extra
+
+
+def _by_station(minds: Preferences, topology: Topology) -> dict[str, float]:
+    """A station's own term, and the mean of those for its changes between two lines."""
+    between = defaultdict(list)
+    for station, before, after, term in minds.changes:
+        if before != after:
+            between[station].append(term)
+    return {
+        topology.name(topology.index[station]): term + float(np.mean(between[station] or 0))
+        for station, term in minds.stations
+        if station in topology.index
+    }

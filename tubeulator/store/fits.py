@@ -1,0 +1,40 @@
+"""A fit of the passengers model, kept as a checkpoint like any run."""
+
+from pathlib import Path
+
+from tubeulator.errors import CheckpointError
+from tubeulator.models.config import PASSENGERS
+from tubeulator.network.files import network_text, released_network
+from tubeulator.network.topology import Topology
+from tubeulator.passengers.fits import Fit, fit_content, load_fit
+from tubeulator.store.catalogue import default_folder, register
+from tubeulator.store.manifest import Manifest, NetworkStamp, commit, read_content
+from tubeulator.store.settings import TrainConfig
+
+RUN_NAME = "passengers-fitted"
+
+
+def fit_folder(topology: Topology, out: Path | None) -> Path:
+    """Where a new fit goes."""
+    folder = out.expanduser() if out else default_folder(topology, RUN_NAME, resume=False)
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise CheckpointError(f"{folder} exists, and is not an empty folder. Choose another for the fit.")
+    return folder
+
+
+def fit_manifest(network: NetworkStamp, fit: Fit) -> Manifest:
+    config = TrainConfig(decoder=PASSENGERS, looks_ahead=True)
+    return Manifest(
+        profile="fitted", config=config, network=network, parameters=fit.preferences.size, device="cpu", threads=1
+    )
+
+
+def save_fit_run(folder: Path, topology: Topology, fit: Fit) -> None:
+    network = None if released_network(topology.fingerprint) else network_text(topology.network).encode()
+    commit(folder, fit_manifest(NetworkStamp.of(topology), fit), {"fit": fit_content(fit), "network": network})
+    register(folder, topology)
+
+
+def stored_fit(folder: Path, manifest: Manifest) -> Fit:
+    read_content(folder, manifest, "fit")  # which checks that it is whole
+    return load_fit(folder / manifest.files["fit"])
