@@ -45,7 +45,7 @@ def measure(
     options: SearchOptions | None = None,
 ) -> Measured:
     options = options or SearchOptions(config.default_beam)
-    policy = policy.with_mask(options.mask).with_rounds(options.rounds)
+    policy = policy.with_mask(options.mask).with_rounds(options.rounds).remembering()
     table = _routed_in_parts(policy, references, options, report)
     if isinstance(policy.decoder, Decoder):
         steps, forced = teacher_forced(policy, config, references, options.temperature)
@@ -130,16 +130,17 @@ def teacher_forced(
 def forced_by_search(policy: Policy, config: TrainConfig, references: References) -> tuple[np.ndarray, dict[str, Any]]:
     """`teacher_forced` for a model that scores only within a search. The figures are from a sample."""
     sample, wrong, entropies, steps = references.take(slice(FORCED_SAMPLE)), [], [], 0
-    for row, journey in enumerate(_journeys(sample)):
-        fastest, *_ = routes = sample.of(row)
-        ((hypothesis,),), trace = beam_search(policy, [journey], SearchOptions(1, record=True), [fastest])
+    wanted = [sample.of(row) for row in range(len(sample))]
+    beams, trace = beam_search(policy, _journeys(sample), SearchOptions(1, record=True), [each[0] for each in wanted])
+    for routes, hypothesis in ((routes, beam[0]) for routes, beam in zip(wanted, beams) if beam):
+        fastest = routes[0]
         steps += len(hypothesis.nodes)
         for taken, choice in enumerate(map(trace.choice, hypothesis.nodes), 1):
             if len(candidates := choice.candidates()) > 1:
                 wrong.append(all(route[: taken + 1] != (*fastest[:taken], candidates[0][0]) for route in routes))
                 entropies.append(choice.entropy_bits)
     figures = {"fork_accuracy": 1 - float(np.mean(wrong or 0)), "fork_entropy_bits": float(np.mean(entropies or 0))}
-    return (references.routes[:, 0] >= 0).sum(axis=1) - 1, figures | {"step_accuracy": 1 - sum(wrong) / steps}
+    return (references.routes[:, 0] >= 0).sum(axis=1) - 1, figures | {"step_accuracy": 1 - sum(wrong) / max(steps, 1)}
 
 
 def _routed_in_parts(

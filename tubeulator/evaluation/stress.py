@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 
 from tubeulator.errors import JourneyError
-from tubeulator.evaluation.judging import wrong_turn
+from tubeulator.evaluation.judging import Routes, wrong_turn
 from tubeulator.evaluation.metrics import DISRUPTION_TESTS, STRESS_TESTS, summarise_stress
 from tubeulator.models.build import Policy
-from tubeulator.routing.automaton import Automaton
+from tubeulator.routing.automaton import REMEMBERED_CONDITIONS, Automaton
 from tubeulator.routing.bulk import References
 from tubeulator.routing.disruptions import Kind
 from tubeulator.routing.exact import fastest_route, settle_doubling_back
@@ -26,6 +26,7 @@ from tubeulator.search.options import SearchOptions
 from tubeulator.search.planner import plan
 
 DETOUR_PAIRS = 1000
+CASES_AT_ONCE = REMEMBERED_CONDITIONS  # so that each case's costs are worked out once
 KINDS = [Kind(test) for test in DISRUPTION_TESTS[:-1]]
 
 
@@ -45,8 +46,8 @@ def stress_cases(
 def judge_cases(policy: Policy, cases: list[Case], search: SearchOptions | int) -> pd.DataFrame:
     """A row per case. `search` may be just a width. Minutes lost are the first attempt's, or missing."""
     options = search if isinstance(search, SearchOptions) else SearchOptions(search)
-    journeys, rows = [case.journey for case in cases], []
-    for case, greedy, beam in zip(cases, decode(policy, journeys, options.greedy()), decode(policy, journeys, options)):
+    policy, rows = policy.remembering(), []
+    for case, greedy, beam in _searched(policy, cases, options):
         journey, fastest = case.journey, case.fastest
         automaton = policy.rules.automaton.under(journey.disruptions)
         routes = [itinerary for stations in beam if (itinerary := price(automaton, stations))]
@@ -68,6 +69,14 @@ def judge_cases(policy: Policy, cases: list[Case], search: SearchOptions | int) 
             }
         )
     return pd.DataFrame(rows)
+
+
+def _searched(policy: Policy, cases: list[Case], options: SearchOptions) -> Iterator[tuple[Case, Routes, Routes]]:
+    """Greedily and then with the beam, a few at a time, so that the second search finds the first one's work."""
+    for start in range(0, len(cases), CASES_AT_ONCE):
+        journeys = [case.journey for case in cases[start : start + CASES_AT_ONCE]]
+        greedy = list(decode(policy, journeys, options.greedy()))
+        yield from zip(cases[start:], greedy, decode(policy, journeys, options))
 
 
 def greedy_share(policy: Policy, cases: list[Case]) -> float | None:

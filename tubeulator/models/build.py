@@ -63,6 +63,9 @@ class Policy:
             return replace(self, rules=self.rules.short_sighted)
         return replace(self, memory=self.decoder.without(self.memory, part))
 
+    def remembering(self) -> "Policy":
+        return replace(self, decoder=self.decoder.remembering(self.memory))
+
     def with_rounds(self, rounds: int | None) -> "Policy":
         """How long it thinks. None is until its wave has settled."""
         if rounds is None:

@@ -58,6 +58,10 @@ class Searchable(nn.Module, ABC):
     def scorer(self, memory: Memory, journeys: Sequence[Journey], device: torch.device) -> Scorer:
         """`journeys` hold only the disruptions that it is told of."""
 
+    def remembering(self, memory: Memory) -> "Searchable":
+        """A twin for one task that searches the same journeys several times. It may keep its work between them."""
+        return self
+
     def parts(self) -> list[str]:
         """The names of what `without` can switch off."""
         return []
