@@ -22,7 +22,11 @@ HEIGHT = 540
 
 @st.dialog("Remove this upload?")
 def confirm_removal(page: Page) -> None:
-    st.markdown(markdown_text(f"{page.topology.network.title} and the models trained on it here will be deleted."))
+    st.markdown(
+        markdown_text(
+            f"{page.topology.network.title} will be deleted, with the models and results that no other network uses."
+        )
+    )
     if st.button("Remove it", type="primary"):
         uploads.remove(visitor(), page.network)
         st.session_state["linked-uploads"].discard(page.network)

@@ -19,7 +19,7 @@ from tubeulator.ui.page import Page, csv_button, explained, open_in_explorer, op
 
 INTRODUCTION = (
     "The test journeys that a model gets wrong, worst first. A route's first wrong turn is the last station that it "
-    "shares with any of the exact router's three best. Click a row to open that journey in the explorer."
+    "shares with any of the exact router's three best. Tick a row to open that journey in the explorer."
 )
 HEIGHT = 450
 LISTS = failures.KINDS | {test: f"Over a minute slow with {name.lower()}" for test, name in TEST_NAMES.items()}
@@ -54,10 +54,11 @@ def failure_list(page: Page, table: pd.DataFrame, kind: str, sides: dict[str, li
         hide_index=True,
         placeholder="–",
         on_select="rerun",
-        selection_mode=["single-row", "single-cell"],
+        selection_mode="single-row",  # with cells too, sorting would select one
         column_config={
             "from": "From",
             "to": "To",
+            "via": "Via",
             "disruptions": "Disruptions",
             "stations": number("Stations", width=66),
             "fastest_minutes": number("Fastest", format="%.1f", width=62, help="Minutes"),
@@ -68,9 +69,10 @@ def failure_list(page: Page, table: pd.DataFrame, kind: str, sides: dict[str, li
     )["selection"]
     st.caption("A dash under *Slower* is the worst case: the search ran into a dead end and never arrived.")
     csv_button(shown, "failures")
-    for row in [*picked["rows"], *(cell[0] for cell in picked["cells"])][:1]:
+    for row in picked["rows"]:
         disruptions = case_disruptions(page.topology, table["case"][row]) if "case" in table else ()
         journey = {"from": [table["from"][row]], "to": [table["to"][row]], "exact": ["1"]}
+        journey |= {"via": [table["via"][row]]} if "via" in table else {}
         width = {"beam": ["1"]} if kind == "greedy" else {}  # a greedy miss shows only at width 1
         open_in_explorer(sides | journey | links.disruption_parameters(page.topology, disruptions) | width)
 

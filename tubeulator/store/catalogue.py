@@ -140,12 +140,6 @@ def trained_networks() -> Iterator[tuple[NetworkStamp, Path]]:
                     yield manifest.network, folder / manifest.files["network"]
 
 
-def runs_trained_on(network: str) -> list[Path]:
-    """By the network's name. Only runs that lie in the user folder, and never those that it points to."""
-    folders = [path.parent for stamp, path in trained_networks() if stamp.name == network]
-    return [folder for folder in folders if folder.is_relative_to(user_folder() / "runs")]
-
-
 def find_checkpoint(model: str | Path, topology: Topology) -> Path:
     """A checkpoint's name, a folder, or a decoder's name for its newest finished run."""
     entries = checkpoints_for(topology)

@@ -127,4 +127,6 @@ def _line_controls(page: Page, add: Callable[[Disruption], None]) -> None:
         st.caption(markdown_text(problem))
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.number_input("Minutes on board are multiplied by", MIN_DELAY, MAX_DELAY, USUAL_DELAY, 0.25, key="factor")
-        st.button("Delay", width=96, on_click=lambda: add(delay(line, st.session_state["factor"])))
+        st.button("Delay", width=96, disabled=any(ends), on_click=lambda: add(delay(line, st.session_state["factor"])))
+    if any(ends):
+        st.caption("A delay slows the whole line. To set one, clear Between and And.")

@@ -90,6 +90,7 @@ class Page:
 
     def model_picker(self, side: str, label: str, exact: bool = True, hide_label: bool = False) -> str:
         name = self.model_on(side)
+        st.session_state.setdefault("models-shown", []).append(name)
         damaged = [name for name, entry in self.models.items() if entry.problem]
         options = list(dict.fromkeys([*self.usable, *damaged, *[EXACT] * exact, name]))
         st.selectbox(
@@ -127,6 +128,7 @@ class Page:
         chosen = (
             [name for name in asked if name in names] or [n for n in dict.fromkeys(default) if n in names] or names[:2]
         )
+        st.session_state.setdefault("models-shown", []).extend(chosen)
         st.multiselect("Models", names, format_func=model_label, **url.bound("models", chosen))
         return chosen
 
@@ -165,6 +167,9 @@ def open_page(title: str, introduction: str) -> Iterator[Page]:
         names = dict.fromkeys([*uploads.owned_by(visitor()), *sorted(linked)])
         files |= {name: path for name in names if (path := uploads.upload_path(name)).is_file()}
         network = url.choice("network", list(files), BUNDLED[0])
+        if notice := st.session_state.pop("switch-notice", ""):
+            st.info(markdown_text(notice), icon=":material/swap_horiz:")
+        st.session_state["models-shown"] = []
         tiles, geography = url.flag("tiles"), url.flag("geo")
     with menu:
         _menu(title, network, files)
@@ -258,7 +263,9 @@ def _menu(title: str, network: str, files: dict[str, Path]) -> None:
     st.selectbox(
         "Network",
         list(files),
-        format_func=lambda name: f"{titles[name]} ({name})" if titles[name] in shared else titles[name],
+        format_func=lambda name: (
+            f"{titles[name]} ({uploads.copy_words(name)})" if titles[name] in shared else titles[name]
+        ),
         label_visibility="collapsed",
         width=215,
         **url.bound("network", network, on_change=lambda: _switch_network(files[network], files)),
@@ -274,6 +281,16 @@ def _switch_network(old_file: Path, files: dict[str, Path]) -> None:
         models = checkpoints_for(new.topology)
         for key, names in url.parameters(*url.SIDES, "models").items():
             changes[key] = [model for model in names if model == EXACT or named_entry(models, model)]
+        if lost := [
+            model
+            for model in st.session_state.get("models-shown", ())
+            if model != EXACT and not named_entry(models, model)
+        ]:
+            missing = " or ".join(dict.fromkeys(map(model_label, lost)))
+            st.session_state["switch-notice"] = (
+                f"{new.topology.network.title} has no {missing}, so another model is shown."
+            )
+        changes |= {f"{side}_without": None for side in url.SIDES if not changes[side]}
         changes |= links.carried_over(url.shared_parameters(), cache.city(old_file).exact.reader, new.exact.reader)
     url.write(changes | {"network": name}, url.SELECTION)
 

@@ -19,10 +19,18 @@ FIELDS = {
     "encoding": ("Text encoding", "Detected. Or, for example: cp1250"),
 }
 WALK_FIELD = "Longest walk (metres)"
+_ADVICE = {
+    "Give the whole feed, as a zip or a folder.": "Upload the whole feed, as the zip that its publisher offers.",
+    "Unzip the feed first.": "Unzip it, zip its files again with no password, and upload that.",
+    "import one of those.": "unzip it, and upload one of those.",
+    "Import one at a time.": "Zip one of those folders by itself, and upload that.",
+}
 
 
 def in_page_terms(message: str) -> str:
-    """The importer names command-line flags."""
+    """The importer names command-line flags, and takes folders, which this page cannot."""
+    for theirs, ours in _ADVICE.items():
+        message = message.replace(theirs, ours)
     labels = {name.replace("_", "-"): label for name, (label, _) in FIELDS.items()} | {"walk-metres": WALK_FIELD}
     return re.sub(rf"--({'|'.join(labels)})\b", lambda flag: f"“{labels[flag[1]]}” (under Options)", message)
 
@@ -42,7 +50,8 @@ def upload_form() -> None:
     options: dict[str, Any] = {name: text for name, text in typed.items() if text} | {"walk_metres": metres}
 
     if offered := st.session_state.get(offer := f"types-{feed.file_id}"):
-        st.info("This feed has no routes of that kind. Choose from those that it has, then import it again.")
+        wanted = f"of the types “{typed['route_types']}”" if typed["route_types"] else "of urban rail"
+        st.info(markdown_text(f"This feed has no routes {wanted}. Choose from those that it has, then press Import."))
         chosen = st.pills(
             "Route types in this feed",
             offered,
@@ -62,7 +71,9 @@ def upload_form() -> None:
     except RouteTypeError as error:
         st.session_state[offer] = error.available
     except TubeulatorError as error:
-        st.error(markdown_text(in_page_terms(str(error))))
+        st.error(
+            markdown_text(f"{in_page_terms(str(error))} To try again, change the file or Options, and press Import.")
+        )
         return
     else:
         st.session_state["imports"] = st.session_state.get("imports", 0) + 1

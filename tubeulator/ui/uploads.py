@@ -13,19 +13,23 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from tubeulator.errors import FeedError, RouteTypeError, TubeulatorError
 from tubeulator.files.storage import write_atomically
+from tubeulator.network.files import user_networks
+from tubeulator.network.gtfs.options import DEFAULT_WALK_METRES
 from tubeulator.paths import PACKAGE, user_folder
-from tubeulator.store.catalogue import runs_trained_on
+from tubeulator.store.leftovers import left_behind
 from tubeulator.ui.worker import Status
 
 MAX_TRAININGS = 2
 STOPPED = "The work was interrupted, or ran out of memory."
 
+_USUAL = {"walk_metres": DEFAULT_WALK_METRES}
 _trainings: dict[Path, subprocess.Popen] = {}
 _lock = threading.Lock()
 
@@ -58,7 +62,18 @@ def import_feed(file_name: str, content: bytes, options: Mapping[str, Any] | lis
         message = status.error.replace(str(feed), file_name).replace(feed.name, file_name) or STOPPED
         raise RouteTypeError(message, status.route_types) if status.route_types else FeedError(message)
     write_atomically(upload_path(name).with_suffix(".txt"), "\n".join(status.report).encode())
+    changed = [f"{key.replace('_', ' ')} {value}" for key, value in options.items() if value != _USUAL.get(key)]
+    write_atomically(upload_path(name).with_suffix(".label"), ", ".join([file_name, *changed]).encode())
     return name
+
+
+def copy_words(name: str) -> str:
+    """What tells a network from another of the same title: for an upload, its file and its options."""
+    if not is_upload(name):
+        return name
+    if (label := upload_path(name).with_suffix(".label")).is_file():
+        return label.read_text("utf-8")
+    return time.strftime("uploaded %d %b %Y, %H:%M", time.localtime(upload_path(name).stat().st_mtime))
 
 
 def import_report(name: str) -> list[str]:
@@ -76,18 +91,23 @@ def claim(visitor: str, name: str) -> None:
 
 
 def remove(visitor: str, name: str) -> None:
-    """With the models that were trained on it, unless someone else has uploaded the same feed."""
+    """With its models and results, unless someone else has uploaded the same feed, or another network uses them."""
     (_shelf(visitor) / name).unlink(missing_ok=True)
     if any(_shelf(visitor).parent.glob(f"*/{name}")):
         return
-    for folder in runs_trained_on(name):
-        if is_training(folder):
-            _trainings[folder].kill()
-            _trainings[folder].wait()
-        _trainings.pop(folder, None)
+    for folder in left_behind(upload_path(name), _other_networks(name), is_upload):
+        if process := _trainings.pop(folder, None):
+            process.kill()
+            process.wait()
         shutil.rmtree(folder, ignore_errors=True)
-    for suffix in (".json", ".txt"):
+        folder.with_suffix(".status").unlink(missing_ok=True)
+    for suffix in (".json", ".txt", ".label"):
         upload_path(name).with_suffix(suffix).unlink(missing_ok=True)
+
+
+def _other_networks(name: str) -> list[Path]:
+    uploaded = (path for path in upload_path(name).parent.glob("upload-*.json") if path.stem != name)
+    return [*uploaded, *user_networks().values()]
 
 
 def start_training(network: Path, decoder: str, folder: Path) -> None:
