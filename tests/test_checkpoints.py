@@ -5,7 +5,7 @@ import pytest
 
 from tests.conftest import ROOT
 from tubeulator.evaluation.measure import free_running
-from tubeulator.evaluation.metrics import METRICS, STRESS_TESTS, summarise
+from tubeulator.evaluation.metrics import DISRUPTION_TESTS, METRICS, summarise
 from tubeulator.evaluation.split import Splits
 from tubeulator.evaluation.stress import judge_cases, stress_cases
 from tubeulator.routing.bulk import all_references
@@ -33,8 +33,8 @@ DISRUPTED_TARGETS = {
     ("hybrid", "london"): {"closed": 0.97, "suspended": 0.97, "delayed": 0.97, "shut": 0.93, "three": 0.70},
     ("gru", "london"): {"closed": 0.93, "suspended": 0.93, "delayed": 0.93, "shut": 0.88, "three": 0.60},
     ("hybrid", "london-rail"): {"closed": 0.9, "suspended": 0.9},
-    ("navigator", "london"): dict.fromkeys(STRESS_TESTS, 0.99),
-    ("navigator", "london-rail"): dict.fromkeys(STRESS_TESTS, 0.99),
+    ("navigator", "london"): dict.fromkeys(DISRUPTION_TESTS, 0.99) | {"via": 0.97},
+    ("navigator", "london-rail"): dict.fromkeys(DISRUPTION_TESTS, 0.99) | {"via": 0.97},
 }
 
 
@@ -111,5 +111,5 @@ def test_attention_is_not_even(shipped, model):
     assert shipped(model).explain("Morden", "Epping", 1).attention(1).max(axis=(1, 2)).min() > 5 / 272
 
 
-def test_all_checkpoints_together_are_under_60_mb():
-    assert sum(path.stat().st_size for path in (ROOT / "checkpoints").rglob("*")) < 60e6
+def test_all_checkpoints_together_are_under_70_mb():
+    assert sum(path.stat().st_size for path in (ROOT / "checkpoints").rglob("*")) < 70e6

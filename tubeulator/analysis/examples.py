@@ -9,6 +9,11 @@ class Example(NamedTuple):
     parameters: dict[str, list[str]]  # of a link to Explore
     sentence: str
 
+    def is_shown_by(self, parameters: dict[str, list[str]]) -> bool:
+        """Sliding the rounds is part of following an example, so any number of them will do."""
+        slid = {key: parameters[key] for key in self.parameters if key.endswith("_rounds") and key in parameters}
+        return self.parameters | slid == parameters
+
 
 def _example(origin: str, destination: str, sentence: str, **more: str | list[str]) -> Example:
     parameters = {"from": origin, "to": destination, **more}
@@ -17,9 +22,9 @@ def _example(origin: str, destination: str, sentence: str, **more: str | list[st
 
 EXAMPLES = {
     "They part at a closure": _example(
-        "Hyde Park Corner",
-        "Ruislip",
-        "The line is closed ahead. The GRU presses on west. The hybrid sets off east, and saves over five minutes.",
+        "South Kensington",
+        "Ealing Broadway",
+        "The line is closed ahead. The GRU presses on to Hammersmith. The hybrid turns north, and saves ten minutes.",
         close=["Acton Town", "Hammersmith (District & Piccadilly)"],
     ),
     "Not told of a delay": _example(
@@ -50,6 +55,14 @@ EXAMPLES = {
         "Morden",
         "After 3,840 routes, the hybrid wanders off by way of Ealing. Fully trained, it takes the fastest route.",
         left="hybrid@3840",
+    ),
+    "Without attention": _example(
+        "Canary Wharf",
+        "Upminster",
+        "The same hybrid twice. With its attention switched off, it sets off west and goes round by Baker Street.",
+        beam="1",
+        left="hybrid",
+        left_without="attention",
     ),
     "Thinking longer": _example(
         "Hammersmith (H&C)",

@@ -18,7 +18,7 @@ from tubeulator.routing.journey import Journey
 from tubeulator.search.options import DIVERSE, SAMPLE, SearchOptions
 from tubeulator.search.trace import Hypothesis
 
-OVERLAP_PENALTY = 7.0  # nats: a route on new track outranks a near copy that is up to e^7 times as probable
+OVERLAP_PENALTY = 14.0  # nats. At half this, most near copies stay; at twice, the other routes are far slower
 DIVERSE_POOL = 8  # candidates weighed for each place in the beam
 
 Seeds = Sequence[tuple[int, Hypothesis]]  # with their journeys' numbers

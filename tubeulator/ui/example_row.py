@@ -15,11 +15,12 @@ def example_row(page: Page) -> str:
     if page.network != NETWORK:
         return ""
     described = url.parameters(*(key for key in url.SHARED if key not in (*_KEPT, "network", "order", "exact")))
-    current = next((title for title, example in EXAMPLES.items() if example.parameters == described), None)
+    current = next((title for title, example in EXAMPLES.items() if example.is_shown_by(described)), None)
 
     def open_example() -> None:
         example = EXAMPLES.get(st.session_state["example"])
-        url.write(example.parameters if example else {}, [key for key in st.query_params if key not in _KEPT])
+        cleared = [key for key in st.query_params if key not in _KEPT or key == "play"]  # its sentence is of the maps
+        url.write(example.parameters if example else {}, cleared)
 
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         inline_label("Try")
