@@ -1,0 +1,48 @@
+"""How much room a name takes. Lengths are in ems: multiples of the size of the type."""
+
+import unicodedata
+from functools import lru_cache
+
+FONT = "Helvetica, Arial, sans-serif"
+LINE_HEIGHT = 1.1
+
+# Helvetica's advances, which Arial shares, rounded up.
+_ADVANCES = {
+    character: width
+    for characters, width in {
+        "ijl'|’": 0.23,
+        " ft.,:;/!I[]": 0.28,
+        "r()-·": 0.34,
+        "cksvxyzJ": 0.5,
+        "abdeghnopquL0123456789?–": 0.56,
+        "FTZ+×": 0.62,
+        "ABEKPSVXY&": 0.67,
+        "wCDHNRU": 0.73,
+        "GOQ": 0.78,
+        "mM": 0.84,
+    }.items()
+    for character in characters
+}
+_UNKNOWN_ADVANCE = 1.02
+
+
+@lru_cache(maxsize=8192)
+def text_width(text: str) -> float:
+    """Of the longest line. Accents take no room."""
+    lines = unicodedata.normalize("NFD", text).split("\n")
+    return max(
+        sum(_ADVANCES.get(each, _UNKNOWN_ADVANCE) for each in line if not unicodedata.combining(each)) for line in lines
+    )
+
+
+def text_size(text: str) -> tuple[float, float]:
+    return text_width(text), LINE_HEIGHT * (text.count("\n") + 1)
+
+
+def settings_of(name: str) -> list[str]:
+    """A name on one line and, if that is much narrower, on two."""
+    words = name.split()
+    whole = " ".join(words)
+    splits = [f"{' '.join(words[:i])}\n{' '.join(words[i:])}" for i in range(1, len(words))]
+    narrowest = min(splits, key=lambda text: text_width(text) - 2 * ("\n(" in text), default=whole)
+    return [whole, narrowest] if text_width(narrowest) < 0.8 * text_width(whole) else [whole]
