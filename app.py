@@ -11,6 +11,7 @@ from tubeulator.ui.beam_panel import Display
 from tubeulator.ui.disruption_controls import disruption_chips
 from tubeulator.ui.example_row import example_row
 from tubeulator.ui.journey_controls import Request, journey_controls, possible_journey, requested_journey
+from tubeulator.ui.map_key import map_key
 from tubeulator.ui.page import Page, explained, open_page
 from tubeulator.ui.player import play_button, player
 from tubeulator.ui.setups import read_setups, side_names
@@ -63,6 +64,7 @@ def compare(page: Page, request: Request, journey: Journey, display: Display) ->
     framed = likely_stations(journey, [side.outcomes for side in sides.values()]) | {*references[0].itinerary.stations}
     if any(setup.rounds is not None for setup in setups.values()):  # a map that holds still while the wave spreads
         framed = likely_stations(journey, []) | {*references[0].itinerary.stations}
+    keys = []
     if playing:
         player(page, journey, sides, framed)
     else:
@@ -71,16 +73,19 @@ def compare(page: Page, request: Request, journey: Journey, display: Display) ->
         )
         for key, side in sides.items():
             with columns[key]:
-                beam_panel.show_map(page, journey, display, framed, references[0], side, key)
-    beam_panel.map_key(page)
-    for key, column in zip(url.SIDES, st.columns(2, gap="medium")):
+                keys = beam_panel.show_map(page, journey, display, framed, references[0], side, key)
+    map_key(page, [key._replace(colour=page.screen.paper, edge=page.screen.ink) for key in keys if key.is_scale])
+    # On a phone the columns are stacked, so each table stays in its map's.
+    stacked = page.screen.narrow and not playing
+    both = [side.shown for side in sides.values() if side.shown]
+    for key, column in zip(url.SIDES, columns.values() if stacked else st.columns(2, gap="medium")):
         if side := sides.get(key):
             other = [outcome for rival in sides.values() if rival is not side for outcome in rival.outcomes]
             with column:
                 with st.container(key=f"{key}-search-notices"):
                     beam_panel.offer_retry(side)
                     beam_panel.show_notes(side.router, side.beam, bool(journey.disruptions))
-                beam_panel.show_hypotheses(side, references, other, display)
+                beam_panel.show_hypotheses(side, references, other, display, page, both)
 
 
 with open_page("Explore", INTRODUCTION) as page:
@@ -95,5 +100,5 @@ with open_page("Explore", INTRODUCTION) as page:
     else:
         everything = set(range(page.topology.size))
         beam_panel.show_map(page, requested_journey(page, request), display, everything, None, None, "alone", share=1)
-        beam_panel.map_key(page)
+        map_key(page)
     beam_panel.offer_clicked_station(page, request)

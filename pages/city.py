@@ -7,9 +7,10 @@ from tubeulator.models.plugins import trainable_decoders
 from tubeulator.store.catalogue import runs_folder
 from tubeulator.text.markup import markdown_text
 from tubeulator.text.wording import counted
-from tubeulator.ui import uploads, url
-from tubeulator.ui.beam_panel import map_key
+from tubeulator.ui import hosting, uploads, url
 from tubeulator.ui.evaluating import show_progress
+from tubeulator.ui.map_clicks import plain_map
+from tubeulator.ui.map_key import map_key
 from tubeulator.ui.page import PAGES, Page, download, explained, open_page, visitor
 from tubeulator.ui.upload_form import in_page_terms, upload_form
 
@@ -63,9 +64,9 @@ with open_page("Your city", INTRODUCTION) as page:
     controls, map_column = st.columns([2, 3], gap="medium")
     with map_column:
         canvas = page.canvas(range(topology.size), 0.6, HEIGHT)
-        canvas.add_network(opacity=0.95)
+        canvas.add_network(opacity=1)
         canvas.add_stations()
-        st.pydeck_chart(canvas.deck(), height=HEIGHT, key="network-map")
+        plain_map(canvas, "network-map", network.title)
         map_key(page)
     with controls:
         upload_form()
@@ -79,8 +80,9 @@ with open_page("Your city", INTRODUCTION) as page:
         if report := [*uploads.import_report(page.network), *network.notes]:
             with st.expander("What was kept, merged and dropped"):
                 st.text(in_page_terms("\n\n".join(report)))
-        with explained():
-            training(page)
+        if not hosting.read_only():
+            with explained():
+                training(page)
         with st.container(horizontal=True, vertical_alignment="center"):
             st.page_link(
                 PAGES["Explore"],
@@ -89,7 +91,6 @@ with open_page("Your city", INTRODUCTION) as page:
                 query_params=url.shared_parameters(),
             )
             download("Network file", page.network_file.read_bytes, "network.json")
-            if page.network in uploads.owned_by(visitor()) and st.button(
-                "Remove", type="tertiary", icon=":material/delete:"
-            ):
+            removable = page.network in uploads.owned_by(visitor()) and not hosting.read_only()
+            if removable and st.button("Remove", type="tertiary", icon=":material/delete:"):
                 confirm_removal(page)

@@ -13,8 +13,9 @@ from tubeulator.store.catalogue import EXACT
 from tubeulator.text.markup import html_text
 from tubeulator.text.wording import counted
 from tubeulator.ui import cache, links, url
-from tubeulator.ui.beam_panel import map_key
 from tubeulator.ui.evaluating import offer_evaluations
+from tubeulator.ui.map_clicks import plain_map
+from tubeulator.ui.map_key import map_key
 from tubeulator.ui.page import Page, csv_button, explained, open_in_explorer, open_page
 
 INTRODUCTION = (
@@ -42,7 +43,7 @@ def wrong_turn_map(page: Page, model: str, table: pd.DataFrame) -> None:
     canvas.add_network()
     canvas.add_stations()
     add_bubbles(canvas, turns, 6, model_colour(model), [f"{count:.0f}" for count in turns])
-    st.pydeck_chart(canvas.deck(), height=HEIGHT, key="wrong-turns")
+    plain_map(canvas, "wrong-turns", f"{model_label(model)}: journeys that first turn wrongly at each station")
     st.caption("How many of these journeys take their first wrong turn at each station.")
 
 

@@ -6,13 +6,12 @@ from dataclasses import replace
 
 import streamlit as st
 
-from tubeulator.analysis.beams import outcome_summary
+from tubeulator.analysis.beams import outcome_names, outcome_summary
 from tubeulator.analysis.steps import Reading, step_words
 from tubeulator.errors import JourneyError, TubeulatorError
 from tubeulator.models.labels import model_label
 from tubeulator.plots.charts.steps import route_strip
 from tubeulator.results.route import Route
-from tubeulator.results.words import lines_ridden
 from tubeulator.routing.journey import Journey
 from tubeulator.store.catalogue import EXACT
 from tubeulator.text.markup import html_text
@@ -45,8 +44,8 @@ def follow(page: Page, setup: Setup, journey: Journey, route: Route, name: str) 
 
 def route_picker(side: Side) -> None:
     labels = {
-        rank: outcome_summary(outcome, rank) + (f" · {lines_ridden(outcome.route)}" if outcome.route else "")
-        for rank, outcome in enumerate(side.outcomes, 1)
+        rank: outcome_summary(outcome, rank) + (f" · {name}" if outcome.route else "")
+        for rank, (outcome, name) in enumerate(zip(side.outcomes, outcome_names(side.outcomes)), 1)
     }
     st.selectbox(
         "Route",

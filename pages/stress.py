@@ -19,10 +19,10 @@ from tubeulator.routing.journey import Journey
 from tubeulator.text.markup import html_text, markdown_text
 from tubeulator.text.wording import counted, heading
 from tubeulator.ui import cache, map_clicks, url
-from tubeulator.ui.beam_panel import map_key
 from tubeulator.ui.disruption_controls import adding, disruption_chips, disruption_panel, station_names
 from tubeulator.ui.evaluating import offer_evaluations
 from tubeulator.ui.journey_controls import Request, inline_label, read_request
+from tubeulator.ui.map_key import map_key
 from tubeulator.ui.page import PAGES, Page, chart, explained, open_in_explorer, open_page, show_table
 from tubeulator.ui.setups import Setup, read_setups
 from tubeulator.ui.sides import side_controls
@@ -35,13 +35,15 @@ COLOURINGS = {"cost": "What the disruptions cost", "loss": "What each model lose
 HEIGHT = 400
 
 
-def minutes_map(page: Page, end: int, disruptions: Disruptions, minutes: np.ndarray, key: str, share: float) -> None:
+def minutes_map(
+    page: Page, end: int, disruptions: Disruptions, minutes: np.ndarray, key: str, share: float, title: str
+) -> None:
     def note(lost: float) -> str:
         return f"{lost:+.1f} min" if math.isfinite(lost) else "Never arrives" if math.isinf(lost) else "Cut off"
 
     canvas = page.canvas(range(page.topology.size), share, HEIGHT)
     draw_minutes(canvas, end, disruptions, minutes, list(map(note, minutes)))
-    map_clicks.clickable_map(canvas, key)
+    map_clicks.clickable_map(canvas, key, title=f"{title}, to {page.topology.name(end)}")
 
 
 def disruption_cost(page: Page, end: int, disruptions: Disruptions) -> None:
@@ -53,7 +55,7 @@ def disruption_cost(page: Page, end: int, disruptions: Disruptions) -> None:
     st.html(f'<p class="verdict">{html_text(words)}</p>')
     map_column, table_column = st.columns([3, 2], gap="medium")
     with map_column:
-        minutes_map(page, end, disruptions, costs["cost"].to_numpy(), "map-cost", 0.6)
+        minutes_map(page, end, disruptions, costs["cost"].to_numpy(), "map-cost", 0.6, "Minutes added")
     ranked = costs.drop(index=end).dropna(subset="usual_minutes")
     ranked = ranked.sort_values("cost", ascending=False, kind="stable", na_position="first")
     number = st.column_config.NumberColumn
@@ -90,7 +92,9 @@ def model_loss(page: Page, setup: Setup, end: int, disruptions: Disruptions) -> 
     router, options = setup.router(page), replace(setup.options(page), mask=None)
     with st.spinner("Routing from every station…"):
         lost = cache.losses(router, page.city.exact, end, disruptions, options)
-    minutes_map(page, end, disruptions, lost, f"map-loss-{setup.key}", 0.5)
+    minutes_map(
+        page, end, disruptions, lost, f"map-loss-{setup.key}", 0.5, f"Minutes lost by {model_label(setup.model)}"
+    )
     routed = counted(int((~np.isnan(lost)).sum()), "station")
     st.html(f"<b>Within a minute of the fastest from {(lost <= 1).sum():,} of {routed}.</b>")
     if setup.rounds is not None:

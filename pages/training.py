@@ -13,7 +13,7 @@ from tubeulator.store.manifest import Manifest
 from tubeulator.text.markup import markdown_text
 from tubeulator.text.wording import split_snapshot
 from tubeulator.ui import url
-from tubeulator.ui.page import Page, csv_button, open_in_explorer, open_page, show_table
+from tubeulator.ui.page import Page, chart_config, csv_button, open_in_explorer, open_page, show_table
 
 INTRODUCTION = (
     "How each model learned, measured on validation journeys. Click a diamond to see that snapshot's beam. A star "
@@ -60,7 +60,7 @@ def curves(page: Page, manifests: dict[str, Manifest], x: str) -> None:
             columns = st.columns(across, gap="medium")
         with columns[i % across]:
             st.subheader(curve.title, anchor=False)
-            figure, config = training_charts.curve_chart(curve, history, manifests, x), {"displayModeBar": False}
+            figure, config = training_charts.curve_chart(curve, history, manifests, x), chart_config(curve.title)
             picked = st.plotly_chart(figure, key=curve.title, on_select="rerun", selection_mode="points", config=config)
             clicked += filter(None, (point.get("customdata") for point in picked["selection"]["points"]))
             st.caption(curve.note)

@@ -5,6 +5,7 @@ import json
 
 import numpy as np
 import pytest
+from tubeulator.plots.maps.layout import layout_of
 
 from tests.networks import automaton_of, both_ways, build
 from tests.test_pages import VIEWS, button, html, layers, plain, rerun, visit
@@ -15,7 +16,6 @@ from tubeulator.compat.names import DECODERS
 from tubeulator.evaluation.split import Splits
 from tubeulator.library.explanation import Explanation
 from tubeulator.plots.maps.backdrop import track_rows
-from tubeulator.plots.maps.layout import layout_of
 from tubeulator.routing.journey import Journey
 from tubeulator.store.catalogue import find_model
 from tubeulator.store.networks import stored_table

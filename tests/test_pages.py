@@ -77,8 +77,10 @@ def test_the_explorer_shows_each_models_real_beam(shipped):
         drawn = layers(app, side)
         points = [point for leg in drawn["selected"] for point in leg["path"]]
         assert {tuple(point) for point in points} == {(s.lon, s.lat) for s in routes[selected].stations}
-        assert len(drawn["hypotheses"]) + len(drawn["unlikely"]) == 6
-        assert len({lane["offset"] * lane["width"] for lane in drawn["hypotheses"]}) == len(drawn["hypotheses"])
+        assert sorted(row["rank"] for row in drawn["hypotheses"]) == list(range(1, 8))
+        assert max(row["width"] for row in drawn["ribbon"]) == pytest.approx(
+            sum(r.probability for r in routes), abs=1e-3
+        )
         assert {"Camden Town", "Brixton"} <= {label["text"] for label in drawn["labels"]}
 
 
@@ -120,7 +122,7 @@ def test_impossible_journeys_get_a_friendly_message():
     [("app.py", key) for key in ("from", "beam", "network", "close", "via", "order", "left_route", "exact", "lanes")]
     + [
         ("app.py", key)
-        for key in ("suspend", "suspend_between", "shut", "delay", "left_beam", "right_mask", "geo", "play")
+        for key in ("suspend", "suspend_between", "shut", "delay", "left_beam", "right_mask", "geo", "play", "layout")
     ]
     + [("pages/stress.py", "colour"), ("pages/stress.py", "within"), ("pages/length.py", "test")]
     + [("pages/steps.py", key) for key in ("step", "temperature", "view", "side")]

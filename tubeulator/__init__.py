@@ -7,6 +7,7 @@ from tubeulator.compat import aliases
 from tubeulator.errors import (
     CheckpointError,
     ConfigError,
+    DiagramWarning,
     FeedError,
     JourneyError,
     NetworkError,
@@ -16,6 +17,7 @@ from tubeulator.errors import (
 )
 
 if TYPE_CHECKING:
+    from tubeulator.library.diagrams import Diagram, diagram
     from tubeulator.library.explanation import Explanation
     from tubeulator.library.fitting import fit_passengers
     from tubeulator.library.flows import Flows
@@ -35,6 +37,8 @@ __all__ = [
     "Context",
     "Decoder",
     "DecoderState",
+    "Diagram",
+    "DiagramWarning",
     "DisruptionEmbedding",
     "Explanation",
     "FeedError",
@@ -48,6 +52,7 @@ __all__ = [
     "TimetableWarning",
     "TubeulatorError",
     "compare",
+    "diagram",
     "evaluate",
     "fit_passengers",
     "register_decoder",
@@ -63,6 +68,8 @@ _HOMES = {
     "Decoder": "models.decoders.base",
     "DecoderState": "models.decoders.base",
     "DisruptionEmbedding": "models.decoders.disruptions",
+    "Diagram": "library.diagrams",
+    "diagram": "library.diagrams",
     "Explanation": "library.explanation",
     "Flows": "library.flows",
     "Route": "results.route",

@@ -49,3 +49,7 @@ class ConfigError(TubeulatorError):
 
 class TimetableWarning(UserWarning):
     """A checkpoint was opened on other times or services than it was trained on."""
+
+
+class DiagramWarning(UserWarning):
+    """A network is too large or too dense for a diagram, so its map has the centre magnified instead."""

@@ -10,6 +10,7 @@ DATA = PACKAGE / "data"
 # A wheel holds the app and the checkpoints inside the package; a checkout holds them beside it.
 ASSETS = PACKAGE / "assets" if (PACKAGE / "assets").is_dir() else PACKAGE.parent
 CHECKPOINTS = ASSETS / "checkpoints"
+READ_ONLY_VARIABLE = "TUBEULATOR_READ_ONLY"
 
 
 def user_folder() -> Path:

@@ -9,6 +9,9 @@ import pandas as pd
 
 from tubeulator.analysis.fates import IMPOSSIBLE, STUCK, UNFINISHED, Ending, leaves
 from tubeulator.analysis.growth import Growth
+from tubeulator.network.schema import Station
+from tubeulator.network.topology import Topology
+from tubeulator.results.naming import route_names
 from tubeulator.results.route import Route
 from tubeulator.results.words import lines_ridden, route_summary, slowness_words
 from tubeulator.text.wording import counted, percent
@@ -29,8 +32,8 @@ class Outcome(NamedTuple):
     nodes: tuple[int, ...] = ()  # in the trace, if it is no route
 
     @classmethod
-    def of(cls, route: Route) -> "Outcome":
-        return cls(route.itinerary.stations, route.probability, route)
+    def of(cls, route: "Route | Outcome") -> "Outcome":
+        return route if isinstance(route, Outcome) else cls(route.itinerary.stations, route.probability, route)
 
 
 def outcomes(growth: Growth, routes: list[Route], width: int) -> list[Outcome]:
@@ -62,6 +65,12 @@ def outcome_summary(outcome: Outcome, rank: int) -> str:
     return f"#{rank} · {percent(outcome.probability or 0)} · {outcome.fault}"
 
 
+def outcome_names(shown: Sequence[Outcome]) -> list[str]:
+    """A route's lines, with what tells it from others on the same lines; or why it is no route."""
+    names = iter(route_names([outcome.route for outcome in shown if outcome.route]))
+    return [next(names) if outcome.route else outcome.fault for outcome in shown]
+
+
 def beam_table(
     routes: Sequence[Route | Outcome], references: list[Route], other: Sequence[Route | Outcome]
 ) -> pd.DataFrame:
@@ -72,7 +81,7 @@ def beam_table(
 def beam_rows(
     routes: Sequence[Route | Outcome], references: list[Route], other: Sequence[Route | Outcome]
 ) -> list[dict[str, Any]]:
-    ours, theirs = ([Outcome.of(r) if isinstance(r, Route) else r for r in beam] for beam in (routes, other))
+    ours, theirs = (list(map(Outcome.of, beam)) for beam in (routes, other))
     wanted, name = {route.itinerary.stations for route in references}, references[0].topology.name
     other_rank = {outcome.stations: rank for rank, outcome in enumerate(theirs, 1)}
     return [
@@ -84,10 +93,10 @@ def beam_rows(
             "changes": route and route.changes,
             "reference": stations in wanted,
             "rank_in_other_beam": other_rank.get(stations),
-            "lines": lines_ridden(route) if route else fault,
+            "lines": words,
             "stations": " › ".join(map(name, stations)),
         }
-        for rank, (stations, probability, route, fault, _) in enumerate(ours, 1)
+        for rank, ((stations, probability, route, *_), words) in enumerate(zip(ours, outcome_names(ours)), 1)
     ]
 
 
@@ -119,24 +128,43 @@ def agreement(names: tuple[str, str], left: Route, right: Route) -> str:
     )
 
 
-def beam_json(routes: list[Route]) -> str:
-    return json.dumps([route.to_dict() for route in routes], indent=1)
+def beam_json(routes: Sequence[Route | Outcome], topology: Topology | None = None) -> str:
+    """A row that is no route has its stations, its probability and its `fault`, and needs the `topology`."""
+    rows = []
+    for outcome in map(Outcome.of, routes):
+        stations = [{"id": each.id, "name": each.name} for each in _stations(outcome, topology)]
+        failure = {"stations": stations, "minutes": None, "changes": None, "probability": outcome.probability}
+        rows.append(outcome.route.to_dict() if outcome.route else failure | {"fault": outcome.fault})
+    return json.dumps(rows, indent=1)
 
 
-def beam_geojson(routes: list[Route]) -> str:
-    features = [
-        {
-            "type": "Feature",
-            "geometry": {"type": "LineString", "coordinates": [[s.lon, s.lat] for s in route.stations]},
-            "properties": {
-                "rank": rank,
-                "probability": route.probability,
-                "minutes": route.minutes,
-                "changes": route.changes,
-                "lines": lines_ridden(route),
-                "stations": [station.name for station in route.stations],
-            },
+def beam_geojson(routes: Sequence[Route | Outcome], topology: Topology | None = None) -> str:
+    """As for `beam_json`."""
+    features = []
+    for rank, outcome in enumerate(map(Outcome.of, routes), 1):
+        stations, route = _stations(outcome, topology), outcome.route
+        points = [[station.lon, station.lat] for station in stations]
+        kind, coordinates = ("LineString", points) if len(points) > 1 else ("Point", points[0])
+        properties = {
+            "rank": rank,
+            "probability": outcome.probability,
+            "minutes": route and route.minutes,
+            "changes": route and route.changes,
+            "lines": route and lines_ridden(route),
+            "stations": [station.name for station in stations],
         }
-        for rank, route in enumerate(routes, 1)
-    ]
+        features.append(
+            {
+                "type": "Feature",
+                "geometry": {"type": kind, "coordinates": coordinates},
+                "properties": properties if route else properties | {"fault": outcome.fault},
+            }
+        )
     return json.dumps({"type": "FeatureCollection", "features": features})
+
+
+def _stations(outcome: Outcome, topology: Topology | None) -> list[Station]:
+    if outcome.route:
+        return outcome.route.stations
+    assert topology is not None
+    return [topology.stations[station] for station in outcome.stations]

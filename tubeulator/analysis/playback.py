@@ -5,8 +5,8 @@ from typing import Any
 
 from tubeulator.analysis.fates import leaves
 from tubeulator.analysis.growth import Growth
+from tubeulator.results.naming import route_names, ways_apart
 from tubeulator.results.route import Route
-from tubeulator.results.words import lines_ridden
 
 LOSERS_A_FRAME = 25
 
@@ -14,12 +14,15 @@ LOSERS_A_FRAME = 25
 def playback(growth: Growth, routes: list[Route]) -> list[dict[str, Any]]:
     """Each frame ranks one step's extensions: all that were kept, and the most probable of the rest.
 
-    An extension repeats its parent's first `shared` stations, and goes on through `more`.
+    An extension repeats its parent's first `shared` stations, and goes on through `more`. Its `way` tells it from
+    others with the same `words`.
     """
     ends = {ending.path[-1]: ending for ending in leaves(growth, routes)}
+    names = route_names(routes)
     frames = []
     for _, step in growth.extensions.groupby("frame"):
         rows, shown = [], step[: int((step["node"] >= 0).sum()) + LOSERS_A_FRAME]
+        paths = []
         for parent, at, token, score, node in zip(
             *(shown[c].tolist() for c in ("parent", "at", "token", "score", "node"))
         ):
@@ -37,8 +40,10 @@ def playback(growth: Growth, routes: list[Route]) -> list[dict[str, Any]]:
             if ending := ends.get(node):
                 row |= {"fate": ending.fate, "rank": ending.rank, "arrived": growth.arrived(node)}
                 if ending.rank:
-                    route = routes[ending.rank - 1]
-                    row["name"] = f"{route.minutes:.1f} min · {lines_ridden(route)}"
+                    row["name"] = f"{routes[ending.rank - 1].minutes:.1f} min · {names[ending.rank - 1]}"
             rows.append(row)
+            paths.append(after)
+        for row, way in zip(rows, ways_apart(growth.rules.topology, [row["words"] for row in rows], paths)):
+            row |= {"way": way} if way else {}
         frames.append({"candidates": rows, "total": len(step)})
     return frames

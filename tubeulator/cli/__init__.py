@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from tubeulator.cli.drawing import diagram, export
 from tubeulator.cli.importing import import_gtfs, import_tfl
 from tubeulator.cli.measuring import compare, evaluate
 from tubeulator.cli.passengers import fit_passengers, flows
@@ -20,6 +21,8 @@ from tubeulator.errors import TubeulatorError
     commands=[
         route,
         route_many,
+        export,
+        diagram,
         flows,
         fit_passengers,
         train,

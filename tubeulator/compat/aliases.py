@@ -32,6 +32,7 @@ MOVED: dict[str, tuple[str, ...]] = {
     "models.recurrent": ("models.decoders.recurrent",),
     "models.transformer": ("models.decoders.transformer",),
     "pair_files": ("cli.pair_files",),
+    "plots.maps.layout": ("compat.layouts", "layout.geography"),
     "route": ("results.route",),
     "route_words": ("results.words",),
     "router": ("library.router",),
@@ -115,6 +116,11 @@ RENAMED: dict[str, dict[str, str]] = {
     },
     "network.gtfs.values": {"DAY_SECONDS": "network.gtfs.options:DAY_SECONDS"},
     "network.gtfs.routes": {"Route": "FeedRoute"},
+    "plots.maps.canvas": {
+        **{name: f"plots.maps.scene:{name}" for name in ("MARGIN", "MAX_ZOOM", "CLEAR")},
+        **{name: f"plots.maps.badges:{name}" for name in ("LABEL_SIZE", "DISTANT", "COLLISION")},
+    },
+    "plots.maps.routes": {"LANE_GAP": "layout.plan:LANE"},
     "results.words": {"route_html": "results.route:Route._repr_html_"},
     "routing.automaton": {
         "State": "routing.states:State",
@@ -134,6 +140,7 @@ RENAMED: dict[str, dict[str, str]] = {
     "text.wording": {"model_label": "models.labels:model_label"},
     "ui.cache": {"City": "LoadedNetwork"},
     "ui.sides": {name: f"ui.setups:{name}" for name in ("read_setups", "side_names")},
+    "ui.beam_panel": {"map_key": "ui.map_key:map_key"},
     "ui.journey_controls": {"SECTION_DASH": "ui.disruption_controls:SECTION_DASH"},
 }
 

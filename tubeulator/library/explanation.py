@@ -3,6 +3,7 @@
 import numbers
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -149,20 +150,61 @@ class Explanation:
         *,
         lanes: int = 5,
         fastest: bool = False,
-        magnified: bool = False,
+        layout: str | None = None,
+        magnified: bool | None = None,
         canvas: "Canvas | None" = None,
     ) -> "pydeck.Deck":
-        """The beam, with one row of `table` picked out. `fastest` adds the exact router's route.
+        """The beam, to pan and zoom. Showing it needs the internet, from which pydeck loads; `save` does not.
 
-        Coordinates are true unless `magnified`, which enlarges the centre as the app does.
+        rank: The row of `table` that is picked out.
+        lanes: How many rows are numbered on the map.
+        fastest: Add the exact router's route.
+        layout: "diagram" (the default), "magnified", or "geography", in which coordinates are true.
+        magnified: True is `layout="magnified"`, and False is `layout="geography"`.
+        canvas: A map to draw on, in place of a new one.
         """
-        from tubeulator.plots.maps.beams import beam_canvas, draw_beam
+        from tubeulator.library.diagrams import layout_for
+        from tubeulator.plots.maps.beams import beam_canvas
 
-        canvas = canvas or beam_canvas(self.automaton.topology, self.journey, self.outcomes, magnified)
+        if canvas is None:
+            kind = layout or {None: "diagram", True: "magnified", False: "geography"}[magnified]
+            topology = self.automaton.topology
+            canvas = beam_canvas(topology, self.journey, self.outcomes, layout=layout_for(topology, kind))
+        self.draw(canvas, rank, lanes=lanes, fastest=fastest)
+        return canvas.deck()
+
+    def draw(self, canvas: "Canvas", rank: int = 1, *, lanes: int = 5, fastest: bool = False) -> None:
+        """Put the beam on a canvas. The arguments are as for `map`."""
+        from tubeulator.plots.maps.beams import draw_beam
+
         selected = self._index(rank, max(1, len(self.outcomes)))
         exact = self.references[0] if fastest and self.references else None
         draw_beam(canvas, self.journey, self.outcomes, selected, model_colour(self.model), lanes, exact)
-        return canvas.deck()
+
+    def save(
+        self,
+        path: str | Path,
+        other: "Explanation | None" = None,
+        *,
+        rank: int = 1,
+        fastest: bool = False,
+        layout: str = "diagram",
+        dark: bool = False,
+    ) -> None:
+        """Write a file that stands alone: the player if `path` ends in .html, or the beam's map if in .svg.
+
+        other: A search of the same journey, to go on the right.
+        rank, fastest, layout: As for `map`. The player takes only the layout.
+        dark: On a dark ground.
+        """
+        from tubeulator.library.diagrams import layout_for
+        from tubeulator.library.exporting import Shown, save_searches
+
+        if not isinstance(other, Explanation | None):
+            raise JourneyError(f"The other side must be an explanation, not {other!r}.")
+        self._index(rank, max(1, len(self.outcomes)))
+        sides = [Shown(self, rank), Shown(other)] if other else [Shown(self, rank)]
+        save_searches(path, sides, layout_for(self.automaton.topology, layout), dark, fastest)
 
     def tree(self, rank: int = 1, *, losers: int = 6, step: int | None = None) -> "go.Figure":
         """The beam as a tree, with this many of the hypotheses that lost. With `step`, as far as it had grown."""

@@ -3,6 +3,7 @@
 import math
 import zlib
 from dataclasses import dataclass
+from functools import lru_cache
 
 from tubeulator.models.labels import Variant, looks_of, model_label
 from tubeulator.text.markup import html_text
@@ -12,6 +13,9 @@ _OTHERS = ("#0284C7", "#D946EF", "#22A559", "#E5484D", "#A9744F", "#6366F1", "#B
 ALERT = "#E5484D"
 CAUTION = "#F5A800"
 WALKING = "#8A93A3"
+FASTEST = "#22C55E"
+GAIN = "#E8590C"
+LOSS = "#2F7BEA"
 
 
 def model_colour(name: str) -> str:
@@ -23,16 +27,18 @@ def model_colour(name: str) -> str:
     return colour if routes is None else blend(colour, "#A9B0BC", max(0.2, 0.85 - math.log10(1 + routes / 500) / 4.5))
 
 
+@lru_cache(maxsize=4096)
 def blend(colour: str, other: str, share: float) -> str:
     return "#" + bytes(round(a + (b - a) * share) for a, b in zip(rgba(colour)[:3], rgba(other))).hex().upper()
 
 
+@lru_cache(maxsize=1024)
 def visible(colour: str, dark: bool) -> str:
     """A line's colour, moved only as far as it must be to show against the map."""
     brightness = _brightness(colour)
     if dark:
         return blend(colour, "#FFFFFF", (105 - brightness) / (255 - brightness)) if brightness < 105 else colour
-    return blend(colour, "#000000", 1 - 175 / brightness) if brightness > 175 else colour
+    return blend(colour, "#000000", 1 - 199 / brightness) if brightness > 199 else colour
 
 
 def model_html(model: str) -> str:

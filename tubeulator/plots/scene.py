@@ -1,46 +1,65 @@
-"""All that a browser needs to play searches back on a map, as plain values."""
+"""A map as the player takes it: the same layers as any other, in ems east and south of the frame's middle."""
 
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from tubeulator.plots.maps.backdrop import line_colour
-from tubeulator.plots.maps.layout import Layout
-from tubeulator.plots.palette import ALERT, CAUTION, Screen, visible
-from tubeulator.routing.disruptions import Kind
+from tubeulator.layout.geography import to_world
+from tubeulator.layout.lettering import FONT, LINE_HEIGHT
+from tubeulator.layout.plan import DIAGRAM, Layout
+from tubeulator.plots.maps import ribbon
+from tubeulator.plots.maps.beams import draw_network
+from tubeulator.plots.maps.canvas import Canvas
+from tubeulator.plots.maps.deck_json import Row
+from tubeulator.plots.maps.routes import add_marks
+from tubeulator.plots.maps.scene import DASHES, EDGE, EDGE_IN_UNITS, MAX_DIAGRAM_EM, MAX_ZOOM, Layer
+from tubeulator.plots.palette import ALERT, Screen
 from tubeulator.routing.journey import Journey
 
+USUAL_SIZE = (430, 400)  # for which the labels are placed
+_PLACES = ("at", "path", "outline")
+_FOR_THE_POINTER = ("tip", "station", "section")
 
-def scene(layout: Layout, screen: Screen, journey: Journey, framed: set[int]) -> dict[str, Any]:
-    """Coordinates are in thousandths of the frame's longer side, from its middle."""
-    topology, inside = layout.topology, layout.world[list(framed)]
-    low, high = inside.min(axis=0), inside.max(axis=0)
-    scale = 1000 / max((high - low).max(), 1e-9)
 
-    def placed(world: np.ndarray) -> list[list[float]]:
-        return ((world - (low + high) / 2) * scale).round(1).tolist()
+def scene(
+    layout: Layout, screen: Screen, journey: Journey, framed: set[int], routes: Iterable[Sequence[int]] = ()
+) -> dict[str, Any]:
+    """The search is drawn between the layers `under` and `over`. Names keep off the `routes`."""
+    topology = layout.topology
+    canvas = Canvas(topology, screen, USUAL_SIZE, framed, layout=layout)
+    draw_network(canvas, journey.disruptions)
+    below = len(canvas.layers)
+    for stations in routes:
+        canvas.keep_clear(stations, 0.8, ribbon.FULL)
+    add_marks(canvas, journey, None)
 
-    def of_kind(*kinds: Kind) -> list[Any]:
-        return [each for each in journey.disruptions if each.kind in kinds]
+    def placed(places: list) -> list:
+        world = to_world(np.reshape(places, (-1, 2)))
+        return ((world - canvas.frame.centre) / layout.em).round(2).reshape(np.shape(places)).tolist()
 
-    delayed = {each.line for each in of_kind(Kind.DELAYED)}
+    def plain(row: Row) -> Row:
+        kept = (key for key in row if key not in _FOR_THE_POINTER)
+        return {key: placed(row[key]) if key in _PLACES else row[key] for key in kept}
+
+    def packed(layer: Layer) -> Row:
+        return layer._asdict() | {"rows": list(map(plain, layer.rows))}
+
+    layers = canvas.scene()
+    passed = ((hop, layout.railway.passed(hop)) for hop in topology.hops)
     return {
-        "size": ((high - low) * scale).round(1).tolist(),
-        "points": placed(layout.world),
+        "size": np.ptp(layout.points[list(framed)], axis=0).round(2).tolist(),
+        "closest": MAX_DIAGRAM_EM if layout.kind == DIAGRAM else layout.em * 2**MAX_ZOOM,
+        "under": list(map(packed, layers[:below])),
+        "over": list(map(packed, layers[below:])),
+        "points": placed(canvas.tracks.stations),
+        "curves": {f"{a},{b}": placed(canvas.tracks.section(a, b)) for a, b in layout.tracks},
+        "passed": {f"{a},{b}": stations for (a, b), stations in passed if len(stations) > 2},
         "names": [station.name for station in topology.stations],
-        "water": list(map(placed, layout.water)),
-        "tracks": [
-            {"colour": visible(line_colour(topology, line), screen.dark), "stations": stations, "lane": lane}
-            | ({"delayed": True} if line in delayed else {})
-            for line, stations, lane in layout.tracks
-        ],
         "neighbours": topology.neighbours,
         "origin": journey.origin,
         "targets": journey.targets,
-        **{
-            kind.value: sorted({(min(hop), max(hop)) for each in of_kind(kind) for hop in each.hops})
-            for kind in (Kind.CLOSED, Kind.SUSPENDED)
-        },
-        **{kind.value: [each.stations[0] for each in of_kind(kind)] for kind in (Kind.AVOID, Kind.SHUT)},
-        "colours": {"ink": screen.ink, "paper": screen.paper, "water": screen.water, "alert": ALERT, "delay": CAUTION},
+        "colours": {"ink": screen.ink, "paper": screen.paper, "alert": ALERT},
+        "ribbon": {"full": ribbon.FULL, "thinnest": ribbon.THINNEST, "outline": ribbon.OUTLINE, "faint": ribbon.FAINT},
+        "style": {"font": FONT, "lineHeight": LINE_HEIGHT, "dashes": DASHES, "edges": (EDGE, EDGE_IN_UNITS)},
     }

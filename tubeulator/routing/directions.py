@@ -33,6 +33,19 @@ def heading_names(topology: Topology) -> list[str]:
     return names
 
 
+@lru_cache(maxsize=8)
+def heading_signs(topology: Topology) -> list[str]:
+    """`heading_names` where every platform on the way is signed so, and otherwise "towards" the end of the line."""
+    names = heading_names(topology)
+    signs = list(names)
+    for heading in {2 * run.line + run.direction for run in topology.runs}:
+        runs = [run for run in topology.runs if 2 * run.line + run.direction == heading]
+        if any(_signs(topology).get((run.line, hop)) != names[heading] for run in runs for hop in pairwise(run.stops)):
+            stops = runs[0].stops
+            signs[heading] = f"towards {topology.name(stops[-1] if stops[-1] != stops[0] else stops[1])}"
+    return signs
+
+
 def leg_direction(topology: Topology, leg: Leg) -> str:
     """As the platform is signed, where that is known; otherwise as the leg lies on the map."""
     first = (leg.stations[0], leg.stations[1])

@@ -5,25 +5,28 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
+import pandas as pd
 import streamlit as st
 
 from tubeulator.analysis import beams
 from tubeulator.analysis.beams import Outcome
 from tubeulator.library.explanation import Explanation
+from tubeulator.library.exporting import Shown
 from tubeulator.library.router import Beam, Router
 from tubeulator.models.labels import model_label
-from tubeulator.plots.maps.backdrop import legend_html
 from tubeulator.plots.maps.beams import add_wave, draw_beam
-from tubeulator.plots.palette import model_colour
+from tubeulator.plots.maps.scene import Key
+from tubeulator.plots.palette import model_colour, model_html
 from tubeulator.results.route import Route
 from tubeulator.results.words import RETRIED, UNTRAINED_JUMPS, blindness_words, legs_html, slowness_words
 from tubeulator.routing.journey import Journey
 from tubeulator.search.options import MAX_BEAM
-from tubeulator.text.markup import TICKS, csv_bytes, html_text, markdown_text
+from tubeulator.text.markup import TICKS, html_text, markdown_text
 from tubeulator.text.wording import percent
 from tubeulator.ui import map_clicks, url
+from tubeulator.ui.export_menu import export_menu
 from tubeulator.ui.journey_controls import Request
-from tubeulator.ui.page import PAGES, Page, download, quick_table
+from tubeulator.ui.page import PAGES, Page, quick_table
 from tubeulator.ui.setups import Setup
 from tubeulator.ui.sides import remember_shown
 
@@ -54,10 +57,15 @@ class Side:
     selected: int  # among the outcomes
     seen: Explanation | None = None
     can_retry: bool = False  # `seen` is a search that failed, and its retry finds routes
+    name: str = ""  # with its settings
 
     @property
     def outcomes(self) -> list[Outcome]:
         return self.seen.outcomes if self.seen else list(map(Outcome.of, self.beam.routes))
+
+    @property
+    def shown(self) -> Shown | None:
+        return Shown(self.seen, self.selected + 1, self.name) if self.seen else None
 
     @property
     def route(self) -> Route | None:
@@ -76,7 +84,9 @@ def search_side(page: Page, setup: Setup, journey: Journey, order: str, inspect:
     selected = selected_index(setup.key, seen.outcomes, order)
     remember_shown(setup.key, seen.outcomes[selected].stations)
     can_retry = seen is not whole and bool(whole.routes)
-    return Side(setup.key, setup.model, page.router(setup.model), seen.beam, selected, seen, can_retry)
+    traits = filter(None, setup.traits() if setup.config else ())
+    name = ", ".join([model_label(setup.model), *traits])
+    return Side(setup.key, setup.model, page.router(setup.model), seen.beam, selected, seen, can_retry, name)
 
 
 def read_display() -> Display:
@@ -93,20 +103,12 @@ def display_controls(display: Display) -> None:
         st.toggle("Street tiles, fetched from Carto", **url.bound("tiles", display.tiles))
         st.radio("Order the beams by", ORDERS, horizontal=True, **url.bound("order", display.order))
         st.number_input(
-            "Routes drawn side by side",
+            "Routes numbered on the map",
             1,
             MAX_BEAM,
-            help="The rest are hairlines.",
+            help="The ribbon holds the whole beam.",
             **url.bound("lanes", display.lanes),
         )
-
-
-def map_key(page: Page) -> None:
-    """The legend, and the switch between the two layouts."""
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.html(legend_html(page.topology, page.screen))
-        hint = "Off, the centre is magnified, because most choices are made there."
-        st.toggle("True geography", help=hint, disabled=page.tiles, **url.bound("geo", page.geography or page.tiles))
 
 
 def selected_index(side: str, routes: Sequence[Route | Outcome], order: str = ORDERS[0]) -> int:
@@ -125,21 +127,33 @@ def show_map(
     side: Side | None,
     key: str,
     share: float = 0.5,
-) -> None:
+) -> list[Key]:
+    """Returns its legend."""
     canvas = page.canvas(framed, share, MAP_HEIGHT)
     outcomes, selected, colour = (side.outcomes, side.selected, model_colour(side.model)) if side else ([], 0, "")
     if side and side.seen and f"{key}_rounds" in st.query_params and (wave := side.seen.wave()) is not None:
         add_wave(canvas, wave.fillna(-1).to_numpy(int), colour)
     draw_beam(canvas, journey, outcomes, selected, colour, display.lanes, fastest if display.fastest else None)
-    map_clicks.clickable_map(canvas, f"map-{key}", partial(_select, key))
+    map_clicks.clickable_map(
+        canvas, f"map-{key}", partial(_select, key), side=key, title="" if side else page.topology.network.title
+    )
+    return canvas.legend()
 
 
-def show_hypotheses(side: Side, references: list[Route], other: Sequence[Route | Outcome], display: Display) -> None:
+def show_hypotheses(
+    side: Side,
+    references: list[Route],
+    other: Sequence[Route | Outcome],
+    display: Display,
+    page: Page | None = None,
+    both: Sequence[Shown] = (),
+) -> None:
+    """With the `page`, it has an Export menu, whose player can hold `both` sides."""
     outcomes, first = side.outcomes, side.outcomes[0].route
     if first and (slow := slowness_words(first.minutes, references[0].minutes)):
-        st.warning(slow, icon=":material/hourglass_bottom:")
+        st.warning(markdown_text(f"{model_label(side.model)}: {slow}"), icon=":material/hourglass_bottom:")
     summary = html_text(beams.outcome_summary(outcomes[side.selected], side.selected + 1))
-    st.html(f"<b>{summary}</b>{legs_html(side.route) if side.route else ''}")
+    st.html(f"{model_html(side.model)} · <b>{summary}</b>{legs_html(side.route) if side.route else ''}")
     rows = beams.beam_rows(outcomes, references, other)
     if display.order == "minutes":
         rows.sort(key=lambda row: math.inf if math.isnan(row["minutes"]) else row["minutes"])
@@ -159,12 +173,12 @@ def show_hypotheses(side: Side, references: list[Route], other: Sequence[Route |
         "chance": text("Chance", width=62, alignment="right", help="The product of the model's choices on the route"),
         "minutes": number("Minutes", width=62, format="%.1f"),
         "minutes_lost": number("Slower", width=56, format="%+.1f", help="Minutes lost against the fastest route"),
-        "changes": number("Changes", width=64),
+        "lines": text("Lines", width=max(150, min(430, round(20 + 5.6 * max(len(row["lines"]) for row in rows))))),
         "reference": text("Best 3", width=52, alignment="center", help="One of the exact router's three best routes"),
         "rank_in_other_beam": number(
             f"# on {'right' if side.key == 'left' else 'left'}", width=72, help="Its rank in the other model's beam"
         ),
-        "lines": text("Lines", width=330),
+        "changes": number("Changes", width=64),
     }
     shown = [row | {"reference": TICKS[row["reference"]], "chance": chances[row["rank"] - 1]} for row in rows]
     st.dataframe(
@@ -181,10 +195,9 @@ def show_hypotheses(side: Side, references: list[Route], other: Sequence[Route |
         column_config=columns,
     )
     with st.container(horizontal=True, vertical_alignment="center"):
-        table = partial(beams.beam_table, outcomes, references, other)
-        download("CSV", lambda: csv_bytes(table().loc[[rank - 1 for rank in ranks]]), f"beam-{side.key}.csv")
-        for label, build in (("JSON", beams.beam_json), ("GeoJSON", beams.beam_geojson)):
-            download(label, partial(build, side.beam.routes), f"beam-{side.key}.{label.lower()}")
+        table = partial(_table, outcomes, references, other, ranks)
+        if page and side.shown:
+            export_menu(page, side.key, side.shown, both, table, display.fastest, display.lanes)
         if side.beam.trace:
             link = url.shared_parameters() | {"side": [side.key], f"{side.key}_route": [str(side.selected + 1)]}
             st.page_link(
@@ -237,4 +250,10 @@ def offer_clicked_station(page: Page, request: Request) -> None:
 
 
 def _select(side: str, rank: int) -> None:
-    url.write({f"{side}_route": rank, "side": side if side != "left" else None})
+    url.write(map_clicks.selecting(side, rank))
+
+
+def _table(
+    outcomes: list[Outcome], references: list[Route], other: Sequence[Route | Outcome], ranks: list[int]
+) -> pd.DataFrame:
+    return beams.beam_table(outcomes, references, other).loc[[rank - 1 for rank in ranks]]

@@ -7,7 +7,7 @@ import streamlit as st
 from tubeulator.models.labels import model_label
 from tubeulator.store.evaluations import evaluation_folder
 from tubeulator.text.markup import markdown_text
-from tubeulator.ui import uploads
+from tubeulator.ui import hosting, uploads
 from tubeulator.ui.page import Page, explained
 
 
@@ -24,7 +24,9 @@ def offer_evaluations(page: Page) -> None:
         with st.container(horizontal=True, vertical_alignment="center"), explained():
             st.markdown(markdown_text(f"{model_label(name)} can route here, but has not been tested on this network."))
             hint = "Under a minute for a small network, and much longer for hundreds of stations. You need not wait."
-            if st.button("Test it now", key=f"evaluate-{name}", type="primary", help=hint):
+            if hosting.read_only():
+                st.caption(hosting.REFUSAL)
+            elif st.button("Test it now", key=f"evaluate-{name}", type="primary", help=hint):
                 uploads.start_evaluation(page.network_file, entry.folder, folder)
                 st.rerun()
         if words := uploads.last_words(folder):

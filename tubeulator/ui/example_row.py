@@ -3,16 +3,16 @@
 import streamlit as st
 
 from tubeulator.analysis.examples import EXAMPLES, NETWORK
-from tubeulator.ui import url
+from tubeulator.ui import hosting, url
 from tubeulator.ui.journey_controls import inline_label
 from tubeulator.ui.page import Page
 
-_KEPT = ("tiles", "geo", "lanes", "play")  # how to draw, not what
+_KEPT = ("tiles", "geo", "layout", "lanes", "play")  # how to draw, not what
 
 
 def example_row(page: Page) -> str:
     """The sentence of the example that the link describes, if any."""
-    if page.network != NETWORK:
+    if page.network != NETWORK or hosting.embedded():
         return ""
     described = url.parameters(*(key for key in url.SHARED if key not in (*_KEPT, "network", "order", "exact")))
     current = next((title for title, example in EXAMPLES.items() if example.is_shown_by(described)), None)

@@ -1,6 +1,8 @@
 """Maps that can be clicked, and what a click on a station or a section offers."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -20,14 +22,25 @@ from tubeulator.routing.journey import MAX_WAYPOINTS
 from tubeulator.text.markup import markdown_text
 from tubeulator.ui import url
 from tubeulator.ui.disruption_controls import SECTION_DASH, USUAL_DELAY, adding, removing
-from tubeulator.ui.journey_controls import Request
-from tubeulator.ui.page import Page
+from tubeulator.ui.journey_controls import Request, inline_label
+from tubeulator.ui.page import Page, download
 
 Actions = dict[str, dict[str, Any]]  # a button's label, and its changes to the URL
 
 
-def clickable_map(canvas: Canvas, key: str, on_route: Callable[[int], None] = lambda rank: None) -> None:
-    """A click on a station or a section is left for `take_click`."""
+def plain_map(canvas: Canvas, key: str, title: str) -> None:
+    """`title` heads the SVG that its button saves."""
+    with _saveable(canvas, key, title):
+        st.pydeck_chart(canvas.deck(), height=canvas.size[1], key=key)
+
+
+def clickable_map(
+    canvas: Canvas, key: str, on_route: Callable[[int], None] = lambda rank: None, *, title: str = "", side: str = ""
+) -> None:
+    """A click on a station or a section is left for `take_click`.
+
+    With a `title`, a button saves the map as SVG. With a `side`, a section offers that side's routes over it.
+    """
     clicks = st.session_state.get(f"clicks-{key}", 0)
 
     def clicked() -> None:
@@ -36,16 +49,21 @@ def clickable_map(canvas: Canvas, key: str, on_route: Callable[[int], None] = la
             if rows and "rank" in rows[0]:
                 on_route(rows[0]["rank"])
             elif rows:
-                st.session_state["clicked"] = {
-                    kind: rows[0][kind] for kind in ("station", "section") if kind in rows[0]
-                }
+                found = {kind: rows[0][kind] for kind in ("station", "section", "ranks") if kind in rows[0]}
+                st.session_state["clicked"] = found | {"side": side} if "ranks" in found else found
 
     # A selection would dim the map, and block a second click on the same thing. The browser drops it when its
     # layer goes, so the layers are renamed after each click. A new key would do that too, but lose the zoom.
     deck = canvas.deck()
     for layer in deck.layers:
         layer.id += f"~{clicks}" * bool(clicks and layer.pickable)
-    st.pydeck_chart(deck, height=canvas.size[1], key=key, on_select=clicked)
+    with _saveable(canvas, key, title) if title else contextlib.nullcontext():
+        st.pydeck_chart(deck, height=canvas.size[1], key=key, on_select=clicked)
+
+
+def selecting(side: str, rank: int) -> dict[str, Any]:
+    """The changes to the URL that pick out a row of a side's beam."""
+    return {f"{side}_route": rank, "side": side if side != "left" else None}
 
 
 def take_click() -> dict[str, Any]:
@@ -57,7 +75,15 @@ def offer_click(page: Page, request: Request, click: dict[str, Any]) -> None:
         _offer(page.topology.name(click["station"]), [_station_actions(page, request, click["station"])])
     elif "section" in click:
         title = SECTION_DASH.join(map(page.topology.name, click["section"]))
-        _offer(title, _section_actions(page, request.disruptions, *click["section"]))
+        routes = {f"#{rank}": selecting(click["side"], rank) for rank in click.get("ranks", ())}
+        _offer(title, _section_actions(page, request.disruptions, *click["section"]), routes)
+
+
+@contextlib.contextmanager
+def _saveable(canvas: Canvas, key: str, title: str) -> Iterator[None]:
+    with st.container(key=f"saveable-{key}"):
+        yield
+        download("SVG", partial(canvas.svg, title), f"{key}.svg")
 
 
 def _station_actions(page: Page, request: Request, station: int) -> Actions:
@@ -100,7 +126,7 @@ def _section_actions(page: Page, disruptions: Disruptions, a: int, b: int) -> li
     return rows
 
 
-def _offer(title: str, rows: list[Actions]) -> None:
+def _offer(title: str, rows: list[Actions], routes: Actions | None = None) -> None:
     @st.dialog(markdown_text(title), width="small" if len(rows) == 1 else "medium")
     def offer() -> None:
         for actions in filter(None, rows):
@@ -108,6 +134,13 @@ def _offer(title: str, rows: list[Actions]) -> None:
                 for label, changes in actions.items():
                     if st.button(markdown_text(label)):
                         url.write(changes, url.SELECTION)
+                        st.rerun()
+        if routes:
+            with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+                inline_label("Select a route that passes here:")
+                for label, changes in routes.items():
+                    if st.button(markdown_text(label)):
+                        url.write(changes)
                         st.rerun()
 
     offer()

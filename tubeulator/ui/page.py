@@ -5,6 +5,7 @@ import re
 import secrets
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,8 @@ import streamlit as st
 from streamlit.errors import StreamlitAPIException
 
 from tubeulator.errors import TubeulatorError
+from tubeulator.layout.plan import DIAGRAM, GEOGRAPHY, LAYOUTS, MAGNIFIED, Layout
+from tubeulator.layout.store import Offer, offer_layout
 from tubeulator.library.router import Router
 from tubeulator.models.config import NAVIGATOR
 from tubeulator.models.labels import model_label
@@ -26,7 +29,7 @@ from tubeulator.store.catalogue import EXACT, Entry, checkpoints_for, named_entr
 from tubeulator.store.networks import timetable_notice
 from tubeulator.text.markup import csv_bytes, markdown_text
 from tubeulator.text.wording import heading
-from tubeulator.ui import cache, links, uploads, url
+from tubeulator.ui import cache, hosting, links, uploads, url
 
 PAGES = {
     "Explore": "app.py",
@@ -50,7 +53,7 @@ class Page:
     models: dict[str, Entry]
     screen: Screen
     tiles: bool = False
-    geography: bool = False  # true, and not with the centre magnified
+    layout_kind: str = DIAGRAM  # the one that was asked for
 
     @property
     def topology(self) -> Topology:
@@ -65,6 +68,18 @@ class Page:
         """Those that can route, though the navigator may have no results here."""
         return [name for name, entry in self.models.items() if entry.usable]
 
+    @cached_property
+    def offer(self) -> Offer:
+        """Asked for once a run, so that all of a page's maps have one layout."""
+        return self.offer_now()
+
+    @property
+    def layout(self) -> Layout:
+        return self.offer.layout
+
+    def offer_now(self) -> Offer:
+        return offer_layout(self.topology, self.layout_kind, keep=not hosting.read_only())
+
     def router(self, name: str) -> Router:
         return cache.router(self.city, name, self.models)
 
@@ -77,7 +92,7 @@ class Page:
     def canvas(self, framed: Iterable[int], share: float, height: int) -> Canvas:
         """`share` is of the page's width."""
         size = self.screen.column_width(share), height
-        return Canvas(self.topology, self.screen, size, framed, self.tiles, magnified=not self.geography)
+        return Canvas(self.topology, self.screen, size, framed, self.tiles, layout=self.layout)
 
     def model_on(self, side: str) -> str:
         """The model named in the URL, which may not exist: whoever loads it explains that."""
@@ -158,8 +173,10 @@ class Page:
 def open_page(title: str, introduction: str) -> Iterator[Page]:
     st.set_page_config(f"{title} · Tubeulator", (_HERE / "icon.svg").read_text("utf-8"), layout="wide")
     st.html(_HERE / "style.css")
-    menu = st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="menu")
-    st.caption(introduction)
+    menu = None
+    if not hosting.embedded():
+        menu = st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="menu")
+        st.caption(introduction)
     with st.container(key="notices"):
         files = cache.network_files()
         linked = st.session_state.setdefault("linked-uploads", set())
@@ -170,16 +187,18 @@ def open_page(title: str, introduction: str) -> Iterator[Page]:
         if notice := st.session_state.pop("switch-notice", ""):
             st.info(markdown_text(notice), icon=":material/swap_horiz:")
         st.session_state["models-shown"] = []
-        tiles, geography = url.flag("tiles"), url.flag("geo")
-    with menu:
-        _menu(title, network, files)
+        tiles = url.flag("tiles")
+        layout = _layout_kind(tiles)
+    if menu is not None:
+        with menu:
+            _menu(title, network, files)
     try:
         city = cache.city(files[network])
     except TubeulatorError as error:
         st.error(markdown_text(f"{error} Choose another network, top right."))
         st.stop()
     with explained():
-        yield (page := Page(network, files[network], city, checkpoints_for(city.topology), _screen(), tiles, geography))
+        yield (page := Page(network, files[network], city, checkpoints_for(city.topology), _screen(), tiles, layout))
         page.show_credit()
 
 
@@ -215,7 +234,7 @@ def open_in_explorer(parameters: dict[str, list[str]], keep: Sequence[str] = ())
     `st.switch_page` leaves this page's timers going, and a late tick blanks the new page. It also overwrites this
     page's entry in the history.
     """
-    kept = url.parameters("network", *url.SIDES, "tiles", "geo", *keep)
+    kept = url.parameters("network", *url.SIDES, "tiles", "geo", "layout", *keep)
     link = {key: values for key, values in (kept | parameters).items() if values}
     follower = st.components.v2.component("link_follower", js=(_HERE / "follow_link.js").read_text("utf-8"))
     with st.container(key="hidden-link"):
@@ -224,16 +243,22 @@ def open_in_explorer(parameters: dict[str, list[str]], keep: Sequence[str] = ())
 
 
 def chart(figure: go.Figure, key: str) -> None:
-    st.plotly_chart(figure, key=key, config={"displayModeBar": False})
+    st.plotly_chart(figure, key=key, config=chart_config(key))
+
+
+def chart_config(name: str) -> dict[str, Any]:
+    """Of plotly's buttons, only the one that saves the chart as an image."""
+    image = {"format": "png", "filename": name, "scale": 3}
+    return {"modeBarButtons": [["toImage"]], "displaylogo": False, "toImageButtonOptions": image}
 
 
 def csv_button(table: pd.DataFrame | list[dict[str, Any]], name: str) -> None:
     download("CSV", lambda: csv_bytes(pd.DataFrame(table)), f"{name}.csv")
 
 
-def download(label: str, content: Callable[[], str | bytes], file_name: str) -> None:
+def download(label: str, content: Callable[[], str | bytes], file_name: str, key: str = "") -> None:
     st.download_button(
-        label, content, file_name, key=file_name, on_click="ignore", type="tertiary", icon=":material/download:"
+        label, content, file_name, key=key or file_name, on_click="ignore", type="tertiary", icon=":material/download:"
     )
 
 
@@ -293,6 +318,13 @@ def _switch_network(old_file: Path, files: dict[str, Path]) -> None:
         changes |= {f"{side}_without": None for side in url.SIDES if not changes[side]}
         changes |= links.carried_over(url.shared_parameters(), cache.city(old_file).exact.reader, new.exact.reader)
     url.write(changes | {"network": name}, url.SELECTION)
+
+
+def _layout_kind(tiles: bool) -> str:
+    """Street tiles are in true geography. `geo` chooses between the two layouts that are not diagrams."""
+    geo = url.choice("geo", ("0", "1"), "")
+    chosen = url.choice("layout", LAYOUTS, {"": DIAGRAM, "0": MAGNIFIED, "1": GEOGRAPHY}[geo])
+    return GEOGRAPHY if tiles else chosen
 
 
 def _screen() -> Screen:

@@ -25,8 +25,10 @@ from tubeulator.routing.journey import Journey
 from tubeulator.text.markup import TICKS, csv_bytes, html_text, markdown_text
 from tubeulator.text.wording import percent
 from tubeulator.ui import url
-from tubeulator.ui.beam_panel import DEFAULT_LANES, map_key, show_notes
+from tubeulator.ui.beam_panel import DEFAULT_LANES, show_notes
 from tubeulator.ui.journey_controls import inline_label
+from tubeulator.ui.map_clicks import plain_map
+from tubeulator.ui.map_key import map_key
 from tubeulator.ui.page import Page, chart, csv_button, download, quick_table
 from tubeulator.ui.setups import Setup
 
@@ -79,7 +81,7 @@ def options(view: Inspection) -> None:
         step_maps.add_options(canvas, tables)
         route_maps.add_marks(canvas, view.journey, None)
         step_maps.add_here(canvas, here)
-        st.pydeck_chart(canvas.deck(), height=MAP_HEIGHT, key="options-map")
+        plain_map(canvas, "options-map", f"The options at {view.page.topology.name(here)}")
     with bars:
         if by_station := {r.model: tables[r.model] for r in view.readings if r.by_station}:
             chart(step_charts.option_bars(by_station), "option-bars")
@@ -180,12 +182,12 @@ def what_if(view: Inspection) -> None:
                 st.warning(markdown_text(f"{model_label(model)} finds no way on from {forced} without going back."))
                 continue
             route, canvas = beam.routes[0], view.canvas(framed)
-            canvas.add_paths("before", [canvas.path(view.stations, [138, 147, 163], 3, "Before")], dashed=True)
             route_maps.add_beam(canvas, beam.routes, 0, model_colour(model), DEFAULT_LANES - 2)
+            canvas.add_paths("before", [canvas.path(view.stations, [138, 147, 163], 3, "Before")], dashed=True)
             route_maps.add_route(canvas, route, route_maps.route_tip(route, 1))
             canvas.label(prefix[-1], f"forced: {forced}", model_colour(model))
             route_maps.add_marks(canvas, journey, route)
-            st.pydeck_chart(canvas.deck(), height=MAP_HEIGHT, key=f"what-if-{model}")
+            plain_map(canvas, f"what-if-{model}", f"{model_label(model)}, forced to {forced}")
             change = f" · {route.minutes - before.minutes:+.1f} min against the dashed route" if before else ""
             _heading(model, route_summary(route, 1) + change)
             st.html(legs_html(route))
@@ -201,7 +203,8 @@ def _attention_map(view: Inspection, model: str, shares: np.ndarray, width_share
     step_maps.add_bubbles(canvas, shares, FULL_ATTENTION, model_colour(model), list(map(percent, shares)))
     route_maps.add_marks(canvas, view.journey, None)
     step_maps.add_here(canvas, view.stations[view.position])
-    st.pydeck_chart(canvas.deck(), height=MAP_HEIGHT, key=f"attention-{key}")
+    here = view.page.topology.name(view.stations[view.position])
+    plain_map(canvas, f"attention-{key}", f"{model_label(model)}: attention at {here}")
 
 
 def _disruption_attention(view: Inspection, model: str, shares: np.ndarray) -> None:

@@ -9,7 +9,7 @@ from tubeulator.errors import RouteTypeError, TubeulatorError
 from tubeulator.network.gtfs import DEFAULT_WALK_METRES
 from tubeulator.network.gtfs.options import MAX_WALK_METRES, describe_route_types
 from tubeulator.text.markup import markdown_text
-from tubeulator.ui import uploads, url
+from tubeulator.ui import hosting, uploads, url
 from tubeulator.ui.page import visitor
 
 FIELDS = {
@@ -37,6 +37,9 @@ def in_page_terms(message: str) -> str:
 
 def upload_form() -> None:
     """The options belong to one file: their keys hold its id, so that another file starts afresh."""
+    if hosting.read_only():
+        st.info(hosting.REFUSAL, icon=":material/lock:")
+        return
     feed = st.file_uploader("GTFS feed", type="zip", key=f"feed-{st.session_state.get('imports', 0)}")
     if feed is None:
         return

@@ -24,6 +24,7 @@ from tubeulator.network.files import user_networks
 from tubeulator.network.gtfs.options import DEFAULT_WALK_METRES
 from tubeulator.paths import PACKAGE, user_folder
 from tubeulator.store.leftovers import left_behind
+from tubeulator.ui.hosting import require_writing
 from tubeulator.ui.worker import Status
 
 MAX_TRAININGS = 2
@@ -44,6 +45,7 @@ def upload_path(name: str) -> Path:
 
 def import_feed(file_name: str, content: bytes, options: Mapping[str, Any] | list[str]) -> str:
     """The new network's name. `options` are those of `GtfsOptions.as_typed`, or flags such as `--day=2026-01-05`."""
+    require_writing()
     if not isinstance(options, Mapping):
         flags = (flag.removeprefix("--").partition("=") for flag in options)
         options = {name.replace("-", "_"): value for name, _, value in flags}
@@ -87,11 +89,13 @@ def owned_by(visitor: str) -> list[str]:
 
 
 def claim(visitor: str, name: str) -> None:
+    require_writing()
     write_atomically(_shelf(visitor) / name, b"")
 
 
 def remove(visitor: str, name: str) -> None:
     """With its models and results, unless someone else has uploaded the same feed, or another network uses them."""
+    require_writing()
     (_shelf(visitor) / name).unlink(missing_ok=True)
     if any(_shelf(visitor).parent.glob(f"*/{name}")):
         return
@@ -140,6 +144,7 @@ def _shelf(visitor: str) -> Path:
 
 
 def _start_once(folder: Path, job: dict[str, Any]) -> None:
+    require_writing()
     with _lock:
         if is_training(folder):
             return

@@ -8,7 +8,8 @@ from tubeulator.models.rules.base import PAD, Detokenised, Progress, Reason, Sta
 from tubeulator.models.rules.legs import LegRules
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.bitsets import pack
-from tubeulator.routing.pricing import Itinerary
+from tubeulator.routing.directions import leg_direction
+from tubeulator.routing.pricing import Itinerary, Leg
 
 
 class ChangeRules(LegRules):
@@ -96,6 +97,14 @@ class ChangeRules(LegRules):
 
     def describe(self, at: int, token: int) -> tuple[str, ...]:
         return *self.heading_words(self.heading[at, token]), self.topology.name(self.exit[at, token])
+
+    def token_words(self, at: int, token: int) -> str:
+        """With the direction that a passenger is told for that leg."""
+        line, path = self.heading.item(at, token) // 2, self.path(at, token)
+        if line == self.topology.walk_line or not path:
+            return super().token_words(at, token)
+        direction = leg_direction(self.topology, Leg(line, path, 0, 0, ()))
+        return f"{self.topology.line_names[line]} {direction} to {self.topology.name(path[-1])}"
 
     def token_id(self, at: int, token: int) -> str:
         return f"{self.heading_id(self.heading[at, token])}/{self.topology.stations[self.exit[at, token]].id}"

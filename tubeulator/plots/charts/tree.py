@@ -8,13 +8,12 @@ from typing import Any
 import pandas as pd
 import plotly.graph_objects as go
 
-from tubeulator.analysis.beams import Outcome
+from tubeulator.analysis.beams import Outcome, outcome_names
 from tubeulator.analysis.fates import FINISHED, IMPOSSIBLE, MEANINGS
 from tubeulator.analysis.growth import Growth, Stations
 from tubeulator.analysis.steps import Reading
 from tubeulator.plots.charts.figures import GREY, figure, frame, unchecked_figure
 from tubeulator.plots.palette import ALERT, css_rgba
-from tubeulator.results.words import lines_ridden
 from tubeulator.routing.journey import Journey
 from tubeulator.search.trace import Trace
 from tubeulator.text.markup import html_text
@@ -102,11 +101,12 @@ def _choose_rows(fates: pd.DataFrame, outcomes: Sequence[Outcome], losers: int) 
         else outcome.nodes[-1]: i
         for i, outcome in enumerate(outcomes, 1)
     }
+    names = outcome_names(outcomes)
     rows: list[Row] = fates.to_dict("records")  # type: ignore[assignment]
     for row in rows:
         row["number"] = numbers.get(row["path"][-1])
         route = outcomes[row["number"] - 1].route if row["number"] else None
-        row["name"] = f"{route.minutes:.1f} min · {lines_ridden(route)}" if route else row["fate"]
+        row["name"] = f"{route.minutes:.1f} min · {names[row['number'] - 1]}" if route else row["fate"]
     others = [row for row in rows if row["number"] is None]
     return [row for row in rows if row["number"]] + others[:losers], others[losers:]
 

@@ -1,13 +1,73 @@
 """The rows that every map of a network shares. They are built, and written as JSON, once."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import pairwise
 
-from tubeulator.network.topology import Topology
+import numpy as np
+import shapely
+
+from tubeulator.layout.plan import DIAGRAM, INTERCHANGE_RADIUS, LINE_WIDTH, STOP_RADIUS, Layout, as_array
+from tubeulator.layout.railway import section_of
+from tubeulator.network.topology import Hop, Topology
 from tubeulator.plots.maps.deck_json import Row, SharedRows
-from tubeulator.plots.maps.layout import Layout, to_degrees
-from tubeulator.plots.palette import WALKING, Screen, rgba, visible
-from tubeulator.text.markup import html_text
+from tubeulator.plots.maps.legend import keys_html
+from tubeulator.plots.maps.scene import EDGE_IN_UNITS, Key, Layer, Unit
+from tubeulator.plots.palette import WALKING, Screen, blend, rgba, visible
+
+Place = list[float]  # longitude and latitude
+
+GREYING = 0.5  # of a line's colour, where the network recedes altogether
+INTERCHANGE_EDGE = 0.19  # ems
+SAMPLE_STEP = 1.2  # ems
+
+
+class Tracks:
+    """A layout's stations, and the middle of its track, in degrees."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        self.stations = places(layout, layout.points[: layout.topology.size])
+        self._sections = {section: self._curve(section) for section in layout.tracks}
+        self._samples: dict[Hop, np.ndarray] = {}
+
+    def section(self, a: int, b: int) -> list[Place]:
+        """Stations that no track joins get a straight line."""
+        curve = self._sections.get(section_of(a, b))
+        return [self.stations[a], self.stations[b]] if curve is None else curve if a < b else curve[::-1]
+
+    def along(self, stops: Sequence[int], line: int | None = None) -> list[Place]:
+        passed = self.layout.railway.passed(tuple(stops), line)
+        return [self.stations[passed[0]], *(place for hop in pairwise(passed) for place in self.section(*hop)[1:])]
+
+    def samples(self, section: Hop) -> np.ndarray:
+        """The layout's points at even steps along a section. The middle one is half way."""
+        if section in self._samples:
+            return self._samples[section]
+        curve = np.array(self.layout.section_curve(*section))
+        along = np.r_[0, np.abs(np.diff(curve)).cumsum()]
+        steps = 2 * min(int(along[-1] / SAMPLE_STEP / 2) + 1, 8)
+        samples = as_array(np.interp(np.linspace(0, along[-1], steps + 1), along, curve).tolist())
+        if section in self._sections:  # jumps are too many to keep
+            self._samples[section] = samples
+        return samples
+
+    def middle(self, section: Hop) -> Place:
+        samples = self.samples(section)
+        return places(self.layout, samples[[len(samples) // 2]])[0]
+
+    def _curve(self, section: Hop) -> list[Place]:
+        return places(self.layout, as_array(self.layout.section_curve(*section)))
+
+
+@lru_cache(maxsize=12)
+def tracks_of(layout: Layout) -> Tracks:
+    return Tracks(layout)
+
+
+def places(layout: Layout, points: np.ndarray) -> list[Place]:
+    return layout.to_degrees(points).round(6).tolist()
 
 
 def line_colour(topology: Topology, line: int) -> str:
@@ -20,44 +80,103 @@ def station_tip(topology: Topology, station: int, note: str = "") -> str:
     return "\n".join(filter(None, [topology.name(station), note]))
 
 
-@lru_cache(maxsize=12)
+@lru_cache(maxsize=24)
+def network_layers(layout: Layout, dark: bool, strength: float) -> list[Layer]:
+    """Water, walks, lines and stations' marks. Below a `strength` of 1 they fade into the paper."""
+    screen = Screen(dark=dark)
+    paper = rgba(screen.paper)
+    ink = rgba(blend(screen.paper, screen.ink, strength**1.4))
+
+    def unit(ems: float, least: float) -> Unit:
+        """A diagram is enlarged as a whole. On a true map, streets should show between the lines."""
+        return Unit(ems, least, ems * (200 if layout.kind == DIAGRAM else 8))
+
+    stops, ends = [], defaultdict(list)
+    for spot, at in zip(layout.spots, places(layout, as_array([spot.at for spot in layout.spots]))):
+        if spot.line is None:
+            ends[spot.station].append(at)
+        else:
+            edge = _faded(layout.topology, spot.line, dark, strength)
+            stops.append({"at": at, "radius": 1, "fill": paper, "edge": edge})
+    # A path of no length is not drawn, so a round mark is a very short one.
+    bars = [[row[0], [round(row[-1][0] + 2e-5, 6), row[-1][1]]] for row in ends.values()]
+    walks = [[tracks_of(layout).stations[end] for end in walk] for walk in layout.railway.walks]
+    water = rgba(blend(screen.paper, screen.water, strength**0.5))
+
+    def paths(name: str, lines: list[list[Place]], colour: list[int], size: Unit, dashed: bool = False) -> Layer:
+        rows = SharedRows({"path": path, "colour": colour, "width": 1} for path in lines)
+        return Layer("paths", name, rows, size, dashed=dashed)
+
+    return [
+        Layer("areas", "water", SharedRows(row | {"fill": water} for row in water_rows(layout))),
+        paths("footpaths", walks, ink, unit(0.22, 1), dashed=True),
+        Layer("paths", "network", track_rows(layout, dark, strength), unit(LINE_WIDTH, 1.7)),
+        Layer("dots", "stops", SharedRows(stops), unit(STOP_RADIUS / (1 + EDGE_IN_UNITS / 2), 1.3)),
+        paths("interchange-edges", bars, ink, unit(2 * INTERCHANGE_RADIUS, 4.8)),
+        paths("interchanges", bars, paper, unit(2 * (INTERCHANGE_RADIUS - INTERCHANGE_EDGE), 3)),
+    ]
+
+
 def water_rows(layout: Layout) -> SharedRows:
-    return SharedRows({"outline": to_degrees(outline).round(5).tolist()} for outline in layout.water)
+    outlines = (shapely.get_coordinates(shapely.LineString(each).simplify(0.02)) for each in layout.water)
+    return SharedRows({"outline": places(layout, outline)} for outline in outlines)
 
 
 @lru_cache(maxsize=24)
 def track_rows(layout: Layout, dark: bool, opacity: float) -> SharedRows:
-    def colour(line: int) -> list[int]:
-        return rgba(visible(line_colour(layout.topology, line), dark), opacity)
-
     return SharedRows(
-        {"path": [layout.points[s] for s in stations], "colour": colour(line), "width": 1.4 + opacity, "offset": lane}
-        for line, stations, lane in layout.tracks
+        {"path": places(layout, points), "colour": _faded(layout.topology, line, dark, opacity), "width": 1}
+        for line, points in layout.strokes
     )
 
 
 @lru_cache(maxsize=12)
 def station_rows(layout: Layout) -> SharedRows:
-    tips = (station_tip(layout.topology, station) for station in range(layout.topology.size))
-    return SharedRows({"station": i, "at": at, "tip": tip} for i, (at, tip) in enumerate(zip(layout.points, tips)))
+    return SharedRows(
+        {"station": station, "at": at, "radius": 1, "tip": station_tip(layout.topology, station)}
+        for station, at in enumerate(tracks_of(layout).stations)
+    )
 
 
 @lru_cache(maxsize=12)
 def section_rows(layout: Layout) -> SharedRows:
-    return SharedRows(section_row(layout, *section) for section in layout.sections)
+    return SharedRows(section_row(layout, *section) for section in (*layout.tracks, *layout.railway.walks))
+
+
+@lru_cache(maxsize=12)
+def middle_rows(layout: Layout) -> dict[Hop, Row]:
+    return {
+        (a, b): {"section": [a, b], "at": tracks_of(layout).middle((a, b)), "radius": 1, "tip": _tip(layout, a, b)}
+        for a, b in (*layout.tracks, *layout.railway.walks)
+    }
+
+
+@lru_cache(maxsize=12)
+def shared_middle_rows(layout: Layout) -> SharedRows:
+    return SharedRows(middle_rows(layout).values())
 
 
 def section_row(layout: Layout, a: int, b: int) -> Row:
-    topology = layout.topology
-    lines = ", ".join(topology.line_names[line] for line in layout.sections[min(a, b), max(a, b)])
-    tip = f"{topology.name(a)} – {topology.name(b)}\n{lines}"
-    return {"section": [a, b], "path": [layout.points[a], layout.points[b]], "tip": tip}
+    return {"section": [a, b], "path": tracks_of(layout).section(a, b), "width": 7, "tip": _tip(layout, a, b)}
+
+
+def line_keys(topology: Topology, screen: Screen, lines: Iterable[int] | None = None) -> list[Key]:
+    chosen = range(topology.walk_line) if lines is None else lines
+    return [Key(topology.line_names[line], visible(line_colour(topology, line), screen.dark)) for line in chosen]
 
 
 def legend_html(topology: Topology, screen: Screen, lines: Iterable[int] | None = None) -> str:
-    items = (
-        f'<span><i style="background:{visible(line_colour(topology, line), screen.dark)}"></i>'
-        f"{html_text(topology.line_names[line])}</span>"
-        for line in (range(topology.walk_line) if lines is None else lines)
-    )
-    return f'<div class="legend">{"".join(items)}</div>'
+    return keys_html(line_keys(topology, screen, lines))
+
+
+def _tip(layout: Layout, a: int, b: int) -> str:
+    topology = layout.topology
+    lines = layout.railway.sections.get(section_of(a, b), [topology.walk_line])
+    return f"{topology.name(a)} – {topology.name(b)}\n{', '.join(topology.line_names[line] for line in lines)}"
+
+
+@lru_cache(maxsize=512)
+def _faded(topology: Topology, line: int, dark: bool, strength: float) -> list[int]:
+    """Opaque, so that lines do not darken where they cross."""
+    greyed = blend(visible(line_colour(topology, line), dark), WALKING, GREYING * (1 - strength))
+    return rgba(blend(Screen(dark=dark).paper, greyed, strength))

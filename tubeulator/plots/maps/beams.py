@@ -5,12 +5,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from tubeulator.analysis.beams import Outcome, outcome_summary
+from tubeulator.analysis.beams import Outcome
+from tubeulator.layout.plan import Layout
 from tubeulator.network.topology import Topology
 from tubeulator.plots.maps import routes as route_maps
-from tubeulator.plots.maps.canvas import CLEAR, Canvas
+from tubeulator.plots.maps.canvas import RECEDED, Canvas
 from tubeulator.plots.maps.disruptions import add_delays, add_suspensions
-from tubeulator.plots.palette import ALERT, Screen, rgba
+from tubeulator.plots.maps.scene import CLEAR, Key
+from tubeulator.plots.palette import ALERT, Screen, blend, rgba
 from tubeulator.results.route import Route
 from tubeulator.routing.disruptions import Disruptions
 from tubeulator.routing.journey import Journey
@@ -29,14 +31,25 @@ def likely_stations(journey: Journey, beams: Iterable[Sequence[Outcome]]) -> set
     return {journey.origin, *journey.targets, *(station for outcome in likely for station in outcome.stations)}
 
 
-def beam_canvas(topology: Topology, journey: Journey, outcomes: Sequence[Outcome], magnified: bool = False) -> Canvas:
-    return Canvas(topology, Screen(), NOTEBOOK_SIZE, likely_stations(journey, [outcomes]), magnified=magnified)
+def beam_canvas(
+    topology: Topology,
+    journey: Journey,
+    outcomes: Sequence[Outcome],
+    magnified: bool = False,
+    *,
+    layout: Layout | None = None,
+    dark: bool = False,
+    also: Iterable[int] = (),
+) -> Canvas:
+    """Framed on the beam, and `also` on these stations."""
+    framed = likely_stations(journey, [outcomes]).union(also)
+    return Canvas(topology, Screen(dark=dark), NOTEBOOK_SIZE, framed, magnified=magnified, layout=layout)
 
 
-def draw_network(canvas: Canvas, disruptions: Disruptions, sections: bool = False) -> None:
+def draw_network(canvas: Canvas, disruptions: Disruptions, sections: bool = False, opacity: float = RECEDED) -> None:
     """The lines, with the disruptions that lie under routes. With `sections`, each hop can be clicked."""
     add_delays(canvas, disruptions)
-    canvas.add_network()
+    canvas.add_network(opacity)
     if sections:
         canvas.add_sections()
     add_suspensions(canvas, disruptions)
@@ -51,29 +64,23 @@ def draw_beam(
     lanes: int,
     fastest: Route | None = None,
 ) -> None:
+    """`selected` is among the outcomes, and the first `lanes` of them are numbered."""
+    route_maps.add_hypotheses(canvas, outcomes)
     draw_network(canvas, journey.disruptions, sections=True)
     if fastest:
         route_maps.add_fastest(canvas, fastest)
     route_maps.add_beam(canvas, outcomes, selected, colour, lanes)
     chosen = outcomes[selected] if outcomes else None
     if chosen and chosen.route:
-        route_maps.add_route(canvas, chosen.route, outcome_summary(chosen, selected + 1))
+        route_maps.add_route(canvas, chosen.route, route_maps.route_tip(chosen.route, selected + 1))
     elif chosen:
         add_failure(canvas, chosen, colour)
-    if chosen:
-        canvas.add_sections(chosen.stations)
     canvas.add_stations()
-    routes = filter(None, (outcome.route for outcome in outcomes[:lanes]))
-    interchanges = dict.fromkeys(station for route in routes for station in route_maps.changes_of(route))
-    ink, paper = rgba(canvas.screen.ink), rgba(canvas.screen.paper)
-    canvas.add_dots("interchanges", [canvas.dot(station, 3.2, paper, ink) for station in interchanges])
     route_maps.add_marks(canvas, journey, chosen.route if chosen else None)
     if chosen and not chosen.route and chosen.stations[-1] != journey.destination:
         end = chosen.stations[-1]
         canvas.add_dots("dead-end", [canvas.dot(end, 6, rgba(ALERT), rgba(canvas.screen.paper), chosen.fault)])
         canvas.label(end, f"Stuck at {canvas.topology.name(end)}", ALERT)
-    for station in interchanges:
-        canvas.label(station, optional=True)
 
 
 def add_wave(canvas: Canvas, reached: np.ndarray, colour: str) -> None:
@@ -89,6 +96,7 @@ def add_wave(canvas: Canvas, reached: np.ndarray, colour: str) -> None:
         for station in np.flatnonzero(reached >= 0).tolist()
     ]
     canvas.add_dots("wave", dots, pickable=False)
+    canvas.keys.append(Key("Reached by the wave", blend(canvas.screen.paper, colour, 0.5), 13, shape="disc"))
 
 
 def add_failure(canvas: Canvas, outcome: Outcome, colour: str) -> None:
@@ -102,4 +110,5 @@ def add_failure(canvas: Canvas, outcome: Outcome, colour: str) -> None:
             jumps.append(canvas.path(hop, rgba(ALERT), 2.4, tip))
     canvas.add_paths("attempt", hops)
     canvas.add_paths("jumps", jumps, dashed=True)
+    canvas.keys += [Key("A jump that no line makes", ALERT, 2.4, shape="dashes")] * bool(jumps)
     canvas.keep_clear(outcome.stations)

@@ -1,215 +1,216 @@
-"""A pydeck map of a network, to which routes, marks and labels are added."""
+"""A map of a network, to which routes, ribbons, marks and labels are added."""
 
-import copy
 from collections.abc import Iterable, Sequence
-from functools import cache
 from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pydeck
 
-from tubeulator.network.topology import Topology
+from tubeulator.layout.plan import GEOGRAPHY, MAGNIFIED, Layout, geographic_layout
+from tubeulator.layout.railway import section_of
+from tubeulator.network.topology import Hop, Topology
 from tubeulator.plots.maps import backdrop
-from tubeulator.plots.maps.deck_json import MapDeck, Row
-from tubeulator.plots.maps.layout import layout_of, to_degrees
-from tubeulator.plots.palette import Screen, is_light, rgba
+from tubeulator.plots.maps.badges import LABEL_SIZE, PADDING, TAG_SIZE, Badge, Obstacles, place_badges
+from tubeulator.plots.maps.deck_json import Row
+from tubeulator.plots.maps.deck_layers import scene_deck
+from tubeulator.plots.maps.names import name_rows
+from tubeulator.plots.maps.scene import NAME_SIZE, Frame, Key, Layer, Unit
+from tubeulator.plots.maps.svg import Figure, figure_svg
+from tubeulator.plots.palette import Screen, blend, is_light, rgba
+from tubeulator.plots.saving import save_as
 
-MARGIN = 46  # pixels round the framed stations
-MAX_ZOOM = 13.5
-LABEL_SIZE = 13
-DISTANT, COLLISION = 12, 200  # what a label pays for standing off from its station, and for hiding another
-CLEAR = [0, 0, 0, 1]  # unseen, but not so transparent that it cannot be picked
-_SIDES = np.array([(0, -1), (0, 1), (1, 0), (-1, 0), (0.8, -1), (-0.8, -1), (0.8, 1), (-0.8, 1)])
-
-
-@cache
-def _empty_deck(dark: bool, ink: str, paper: str, tiles: bool) -> MapDeck:
-    """To be copied: making one searches the disk for Jupyter's widgets, five times over."""
-    style = {"backgroundColor": ink, "color": paper, "fontSize": "13px", "borderRadius": "6px"}
-    streets = {"map_provider": "carto", "map_style": "dark" if dark else "light"}
-    tooltip = {"text": "{tip}", "style": style}  # "text", not "html": names are the user's
-    return MapDeck([], tooltip=tooltip, **(streets if tiles else {"map_provider": None}))
+RECEDED = 0.42
+STATION_TARGET = Unit(0.9, 3.5, 9)
+MIDDLE_TARGET = Unit(0.45, 1.3, 4)
 
 
 class Canvas:
+    """Layers are drawn in the order in which they are added, and words over them all."""
+
     def __init__(
         self,
         topology: Topology,
         screen: Screen,
-        size: tuple[int, int],
+        size: tuple[int, int] | None,
         framed: Iterable[int],
         tiles: bool = False,
         magnified: bool = False,
+        *,
+        layout: Layout | None = None,
     ) -> None:
-        """Street tiles are in true geography, so with them nothing is magnified."""
-        self.topology, self.screen, self.size, self.tiles = topology, screen, size, tiles
-        self.layout = layout_of(topology, magnified and not tiles)
-        self.layers: list[pydeck.Layer] = []
-        self._labels: dict[int, tuple[str, str | None, bool]] = {}
-        self._drawn: list[np.ndarray] = []  # pixels that labels should keep off
+        """The map opens on the `framed` stations, `size` pixels across, or with no size as large as its names need.
 
-        inside = self.layout.world[list(framed)]
-        low, high = inside.min(axis=0), inside.max(axis=0)
-        room = np.array(size) - 2 * MARGIN
-        self.zoom = min(MAX_ZOOM, float(np.log2((room / np.maximum(high - low, 1e-9)).min())))
-        self._centre = (low + high) / 2
-        self._pixels = (self.layout.world - self._centre) * 2**self.zoom + np.array(size) / 2
+        Without a `layout` it is in true geography, or has the centre `magnified`. Street `tiles` need true geography.
+        """
+        if tiles or layout is None:
+            layout = geographic_layout(topology, MAGNIFIED if magnified and not tiles else GEOGRAPHY)
+        self.topology = topology
+        self.screen = screen
+        self.tiles = tiles
+        self.layout = layout
+        self.tracks = backdrop.tracks_of(layout)
+        self.framed = list(framed)
+        self.frame = Frame(layout, self.framed, size) if size else Frame.for_print(layout, self.framed)
+        self.size = self.frame.size
+        self.zoom = self.frame.zoom
+        self.layers: list[Layer] = []
+        self.keys: list[Key] = []  # for the legend, beside the lines
+        self._badges: dict[int | str, Badge] = {}
+        self._taken: list[tuple[Hop, float, Unit | None]] = []  # sections, and the width drawn on each
+        self._dotted: dict[int, float] = {}
+        self._notes: dict[Hop, Row] | None = None  # if sections can be picked
+        self._name_ink: list[int] | None = None
 
     def point(self, station: int) -> list[float]:
-        return self.layout.points[station]
+        return self.tracks.stations[station]
 
     def line_colour(self, line: int) -> str:
         return backdrop.line_colour(self.topology, line)
 
     def path(self, stations: Sequence[int], colour: list[int], width: float, tip: str, **extra: Any) -> Row:
-        return {"path": [self.point(s) for s in stations], "colour": colour, "width": width, "tip": tip, **extra}
-
-    def add_network(self, opacity: float = 0.42) -> None:
-        if not self.tiles:
-            water, colour = backdrop.water_rows(self.layout), rgba(self.screen.water)
-            self._add("PolygonLayer", "water", water, get_polygon="outline", get_fill_color=colour, stroked=False)
-        tracks = backdrop.track_rows(self.layout, self.screen.dark, opacity)
-        self.add_paths("network", tracks, pickable=False, lanes=True)
-
-    def add_sections(self, along: Sequence[int] = ()) -> None:
-        """Make each hop of the network, or only those `along` a route, easy to hit."""
-        hops = [hop for hop in pairwise(along) if hop in self.topology.hop_index]
-        rows = (
-            [backdrop.section_row(self.layout, *hop) for hop in hops] if along else backdrop.section_rows(self.layout)
-        )
-        style = {"get_path": "path", "get_color": CLEAR, "get_width": 7, "width_units": "'pixels'"}
-        self._add("PathLayer", "route-sections" if along else "sections", rows, **style, **self._hoverable())
-
-    def add_paths(
-        self, name: str, rows: list[Row], pickable: bool = True, lanes: bool = False, dashed: bool = False
-    ) -> None:
-        """With `lanes`, each row has an `offset` to one side, in multiples of its width."""
-        style: Row = (
-            {"extensions": [{"@@type": "PathStyleExtension", "offset": lanes, "dash": dashed}]}
-            if lanes or dashed
-            else {}
-        )
-        style |= {"get_offset": "offset"} if lanes else {}
-        style |= {"get_dash_array": (2.2, 1.8)} if dashed else {}
-        self._add(
-            "PathLayer",
-            name,
-            rows,
-            get_path="path",
-            get_color="colour",
-            get_width="width",
-            width_units="'pixels'",
-            joint_rounded=not lanes,
-            cap_rounded=not (lanes or dashed),
-            miter_limit=2,
-            pickable=pickable,
-            auto_highlight=lanes and pickable,
-            highlight_color=rgba(self.screen.ink),
-            **style,
-        )
-
-    def add_dots(self, name: str, rows: list[Row], pickable: bool = True) -> None:
-        self._add(
-            "ScatterplotLayer",
-            name,
-            rows,
-            get_position="at",
-            get_radius="radius",
-            get_fill_color="fill",
-            get_line_color="edge",
-            get_line_width=1.6,
-            radius_units="'pixels'",
-            line_width_units="'pixels'",
-            stroked=True,
-            pickable=pickable,
-        )
+        """Along the track, also where a train passes stations without stopping."""
+        return {"path": self.tracks.along(stations), "colour": colour, "width": width, "tip": tip, **extra}
 
     def dot(self, station: int, radius: float, fill: list[int], edge: list[int], note: str = "") -> Row:
         tip = backdrop.station_tip(self.topology, station, note)
         return {"station": station, "at": self.point(station), "radius": radius, "fill": fill, "edge": edge, "tip": tip}
 
+    def add(self, layer: Layer) -> None:
+        if layer.rows:
+            self.layers.append(layer)
+
+    def add_network(self, opacity: float = RECEDED) -> None:
+        """The lines, the stations and their names. Below an `opacity` of 1 they recede."""
+        for layer in backdrop.network_layers(self.layout, self.screen.dark, opacity):
+            if not (self.tiles and layer.kind == "areas"):
+                self.add(layer)
+        self._name_ink = rgba(blend(self.screen.paper, self.screen.ink, 0.55 + 0.45 * opacity))
+
+    def add_sections(self, along: Sequence[int] = ()) -> None:
+        """Make each section of the network, or only those `along` a route, easy to hit."""
+        self._notes = self._notes or {}
+        for section in self.sections_along(along):
+            self.note(section, "")
+        if not along:
+            self.add(Layer("paths", "sections", backdrop.section_rows(self.layout), pickable=True, unseen=True))
+
+    def note(self, section: Hop, words: str, **found: Any) -> None:
+        """Add `words` to a section's tooltip, and `found` to what a click on it reports."""
+        self._notes = self._notes or {}
+        if usual := self._notes.get(section) or backdrop.middle_rows(self.layout).get(section):
+            self._notes[section] = usual | found | {"tip": f"{usual['tip']}\n{words}".strip()}
+
+    def add_paths(
+        self, name: str, rows: list[Row], pickable: bool = True, lanes: bool = False, dashed: bool = False
+    ) -> None:
+        """With `lanes`, each row has an `offset` to one side, in multiples of its width."""
+        self.add(Layer("paths", name, rows, pickable=pickable, lanes=lanes, dashed=dashed))
+
+    def add_dots(self, name: str, rows: list[Row], pickable: bool = True) -> None:
+        self.add(Layer("dots", name, rows, pickable=pickable))
+        for row in rows if pickable else ():
+            if "station" in row:
+                self._dotted[row["station"]] = max(row["radius"], self._dotted.get(row["station"], 0))
+
     def add_stations(self) -> None:
-        """Every station, small to the eye but easy to hit."""
-        self._add(
-            "ScatterplotLayer",
-            "stations",
-            backdrop.station_rows(self.layout),
-            get_position="at",
-            get_radius=1.8,
-            get_fill_color=rgba(self.screen.ink, 0.35),
-            radius_units="'pixels'",
-        )
-        style = {"get_position": "at", "get_radius": 5, "get_fill_color": CLEAR, "radius_units": "'pixels'"}
-        self._add("ScatterplotLayer", "targets", backdrop.station_rows(self.layout), **style, **self._hoverable())
+        """Make every station easy to hit, and with them the sections that have a note."""
+        noted = [
+            row | {"path": self.tracks.section(*section), "width": 7} for section, row in (self._notes or {}).items()
+        ]
+        self.add(Layer("paths", "route-sections", noted, pickable=True, unseen=True))
+        rows = backdrop.station_rows(self.layout)
+        self.add(Layer("dots", "stations", rows, STATION_TARGET, pickable=True, unseen=True))
 
     def add_signs(self, name: str, rows: list[Row], size: int) -> None:
         """A character at each row's `at`, on a round badge."""
-        self._add_text(name, rows, size, background_padding=(3, 0), background_border_radius=8)
+        self.add(Layer("badges", name, [{"offset": [0, 0]} | row for row in rows], size=size, padding=(3, 0)))
 
     def label(self, station: int, text: str = "", colour: str | None = None, optional: bool = False) -> None:
         """The first label given to a station stands, and earlier labels get the better places."""
-        self._labels.setdefault(station, (text or self.topology.name(station), colour, optional))
+        x, y = self.layout.points[station].tolist()
+        words = text or self.topology.name(station)
+        badge = Badge((x, y), words, self._badge_colours(colour), station, optional, insists=colour is not None)
+        self._badges.setdefault(station, badge)
 
-    def keep_clear(self, stations: Sequence[int]) -> None:
-        points = self._pixels[list(stations)]
-        self._drawn += [points[:-1] + (points[1:] - points[:-1]) * share for share in np.linspace(0, 1, 6)]
+    def tag(self, section: Hop, text: str, colour: str, **found: Any) -> None:
+        """A label beside the middle of a section, if there is room. `found` is what the pointer finds on it."""
+        samples = self.tracks.samples(section)
+        x, y = samples[len(samples) // 2].tolist()
+        self._badges.setdefault(
+            text, Badge((x, y), text, self._badge_colours(colour) | found, optional=True, size=TAG_SIZE)
+        )
+
+    def keep_clear(self, stations: Sequence[int], width: float = 5, unit: Unit | None = None) -> None:
+        """Words keep off this much of the track along some stations."""
+        self._taken += [(section, width, unit) for section in self.sections_along(stations)]
+
+    def sections_along(self, stops: Sequence[int], line: int | None = None) -> list[Hop]:
+        return [section_of(*hop) for hop in pairwise(self.layout.railway.passed(tuple(stops), line))]
+
+    def scene(self, frame: Frame | None = None) -> list[Layer]:
+        """Every layer, with the words placed for this map's own frame or another."""
+        frame = frame or self.frame
+        obstacles, reach = self._obstacles(frame)
+        badges = [
+            badge._replace(reach=reach.get(key, 0) if isinstance(key, int) else 6)
+            for key, badge in sorted(self._badges.items(), key=lambda item: item[1].optional)
+        ]
+        placed = place_badges(frame, badges, obstacles)
+        layers = list(self.layers)
+        if self._name_ink:
+            rows = name_rows(frame, placed, obstacles, reach)
+            layers.append(Layer("names", "names", rows, size=NAME_SIZE, ink=self._name_ink))
+        anchors = backdrop.places(self.layout, np.reshape([each.badge.point for each in placed], (-1, 2)))
+        rows = [
+            each.badge.row | {"at": at, "text": each.badge.text, "offset": each.offset.tolist()}
+            for each, at in zip(placed, anchors)
+        ]
+        for name, size in (("labels", LABEL_SIZE), ("tags", TAG_SIZE)):
+            own = [row for row, each in zip(rows, placed) if each.badge.size == size]
+            layers.append(Layer("badges", name, own, pickable=name == "tags", size=size, padding=PADDING))
+        if self._notes is not None:  # last, so that the middle of a section is that section whatever lies near
+            middles = backdrop.shared_middle_rows(self.layout).plus(list(self._notes.values()))
+            layers.append(Layer("dots", "middles", middles, MIDDLE_TARGET, pickable=True, unseen=True))
+        return [layer for layer in layers if layer.rows]
+
+    def legend(self, frame: Frame | None = None) -> list[Key]:
+        """The `keys`, with their widths in pixels."""
+        em = (frame or self.frame).em
+        keys = dict.fromkeys(self.keys)
+        return [key._replace(width=key.width * key.unit.pixels(em), unit=None) if key.unit else key for key in keys]
 
     def deck(self) -> pydeck.Deck:
-        self._add_labels()
-        longitude, latitude = to_degrees(self._centre[None])[0].tolist()
-        deck = copy.copy(_empty_deck(self.screen.dark, self.screen.ink, self.screen.paper, self.tiles))
-        deck.layers = self.layers
-        deck.initial_view_state = pydeck.ViewState(longitude=longitude, latitude=latitude, zoom=self.zoom)
-        return deck
+        return scene_deck(self.scene(), self.frame, self.screen, self.tiles)
 
-    def _add(self, kind: str, name: str, rows: list[Row], **properties: Any) -> None:
-        if rows:
-            self.layers.append(pydeck.Layer(kind, rows, id=name, **{"pickable": False} | properties))
+    def figure(self, title: str = "", subtitle: str = "", *, for_print: bool = True) -> Figure:
+        """`for_print` makes the map as large as the names of the framed stations need; otherwise it keeps its size."""
+        frame = Frame.for_print(self.layout, self.framed) if for_print else self.frame
+        return Figure(self.scene(frame), frame, self.screen, self.legend(frame), title, subtitle)
 
-    def _hoverable(self) -> Row:
-        return {"pickable": True, "auto_highlight": True, "highlight_color": rgba(self.screen.ink, 0.45)}
+    def svg(self, title: str = "", subtitle: str = "") -> str:
+        """The map for print, under these headings, with a legend and the data's credit. Its words are text."""
+        return figure_svg(self.figure(title, subtitle))
 
-    def _add_labels(self) -> None:
-        """Each goes where it hides least: off other labels first, then inside the map, then off the routes."""
-        drawn = np.concatenate([self._pixels[list(self._labels)].reshape(-1, 2), *self._drawn])
-        placed: list[tuple[np.ndarray, np.ndarray]] = [(self._pixels[s], np.array([6, 6])) for s in self._labels]
-        rows = []
-        for station, (text, colour, optional) in self._labels.items():
-            half = np.array([len(text) * LABEL_SIZE * 0.27 + 6, LABEL_SIZE * 0.85])
-            offsets = np.concatenate([_SIDES * (half + (7 if optional else 9)), _SIDES * (half + np.array([11, 28]))])
-            centres = self._pixels[station] + offsets
-            covered = (np.abs(centres[:, None] - drawn) < half + 4).all(axis=2).sum(axis=1)
-            penalty = np.sqrt(covered) + np.arange(16) * 0.15 + DISTANT * (np.arange(16) >= len(_SIDES))
-            penalty += 3 * (np.maximum(half - centres, 0) + np.maximum(centres + half - self.size, 0)).sum(axis=1)
-            taken, halves = np.array(placed).transpose(1, 0, 2)  # each [labels and their stations, 2]
-            penalty += COLLISION * (np.abs(centres[:, None] - taken) < half + halves).all(axis=2).sum(axis=1)
-            best = int(penalty.argmin())
-            if penalty[best] >= (DISTANT if optional else np.inf if colour else COLLISION):
-                continue
-            placed.append((centres[best], half))
-            ink = self.screen.ink if colour is None else "#10141C" if is_light(colour) else "#FFFFFF"
-            back = rgba(self.screen.paper, 0.88) if colour is None else rgba(colour)
-            offset = offsets[best].round().tolist()
-            rows.append({"at": self.point(station), "text": text, "offset": offset, "ink": rgba(ink), "back": back})
-        self._add_text(
-            "labels", rows, LABEL_SIZE, get_pixel_offset="offset", background_padding=(5, 3), background_border_radius=4
-        )
+    def save(self, path: str | Path, title: str = "", subtitle: str = "") -> None:
+        """Write `svg` to a file, whose name must end in .svg."""
+        save_as(path, {".svg": lambda: self.svg(title, subtitle)})
 
-    def _add_text(self, name: str, rows: list[Row], size: int, **style: Any) -> None:
-        self._add(
-            "TextLayer",
-            name,
-            rows,
-            get_position="at",
-            get_text="text",
-            get_color="ink",
-            get_size=size,
-            background=True,
-            get_background_color="back",
-            character_set="'auto'",
-            font_family="'Helvetica, Arial, sans-serif'",
-            font_weight=600,
-            font_settings={"fontSize": 2 * size},
-            **style,
-        )
+    def _badge_colours(self, colour: str | None) -> Row:
+        if colour is None:
+            return {"ink": rgba(self.screen.ink), "back": rgba(self.screen.paper, 0.88)}
+        return {"ink": rgba("#10141C" if is_light(colour) else "#FFFFFF"), "back": rgba(colour)}
+
+    def _obstacles(self, frame: Frame) -> tuple[Obstacles, dict[int, float]]:
+        """What words keep off, and how many pixels are taken round each station."""
+        radii: dict[Hop, float] = {}
+        for section, width, unit in self._taken:
+            radii[section] = max(width * (unit.pixels(frame.em) if unit else 1) / 2, radii.get(section, 0))
+        reach = dict(self._dotted)
+        for section, radius in radii.items():
+            for station in section:
+                reach[station] = max(radius, reach.get(station, 0))
+        samples = [self.tracks.samples(section) for section in radii]
+        points = np.concatenate([np.empty((0, 2)), *samples])
+        return Obstacles(points, np.repeat(list(radii.values()), [len(each) for each in samples] or 0)), reach

@@ -21,6 +21,12 @@ class SharedRows(list[Row]):
     def text(self) -> str:
         return _rows_json(self)
 
+    def plus(self, rows: list[Row]) -> "SharedRows":
+        """Only the further rows are written afresh."""
+        joined = SharedRows([*self, *rows])
+        joined.text = f"[{','.join(filter(None, [self.text[1:-1], _rows_json(rows)[1:-1]]))}]"
+        return joined
+
 
 class MapDeck(pydeck.Deck):
     def to_json(self) -> str:

@@ -1,22 +1,22 @@
 """Each kind of disruption's own mark on a Canvas."""
 
-import numpy as np
-
 from tubeulator.network.topology import Hop
-from tubeulator.plots.maps.canvas import Canvas, Row
-from tubeulator.plots.palette import ALERT, CAUTION, rgba, visible
+from tubeulator.plots.maps.backdrop import places
+from tubeulator.plots.maps.canvas import Canvas
+from tubeulator.plots.maps.deck_json import Row
+from tubeulator.plots.maps.scene import Key
+from tubeulator.plots.palette import ALERT, CAUTION, blend, rgba, visible
 from tubeulator.routing.disruptions import Disruption, Disruptions, Kind, disruption_words
 
 
 def add_delays(canvas: Canvas, disruptions: Disruptions) -> None:
-    """An amber glow along the line. It goes under the routes."""
-    rows = [
-        canvas.path(track.stations, rgba(CAUTION, 0.42), 13, disruption_words(canvas.topology, each))
-        for each in disruptions
-        if each.kind == Kind.DELAYED
-        for track in canvas.layout.tracks
-        if track.line == each.line
-    ]
+    """An amber glow along the line. It goes under the network."""
+    glow, rows = blend(canvas.screen.paper, CAUTION, 0.42), []
+    for each in _of_kind(disruptions, Kind.DELAYED):
+        words = disruption_words(canvas.topology, each)
+        strokes = (stroke.points for stroke in canvas.layout.strokes if stroke.line == each.line)
+        rows += [{"path": places(canvas.layout, s), "colour": rgba(glow), "width": 13, "tip": words} for s in strokes]
+        canvas.keys.append(Key(words, glow, 11))
     canvas.add_paths("delayed", rows, pickable=False)
 
 
@@ -25,9 +25,10 @@ def add_suspensions(canvas: Canvas, disruptions: Disruptions) -> None:
     edges, beds, dashes = [], [], []
     for each in _of_kind(disruptions, Kind.SUSPENDED):
         colour = rgba(visible(canvas.line_colour(each.line), canvas.screen.dark))
-        edges += _section_rows(canvas, each, rgba(ALERT, 0.85), 9)
+        edges += _section_rows(canvas, each, rgba(ALERT), 8.6)
         beds += _section_rows(canvas, each, rgba(canvas.screen.paper), 6.4)
         dashes += _section_rows(canvas, each, colour, 2.4)
+        canvas.keys.append(Key(disruption_words(canvas.topology, each), canvas.screen.paper, 6, ALERT))
     canvas.add_paths("suspended-bed", edges + beds, pickable=False)
     canvas.add_paths("suspended", dashes, dashed=True)
 
@@ -38,7 +39,8 @@ def add_closures(canvas: Canvas, disruptions: Disruptions) -> None:
     beds = [row for each in closures for row in _section_rows(canvas, each, paper, 8)]
     canvas.add_paths("closed-bed", beds)
     canvas.add_paths("closed", [row | {"colour": rgba(ALERT), "width": 4} for row in beds], dashed=True)
-    middles = [np.mean(row["path"], axis=0).tolist() for row in beds]
+    canvas.keys += [Key(disruption_words(canvas.topology, each), ALERT, 4, shape="dashes") for each in closures]
+    middles = [canvas.tracks.middle(row["section"]) for row in beds]
     crosses = [{"at": at, "text": "×", "ink": rgba("#FFFFFF"), "back": rgba(ALERT)} for at in middles]
     canvas.add_signs("closed-signs", crosses, 12)
 
@@ -50,6 +52,8 @@ def add_station_disruptions(canvas: Canvas, disruptions: Disruptions) -> None:
     canvas.add_dots("avoided", [canvas.dot(station, 6.5, red, paper, "Avoided") for station in avoided])
     rings = [(8, [0, 0, 0, 1]), (5.5, paper)]
     canvas.add_dots("shut", [canvas.dot(s, radius, fill, red, "Shut") for s in shut for radius, fill in rings])
+    canvas.keys += [Key("Avoided", ALERT, 11, shape="disc")] * bool(avoided)
+    canvas.keys += [Key("Shut", canvas.screen.paper, 11, ALERT, "disc")] * bool(shut)
     for station in avoided:
         canvas.label(station, f"× {name(station)}", ALERT)
     for station in shut:
@@ -66,5 +70,5 @@ def _section_rows(canvas: Canvas, disruption: Disruption, colour: list[int], wid
         what = "Closed" if closed else f"{canvas.topology.line_names[disruption.line]} suspended"
         return f"{what}\n{' – '.join(map(canvas.topology.name, section))}"
 
-    sections = sorted({(min(hop), max(hop)) for hop in disruption.hops})
+    sections = sorted({section for hop in disruption.hops for section in canvas.sections_along(hop)})
     return [canvas.path(section, colour, width, tip(section), section=section) for section in sections]

@@ -1,19 +1,25 @@
 """Routes, beams and closures, drawn on a Canvas."""
 
-import math
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import pairwise
 
 from tubeulator.analysis.beams import Outcome, outcome_summary
+from tubeulator.network.topology import Hop
+from tubeulator.plots.maps import ribbon
 from tubeulator.plots.maps.canvas import Canvas
 from tubeulator.plots.maps.disruptions import add_closures, add_station_disruptions
-from tubeulator.plots.palette import ALERT, rgba
+from tubeulator.plots.maps.scene import CLEAR, Key, Layer
+from tubeulator.plots.palette import ALERT, FASTEST, blend, rgba
 from tubeulator.results.route import Route
 from tubeulator.results.words import route_summary
 from tubeulator.routing.journey import Journey
+from tubeulator.text.wording import percent
 
-SELECTED_WIDTH = 5.0
-LANE_GAP = 1.3
+SELECTED_WIDTH = 4.2
 FRAMED_PROBABILITY = 0.02  # less likely routes may run off the edge
+HOVERED = 20  # rows that have a halo. The rest are reached from a section that they pass, or from the table
+LISTED = 8  # rows named on a section
 
 
 def framed_stations(journey: Journey, beams: list[list[Route]], selected: list[Route]) -> set[int]:
@@ -25,52 +31,76 @@ def route_tip(route: Route, rank: int) -> str:
     return "\n".join([route_summary(route, rank), *route.directions()])
 
 
+def add_hypotheses(canvas: Canvas, routes: Sequence[Route | Outcome]) -> None:
+    """A halo for each, which shows under the pointer and can be clicked. Where they overlap, the likeliest has it."""
+    rows = [
+        canvas.path(outcome.stations, CLEAR, 1.15, _tip(outcome, rank), rank=rank)
+        for rank, outcome in enumerate(map(Outcome.of, routes[:HOVERED]), 1)
+        if outcome.route
+    ]
+    canvas.add(Layer("paths", "hypotheses", rows[::-1], ribbon.FULL, pickable=True, unseen=True))
+
+
 def add_beam(canvas: Canvas, routes: Sequence[Route | Outcome], selected: int, colour: str, lanes: int) -> None:
-    """The first `lanes` routes run side by side, wider when more probable. The rest are hairlines."""
-    faint, laned = [], []
-    taken = [SELECTED_WIDTH / 2 + 1.2] * 2  # pixels used on each side of the track
-    for i, each in enumerate(routes):
-        outcome = Outcome.of(each) if isinstance(each, Route) else each
-        stations, tip = outcome.stations, outcome_summary(outcome, i + 1)
-        if i == selected:
-            continue
-        if outcome.route is None:
-            faint += [canvas.path(stations, rgba(ALERT, 0.2), 1, tip, rank=i + 1)] * (i < lanes)
-        elif i >= lanes:
-            faint.append(canvas.path(stations, rgba(colour, 0.22), 1.2, tip, rank=i + 1))
-        else:
-            weight = math.sqrt(0.2 if outcome.probability is None else outcome.probability)
-            width, side = 1.4 + 7 * weight, int(taken[1] < taken[0])
-            offset = (taken[side] + LANE_GAP + width / 2) / width * (1 - 2 * side)
-            taken[side] += LANE_GAP + width
-            tint, tip = rgba(colour, min(1, 0.5 + weight)), route_tip(outcome.route, i + 1)
-            laned.append(canvas.path(stations, tint, width, tip, rank=i + 1, offset=offset))
-            canvas.keep_clear(stations)
-    canvas.add_paths("unlikely", faint)
-    canvas.add_paths("hypotheses", laned, lanes=True)
+    """One ribbon, as wide on each stretch as the probability that passes there. The first `lanes` rows are numbered.
+
+    The exact router's routes have no probabilities, so they share the width equally.
+    """
+    outcomes, topology = list(map(Outcome.of, routes)), canvas.topology
+    hops: dict[Hop, float] = defaultdict(float)
+    ranks: dict[Hop, list[int]] = defaultdict(list)
+    jumps = []
+    for rank, outcome in enumerate(outcomes, 1):
+        for hop in pairwise(outcome.stations):
+            if hop in topology.hop_index:
+                hops[hop] += 1 / len(outcomes) if outcome.probability is None else max(outcome.probability, 1e-300)
+                ranks[hop].append(rank)
+            elif rank <= lanes and rank != selected + 1:
+                jumps.append(canvas.path(hop, rgba(ALERT, 0.3), 1, outcome_summary(outcome, rank), rank=rank))
+    amounts = [ribbon.Amount(*hop, None, amount) for hop, amount in hops.items()]
+    caption = "of the exact routes" if outcomes and outcomes[0].probability is None else "of the probability"
+    ribbon.add_ribbon(canvas, amounts, colour=colour, full=1, words=_share, caption=caption)
+    canvas.add_paths("unlikely", jumps)
+
+    passing: dict[Hop, set[int]] = defaultdict(set)
+    for hop, own in ranks.items():
+        for section in canvas.sections_along(hop):
+            passing[section].update(own)
+    for section, own_ranks in passing.items():
+        first = sorted(own_ranks)[:LISTED]
+        more = f" and {len(own_ranks) - LISTED} more" * (len(own_ranks) > LISTED)
+        canvas.note(section, ", ".join(f"#{rank}" for rank in first) + more, ranks=first)
+    for rank, outcome in enumerate(outcomes[:lanes], 1):
+        # A number goes where its route leaves the likelier ones and the selected one.
+        sections = [each for each in canvas.sections_along(outcome.stations) if each in passing]
+        apart = [each for each in sections if min(passing[each]) == rank and selected + 1 not in passing[each]]
+        if apart:
+            chance = "" if outcome.probability is None else f" · {percent(outcome.probability)}"
+            canvas.tag(apart[len(apart) // 2], f"#{rank}{chance}", colour, rank=rank, tip=_tip(outcome, rank))
 
 
 def add_route(canvas: Canvas, route: Route, tip: str, opacity: float = 1.0) -> None:
     """In line colours, outlined so that a black line shows on a dark map and a yellow one on a light map."""
-    stations, walk = route.itinerary.stations, canvas.topology.walk_line
-    rides = [leg for leg in route.itinerary.legs if leg.line != walk]
-    outline = rgba(canvas.screen.ink, opacity * (0.9 if canvas.screen.dark else 0.55))
-    canvas.add_paths("outline", [canvas.path(leg.stations, outline, SELECTED_WIDTH + 1.8, tip) for leg in rides], False)
-    legs = [
-        canvas.path(leg.stations, rgba(canvas.line_colour(leg.line), opacity), SELECTED_WIDTH, tip) for leg in rides
+    screen, walk = canvas.screen, canvas.topology.walk_line
+    rides = [
+        canvas.path(leg.stations, rgba(canvas.line_colour(leg.line), opacity), SELECTED_WIDTH, tip)
+        for leg in route.itinerary.legs
+        if leg.line != walk
     ]
-    canvas.add_paths("selected", legs)
+    outline = {"colour": rgba(screen.ink, opacity * (0.9 if screen.dark else 0.7)), "width": SELECTED_WIDTH + 1.6}
+    canvas.add_paths("outline", [ride | outline for ride in rides], pickable=False)
+    canvas.add_paths("selected", rides)
     walks = [leg.stations for leg in route.itinerary.legs if leg.line == walk]
-    canvas.add_paths(
-        "walks", [canvas.path(hop, rgba(canvas.screen.ink, opacity), 2.5, tip) for hop in walks], dashed=True
-    )
-    canvas.keep_clear(stations)
+    canvas.add_paths("walks", [canvas.path(hop, rgba(screen.ink, opacity), 2.5, tip) for hop in walks], dashed=True)
+    canvas.keep_clear(route.itinerary.stations, SELECTED_WIDTH + 1.6)
 
 
 def add_fastest(canvas: Canvas, route: Route) -> None:
-    """A broad band beneath the hypotheses, so that it hides none of them."""
-    tip = "\n".join([f"Exact fastest · {route.minutes:.1f} min", *route.directions()])
-    canvas.add_paths("fastest", [canvas.path(route.itinerary.stations, rgba("#22C55E", 0.36), 30, tip)], False)
+    """A band that is wider than any ribbon, to go beneath it."""
+    words = f"Exact fastest · {route.minutes:.1f} min"
+    band = canvas.path(route.itinerary.stations, rgba(FASTEST, 0.36), 1.5, "\n".join([words, *route.directions()]))
+    canvas.add(Layer("paths", "fastest", [band], ribbon.FULL))
+    canvas.keys.append(Key(words, blend(canvas.screen.paper, FASTEST, 0.36), 11))
 
 
 def add_marks(canvas: Canvas, journey: Journey, route: Route | None, label_changes: bool = True) -> None:
@@ -78,8 +108,8 @@ def add_marks(canvas: Canvas, journey: Journey, route: Route | None, label_chang
     ink, paper, name = rgba(canvas.screen.ink), rgba(canvas.screen.paper), canvas.topology.name
     add_closures(canvas, journey.disruptions)
     changes = changes_of(route) if route else []
-    dots = [canvas.dot(station, 1.4, paper, [0, 0, 0, 0]) for station in (route.itinerary.stations if route else ())]
-    dots += [canvas.dot(station, 5, paper, ink) for station in (*changes, *journey.via)]
+    dots = [canvas.dot(station, 0.8, paper, paper) for station in (route.itinerary.stations if route else ())]
+    dots += [canvas.dot(station, 5.2, paper, ink) for station in (*changes, *journey.via)]
     dots += [canvas.dot(journey.origin, 7, paper, ink), canvas.dot(journey.destination, 7, ink, paper)]
     canvas.add_dots("marks", dots)
     canvas.label(journey.origin, colour=canvas.screen.ink)
@@ -93,3 +123,11 @@ def add_marks(canvas: Canvas, journey: Journey, route: Route | None, label_chang
 
 def changes_of(route: Route) -> list[int]:
     return [leg.stations[0] for leg in route.itinerary.legs[1:] if not leg.stays_on]
+
+
+def _tip(outcome: Outcome, rank: int) -> str:
+    return route_tip(outcome.route, rank) if outcome.route else outcome_summary(outcome, rank)
+
+
+def _share(probability: float) -> str:
+    return percent(round(probability, 9) or probability).replace(".0%", "%")

@@ -4,9 +4,11 @@ import math
 
 import numpy as np
 
-from tubeulator.plots.maps.backdrop import Row
+from tubeulator.models.labels import model_label
 from tubeulator.plots.maps.canvas import Canvas
-from tubeulator.plots.palette import model_colour, rgba
+from tubeulator.plots.maps.deck_json import Row
+from tubeulator.plots.maps.scene import Key
+from tubeulator.plots.palette import blend, model_colour, rgba
 from tubeulator.text.wording import percent
 
 LABELLED_OPTIONS = 5
@@ -26,6 +28,7 @@ def add_options(canvas: Canvas, tables: dict[str, list[Row]]) -> None:
     """Each model's options on its own side of the track, wider when more probable."""
     rows, notes = [], {}  # type: ignore[var-annotated]
     for side, (model, table) in enumerate(tables.items()):
+        canvas.keys.append(Key(f"{model_label(model)}: wider is more probable", model_colour(model), 7))
         drawable = [row for row in table if row["path"]]
         for rank, row in enumerate(drawable):
             note = row["masked"] or percent(row["probability"])
@@ -36,7 +39,7 @@ def add_options(canvas: Canvas, tables: dict[str, list[Row]]) -> None:
                 offset = (0.5 + 0.6 / width) * (1 - 2 * side) if len(tables) > 1 else 0
                 tip = f"{row['option']}\n{note}"
                 rows.append(canvas.path(row["path"], rgba(model_colour(model), 0.9), width, tip, offset=offset))
-                canvas.keep_clear(row["path"])
+                canvas.keep_clear(row["path"], width * len(tables))
     canvas.add_paths("options", rows, lanes=True)
     ink, paper = rgba(canvas.screen.ink), rgba(canvas.screen.paper)
     canvas.add_dots(
@@ -59,5 +62,8 @@ def add_bubbles(canvas: Canvas, weights: np.ndarray, full: float, colour: str, n
     radii = LARGEST_BUBBLE * np.sqrt(weights / full)
     fill, edge = rgba(colour, 0.42), rgba(colour, 0.8)
     canvas.add_dots("bubbles", [canvas.dot(s, round(float(radii[s]), 1), fill, edge, notes[s]) for s in order])
+    if order:
+        tint = blend(canvas.screen.paper, colour, 0.42)
+        canvas.keys.append(Key(f"By area; the largest is {notes[order[0]]}", tint, 13, colour, "disc"))
     for station in order[:LABELLED_BUBBLES]:
         canvas.label(station, f"{canvas.topology.name(station)} · {notes[station]}", optional=True)

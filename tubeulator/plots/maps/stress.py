@@ -9,6 +9,8 @@ import numpy as np
 from tubeulator.plots.maps.beams import draw_network
 from tubeulator.plots.maps.canvas import Canvas
 from tubeulator.plots.maps.disruptions import add_closures, add_station_disruptions
+from tubeulator.plots.maps.legend import keys_html
+from tubeulator.plots.maps.scene import Key
 from tubeulator.plots.palette import rgba
 from tubeulator.routing.disruptions import Disruptions
 
@@ -42,6 +44,7 @@ def draw_minutes(
         else:
             dots.append(canvas.dot(station, 3.5, paper, rgba(NO_ROUTE), notes[station]))
     canvas.add_dots("minutes", dots)
+    canvas.keys += band_keys(canvas.screen.ink, canvas.screen.paper, bool(np.isinf(minutes).any()))
     add_station_disruptions(canvas, disruptions)
     canvas.add_dots("destination", [canvas.dot(destination, 8, ink, paper, "The destination")])
     for station in [s for s in reversed(worst_last) if minutes[s] > BANDS[0][0]][:LABELLED]:
@@ -49,10 +52,13 @@ def draw_minutes(
         canvas.label(station, f"{canvas.topology.name(station)} {lost}", optional=True)
 
 
-def bands_html(ink: str, failures: bool) -> str:
+def band_keys(ink: str, paper: str, failures: bool) -> list[Key]:
     limits = [band[0] for band in BANDS]
     names = ["Within a minute", *(f"{a} to {b}" for a, b in pairwise(limits[:-1])), f"Over {limits[-2]} minutes"]
-    keys = [(f"background:{colour}", name) for (_, colour, _), name in zip(BANDS, names)]
-    keys += [(f"background:{ink}", "Never arrives")] * failures + [(f"border:2px solid {NO_ROUTE}", "Cut off")]
-    items = "".join(f'<span><i class="round" style="{style}"></i>{name}</span>' for style, name in keys)
-    return f'<div class="legend">{items}</div>'
+    keys = [Key(name, colour, 2 * radius, shape="disc") for (_, colour, radius), name in zip(BANDS, names)]
+    keys += [Key("Never arrives", ink, 12, shape="disc")] * failures
+    return [*keys, Key("Cut off", paper, 7, NO_ROUTE, "disc")]
+
+
+def bands_html(ink: str, failures: bool) -> str:
+    return keys_html(band_keys(ink, "transparent", failures))

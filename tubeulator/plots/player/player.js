@@ -3,14 +3,16 @@
 const MILLISECONDS_A_STEP = 1000;
 const SPEEDS = [1, 2, 4, 0.5];
 
-export default function ({ data, parentElement }) {
+// `keyboard` is the element whose keys work the player: by default, the player itself.
+function mountPlayer({ data, parentElement, keyboard }) {
   // A rerun calls this again. The same searches go on from where they were.
   const previous = parentElement.clock;
   const clock = previous?.identity === data.identity ? previous : { identity: data.identity, time: 0, goal: Infinity, speed: 0 };
   previous?.stop();
   parentElement.clock = clock;
 
-  const sides = data.searches.map((search) => search && makeSide(data.scene, search, clock));
+  const camera = { zoom: 1, middle: [0, 0] };
+  const sides = data.searches.map((search) => search && makeSide(data.scene, search, clock, camera, reframe));
   const steps = Math.max(0, ...sides.map((side) => side?.search.frames.length ?? 0));
   const control = (label, text, onclick) => Object.assign(element("button", "", text), { ariaLabel: label, title: label, onclick });
   const jump = (time) => {
@@ -67,11 +69,33 @@ export default function ({ data, parentElement }) {
   const root = element("div", "player", controls, element("div", "sides", ...columns));
   parentElement.querySelector(".player")?.remove();
   parentElement.append(root);
-  const observer = new ResizeObserver(() => {
+  function reframe() {
     sides.forEach((side) => side?.map.resize());
     paint();
-  });
+  }
+  const observer = new ResizeObserver(reframe);
   observer.observe(root);
+
+  const zoom = (factor) => () => zoomBy(camera, factor);
+  const actions = {
+    " ": toggle.onclick,
+    ArrowRight: () => jump(Math.ceil(clock.time) + 1),
+    ArrowLeft: back.onclick,
+    Home: () => jump(0),
+    End: () => jump(steps),
+    "+": zoom(1.4),
+    "=": zoom(1.4),
+    "-": zoom(1 / 1.4),
+    0: () => Object.assign(camera, { zoom: 1, middle: [0, 0] }),
+  };
+  root.tabIndex = 0;
+  (keyboard ?? root).onkeydown = (event) => {
+    const pressesButton = event.key === " " && event.target.tagName === "BUTTON";
+    if (!Object.hasOwn(actions, event.key) || pressesButton || event.ctrlKey || event.metaKey || event.altKey) return;
+    event.preventDefault();
+    actions[event.key]();
+    reframe();
+  };
   request = requestAnimationFrame(tick);
   const stop = () => {
     cancelAnimationFrame(request);
@@ -81,9 +105,9 @@ export default function ({ data, parentElement }) {
   return stop;
 }
 
-function makeSide(scene, packed, clock) {
+function makeSide(scene, packed, clock, camera, moved) {
   const search = unpack(packed, scene.origin);
-  const map = new SearchMap(element("canvas", ""), scene, search);
+  const map = new SearchMap(element("canvas", ""), scene, search, camera, moved);
   let highlighted = null;
   const draw = () => map.draw(clock.time, highlighted);
   const lists = new SearchLists(search, scene.names, (each) => {
@@ -94,7 +118,8 @@ function makeSide(scene, packed, clock) {
     highlighted = null;
     lists.show(step);
   };
-  const root = element("div", "side", map.canvas, lists.root);
+  const root = element("div", "side", element("h3", "", search.name), map.canvas, lists.root);
+  Object.assign(map.canvas, { role: "img", ariaLabel: `${search.name}: its search on the map` });
   root.style.setProperty("--model", search.colour);
   return { search, map, root, draw, showStep };
 }

@@ -2,11 +2,11 @@
 
 function unpack(search, origin) {
   const stationsOf = new Map([[-1, [origin]]]);
-  const frames = search.frames.map((frame) => {
+  const frames = search.frames.map((frame, i) => {
     const candidates = frame.candidates.map((each) => {
       const stations = stationsOf.get(each.parent).slice(0, each.shared).concat(each.more);
       if (each.node >= 0) stationsOf.set(each.node, stations);
-      return { ...each, stations, kept: each.node >= 0 };
+      return { ...each, stations, step: i + 1, kept: each.node >= 0 };
     });
     return { candidates, total: frame.total, kept: candidates.filter((each) => each.kept).length };
   });
@@ -15,7 +15,7 @@ function unpack(search, origin) {
 
 // All that has arrived in the first `steps` steps, most probable first.
 function arrivals(search, steps) {
-  const arrived = search.frames.slice(0, steps).flatMap((frame) => frame.candidates.filter((each) => each.arrived));
+  const arrived = search.frames.slice(0, Math.max(steps, 0)).flatMap((frame) => frame.candidates.filter((each) => each.arrived));
   return arrived.sort((a, b) => b.p - a.p || (a.rank ?? Infinity) - (b.rank ?? Infinity));
 }
 

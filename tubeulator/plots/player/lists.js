@@ -15,7 +15,8 @@ class SearchLists {
     this.candidates = element("ol", "candidates");
     this.arrived = element("ol", "arrived");
     [this.ranking, this.arriving] = [element("h4", ""), element("h4", "")];
-    const sections = [element("section", "", this.ranking, this.candidates), element("section", "", this.arriving, this.arrived)];
+    const meaning = element("p", "meaning", search.frames.length ? "Each % is for the whole route so far." : "");
+    const sections = [element("section", "", this.ranking, meaning, this.candidates), element("section", "", this.arriving, this.arrived)];
     this.root = element("div", "lists", ...sections);
   }
 
@@ -25,10 +26,10 @@ class SearchLists {
     const arrived = arrivals(this.search, step);
     this.arriving.textContent = frames.length ? `Arrived, and set aside: ${arrived.length}` : "";
     this.arrived.replaceChildren(
-      ...arrived.map((each) => this.row(each, each.rank ? `#${each.rank}` : "", each.rank ? each.name : each.fate, each.rank ? "" : "lost")),
+      ...arrived.map((each) => this.row(each, each.rank ? `#${each.rank}` : "", each.rank ? each.name : each.fate, each.rank ? "" : "lost", each.rank ? "" : `at step ${each.step} ${each.way ?? ""}`)),
     );
     this.candidates.replaceChildren(...(frame ? this.ranked(frame, step) : []));
-    if (frame) this.ranking.textContent = `${frame.total.toLocaleString("en")} ranked, ${frame.kept} kept`;
+    if (frame) this.ranking.textContent = `${frame.total.toLocaleString("en")} ranked, ${frame.kept ? `${frame.kept} kept` : "and the search stops"}`;
     else if (!frames.length) this.ranking.textContent = "The exact router runs no beam search.";
     else this.ranking.textContent = step ? `Finished after step ${frames.length}` : "One hypothesis, at the origin";
   }
@@ -36,13 +37,14 @@ class SearchLists {
   ranked(frame, step) {
     const rows = frame.candidates.map((each, i) => {
       const note = each.arrived ? " · arrives" : each.fate ? ` · ${each.fate}` : "";
-      return this.row(each, i + 1, each.words + note, each.kept ? "kept" : "lost");
+      return this.row(each, i + 1, each.words + note, each.kept ? "kept" : "lost", each.way);
     });
     const cut = frame.candidates.findLastIndex((each) => each.kept) + 1;
     const unlisted = frame.total - rows.length;
     if (unlisted) rows.push(element("li", "more", `and ${unlisted.toLocaleString("en")} more`));
     const lost = frame.total - frame.kept;
     rows.splice(cut, 0, element("li", "cut", lost ? `cut-off: ${lost.toLocaleString("en")} dropped` : "cut-off: there is room for all"));
+    if (lost && (this.search.rule || frame.kept < this.search.width)) rows.splice(cut + 1, 0, element("li", "reason", this.search.rule || this.whyDropped(step)));
     // The middle folds away, so that the cut-off of a wide beam is in view.
     if (cut > ROWS_WITHOUT_FOLDING && !this.unfolded) {
       const unfold = element("button", "", `${cut - LEADERS - 1} more kept`);
@@ -55,8 +57,17 @@ class SearchLists {
     return rows;
   }
 
-  row(each, number, words, className) {
-    const row = element("li", className, element("i", "", number), element("span", "", words), element("b", "", percent(each.p)));
+  // The beam had room for them, so it was the arrivals that they lost to.
+  whyDropped(step) {
+    const { width } = this.search;
+    const last = arrivals(this.search, step - 1)[width - 1];
+    const rivals = width === 1 ? "the route that has" : `the ${width} routes that have`;
+    return last ? `None can beat ${rivals} arrived, at ${percent(last.p)} or more.` : `None can beat ${rivals} reached the waypoint.`;
+  }
+
+  row(each, number, words, className, way) {
+    const text = element("div", "", element("span", "", words), ...(way ? [" ", element("small", "", way)] : []));
+    const row = element("li", className, element("i", "", number), text, element("b", "", percent(each.p)));
     row.title = `${words}\n${each.stations.map((station) => this.names[station]).join(" › ")}`;
     row.style.setProperty("--share", `${100 * each.p}%`);
     row.onpointerenter = () => this.highlight(each);

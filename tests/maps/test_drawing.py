@@ -1,0 +1,148 @@
+"""Ribbons and names on a canvas."""
+
+from collections import Counter
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+import pytest
+import shapely
+
+from tubeulator.layout.lettering import text_size
+from tubeulator.layout.plan import LAYOUTS, as_array
+from tubeulator.library.diagrams import layout_for
+from tubeulator.plots.maps.canvas import Canvas
+from tubeulator.plots.maps.ribbon import THINNEST, add_ribbon, amounts_of
+from tubeulator.plots.maps.scene import NAME_SIZE, Frame
+from tubeulator.plots.palette import GAIN, LOSS, Screen, rgba
+
+HAMMERSMITH = "Hammersmith (District & Piccadilly)"
+JOURNEY = ("Harrow-on-the-Hill", "Holland Park")
+
+
+def canvas_of(topology, framed=None, kind="diagram"):
+    return Canvas(topology, Screen(), (680, 380), framed or range(topology.size), layout=layout_for(topology, kind))
+
+
+def rows_of(canvas, *names):
+    return [row for layer in canvas.scene() if layer.name in names for row in layer.rows]
+
+
+def loads(london, *rows):
+    ids = {station.name: station.id for station in london.topology.stations}
+    table = pd.DataFrame([(ids[a], ids[b], *rest) for a, b, *rest in rows], columns=["from", "to", "line", "people"])
+    return amounts_of(london.topology, table, "people")
+
+
+def section(london, *names):
+    return tuple(sorted(map(london.find, names)))
+
+
+def test_the_ribbon_is_as_wide_as_the_probability_that_passes(shipped):
+    seen = shipped("hybrid").explain("Camden Town", "Victoria", temperature=3)
+    seen.draw(canvas := canvas_of(seen.automaton.topology))
+    passing = Counter()
+    for route in seen.routes:
+        passing.update({tuple(sorted(hop)): route.probability for hop in pairwise(route.itinerary.stations)})
+    widths = {row["section"]: row["width"] for row in rows_of(canvas, "ribbon")}
+    assert widths == pytest.approx({hop: max(p, THINNEST) for hop, p in passing.items()}, abs=1e-3)
+    assert len(set(widths.values())) > 5
+    reachable = {row["rank"] for row in rows_of(canvas, "hypotheses")}
+    assert reachable == set(range(1, len(seen.routes) + 1))
+
+
+def test_loads_add_both_ways_and_fast_trains_and_keep_their_lines_apart(london):
+    amounts = loads(
+        london,
+        ("Acton Town", HAMMERSMITH, "Piccadilly", 500),
+        (HAMMERSMITH, "Acton Town", "Piccadilly", 250),
+        ("Acton Town", "Chiswick Park", "District", 250),
+    )
+    totals = add_ribbon(canvas := canvas_of(london.topology), amounts, caption="people")
+    shared, alone = section(london, "Acton Town", "Chiswick Park"), section(london, "Chiswick Park", "Turnham Green")
+    assert (totals[shared], totals[alone], len(totals)) == (1000, 750, 5)
+    thin, wide = rows_of(canvas, "ribbon-beside")
+    colours = {line.name: rgba(line.colour) for line in london.topology.network.lines}
+    assert [(row["width"], row["colour"]) for row in (thin, wide)] == [
+        (0.25, colours["District"]),
+        (0.75, colours["Piccadilly"]),
+    ]
+    assert abs(thin["offset"] * 0.25 - wide["offset"] * 0.75) == pytest.approx(0.5, abs=0.01)
+    assert "Piccadilly: 750 people\nDistrict: 250 people" in rows_of(canvas, "middles")[-5]["tip"]
+    assert [key.words for key in canvas.legend()] == ["200", "1,000 people"]
+
+
+def test_a_gain_is_solid_and_a_loss_hollow(london):
+    amounts = loads(london, ("Oval", "Stockwell", "Northern", 40), ("Vauxhall", "Stockwell", "Victoria", -80))
+    add_ribbon(canvas := canvas_of(london.topology), amounts, signed=True)
+    (gain, loss), edges = rows_of(canvas, "ribbon"), rows_of(canvas, "ribbon-edges")
+    assert (gain["width"], loss["width"]) == (0.5, 1) and gain["colour"] == rgba(GAIN)
+    assert [row["colour"] for row in edges] == [rgba(GAIN), rgba(LOSS)] and min(loss["colour"]) > 220
+    assert rows_of(canvas, "middles")[-1]["tip"].endswith("Victoria: −80")
+
+
+def test_no_amounts_draw_nothing(london):
+    canvas = canvas_of(london.topology)
+    assert add_ribbon(canvas, loads(london, ("Oval", "Stockwell", "Northern", 0))) == {} and not canvas.scene()
+
+
+def word_boxes(layers, frame, zoom):
+    """Of the names and of the badges, in pixels, after zooming in by this factor."""
+    found = {"names": [], "badges": []}
+    for layer in (layer for layer in layers if layer.kind in found):
+        for row in (row for row in layer.rows if row.get("least", 0) <= frame.em * zoom):
+            at = frame.of_places([row["at"]])[0] * zoom + row["offset"]
+            size = np.array(text_size(row["text"])) * layer.size - 0.3
+            middle = at + np.array(row.get("side", (0, 0))) * (1, -1) * (size + 0.3) / 2
+            found[layer.kind].append(shapely.box(*(middle - size / 2), *(middle + size / 2)))
+    return np.array(found["names"]), np.array(found["badges"])
+
+
+@pytest.mark.parametrize("kind", LAYOUTS)
+@pytest.mark.parametrize("network", ["london", "london-rail"])
+def test_names_never_overlap_and_more_come_with_the_zoom(shipped, network, kind):
+    seen = shipped("hybrid", network).explain(*JOURNEY, temperature=2)
+    topology = seen.automaton.topology
+    seen.draw(canvas := canvas_of(topology, seen.routes[0].itinerary.stations, kind))
+    layers, counts = canvas.scene(), []
+    spots = canvas.frame.of_points(as_array([spot.at for spot in canvas.layout.spots]))
+    for zoom in (0.7, 1, 1.5, 2.5, 6, 200):
+        names, badges = word_boxes(layers, canvas.frame, zoom)
+        tree = shapely.STRtree(names)
+        assert tree.query(names).shape[1] == len(names)
+        assert not tree.query(badges).size and not tree.query(shapely.points(spots * zoom)).size
+        counts.append(len(names))
+    assert counts == sorted(counts) and 0 < counts[1] < counts[3]
+    labelled = {row["text"] for row in rows_of(canvas, "labels")}
+    assert counts[-1] + len(labelled) == topology.size
+
+
+@pytest.mark.parametrize("network", ["london", "london-rail"])
+def test_in_print_every_station_is_named(shipped, network):
+    canvas = canvas_of(shipped("exact", network).topology)
+    canvas.add_network(opacity=1)
+    frame = Frame.for_print(canvas.layout, canvas.framed)
+    names, _ = word_boxes(canvas.scene(frame), frame, 1.002)
+    assert frame.em == pytest.approx(NAME_SIZE, rel=0.01) and len(names) == canvas.topology.size
+
+
+@pytest.mark.parametrize("model", ["gru", "hybrid", "change"])
+def test_rows_with_the_same_lines_differ_in_words(shipped, model):
+    seen = shipped(model).explain(*JOURNEY, beam=40)
+    rows = seen.table()["lines"]
+    assert rows.is_unique
+    if model == "gru":
+        changes = {f"Metropolitan › Jubilee at {name} › Central" for name in ("Finchley Road", "Baker Street")}
+        assert changes <= set(rows)
+    for frame in seen.frames:
+        shown = Counter((row["words"], row.get("way")) for row in frame["candidates"])
+        assert max(shown.values()) == 1 or model == "change"
+
+
+@pytest.mark.parametrize(
+    ("model", "leg"), [("change", "Jubilee westbound to Waterloo"), ("line", "Jubilee towards Stanmore")]
+)
+def test_the_player_never_contradicts_the_directions(shipped, model, leg):
+    seen = shipped(model).explain("Canary Wharf", "Waterloo")
+    assert seen.routes[0].directions()[0].startswith("Jubilee line westbound")
+    assert seen.frames[0]["candidates"][0]["words"] == leg

@@ -1,0 +1,77 @@
+"""`export` and `diagram`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tubeulator.cli.options import journey_arguments, network_option, search_arguments, search_options
+from tubeulator.errors import ConfigError
+
+dark_option = click.option("--dark", is_flag=True, help="On a dark ground.")
+
+
+@click.command(epilog="Waypoints and disruptions may be repeated.")
+@click.argument("origin", metavar="FROM")
+@click.argument("destination", metavar="TO")
+@click.option("--out", type=Path, required=True, metavar="FILE", help=".html for the player, or .svg for the beam.")
+@click.option(
+    "--model", "models", multiple=True, default=["hybrid"], help="Once, or twice for two sides. Default: hybrid."
+)
+@search_options
+@network_option
+@click.option(
+    "--layout", type=click.Choice(["diagram", "magnified", "geography"]), default="diagram", show_default=True
+)
+@dark_option
+def export(
+    origin: str, destination: str, out: Path, models: list[str], network: str, layout: str, dark: bool, **flags: Any
+) -> None:
+    """Save a search as a player or a figure that stands alone."""
+    from tubeulator.cli.terminal import taken_names
+    from tubeulator.library.diagrams import layout_for
+    from tubeulator.library.exporting import SUFFIXES, Shown, save_searches
+    from tubeulator.library.router import Router
+    from tubeulator.plots.saving import format_of
+
+    format_of(out, *SUFFIXES)
+    if len(models) > 2:
+        raise ConfigError(f"There is room for two models side by side, not {len(models)}.")
+    sides = []
+    for model in models:
+        router = Router.load(model, network).without(*flags["without"])
+        seen = router.explain(origin, destination, **search_arguments(flags), **journey_arguments(flags))
+        minutes = {rank: each.route.minutes for rank, each in enumerate(seen.outcomes, 1) if each.route}
+        sides.append(Shown(seen, min(minutes, key=minutes.__getitem__, default=1) if flags["by_minutes"] else 1))
+    save_searches(out, sides, layout_for(router.topology, layout), dark)
+    print("\n".join([*taken_names(router, [origin, destination, *flags["via"]]), f"Saved {out}"]))
+
+
+@click.command()
+@network_option
+@click.option("--out", type=Path, metavar="FILE", help=".svg for a picture, or .json for the diagram's own file.")
+@click.option("--effort", type=click.FloatRange(0.01, 1000), help="Draw it afresh, for this many times the usual time.")
+@click.option("--seed", type=click.IntRange(0), help="Draw it afresh, from another start.")
+@dark_option
+def diagram(network: str, out: Path | None, effort: float | None, seed: int | None, dark: bool) -> None:
+    """Draw a network's diagram. With no --out, it is kept for the app and the library."""
+    from tubeulator.layout.files import DiagramFile, write_diagram
+    from tubeulator.layout.generator import generate
+    from tubeulator.layout.store import diagram_layout, kept_at
+    from tubeulator.library.diagrams import Diagram, layout_for
+    from tubeulator.network.files import load_network
+    from tubeulator.network.topology import Topology
+    from tubeulator.plots.saving import format_of
+
+    topology = Topology(load_network(network))
+    out = out or kept_at(topology)
+    is_picture = format_of(out, ".svg", ".json") == ".svg"
+    if effort is not None or seed is not None:
+        layout = generate(topology, effort or 1, seed or 0)
+    else:
+        layout = layout_for(topology) if is_picture else diagram_layout(topology)
+    if is_picture:
+        Diagram(layout).save(out, dark=dark)
+    else:
+        write_diagram(out, DiagramFile.of(layout))
+    print(f"Saved {out}")

@@ -1,0 +1,160 @@
+"""An amount on each hop, drawn as a ribbon that is as wide as all that passes there: a beam, or passengers."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import pandas as pd
+
+from tubeulator.network.topology import Hop, Topology
+from tubeulator.plots.maps.canvas import Canvas
+from tubeulator.plots.maps.deck_json import Row
+from tubeulator.plots.maps.scene import Key, Layer, Unit
+from tubeulator.plots.palette import GAIN, LOSS, blend, is_light, rgba, visible
+
+FULL = Unit(3.3, 17, 28, zooms=False)  # the width of the largest amount
+THINNEST = 0.02  # of that, so that whatever passes can be seen
+OUTLINE = 0.085  # of that, both sides together
+FAINT = 0.012  # a ribbon of one colour is paler where it has less than this
+PALE = 0.55
+DOTTED = 0.25  # stations are marked on a ribbon that is at least this wide
+
+
+class Amount(NamedTuple):
+    """Stations and line are by index. With no line, a non-stop hop follows the track of the first that makes it."""
+
+    start: int
+    end: int
+    line: int | None
+    amount: float
+
+
+class _Strand(NamedTuple):
+    section: Hop
+    fill: str
+    edge: str
+    width: float
+    aside: float  # from the middle of the track to its own, to the right
+
+
+def amounts_of(topology: Topology, table: pd.DataFrame, column: str) -> list[Amount]:
+    """From a table with the stations' ids in `from` and `to`, a line's name in `line`, and the amount in `column`."""
+    lines = {name: line for line, name in enumerate(topology.line_names)}
+    rows = zip(*(table[name].tolist() for name in ("from", "to", "line", column)))
+    return [Amount(topology.index[a], topology.index[b], lines[line], amount) for a, b, line, amount in rows]
+
+
+def add_ribbon(
+    canvas: Canvas,
+    amounts: Iterable[Amount],
+    *,
+    colour: str | None = None,
+    signed: bool = False,
+    full: float | None = None,
+    words: Callable[[float], str] = "{:,.0f}".format,
+    caption: str = "",
+) -> dict[Hop, float]:
+    """Draw `amounts` along the track, and return the total on each section. Both directions are added together.
+
+    Call it after `add_network`, and `add_stations` after it. Every stretch then has a tooltip, and a click on it
+    reports its section. The canvas's `keys` gain a scale.
+
+    colour: One ribbon in this colour. By default each line has a strand in its own, beside the others.
+    signed: The amounts are changes. Each line's gain is solid and its loss hollow, so they differ without colour.
+    full: The amount that is drawn widest. By default, the most on any section.
+    words: An amount as text, for the tooltips and the scale.
+    caption: What the amounts are, for the scale, as in "passengers a day".
+    """
+    passing: dict[Hop, dict[int | None, float]] = defaultdict(lambda: defaultdict(float))
+    for start, end, line, amount in amounts:
+        for section in canvas.sections_along((start, end), line) if amount else ():
+            passing[section][None if colour else line] += amount
+    most = max((sum(map(abs, by_line.values())) for by_line in passing.values()), default=0)
+    if not (full := full or most):
+        return {}
+
+    strands = []
+    for section, by_line in passing.items():
+        # Less than a hair's width of change is noise, but a beam's least likely route is still a route.
+        shown = [line for line in by_line if not signed or abs(by_line[line]) > full * THINNEST / 2]
+        shown.sort(key=lambda line: _lane(canvas, section, line))
+        widths = [round(max(abs(by_line[line]) / full, THINNEST), 3) for line in shown]
+        left = -sum(widths) / 2
+        for line, width in zip(shown, widths):
+            paints = _paints(canvas, colour, line, by_line[line] if signed else None)
+            if colour and by_line[line] < FAINT * full:
+                paints = (blend(canvas.screen.paper, colour, PALE),) * 2
+            strands.append(_Strand(section, *paints, width, left + width / 2))
+            left += width
+        canvas.keep_clear(section, sum(widths) + OUTLINE, FULL)
+        said = [f"{_amount_words(canvas, *each, words, signed)} {caption}".strip() for each in by_line.items()]
+        canvas.note(section, "\n".join(said))
+    _add_strands(canvas, strands)
+    canvas.keys += _scale(canvas, colour, signed, full, words, caption)
+    return {section: sum(by_line.values()) for section, by_line in passing.items()}
+
+
+def ribbon_paints(colour: str, paper: str, ink: str) -> tuple[str, str]:
+    """A pale body and a strong edge: the ribbon is told from a line by its form, whatever its colour."""
+    return blend(paper, colour, 0.42 if is_light(paper) else 0.58), blend(colour, ink, 0.18)
+
+
+def _paints(canvas: Canvas, colour: str | None, line: int | None, change: float | None) -> tuple[str, str]:
+    screen = canvas.screen
+    if change is not None:
+        return (GAIN, GAIN) if change > 0 else (blend(screen.paper, LOSS, 0.1), LOSS)
+    if colour:
+        return ribbon_paints(colour, screen.paper, screen.ink)
+    own = canvas.line_colour(canvas.topology.walk_line if line is None else line)
+    return visible(own, screen.dark), screen.paper
+
+
+def _lane(canvas: Canvas, section: Hop, line: int | None) -> float:
+    """Rising from left to right."""
+    if line is None or line not in canvas.layout.railway.sections.get(section, ()):
+        return math.inf
+    return -canvas.layout.offset(line, *canvas.layout.tracks[section][:2])
+
+
+def _add_strands(canvas: Canvas, strands: list[_Strand]) -> None:
+    """Every edge goes under every body, so that stretches merge. Only a strand in the middle can have round ends."""
+
+    def row(strand: _Strand, colour: str, width: float) -> Row:
+        path = canvas.tracks.section(*strand.section)
+        return {"path": path, "colour": rgba(colour), "width": width, "offset": round(strand.aside / width, 3)}
+
+    strands.sort(key=lambda strand: strand.width)
+    groups = [[each for each in strands if (abs(each.aside) > 1e-6) == lanes] for lanes in (False, True)]
+    for lanes, group in enumerate(groups):
+        rows = [row(each, each.edge, round(each.width + OUTLINE, 3)) for each in group]
+        canvas.add(Layer("paths", "ribbon-edges" + "-beside" * lanes, rows, FULL, lanes=bool(lanes)))
+    for lanes, group in enumerate(groups):
+        rows = [row(each, each.fill, each.width) | {"section": each.section} for each in group]
+        canvas.add(Layer("paths", "ribbon" + "-beside" * lanes, rows, FULL, lanes=bool(lanes)))
+    paper = rgba(canvas.screen.paper)
+    stations = {station for each in strands if each.width + 2 * abs(each.aside) > DOTTED for station in each.section}
+    dots = [{"at": canvas.point(s), "radius": 1, "fill": paper, "edge": paper} for s in sorted(stations)]
+    canvas.add(Layer("dots", "ribbon-stops", dots, Unit(0.2, 1, 2.4)))
+
+
+def _amount_words(canvas: Canvas, line: int | None, amount: float, words: Callable[[float], str], signed: bool) -> str:
+    sign = ("+" if amount > 0 else "−") * signed
+    return ("" if line is None else f"{canvas.topology.line_names[line]}: ") + sign + words(abs(amount))
+
+
+def _scale(
+    canvas: Canvas, colour: str | None, signed: bool, full: float, words: Callable[[float], str], caption: str
+) -> list[Key]:
+    """Two round amounts, each at its width."""
+    power = 10 ** math.floor(math.log10(full))
+    large = max(step * power for step in (1, 2, 5) if step * power <= full * 1.001)
+
+    def key(amount: float, text: str, change: float | None = None) -> Key:
+        fill, edge = _paints(canvas, colour, None, change)
+        return Key(text.strip(), fill, amount / full, edge, unit=FULL, is_scale=True)
+
+    if signed:
+        more, fewer = (f"{sign}{words(large)}" for sign in "+−")
+        return [key(large, more, 1), key(large, f"{fewer} {caption}", -1)]
+    return [key(large / 5, words(large / 5)), key(large, f"{words(large)} {caption}")]

@@ -1,0 +1,101 @@
+// A scene's layers on a canvas. plots/maps/scene.py says what their rows hold.
+
+const paint = ([red, green, blue, alpha = 255]) => `rgba(${red},${green},${blue},${alpha / 255})`;
+const unitPixels = (unit, em) => (unit ? Math.min(Math.max(unit[0] * em, unit[1]), unit[2]) : 1);
+const overlap = (a, b) => a[0] < b[2] && b[0] < a[2] && a[1] < b[3] && b[1] < a[3];
+
+class Painter {
+  // `view` has the size in pixels, the pixels to an em, and `place`, which turns ems into pixels.
+  constructor(canvas, view, style) {
+    [canvas.width, canvas.height] = [view.width * devicePixelRatio, view.height * devicePixelRatio];
+    Object.assign(this, { view, style, pen: canvas.getContext("2d"), badges: [], words: [] });
+    Object.assign(this.pen, { lineJoin: "round", textBaseline: "middle" }).scale(devicePixelRatio, devicePixelRatio);
+  }
+
+  layer(layer) {
+    const { pen, view, style } = this;
+    const unit = unitPixels(layer.unit, view.em);
+    for (const row of layer.rows) {
+      if (layer.kind === "areas") {
+        pen.fillStyle = paint(row.fill);
+        pen.beginPath();
+        row.outline.forEach((point) => pen.lineTo(...view.place(point)));
+        pen.fill();
+      } else if (layer.kind === "paths") {
+        const width = row.width * unit;
+        this.stroke(row.path.map(view.place), paint(row.colour), width, layer.dashed ? style.dashes.map((each) => (each * width) / 2) : []);
+      } else if (layer.kind === "dots") {
+        this.dot(view.place(row.at), row.radius * unit, paint(row.fill), paint(row.edge), layer.unit ? style.edges[1] * unit : style.edges[0]);
+      } else if (layer.kind === "badges") {
+        const at = view.place(row.at);
+        const box = this.box(at, row.offset, row.text, layer.size, layer.padding);
+        if (this.holds(at)) this.badges.push(this.badge(box, row.text, layer.size, paint(row.back), paint(row.ink)));
+      }
+    }
+  }
+
+  // The names that there is room for at this zoom, each with its box.
+  setNames(layer) {
+    const pitch = this.style.lineHeight * layer.size;
+    this.pen.font = `${layer.size}px ${this.style.font}`;
+    for (const row of layer.rows.filter((each) => each.least <= this.view.em)) {
+      const lines = row.text.split("\n");
+      const [x, y] = this.view.place(row.at).map((value, i) => value + row.offset[i]);
+      const [width, height] = [Math.max(...lines.map((line) => this.pen.measureText(line).width)), pitch * lines.length];
+      const [left, top] = [x + (width * (row.side[0] - 1)) / 2, y - (height * (row.side[1] + 1)) / 2];
+      const box = [left, top, left + width, top + height];
+      if (this.holds(box.slice(0, 2)) && this.holds(box.slice(2))) this.words.push({ lines, x, box, pitch, layer, east: row.side[0] });
+    }
+  }
+
+  name({ lines, x, box, pitch, layer, east }) {
+    const font = `${layer.size}px ${this.style.font}`;
+    Object.assign(this.pen, { font, fillStyle: paint(layer.ink), textAlign: ["right", "center", "left"][east + 1] });
+    lines.forEach((line, i) => this.pen.fillText(line, x, box[1] + pitch * (i + 0.55)));
+  }
+
+  holds([x, y]) {
+    return x >= 0 && y >= 0 && x <= this.view.width && y <= this.view.height;
+  }
+
+  // A badge's left, top, right and bottom, moved inside the map if need be.
+  box(at, offset, text, size, padding) {
+    this.pen.font = `600 ${size}px ${this.style.font}`;
+    const half = [this.pen.measureText(text).width / 2 + padding[0], size / 2 + padding[1]];
+    const room = [this.view.width, this.view.height];
+    const [x, y] = half.map((each, i) => Math.min(Math.max(at[i] + offset[i], each + 2), room[i] - each - 2));
+    return [x - half[0], y - half[1], x + half[0], y + half[1]];
+  }
+
+  badge(box, text, size, back, ink) {
+    const pen = Object.assign(this.pen, { font: `600 ${size}px ${this.style.font}`, textAlign: "center", fillStyle: back });
+    pen.beginPath();
+    pen.roundRect(box[0], box[1], box[2] - box[0], box[3] - box[1], 4);
+    pen.fill();
+    pen.fillStyle = ink;
+    pen.fillText(text, (box[0] + box[2]) / 2, (box[1] + box[3]) / 2 + 0.5);
+    return box;
+  }
+
+  stroke(points, strokeStyle, lineWidth, dashes = [], globalAlpha = 1) {
+    const pen = Object.assign(this.pen, { strokeStyle, lineWidth, globalAlpha, lineCap: dashes.length ? "butt" : "round" });
+    pen.setLineDash(dashes);
+    pen.beginPath();
+    points.forEach((point) => pen.lineTo(...point));
+    pen.stroke();
+    pen.setLineDash([]);
+    pen.globalAlpha = 1;
+  }
+
+  dot(point, radius, fillStyle, strokeStyle, lineWidth = 1.5) {
+    const pen = Object.assign(this.pen, { fillStyle, strokeStyle, lineWidth });
+    pen.beginPath();
+    pen.arc(...point, radius, 0, 2 * Math.PI);
+    pen.fill();
+    pen.stroke();
+  }
+
+  cross([x, y], colour) {
+    for (const side of [-3.5, 3.5]) this.stroke([[x - 3.5, y - side], [x + 3.5, y + side]], colour, 1.8);
+  }
+}

@@ -1,0 +1,75 @@
+"""Words that tell a beam's routes apart."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Sequence
+from itertools import islice, pairwise
+
+from tubeulator.network.topology import Topology
+from tubeulator.results.route import Route
+from tubeulator.results.words import lines_ridden
+
+
+def route_names(routes: Sequence[Route]) -> list[str]:
+    """Each route's lines. Routes with the same lines also say where they change, or else which way they go."""
+    names = list(map(lines_ridden, routes))
+    for alike in _repeats(names):
+        boardings = [[leg.stations[0] for leg in routes[i].itinerary.legs] for i in alike]
+        differing = [len(set(stations)) > 1 for stations in zip(*boardings)]
+        for i in alike:
+            topology = routes[i].topology
+            names[i] = " › ".join(
+                topology.line_names[leg.line] + f" at {topology.name(leg.stations[0])}" * differs
+                for leg, differs in zip(routes[i].itinerary.legs, differing)
+            )
+    ways = ways_apart(routes[0].topology, names, [route.itinerary.stations for route in routes]) if routes else []
+    return [", ".join(filter(None, each)) for each in zip(names, ways)]
+
+
+def ways_apart(topology: Topology, names: Sequence[str], paths: Sequence[Sequence[int]]) -> list[str]:
+    """For each path whose name is repeated, a few stations that tell it from the others, as in "via Bank"."""
+    ways = [""] * len(names)
+    for alike in _repeats(names):
+        passing: dict[int, int] = defaultdict(int)  # by station, a bit for each path
+        for bit, i in enumerate(alike):
+            for station in paths[i]:
+                passing[station] |= 1 << bit
+        everyone = (1 << len(alike)) - 1
+        # Interchanges are the best known.
+        telling = sorted((s for s in passing if passing[s] != everyone), key=lambda s: -len(topology.lines_at[s]))
+        for bit, i in enumerate(alike):
+            ways[i] = _way(topology, paths[i], everyone ^ (1 << bit), {s: passing[s] for s in telling})
+        # One of them may go unmarked: it is the one that passes nothing of note.
+        for i in [i for i in alike if ways[i].startswith("not")][:1]:
+            ways[i] = ""
+    for alike in _repeats(list(zip(names, ways))):  # the same stations, in another order
+        counts = Counter(hop for i in alike for hop in pairwise(paths[i]))
+        for i in alike:
+            rare = [hop for hop in pairwise(paths[i]) if counts[hop] < len(alike)]
+            hops = (" then ".join(map(topology.name, hop)) for hop in sorted(rare, key=counts.__getitem__))
+            ways[i] = ", ".join(filter(None, [ways[i], *islice(hops, len(alike) - 1)]))
+    return ways
+
+
+def _way(topology: Topology, path: Sequence[int], others: int, passing: dict[int, int]) -> str:
+    """Greedily: stations that it passes and most of the others do not, and then stations that only they pass."""
+    own, via, not_via = set(path), [], []
+    passed = [station for station in passing if station in own]
+    while others and passed:
+        station = min(passed, key=lambda station: (others & passing[station]).bit_count())
+        if others & passing[station] == others:
+            break
+        others &= passing[station]
+        via.append(station)
+    for station in passing if others else ():
+        if station not in own and others & passing[station]:
+            others &= ~passing[station]
+            not_via.append(station)
+    parts = (("via", sorted(via, key=path.index)), ("not via", not_via))
+    return ", ".join(f"{word} {' and '.join(map(topology.name, stations))}" for word, stations in parts if stations)
+
+
+def _repeats(names: Sequence[Hashable]) -> list[list[int]]:
+    places = defaultdict(list)
+    for i, name in enumerate(names):
+        places[name].append(i)
+    return [alike for alike in places.values() if len(alike) > 1]

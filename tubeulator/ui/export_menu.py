@@ -1,0 +1,34 @@
+"""One side's Export menu. Each file is made only when it is asked for."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import pandas as pd
+import streamlit as st
+
+from tubeulator.analysis.beams import beam_geojson, beam_json
+from tubeulator.library.exporting import Shown, beams_svg, player_html
+from tubeulator.text.markup import csv_bytes
+from tubeulator.ui.page import Page, download
+
+
+def export_menu(
+    page: Page,
+    key: str,
+    own: Shown,
+    both: Sequence[Shown],
+    table: Callable[[], pd.DataFrame],
+    fastest: bool,
+    lanes: int,
+) -> None:
+    """`both` are the sides from left to right, and `table` is this one's as it is shown."""
+    layout, dark, outcomes = page.layout, page.screen.dark, own.seen.outcomes
+    with st.popover("Export", icon=":material/download:", key=f"export-{key}"), st.container(gap=None):
+        download("The player, as one HTML file", partial(player_html, [own], layout, dark), f"search-{key}.html")
+        if len(both) > 1:
+            both_sides = partial(player_html, both, layout, dark)
+            download("The player, with both sides", both_sides, "search.html", key=f"search-from-{key}")
+        download("The map, as SVG", partial(beams_svg, [own], layout, dark, fastest, lanes), f"beam-{key}.svg")
+        download("CSV", lambda: csv_bytes(table()), f"beam-{key}.csv")
+        download("JSON", partial(beam_json, outcomes, page.topology), f"beam-{key}.json")
+        download("GeoJSON", partial(beam_geojson, outcomes, page.topology), f"beam-{key}.geojson")
