@@ -19,7 +19,7 @@ from tubeulator.network.topology import Topology
 MAX_STATIONS = 800
 MAX_CHAINS = 450
 MAX_LANES = 10
-MOVES = 70_000  # counted, not timed, so that a network gives the same diagram on a busy machine
+MOVES = 56_000  # counted, not timed, so that a network gives the same diagram on a busy machine
 RIVER_BEND_RADIUS = 3.0
 
 
