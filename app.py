@@ -85,6 +85,7 @@ def compare(page: Page, request: Request, journey: Journey, display: Display) ->
                 with st.container(key=f"{key}-search-notices"):
                     beam_panel.offer_retry(side)
                     beam_panel.show_notes(side.router, side.beam, bool(journey.disruptions))
+                    beam_panel.show_what_diversity_bought(page, setups[key], journey, side)
                 beam_panel.show_hypotheses(side, references, other, display, page, both)
 
 

@@ -1,12 +1,10 @@
 """What the diverse beam buys, and what a first route's chance is worth. On validation pairs; nothing is timed."""
 
-from itertools import combinations
-
 import numpy as np
 import pandas as pd
 
 from tubeulator import Router
-from tubeulator.evaluation.route_fit import track_in_common
+from tubeulator.evaluation.route_fit import shared_track
 from tubeulator.evaluation.split import Splits
 from tubeulator.routing.journey import Journey
 from tubeulator.routing.pricing import price
@@ -21,7 +19,7 @@ def first_three(router: Router, journeys: list[Journey], strategy: str) -> dict[
     rows = []
     for beam in decode(router.policy, journeys, router.search_options(5, strategy=strategy)):
         if len(routes := [route for stations in beam if (route := price(router.automaton, stations))][:SHOWN]) == SHOWN:
-            shared = np.mean([track_in_common(b.stations, a.stations) for a, b in combinations(routes, 2)])
+            shared = shared_track([route.stations for route in routes])
             lines = {tuple(leg.line for leg in route.legs) for route in routes}
             rows.append((shared, len(lines) < SHOWN, np.mean([r.minutes - routes[0].minutes for r in routes[1:]])))
     shared, repeated, slower = np.mean(rows, axis=0)

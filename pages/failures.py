@@ -16,11 +16,11 @@ from tubeulator.ui import cache, links, url
 from tubeulator.ui.evaluating import offer_evaluations
 from tubeulator.ui.map_clicks import plain_map
 from tubeulator.ui.map_key import map_key
-from tubeulator.ui.page import Page, csv_button, explained, open_in_explorer, open_page
+from tubeulator.ui.page import Page, clicked_row, csv_button, explained, open_in_explorer, open_page
 
 INTRODUCTION = (
     "The test journeys that a model gets wrong, worst first. A route's first wrong turn is the last station that it "
-    "shares with any of the exact router's three best. Tick a row to open that journey in the explorer."
+    "shares with any of the exact router's three best. Click a row to open that journey in the explorer."
 )
 HEIGHT = 450
 LISTS = failures.KINDS | {test: f"Over a minute slow with {name.lower()}" for test, name in TEST_NAMES.items()}
@@ -50,13 +50,15 @@ def wrong_turn_map(page: Page, model: str, table: pd.DataFrame) -> None:
 def failure_list(page: Page, table: pd.DataFrame, kind: str, sides: dict[str, list[str]]) -> None:
     number, shown = st.column_config.NumberColumn, table.drop(columns="case", errors="ignore")
     picked = st.dataframe(
-        shown,
+        shown.assign(rank=range(1, len(shown) + 1)),
+        column_order=["rank", *shown],
         height=HEIGHT,
         hide_index=True,
         placeholder="–",
         on_select="rerun",
-        selection_mode="single-row",  # with cells too, sorting would select one
+        selection_mode=["single-row", "single-cell"],
         column_config={
+            "rank": number("#", width=36),
             "from": "From",
             "to": "To",
             "via": "Via",
@@ -70,7 +72,7 @@ def failure_list(page: Page, table: pd.DataFrame, kind: str, sides: dict[str, li
     )["selection"]
     st.caption("A dash under *Slower* is the worst case: the search ran into a dead end and never arrived.")
     csv_button(shown, "failures")
-    for row in picked["rows"]:
+    if (row := clicked_row(picked, "rank")) is not None:
         disruptions = case_disruptions(page.topology, table["case"][row]) if "case" in table else ()
         journey = {"from": [table["from"][row]], "to": [table["to"][row]], "exact": ["1"]}
         journey |= {"via": [table["via"][row]]} if "via" in table else {}

@@ -23,7 +23,7 @@ from tubeulator.ui.disruption_controls import adding, disruption_chips, disrupti
 from tubeulator.ui.evaluating import offer_evaluations
 from tubeulator.ui.journey_controls import Request, inline_label, read_request
 from tubeulator.ui.map_key import map_key
-from tubeulator.ui.page import PAGES, Page, chart, explained, open_in_explorer, open_page, show_table
+from tubeulator.ui.page import PAGES, Page, chart, clicked_row, explained, open_in_explorer, open_page, show_table
 from tubeulator.ui.setups import Setup, read_setups
 from tubeulator.ui.sides import side_controls
 
@@ -61,14 +61,16 @@ def disruption_cost(page: Page, end: int, disruptions: Disruptions) -> None:
     number = st.column_config.NumberColumn
     with table_column:
         picked = st.dataframe(
-            ranked.assign(note=np.where(ranked["minutes"].isna(), "Cut off", "")),
+            ranked.assign(rank=range(1, len(ranked) + 1), note=np.where(ranked["minutes"].isna(), "Cut off", "")),
+            column_order=["rank", *ranked, "note"],
             height=HEIGHT,
             hide_index=True,
             placeholder="–",
             key=f"costs-{end}-{hash(disruptions)}",
             on_select="rerun",
-            selection_mode="single-row",
+            selection_mode=["single-row", "single-cell"],
             column_config={
+                "rank": number("#", width=36),
                 "station": "From",
                 "usual_minutes": number("Usual minutes", format="%.1f"),
                 "minutes": number("Now", format="%.1f"),
@@ -76,9 +78,9 @@ def disruption_cost(page: Page, end: int, disruptions: Disruptions) -> None:
                 "note": "",
             },
         )
-        st.caption("Tick a row to open its journey.")
-    for row in picked["selection"]["rows"]:
-        open_journey(page, ranked.index[row], end)
+        st.caption("Click a row to open its journey.")
+    if (row := clicked_row(picked["selection"], "rank")) is not None:
+        open_journey(page, int(ranked.index[row]), end)
 
 
 def open_journey(page: Page, origin: int, end: int) -> None:

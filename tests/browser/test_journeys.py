@@ -13,7 +13,7 @@ from benchmarks.serving import CHROMIUM, choose, new_page, server, session, sett
 from tests.browser.driving import VICTORIA_BLUE, open_link, parameters, pixels_of, select_row, without_maps
 from tests.conftest import needs
 from tests.networks import town
-from tubeulator.ui.page import PAGES
+from tubeulator.ui.menu import RESULTS
 
 pytestmark = needs(CHROMIUM, "Chromium")
 
@@ -27,9 +27,9 @@ def test_picking_stations_draws_both_routes_and_the_journey_follows(page, addres
         expect(page.locator(".legs").nth(side)).to_contain_text("Victoria line northbound to Finsbury Park, 11 stops")
         assert len(pixels_of(page, side, VICTORIA_BLUE)) > 500
     without_maps(page)
-    for label in list(PAGES)[1:]:
+    for label in ["Step by step", "Passengers", "Your city", "Results", *list(RESULTS)[1:]]:
         page.get_by_role("link", name=label, exact=True).click()
-        expect(page).to_have_title(f"{label} · Tubeulator")
+        expect(page).to_have_title(f"{'Training' if label == 'Results' else label} · Tubeulator")
         settled(page)
         assert page.get_by_test_id("stException").count() == 0
         assert parameters(page) == {"from": "Brixton", "to": "Finsbury Park"}
@@ -55,6 +55,20 @@ def test_a_failure_opens_in_the_explorer_and_back_returns_to_its_list(page, tmp_
         expect(page.locator(".verdict")).to_have_text(heading)
         settled(page)
         expect(page).to_have_title("Failures · Tubeulator")
+
+
+@pytest.mark.parametrize(
+    ("path", "link"), [("failures", {"kind": "three"}), ("stress", {"suspend": "Central"}), ("", {})]
+)
+def test_sorting_a_table_opens_and_selects_nothing(page, address, path, link):
+    without_maps(page)
+    link |= {} if path else {"left_route": "2"}
+    open_link(page, address, link, path)
+    for _ in range(3):
+        page.get_by_test_id("stDataFrame").first.click(position={"x": 230, "y": 16})
+        page.wait_for_timeout(700)
+        settled(page)
+    assert parameters(page) == link
 
 
 def test_ten_users_at_once_get_their_own_routes(address, shipped):

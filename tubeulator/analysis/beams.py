@@ -9,6 +9,7 @@ import pandas as pd
 
 from tubeulator.analysis.fates import IMPOSSIBLE, STUCK, UNFINISHED, Ending, leaves
 from tubeulator.analysis.growth import Growth
+from tubeulator.evaluation.route_fit import shared_track
 from tubeulator.network.schema import Station
 from tubeulator.network.topology import Topology
 from tubeulator.results.naming import route_names
@@ -168,3 +169,12 @@ def _stations(outcome: Outcome, topology: Topology | None) -> list[Station]:
         return outcome.route.stations
     assert topology is not None
     return [topology.stations[station] for station in outcome.stations]
+
+
+def diversity_words(diverse: Sequence[Route], plain: Sequence[Route]) -> str:
+    """What a diverse beam bought, on the first three routes. Empty where either beam has too few."""
+    if min(len(diverse), len(plain)) < 2:
+        return ""
+    count = min(3, len(diverse), len(plain))
+    ours, theirs = (shared_track([route.itinerary.stations for route in routes[:count]]) for routes in (diverse, plain))
+    return f"These first {count} routes share {ours:.0%} of their track. A plain beam's would share {theirs:.0%}."

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from tubeulator.analysis.fates import leaves
+from tubeulator.analysis.fates import RULED_OUT, leaves
 from tubeulator.analysis.growth import Growth
 from tubeulator.results.naming import route_names, ways_apart
 from tubeulator.results.route import Route
@@ -15,7 +15,7 @@ def playback(growth: Growth, routes: list[Route]) -> list[dict[str, Any]]:
     """Each frame ranks one step's extensions: all that were kept, and the most probable of the rest.
 
     An extension repeats its parent's first `shared` stations, and goes on through `more`. Its `way` tells it from
-    others with the same `words`.
+    others with the same `words`. Where the search drew its steps, a kept one has its `draws`.
     """
     ends = {ending.path[-1]: ending for ending in leaves(growth, routes)}
     names = route_names(routes)
@@ -23,8 +23,8 @@ def playback(growth: Growth, routes: list[Route]) -> list[dict[str, Any]]:
     for _, step in growth.extensions.groupby("frame"):
         rows, shown = [], step[: int((step["node"] >= 0).sum()) + LOSERS_A_FRAME]
         paths = []
-        for parent, at, token, score, node in zip(
-            *(shown[c].tolist() for c in ("parent", "at", "token", "score", "node"))
+        for parent, at, token, score, node, ruled_out in zip(
+            *(shown[c].tolist() for c in ("parent", "at", "token", "score", "node", "ruled_out"))
         ):
             before = growth.stations(parent)
             after = growth.stations(node) if node >= 0 else growth.stations_after(parent, token)
@@ -37,6 +37,10 @@ def playback(growth: Growth, routes: list[Route]) -> list[dict[str, Any]]:
                 "p": float(f"{math.exp(score):.3g}"),
             }
             row["words"] = growth.rules.token_words(at, token)
+            if draws := growth.trace.draws.get(node):
+                row["draws"] = draws
+            if ruled_out:
+                row["fate"] = "outside top-p" if growth.trace.options.top_p < 1 else RULED_OUT
             if ending := ends.get(node):
                 row |= {"fate": ending.fate, "rank": ending.rank, "arrived": growth.arrived(node)}
                 if ending.rank:

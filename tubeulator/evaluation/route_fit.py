@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import combinations, pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -60,6 +60,11 @@ def log_probabilities(policy: "Policy", routes: Sequence[Stations], options: Sea
 def track_in_common(route: Stations, other: Stations) -> float:
     """The share of a route's hops that the other also makes."""
     return len(set(pairwise(route)) & set(pairwise(other))) / (len(route) - 1)
+
+
+def shared_track(routes: Sequence[Stations]) -> float:
+    """The mean share of a route's hops that an earlier one also makes, over every two of them."""
+    return float(np.mean([track_in_common(later, earlier) for earlier, later in combinations(routes, 2)]))
 
 
 def _first_routes(

@@ -27,7 +27,7 @@ def _unsampled_defaults(profile: str) -> dict[str, Any]:
     return {"sampling": 0.0} | ({"epoch_routes": 30_000} if profile == "standard" else {})
 
 
-@register_decoder("gru", label="GRU", colour="#8B5CF6", summary="points at the next station", abilities=_RECURRENT)
+@register_decoder("gru", label="GRU", colour="#8B5CF6", summary="a recurrent pointer", abilities=_RECURRENT)
 def _gru(config: "ModelConfig", topology: "Topology") -> "Searchable":
     from tubeulator.models.decoders.gru import PointerDecoder
 
@@ -72,7 +72,7 @@ def _change_rules(config: "ModelConfig", automaton: "Automaton") -> "Rules":
     "change",
     label="Change model",
     colour="#EC4899",
-    summary="a line and an exit for each leg",
+    summary="a line and an exit",
     abilities=Abilities(decodes_legs=True, can_be_renumbered=True),
     defaults=_unsampled_defaults,
     rules=_change_rules,
@@ -115,7 +115,7 @@ def train_following_rules(config: "ModelConfig", automaton: "Automaton") -> "Rul
     "navigator",
     label="Navigator",
     colour="#1D5FD1",
-    summary="adds up minutes, in any city",
+    summary="adds up minutes",
     abilities=Abilities(
         knows_disruptions=True, thinks_in_rounds=True, fits_any_network=True, learns_from="invented metros"
     ),
@@ -146,7 +146,7 @@ def _passenger_rules(config: "ModelConfig", automaton: "Automaton") -> "Rules":
     "passengers",
     label="Passengers",
     colour="#0B8A5B",
-    summary="how people choose, fitted to counts",
+    summary="fitted to counts",
     abilities=Abilities(knows_disruptions=True, fits_any_network=True, learns_from="counts"),
     rules=_passenger_rules,
 )

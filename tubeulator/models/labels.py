@@ -4,23 +4,28 @@ from collections.abc import Iterable
 from typing import NamedTuple, Self
 
 from tubeulator.models.plugins import decoder_spec
+from tubeulator.models.registry import DecoderSpec
 from tubeulator.text.wording import split_snapshot
+
+GROUPS = ("by station", "by leg", "any city", "as people go", "yours", "the posts'")  # in the order of the app's list
+BY_STATION, BY_LEG, ANY_CITY, AS_PEOPLE_DO, YOURS, POSTS = GROUPS
 
 
 class Looks(NamedTuple):
     label: str
     colour: str | None = None  # None: any that is not taken
     summary: str = ""
+    group: str = YOURS
 
 
 # The models that are not named after a decoder.
 _SHIPPED = {
-    "gru-unmasked": Looks("GRU trained with no mask", "#0EA5E9", "may name any station"),
-    "gru-passengers": Looks("GRU, taught by passengers", "#A855C8", "learned from drawn routes"),
-    "hybrid-passengers": Looks("Hybrid, taught by passengers", "#C2410C", "learned from drawn routes"),
-    "gru-published": Looks("GRU, published recipe", "#5B9BD5", "as the posts trained it"),
-    "hybrid-published": Looks("Hybrid, published recipe", "#C9A227", "as the posts trained it"),
-    "exact": Looks("Exact router", "#7A8699", "always the fastest"),
+    "gru-unmasked": Looks("GRU trained with no mask", "#0EA5E9", "may jump", BY_STATION),
+    "gru-passengers": Looks("GRU, taught by passengers", "#A855C8", "from drawn routes", AS_PEOPLE_DO),
+    "hybrid-passengers": Looks("Hybrid, taught by passengers", "#C2410C", "from drawn routes", AS_PEOPLE_DO),
+    "gru-published": Looks("GRU, published recipe", "#5B9BD5", "their small profile", POSTS),
+    "hybrid-published": Looks("Hybrid, published recipe", "#C9A227", "their small profile", POSTS),
+    "exact": Looks("Exact router", "#7A8699", "always the fastest", ANY_CITY),
 }
 
 
@@ -45,7 +50,7 @@ def looks_of(model: str) -> Looks:
     if model in _SHIPPED:
         return _SHIPPED[model]
     if spec := decoder_spec(model):
-        return Looks(spec.label, spec.colour, spec.summary)
+        return Looks(spec.label, spec.colour, spec.summary, _group_of(spec))
     # A plugin has no shipped model, so its runs take its looks.
     decoder, _, profile = model.rpartition("-")
     if profile in ("quick", "standard") and (spec := decoder_spec(decoder)) and not spec.built_in:
@@ -59,3 +64,24 @@ def model_label(name: str) -> str:
     model, routes = split_snapshot(name)
     age = "" if routes is None else f" after {routes:,} routes" if routes else ", untrained"
     return looks_of(model).label + age
+
+
+def model_listing(name: str) -> str:
+    """Its label, its group and a few words, for a list to choose from."""
+    model, routes = split_snapshot(name)
+    looks = looks_of(model)
+    about = ": ".join(filter(None, [looks.group, looks.summary]))
+    return f"{model_label(name)} · {about}" if routes is None else model_label(name)
+
+
+def listed(names: Iterable[str]) -> list[str]:
+    return sorted(names, key=lambda name: GROUPS.index(looks_of(split_snapshot(name)[0]).group))
+
+
+def _group_of(spec: DecoderSpec) -> str:
+    able = spec.abilities
+    if not spec.built_in:
+        return YOURS
+    if able.learns_from == "counts":
+        return AS_PEOPLE_DO
+    return ANY_CITY if able.fits_any_network else BY_LEG if able.decodes_legs else BY_STATION

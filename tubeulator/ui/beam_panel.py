@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import pandas as pd
@@ -20,13 +20,13 @@ from tubeulator.plots.palette import model_colour, model_html
 from tubeulator.results.route import Route
 from tubeulator.results.words import RETRIED, UNTRAINED_JUMPS, blindness_words, legs_html, slowness_words
 from tubeulator.routing.journey import Journey
-from tubeulator.search.options import MAX_BEAM
+from tubeulator.search.options import BEAM, DIVERSE, MAX_BEAM
 from tubeulator.text.markup import TICKS, html_text, markdown_text
 from tubeulator.text.wording import percent
 from tubeulator.ui import map_clicks, url
 from tubeulator.ui.export_menu import export_menu
 from tubeulator.ui.journey_controls import Request
-from tubeulator.ui.page import PAGES, Page, quick_table
+from tubeulator.ui.page import PAGES, Page, clicked_row, quick_table
 from tubeulator.ui.setups import Setup
 from tubeulator.ui.sides import remember_shown
 
@@ -162,15 +162,16 @@ def show_hypotheses(
 
     # Streamlit keeps every table's callback until the session ends, so this one must not hold on to the beam.
     def select(side_key: str = side.key) -> None:
-        picked = st.session_state[widget]["selection"]
-        for row in [*(cell[0] for cell in picked["cells"]), *picked["rows"]][:1]:
+        if (row := clicked_row(st.session_state[widget]["selection"], "rank")) is not None:
             _select(side_key, ranks[row])
 
     number, text = st.column_config.NumberColumn, st.column_config.TextColumn
     chances = [None if outcome.probability is None else percent(outcome.probability) for outcome in outcomes]
+    draws = [outcome.route and outcome.route.draws for outcome in outcomes]
     columns = {
         "rank": number("#", width=30),
-        "chance": text("Chance", width=62, alignment="right", help="The product of the model's choices on the route"),
+        "chance": text("Chance", width=62, alignment="right", help=_chance_words(side.router)),
+        **({"draws": number("Draws", width=52, help="How many draws took it")} if any(draws) else {}),
         "minutes": number("Minutes", width=62, format="%.1f"),
         "minutes_lost": number("Slower", width=56, format="%+.1f", help="Minutes lost against the fastest route"),
         "lines": text("Lines", width=max(150, min(430, round(20 + 5.6 * max(len(row["lines"]) for row in rows))))),
@@ -181,6 +182,8 @@ def show_hypotheses(
         "changes": number("Changes", width=64),
     }
     shown = [row | {"reference": TICKS[row["reference"]], "chance": chances[row["rank"] - 1]} for row in rows]
+    if any(draws):
+        shown = [row | {"draws": draws[row["rank"] - 1]} for row in shown]
     st.dataframe(
         quick_table(shown).drop_columns("stations"),
         height=min(len(outcomes), 8) * 30 + 47,
@@ -206,6 +209,25 @@ def show_hypotheses(
                 icon=":material/arrow_forward:",
                 query_params=link,
             )
+
+
+def show_what_diversity_bought(page: Page, setup: Setup, journey: Journey, side: Side) -> None:
+    if setup.strategy == DIVERSE:
+        plain = replace(setup, strategy=BEAM).explain(page, journey).routes
+        if words := beams.diversity_words(side.beam.routes, plain):
+            st.caption(words)
+
+
+def _chance_words(router: Router) -> str:
+    manifest = router.manifest
+    if manifest and manifest.config.abilities.learns_from == "counts":
+        return "The share of passengers that the model sends this way"
+    if manifest and manifest.routes:
+        return "The product of the model's choices. It learned it as the share of journeys that go this way"
+    return (
+        "The product of the model's choices. It is not confidence: it is the share that the training targets gave "
+        "this route, so a first route at 50% is nearly always the fastest, with a near twin"
+    )
 
 
 def show_notes(router: Router, beam: Beam, disrupted: bool = False) -> None:

@@ -13,14 +13,13 @@ import pandas as pd
 import plotly.graph_objects as go
 import pyarrow as pa
 import streamlit as st
-from streamlit.errors import StreamlitAPIException
 
 from tubeulator.errors import TubeulatorError
 from tubeulator.layout.plan import DIAGRAM, GEOGRAPHY, LAYOUTS, MAGNIFIED, Layout
 from tubeulator.layout.store import Offer, offer_layout
 from tubeulator.library.router import Router
 from tubeulator.models.config import NAVIGATOR
-from tubeulator.models.labels import model_label
+from tubeulator.models.labels import listed, model_label, model_listing
 from tubeulator.network.files import BUNDLED
 from tubeulator.network.topology import Topology
 from tubeulator.plots.maps.canvas import Canvas
@@ -29,18 +28,10 @@ from tubeulator.store.catalogue import EXACT, Entry, checkpoints_for, named_entr
 from tubeulator.store.networks import timetable_notice
 from tubeulator.text.markup import csv_bytes, markdown_text
 from tubeulator.text.wording import heading
-from tubeulator.ui import cache, hosting, links, uploads, url
+from tubeulator.ui import cache, hosting, uploads, url
+from tubeulator.ui.menu import PAGES, draw_menu, note_shown, say_what_a_switch_lost
 
-PAGES = {
-    "Explore": "app.py",
-    "Step by step": "pages/steps.py",
-    "Stress test": "pages/stress.py",
-    "Training": "pages/training.py",
-    "Journey length": "pages/length.py",
-    "Failures": "pages/failures.py",
-    "Experiments": "pages/experiments.py",
-    "Your city": "pages/city.py",
-}
+_OF_ONE_MODEL = ("route", "retry", "mask", "rounds", "without")  # a side's parameters that another model would misread
 VISITOR_COOKIE = "tubeulator-visitor"
 _HERE = Path(__file__).parent
 
@@ -105,27 +96,15 @@ class Page:
 
     def model_picker(self, side: str, label: str, exact: bool = True, hide_label: bool = False) -> str:
         name = self.model_on(side)
-        st.session_state.setdefault("models-shown", []).append(name)
+        note_shown([name])
         damaged = [name for name, entry in self.models.items() if entry.problem]
-        options = list(dict.fromkeys([*self.usable, *damaged, *[EXACT] * exact, name]))
+        options = listed(dict.fromkeys([*self.usable, *damaged, *[EXACT] * exact, name]))
         st.selectbox(
             label,
             options,
-            format_func=model_label,
+            format_func=model_listing,
             label_visibility="collapsed" if hide_label else "visible",
-            **url.bound(
-                side,
-                name,
-                (
-                    f"{side}_route",
-                    f"{side}_retry",
-                    f"{side}_mask",
-                    f"{side}_rounds",
-                    f"{side}_without",
-                    "step",
-                    "force",
-                ),
-            ),
+            **url.bound(side, name, [*(f"{side}_{own}" for own in _OF_ONE_MODEL), "step", "force"]),
         )
         return name
 
@@ -143,8 +122,8 @@ class Page:
         chosen = (
             [name for name in asked if name in names] or [n for n in dict.fromkeys(default) if n in names] or names[:2]
         )
-        st.session_state.setdefault("models-shown", []).extend(chosen)
-        st.multiselect("Models", names, format_func=model_label, **url.bound("models", chosen))
+        note_shown(chosen)
+        st.multiselect("Models", listed(names), format_func=model_label, **url.bound("models", chosen))
         return chosen
 
     def show_timetable_notice(self, entry: Entry) -> None:
@@ -173,9 +152,8 @@ class Page:
 def open_page(title: str, introduction: str) -> Iterator[Page]:
     st.set_page_config(f"{title} · Tubeulator", (_HERE / "icon.svg").read_text("utf-8"), layout="wide")
     st.html(_HERE / "style.css")
-    menu = None
-    if not hosting.embedded():
-        menu = st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="menu")
+    menu = None if hosting.embedded() else st.container(key="top")
+    if menu is not None:
         st.caption(introduction)
     with st.container(key="notices"):
         files = cache.network_files()
@@ -184,14 +162,12 @@ def open_page(title: str, introduction: str) -> Iterator[Page]:
         names = dict.fromkeys([*uploads.owned_by(visitor()), *sorted(linked)])
         files |= {name: path for name in names if (path := uploads.upload_path(name)).is_file()}
         network = url.choice("network", list(files), BUNDLED[0])
-        if notice := st.session_state.pop("switch-notice", ""):
-            st.info(markdown_text(notice), icon=":material/swap_horiz:")
-        st.session_state["models-shown"] = []
+        say_what_a_switch_lost()
         tiles = url.flag("tiles")
         layout = _layout_kind(tiles)
     if menu is not None:
         with menu:
-            _menu(title, network, files)
+            draw_menu(title, network, files)
     try:
         city = cache.city(files[network])
     except TubeulatorError as error:
@@ -221,6 +197,12 @@ def show_table(table: pd.DataFrame, name: str, shares: Sequence[str] = (), digit
     shown = table.assign(**{column: table[column].astype(float) * 100 for column in present})
     st.dataframe(shown, hide_index=True, height="content", row_height=30, placeholder="–", column_config=formats)
     csv_button(table, name)
+
+
+def clicked_row(selection: Any, first_column: str) -> int | None:
+    """In a table where a click on any cell picks its row. Sorting one selects its first cell, which is no click."""
+    cells = [row for row, column in selection["cells"] if column != first_column]
+    return next(iter([*cells, *selection["rows"]]), None)
 
 
 def quick_table(rows: list[dict[str, Any]]) -> pa.Table:
@@ -270,54 +252,6 @@ def visitor() -> str:
             sent if isinstance(sent, str) and re.fullmatch("[0-9a-f]{32}", sent) else secrets.token_hex(16)
         )
     return st.session_state["visitor"]
-
-
-def _menu(title: str, network: str, files: dict[str, Path]) -> None:
-    st.html('<span class="brand"><i></i>Tubeulator</span>', width="content")
-    shared_parameters = url.shared_parameters()
-    for label, script in PAGES.items():
-        # A page that is run as the main script has no siblings to link to.
-        with (
-            st.container(width="content", key="current" if label == title else None),
-            contextlib.suppress(StreamlitAPIException),
-        ):
-            st.page_link(script, label=label, query_params=shared_parameters)
-    st.space("stretch")
-    titles = {name: cache.network_title(path) for name, path in files.items()}
-    shared = {title for title in titles.values() if list(titles.values()).count(title) > 1}
-    st.selectbox(
-        "Network",
-        list(files),
-        format_func=lambda name: (
-            f"{titles[name]} ({uploads.copy_words(name)})" if titles[name] in shared else titles[name]
-        ),
-        label_visibility="collapsed",
-        width=215,
-        **url.bound("network", network, on_change=lambda: _switch_network(files[network], files)),
-    )
-
-
-def _switch_network(old_file: Path, files: dict[str, Path]) -> None:
-    """Stations, disruptions and models stay chosen if they exist there too."""
-    name = st.session_state["network"]
-    changes: dict[str, Any] = dict.fromkeys(("from", "to", "via", *url.DISRUPTIONS, *url.SIDES, "models"))
-    with contextlib.suppress(TubeulatorError):  # the page explains a network that does not open
-        new = cache.city(files[name])
-        models = checkpoints_for(new.topology)
-        for key, names in url.parameters(*url.SIDES, "models").items():
-            changes[key] = [model for model in names if model == EXACT or named_entry(models, model)]
-        if lost := [
-            model
-            for model in st.session_state.get("models-shown", ())
-            if model != EXACT and not named_entry(models, model)
-        ]:
-            missing = " or ".join(dict.fromkeys(map(model_label, lost)))
-            st.session_state["switch-notice"] = (
-                f"{new.topology.network.title} has no {missing}, so another model is shown."
-            )
-        changes |= {f"{side}_without": None for side in url.SIDES if not changes[side]}
-        changes |= links.carried_over(url.shared_parameters(), cache.city(old_file).exact.reader, new.exact.reader)
-    url.write(changes | {"network": name}, url.SELECTION)
 
 
 def _layout_kind(tiles: bool) -> str:

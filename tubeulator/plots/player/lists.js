@@ -9,6 +9,10 @@ function element(tag, className, ...children) {
   return made;
 }
 
+function drawn(each) {
+  return each.draws ? ` ×${each.draws}` : "";
+}
+
 class SearchLists {
   constructor(search, names, highlight) {
     Object.assign(this, { search, names, highlight, unfolded: false });
@@ -26,10 +30,11 @@ class SearchLists {
     const arrived = arrivals(this.search, step);
     this.arriving.textContent = frames.length ? `Arrived, and set aside: ${arrived.length}` : "";
     this.arrived.replaceChildren(
-      ...arrived.map((each) => this.row(each, each.rank ? `#${each.rank}` : "", each.rank ? each.name : each.fate, each.rank ? "" : "lost", each.rank ? "" : `at step ${each.step} ${each.way ?? ""}`)),
+      ...arrived.map((each) => this.row(each, each.rank ? `#${each.rank}` : "", (each.rank ? each.name : each.fate) + drawn(each), each.rank ? "" : "lost", each.rank ? "" : `at step ${each.step} ${each.way ?? ""}`)),
     );
     this.candidates.replaceChildren(...(frame ? this.ranked(frame, step) : []));
-    if (frame) this.ranking.textContent = `${frame.total.toLocaleString("en")} ranked, ${frame.kept ? `${frame.kept} kept` : "and the search stops"}`;
+    if (frame?.draws) this.ranking.textContent = `${frame.total.toLocaleString("en")} on offer, ${frame.kept} taken by ${frame.draws} draw${frame.draws > 1 ? "s" : ""}`;
+    else if (frame) this.ranking.textContent = `${frame.total.toLocaleString("en")} ranked, ${frame.kept ? `${frame.kept} kept` : "and the search stops"}`;
     else if (!frames.length) this.ranking.textContent = "The exact router runs no beam search.";
     else this.ranking.textContent = step ? `Finished after step ${frames.length}` : "One hypothesis, at the origin";
   }
@@ -37,17 +42,19 @@ class SearchLists {
   ranked(frame, step) {
     const rows = frame.candidates.map((each, i) => {
       const note = each.arrived ? " · arrives" : each.fate ? ` · ${each.fate}` : "";
-      return this.row(each, i + 1, each.words + note, each.kept ? "kept" : "lost", each.way);
+      return this.row(each, frame.draws ? "" : i + 1, each.words + drawn(each) + note, each.kept ? "kept" : "lost", each.way);
     });
     const cut = frame.candidates.findLastIndex((each) => each.kept) + 1;
     const unlisted = frame.total - rows.length;
     if (unlisted) rows.push(element("li", "more", `and ${unlisted.toLocaleString("en")} more`));
     const lost = frame.total - frame.kept;
-    rows.splice(cut, 0, element("li", "cut", lost ? `cut-off: ${lost.toLocaleString("en")} dropped` : "cut-off: there is room for all"));
-    if (lost && (this.search.rule || frame.kept < this.search.width)) rows.splice(cut + 1, 0, element("li", "reason", this.search.rule || this.whyDropped(step)));
+    // A draw is no cut-off: the likeliest option can go untaken, and an unlikely one can be drawn.
+    if (frame.draws) rows.splice(cut, 0, element("li", "undrawn", lost ? `not drawn: ${lost.toLocaleString("en")}` : "every option was drawn"));
+    else rows.splice(cut, 0, element("li", "cut", lost ? `cut-off: ${lost.toLocaleString("en")} dropped` : "cut-off: there is room for all"));
+    if (lost && !frame.draws && (this.search.rule || frame.kept < this.search.width)) rows.splice(cut + 1, 0, element("li", "reason", this.search.rule || this.whyDropped(step)));
     // The middle folds away, so that the cut-off of a wide beam is in view.
     if (cut > ROWS_WITHOUT_FOLDING && !this.unfolded) {
-      const unfold = element("button", "", `${cut - LEADERS - 1} more kept`);
+      const unfold = element("button", "", `${cut - LEADERS - 1} more ${frame.draws ? "drawn" : "kept"}`);
       unfold.onclick = () => {
         this.unfolded = true;
         this.show(step);

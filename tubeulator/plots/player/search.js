@@ -8,15 +8,17 @@ function unpack(search, origin) {
       if (each.node >= 0) stationsOf.set(each.node, stations);
       return { ...each, stations, step: i + 1, kept: each.node >= 0 };
     });
-    return { candidates, total: frame.total, kept: candidates.filter((each) => each.kept).length };
+    const draws = candidates.reduce((sum, each) => sum + (each.draws ?? 0), 0);
+    return { candidates, total: frame.total, kept: candidates.filter((each) => each.kept).length, draws };
   });
   return { ...search, frames };
 }
 
-// All that has arrived in the first `steps` steps, most probable first.
+// All that has arrived in the first `steps` steps, most probable first unless the search ranks otherwise.
 function arrivals(search, steps) {
   const arrived = search.frames.slice(0, Math.max(steps, 0)).flatMap((frame) => frame.candidates.filter((each) => each.arrived));
-  return arrived.sort((a, b) => b.p - a.p || (a.rank ?? Infinity) - (b.rank ?? Infinity));
+  const byRank = (a, b) => (a.rank ?? 1e9) - (b.rank ?? 1e9);
+  return arrived.sort((a, b) => (search.rule ? byRank(a, b) || b.p - a.p : b.p - a.p || byRank(a, b)));
 }
 
 function percent(p) {
