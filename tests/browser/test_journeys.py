@@ -101,6 +101,7 @@ def test_a_beam_downloads_as_it_is_shown(page, address, shipped):
     without_maps(page)
     open_link(page, address, {"from": "Stanmore", "to": "Morden", "order": "minutes"})
     routes = shipped("hybrid").routes("Stanmore", "Morden")
+    page.get_by_role("button", name="Export").first.click()
     saved = json.loads(downloaded("JSON").read_text())
     assert [route["stations"] for route in saved] == [route.to_dict()["stations"] for route in routes]
     assert [route["probability"] for route in saved] == pytest.approx([route.probability for route in routes])

@@ -1,10 +1,12 @@
 """Ribbons and names on a canvas."""
 
+import json
 from collections import Counter
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
+import pydeck
 import pytest
 import shapely
 
@@ -146,3 +148,8 @@ def test_the_player_never_contradicts_the_directions(shipped, model, leg):
     seen = shipped(model).explain("Canary Wharf", "Waterloo")
     assert seen.routes[0].directions()[0].startswith("Jubilee line westbound")
     assert seen.frames[0]["candidates"][0]["words"] == leg
+
+
+def test_a_maps_json_is_what_pydeck_itself_would_write(shipped):
+    deck = shipped("gru").explain(*JOURNEY, suspended=["Jubilee"]).map(fastest=True)
+    assert json.loads(deck.to_json()) == json.loads(pydeck.Deck.to_json(deck))

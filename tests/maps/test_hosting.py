@@ -36,6 +36,8 @@ def test_a_page_says_why_it_has_no_diagram():
 
 def test_each_side_has_one_export_menu_and_names_its_model():
     app = visit()
+    app.session_state["left-export"] = app.session_state["right-export"] = True
+    rerun(app)
     labels = [button.proto.label for button in app.get("download_button")]
     assert labels[:6] == labels[6:] and {"The map, as SVG", "The player, with both sides", "JSON"} < set(labels)
     assert "<b>GRU</b> · <b>#1" in html(app) and "<b>Hybrid</b> · <b>#1" in html(app)

@@ -39,6 +39,13 @@ def text_size(text: str) -> tuple[float, float]:
     return text_width(text), LINE_HEIGHT * (text.count("\n") + 1)
 
 
+def box_of(text: str, side: tuple[int, int]) -> tuple[float, float, float, float]:
+    """West, south, east and north of its anchor, from which it runs east (1), west (-1) or both, and likewise north."""
+    width, height = text_size(text)
+    east, north = side
+    return width * (east - 1) / 2, height * (north - 1) / 2, width * (east + 1) / 2, height * (north + 1) / 2
+
+
 def settings_of(name: str) -> list[str]:
     """A name on one line and, if that is much narrower, on two."""
     words = name.split()

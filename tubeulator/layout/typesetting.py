@@ -6,7 +6,7 @@ import numpy as np
 import shapely
 from scipy.sparse import coo_array, csr_array
 
-from tubeulator.layout.lettering import settings_of, text_size
+from tubeulator.layout.lettering import box_of, settings_of, text_size
 from tubeulator.layout.plan import INTERCHANGE_RADIUS, LINE_WIDTH, STOP_RADIUS, Layout, Name, as_array
 
 KEPT = 18  # of each station's places, after pricing them alone
@@ -27,7 +27,7 @@ def set_names(layout: Layout) -> list[Name]:
     radii = np.array([INTERCHANGE_RADIUS if spot.line is None else STOP_RADIUS for spot in layout.spots])
     stations, names, base = zip(*_places(layout, spots, owners, radii))
     station = np.array(stations)
-    bounds = np.array([box_of(name) for name in names]) + np.tile([name.at for name in names], 2)
+    bounds = np.array([box_of(name.text, name.side) for name in names]) + np.tile([name.at for name in names], 2)
     boxes = shapely.box(*bounds.T)
     costs = np.array(base) + _track_costs(layout, boxes)
 
@@ -46,13 +46,6 @@ def set_names(layout: Layout) -> list[Name]:
     kept = np.array([places[costs[places].argsort(kind="stable")[:KEPT]] for places in by_station]).ravel()
     chosen = _anneal(costs[kept], _clashes(layout, bounds[kept], np.array([names[i].side for i in kept])))
     return [names[i] for i in kept[chosen]]
-
-
-def box_of(name: Name) -> tuple[float, float, float, float]:
-    """West, south, east and north, from its anchor."""
-    width, height = text_size(name.text)
-    east, north = name.side
-    return width * (east - 1) / 2, height * (north - 1) / 2, width * (east + 1) / 2, height * (north + 1) / 2
 
 
 def _places(

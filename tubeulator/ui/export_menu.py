@@ -9,6 +9,7 @@ import streamlit as st
 from tubeulator.analysis.beams import beam_geojson, beam_json
 from tubeulator.library.exporting import Shown, beams_svg, player_html
 from tubeulator.text.markup import csv_bytes
+from tubeulator.ui import url
 from tubeulator.ui.page import Page, download
 
 
@@ -23,7 +24,9 @@ def export_menu(
 ) -> None:
     """`both` are the sides from left to right, and `table` is this one's as it is shown."""
     layout, dark, outcomes = page.layout, page.screen.dark, own.seen.outcomes
-    with st.popover("Export", icon=":material/download:", key=f"export-{key}"), st.container(gap=None):
+    with url.panel("Export", f"{key}-export", icon=":material/download:") as is_open, st.container(gap=None):
+        if not is_open:
+            return
         download("The player, as one HTML file", partial(player_html, [own], layout, dark), f"search-{key}.html")
         if len(both) > 1:
             both_sides = partial(player_html, both, layout, dark)

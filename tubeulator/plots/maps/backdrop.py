@@ -11,7 +11,7 @@ import shapely
 from tubeulator.layout.plan import DIAGRAM, INTERCHANGE_RADIUS, LINE_WIDTH, STOP_RADIUS, Layout, as_array
 from tubeulator.layout.railway import section_of
 from tubeulator.network.topology import Hop, Topology
-from tubeulator.plots.maps.deck_json import Row, SharedRows
+from tubeulator.plots.maps.deck_json import Polyline, Row, SharedRows
 from tubeulator.plots.maps.legend import keys_html
 from tubeulator.plots.maps.scene import EDGE_IN_UNITS, Key, Layer, Unit
 from tubeulator.plots.palette import WALKING, Screen, blend, rgba, visible
@@ -31,15 +31,26 @@ class Tracks:
         self.stations = places(layout, layout.points[: layout.topology.size])
         self._sections = {section: self._curve(section) for section in layout.tracks}
         self._samples: dict[Hop, np.ndarray] = {}
+        self._passed: dict[tuple[int, int, int | None], list[Hop]] = {}
+        self._hops = {hop: self._joined(hop) for hop in layout.topology.hops}
 
-    def section(self, a: int, b: int) -> list[Place]:
+    def section(self, a: int, b: int) -> Polyline:
         """Stations that no track joins get a straight line."""
-        curve = self._sections.get(section_of(a, b))
-        return [self.stations[a], self.stations[b]] if curve is None else curve if a < b else curve[::-1]
+        if (curve := self._sections.get(section_of(a, b))) is None:
+            return Polyline([self.stations[a], self.stations[b]])
+        return curve if a < b else Polyline(curve[::-1])
 
-    def along(self, stops: Sequence[int], line: int | None = None) -> list[Place]:
-        passed = self.layout.railway.passed(tuple(stops), line)
-        return [self.stations[passed[0]], *(place for hop in pairwise(passed) for place in self.section(*hop)[1:])]
+    def along(self, stops: Sequence[int]) -> Polyline:
+        hops = [self._hops.get(hop) or self.section(*hop) for hop in pairwise(stops)]
+        return Polyline.joining(hops) if hops else Polyline([self.stations[stops[0]]])
+
+    def passed(self, start: int, end: int, line: int | None = None) -> list[Hop]:
+        """The sections that a hop runs over."""
+        if (sections := self._passed.get((start, end, line))) is None:
+            sections = [section_of(*each) for each in pairwise(self.layout.railway.passed((start, end), line))]
+            if (start, end) in self._hops:  # jumps are too many to keep
+                self._passed[start, end, line] = sections
+        return sections
 
     def samples(self, section: Hop) -> np.ndarray:
         """The layout's points at even steps along a section. The middle one is half way."""
@@ -49,7 +60,7 @@ class Tracks:
         along = np.r_[0, np.abs(np.diff(curve)).cumsum()]
         steps = 2 * min(int(along[-1] / SAMPLE_STEP / 2) + 1, 8)
         samples = as_array(np.interp(np.linspace(0, along[-1], steps + 1), along, curve).tolist())
-        if section in self._sections:  # jumps are too many to keep
+        if section in self._sections:
             self._samples[section] = samples
         return samples
 
@@ -57,8 +68,12 @@ class Tracks:
         samples = self.samples(section)
         return places(self.layout, samples[[len(samples) // 2]])[0]
 
-    def _curve(self, section: Hop) -> list[Place]:
-        return places(self.layout, as_array(self.layout.section_curve(*section)))
+    def _curve(self, section: Hop) -> Polyline:
+        return Polyline(places(self.layout, as_array(self.layout.section_curve(*section))))
+
+    def _joined(self, hop: Hop) -> Polyline:
+        first, *rest = (self.section(*each) for each in pairwise(self.layout.railway.passed(hop)))
+        return Polyline([*first, *(place for each in rest for place in each[1:])])
 
 
 @lru_cache(maxsize=12)

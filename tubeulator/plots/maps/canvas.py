@@ -9,7 +9,6 @@ import numpy as np
 import pydeck
 
 from tubeulator.layout.plan import GEOGRAPHY, MAGNIFIED, Layout, geographic_layout
-from tubeulator.layout.railway import section_of
 from tubeulator.network.topology import Hop, Topology
 from tubeulator.plots.maps import backdrop
 from tubeulator.plots.maps.badges import LABEL_SIZE, PADDING, TAG_SIZE, Badge, Obstacles, place_badges
@@ -147,7 +146,7 @@ class Canvas:
         self._taken += [(section, width, unit) for section in self.sections_along(stations)]
 
     def sections_along(self, stops: Sequence[int], line: int | None = None) -> list[Hop]:
-        return [section_of(*hop) for hop in pairwise(self.layout.railway.passed(tuple(stops), line))]
+        return [section for start, end in pairwise(stops) for section in self.tracks.passed(start, end, line)]
 
     def scene(self, frame: Frame | None = None) -> list[Layer]:
         """Every layer, with the words placed for this map's own frame or another."""

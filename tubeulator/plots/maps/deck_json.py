@@ -2,16 +2,34 @@
 
 import json
 import re
-from functools import cached_property
+from collections.abc import Sequence
+from functools import cache, cached_property
 from typing import Any
 
 import pydeck
-from pydeck.bindings.json_tools import default_serialize
+from pydeck.bindings.json_tools import IGNORE_KEYS, camel_and_lower, default_serialize
 from pydeck.io.html import deck_to_html
 
 Row = dict[str, Any]
 
 _INSTRUCTION = re.compile(r'"(?=@@)(?<!\\")')  # deck.gl evaluates a string that starts so. A word joiner stops it
+_camel_case = cache(camel_and_lower)
+
+
+class Polyline(list[list[float]]):
+    """Never changed once made. Writing numbers is most of the time that a map takes, so each is written once."""
+
+    @cached_property
+    def text(self) -> str:
+        return json.dumps(self, separators=(",", ":"))
+
+    @classmethod
+    def joining(cls, pieces: Sequence["Polyline"]) -> "Polyline":
+        """Each starts where the one before it ends."""
+        whole = cls([pieces[0][0], *(place for piece in pieces for place in piece[1:])])
+        onward = (piece.text[piece.text.index("]") + 1 : -1] for piece in pieces[1:])
+        whole.text = f"{pieces[0].text[:-1]}{''.join(onward)}]"
+        return whole
 
 
 class SharedRows(list[Row]):
@@ -33,7 +51,7 @@ class MapDeck(pydeck.Deck):
         """pydeck indents its JSON, which is ten times slower to write, and would write shared rows afresh."""
 
         def joined(part: Any, key: str, text: str) -> str:
-            rest = {name: value for name, value in default_serialize(part).items() if name != key}
+            rest = {name: value for name, value in _properties(part).items() if name != key}
             return f'{{"{key}":{text},{script_json(rest)[1:]}'
 
         layers = (
@@ -72,10 +90,25 @@ class MapDeck(pydeck.Deck):
         )
 
 
+def _properties(part: Any) -> Row:
+    """As `default_serialize` gives them, less a layer's data. It would work out every name afresh."""
+    if not isinstance(part, pydeck.Layer):
+        return default_serialize(part)
+    kept = ((name, value) for name, value in vars(part).items() if name != "_data" and name not in IGNORE_KEYS)
+    return {_camel_case(name): value for name, value in kept if value is not None}
+
+
 def script_json(value: Any) -> str:
     """JSON with no `<`, so that nothing in it can end a script element or open a comment there."""
     return json.dumps(value, default=default_serialize, separators=(",", ":")).replace("<", "\\u003c")
 
 
 def _rows_json(rows: Any) -> str:
-    return _INSTRUCTION.sub(r'"\\u2060', script_json(rows))
+    written = isinstance(rows, list) and all(
+        isinstance(row, dict) and isinstance(row.get("path"), Polyline) for row in rows
+    )
+    text = _INSTRUCTION.sub(r'"\\u2060', script_json([row | {"path": 0} for row in rows] if written else rows))
+    if not written:
+        return text
+    first, *rest = text.split('"path":0')  # inside a string, its quotes would be escaped
+    return first + "".join(f'"path":{row["path"].text}{after}' for row, after in zip(rows, rest))

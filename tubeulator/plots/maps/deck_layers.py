@@ -1,8 +1,9 @@
 """A scene as a pydeck map."""
 
 import copy
+import json
 import math
-from functools import cache
+from functools import cache, lru_cache
 
 import pydeck
 
@@ -49,7 +50,15 @@ def _deck_layer(layer: Layer, frame: Frame, screen: Screen, latitude: float) -> 
         style["get_color" if layer.kind == "paths" else "get_fill_color"] = rgba(screen.paper, 1 / 255)
     if layer.pickable and (layer.unseen or layer.lanes):
         style |= {"auto_highlight": True, "highlight_color": rgba(screen.ink, 0.35 if layer.unseen else 1)}
-    return pydeck.Layer(kind, layer.rows, id=layer.name, pickable=layer.pickable, **style)
+    made = copy.copy(_empty_layer(kind, json.dumps(style | {"id": layer.name, "pickable": layer.pickable})))
+    made.data = layer.rows
+    return made
+
+
+@lru_cache(maxsize=256)
+def _empty_layer(kind: str, style: str) -> pydeck.Layer:
+    """To be copied, because pydeck is slow to read a style."""
+    return pydeck.Layer(kind, [], **json.loads(style))
 
 
 def _sizing(name: str, unit: Unit | None, frame: Frame, share: float = 1) -> Row:

@@ -1,15 +1,13 @@
-"""The stations' names on one map. They give way to its badges and routes, and come with the zoom.
-
-A box has a part that is fixed on the layout, and a part that grows with the type: see `layout/labels.py`.
-"""
+"""The stations' names on one map. They give way to its badges and routes, and come with the zoom."""
 
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from tubeulator.layout.labels import AROUND, BREATH, NUDGE, SIDES, first_overlap, labels_of
+from tubeulator.layout.boxes import AROUND, Boxes, giving_way, meetings, off_marks, overlapping
+from tubeulator.layout.labels import BREATH, NUDGE, SIDES, labels_of
 from tubeulator.layout.lettering import text_size
 from tubeulator.layout.plan import Layout
 from tubeulator.plots.maps.backdrop import places
@@ -21,22 +19,7 @@ MARK_RADIUS = 2.5  # pixels: a name already stands clear of this much
 MARK_GAP = 0.4  # ems from a diagram's mark to a name that has changed sides
 FURTHEST_OUT = 1.5  # times the size of the type on the map as it opens. Beyond that, no names are shown
 CLOSEST_IN = 0.2  # a size of type at which every name is shown, whatever is drawn under it
-CHOOSERS = 90  # names that may change sides on one map
-
-
-class Boxes(NamedTuple):
-    fixed: np.ndarray  # [..., 4]
-    growing: np.ndarray
-
-    def take(self, index: Any) -> "Boxes":
-        return Boxes(self.fixed[index], self.growing[index])
-
-    def at(self, size: float) -> np.ndarray:
-        return self.fixed + size * self.growing
-
-    def up_to(self, size: float) -> np.ndarray:
-        """All that each covers, in type of any smaller size."""
-        return self.fixed + size * np.c_[self.growing[:, :2].clip(max=0), self.growing[:, 2:].clip(min=0)]
+CHOOSERS = 40  # names that may change sides on one map
 
 
 class _Choices(NamedTuple):
@@ -55,13 +38,13 @@ def name_rows(frame: Frame, badges: list[Placed], obstacles: Obstacles, reach: M
     replaced = [each.badge.station for each in badges if each.badge.station is not None]
     interchanges = frame.layout.railway.interchanges
     moved = [station for station, pixels in reach.items() if pixels > MARK_RADIUS and station not in replaced]
-    moved.sort(key=lambda station: (station not in interchanges, -reach[station], station))
+    moved.sort(key=lambda station: (-round(reach[station] / 4), station not in interchanges, station))
     blocks = _blocks(badges, obstacles)
 
     nudges = choices.sides[moved] * np.reshape([reach[station] - MARK_RADIUS for station in moved], (-1, 1, 1))
     offered = Boxes(choices.boxes.fixed[moved], choices.boxes.growing[moved] + np.tile(nudges, 2) / NAME_SIZE)
     chosen = _choose(frame.layout, moved, offered, blocks, size)
-    boxes = Boxes(labels.fixed.copy(), labels.growing.copy())
+    boxes = Boxes(labels.boxes.fixed.copy(), labels.boxes.growing.copy())
     boxes.fixed[moved], boxes.growing[moved] = offered.take((range(len(moved)), chosen))
     rows = [own[0] for own in choices.rows]
     for station, place, (east, north) in zip(moved, chosen, nudges[range(len(moved)), chosen].tolist()):
@@ -71,13 +54,10 @@ def name_rows(frame: Frame, badges: list[Placed], obstacles: Obstacles, reach: M
     scales = np.minimum(labels.scales, furthest)
     scales[moved] = furthest
     scales[replaced] = 0
-    name, _, sizes = _meetings(boxes, blocks, furthest)
+    name, _, sizes = meetings(boxes, blocks, scales)
     np.minimum.at(scales, name, np.maximum(sizes, CLOSEST_IN))
-    turn, mark, sizes = _meetings(boxes.take(moved), Boxes(*labels.marks[1:]), furthest)
-    name = np.array(moved, dtype=int)[turn]
-    foreign = labels.marks.stations[mark] != name
-    np.minimum.at(scales, name[foreign], sizes[foreign])
-    shown = _without_overlaps(scales.tolist(), boxes, moved, furthest)
+    scales[moved] = off_marks(boxes.take(moved), np.array(moved, dtype=int), labels.marks, scales[moved])
+    shown = giving_way(scales, boxes, moved)  # names that stay put never overlap each other
     return [row | {"least": round(NAME_SIZE / scale + 0.005, 2)} for row, scale in zip(rows, shown) if scale > 0]
 
 
@@ -100,13 +80,13 @@ def _choose(layout: Layout, moved: list[int], offered: Boxes, blocks: Boxes, siz
     region = np.r_[flat[:, :2].min(axis=0), flat[:, 2:].max(axis=0)][None]
 
     def hits(others: np.ndarray) -> np.ndarray:
-        return _overlapping(flat, others[_overlapping(region, others)[0]]).any(axis=1).reshape(count, each)
+        return overlapping(flat, others[overlapping(region, others)[0]]).any(axis=1).reshape(count, each)
 
     staying = labels.scales >= size
     staying[moved] = False
-    costs = 0.01 * np.arange(each) + hits(Boxes(labels.fixed, labels.growing).at(size)[staying])
-    costs += 4 * hits(np.r_[blocks.at(size), Boxes(*labels.marks[1:]).at(size)])
-    clashes = _overlapping(flat, flat).reshape(count, each, count, each)
+    costs = 0.01 * np.arange(each) + hits(labels.boxes.at(size)[staying])
+    costs += 4 * hits(np.r_[blocks.at(size), labels.marks.boxes.at(size)])
+    clashes = overlapping(flat, flat).reshape(count, each, count, each)
     chosen = [0] * len(moved)
     for turn in range(count):
         best = int(costs[turn].argmin())
@@ -116,36 +96,13 @@ def _choose(layout: Layout, moved: list[int], offered: Boxes, blocks: Boxes, siz
     return chosen
 
 
-def _without_overlaps(scales: list[float], boxes: Boxes, moved: list[int], furthest: float) -> list[float]:
-    """Names that stay put never overlap each other, so only those that moved need be looked at."""
-    turns = {station: turn for turn, station in enumerate(moved)}
-    for turn, other, size in zip(*(each.tolist() for each in _meetings(boxes.take(moved), boxes, furthest))):
-        if size < scales[moved[turn]] and turns.get(other, len(moved)) > turn:
-            scales[other] = min(scales[other], size)
-    return scales
-
-
-def _meetings(boxes: Boxes, others: Boxes, furthest: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The pairs that overlap in type no larger than `furthest`, and the size at which each first does."""
-    own, other = np.nonzero(_overlapping(boxes.up_to(furthest), others.up_to(furthest)))
-    sizes = first_overlap(*boxes.take(own), *others.take(other))
-    met = sizes < furthest
-    return own[met], other[met], sizes[met]
-
-
-def _overlapping(boxes: np.ndarray, others: np.ndarray) -> np.ndarray:
-    west, south, east, north = boxes.T.astype(np.float32, order="C")[:, :, None]
-    other = others.T.astype(np.float32, order="C")
-    return (west < other[2]) & (east > other[0]) & (south < other[3]) & (north > other[1])
-
-
 @lru_cache(maxsize=12)
 def _choices(layout: Layout) -> _Choices:
     labels = labels_of(layout)
     count = len(labels.names)
     low, high = np.full((count, 2), np.inf), np.full((count, 2), -np.inf)
-    np.minimum.at(low, labels.marks.stations, labels.marks.fixed[:, :2])
-    np.maximum.at(high, labels.marks.stations, labels.marks.fixed[:, 2:])
+    np.minimum.at(low, labels.marks.stations, labels.marks.boxes.fixed[:, :2])
+    np.maximum.at(high, labels.marks.stations, labels.marks.boxes.fixed[:, 2:])
     around = np.array(SIDES)
     outwards = around / np.linalg.norm(around, axis=1, keepdims=True)
     gap, nudge = (MARK_GAP, 0.1) if layout.names else (0, NUDGE)

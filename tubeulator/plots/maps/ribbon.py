@@ -68,7 +68,7 @@ def add_ribbon(
     """
     passing: dict[Hop, dict[int | None, float]] = defaultdict(lambda: defaultdict(float))
     for start, end, line, amount in amounts:
-        for section in canvas.sections_along((start, end), line) if amount else ():
+        for section in canvas.tracks.passed(start, end, line) if amount else ():
             passing[section][None if colour else line] += amount
     most = max((sum(map(abs, by_line.values())) for by_line in passing.values()), default=0)
     if not (full := full or most):
@@ -78,14 +78,15 @@ def add_ribbon(
     for section, by_line in passing.items():
         # Less than a hair's width of change is noise, but a beam's least likely route is still a route.
         shown = [line for line in by_line if not signed or abs(by_line[line]) > full * THINNEST / 2]
-        shown.sort(key=lambda line: _lane(canvas, section, line))
+        if len(shown) > 1:
+            shown.sort(key=lambda line: _lane(canvas, section, line))
         widths = [round(max(abs(by_line[line]) / full, THINNEST), 3) for line in shown]
         left = -sum(widths) / 2
         for line, width in zip(shown, widths):
             paints = _paints(canvas, colour, line, by_line[line] if signed else None)
             if colour and by_line[line] < FAINT * full:
                 paints = (blend(canvas.screen.paper, colour, PALE),) * 2
-            strands.append(_Strand(section, *paints, width, left + width / 2))
+            strands.append(_Strand(section, *paints, width, round(left + width / 2, 4)))
             left += width
         canvas.keep_clear(section, sum(widths) + OUTLINE, FULL)
         said = [f"{_amount_words(canvas, *each, words, signed)} {caption}".strip() for each in by_line.items()]
@@ -121,11 +122,12 @@ def _add_strands(canvas: Canvas, strands: list[_Strand]) -> None:
     """Every edge goes under every body, so that stretches merge. Only a strand in the middle can have round ends."""
 
     def row(strand: _Strand, colour: str, width: float) -> Row:
-        path = canvas.tracks.section(*strand.section)
-        return {"path": path, "colour": rgba(colour), "width": width, "offset": round(strand.aside / width, 3)}
+        drawn = {"path": canvas.tracks.section(*strand.section), "colour": paints[colour], "width": width}
+        return drawn | {"offset": round(strand.aside / width, 3)} if strand.aside else drawn
 
+    paints = {colour: rgba(colour) for colour in {each for strand in strands for each in (strand.fill, strand.edge)}}
     strands.sort(key=lambda strand: strand.width)
-    groups = [[each for each in strands if (abs(each.aside) > 1e-6) == lanes] for lanes in (False, True)]
+    groups = [[each for each in strands if bool(each.aside) == lanes] for lanes in (False, True)]
     for lanes, group in enumerate(groups):
         rows = [row(each, each.edge, round(each.width + OUTLINE, 3)) for each in group]
         canvas.add(Layer("paths", "ribbon-edges" + "-beside" * lanes, rows, FULL, lanes=bool(lanes)))

@@ -12,7 +12,7 @@ from tubeulator.plots.maps.disruptions import add_closures, add_station_disrupti
 from tubeulator.plots.maps.scene import CLEAR, Key, Layer
 from tubeulator.plots.palette import ALERT, FASTEST, blend, rgba
 from tubeulator.results.route import Route
-from tubeulator.results.words import route_summary
+from tubeulator.results.words import lines_ridden, route_summary
 from tubeulator.routing.journey import Journey
 from tubeulator.text.wording import percent
 
@@ -34,7 +34,13 @@ def route_tip(route: Route, rank: int) -> str:
 def add_hypotheses(canvas: Canvas, routes: Sequence[Route | Outcome]) -> None:
     """A halo for each, which shows under the pointer and can be clicked. Where they overlap, the likeliest has it."""
     rows = [
-        canvas.path(outcome.stations, CLEAR, 1.15, _tip(outcome, rank), rank=rank)
+        canvas.path(
+            outcome.stations,
+            CLEAR,
+            1.15,
+            f"{route_summary(outcome.route, rank)}\n{lines_ridden(outcome.route)}",
+            rank=rank,
+        )
         for rank, outcome in enumerate(map(Outcome.of, routes[:HOVERED]), 1)
         if outcome.route
     ]
@@ -64,7 +70,7 @@ def add_beam(canvas: Canvas, routes: Sequence[Route | Outcome], selected: int, c
 
     passing: dict[Hop, set[int]] = defaultdict(set)
     for hop, own in ranks.items():
-        for section in canvas.sections_along(hop):
+        for section in canvas.tracks.passed(*hop):
             passing[section].update(own)
     for section, own_ranks in passing.items():
         first = sorted(own_ranks)[:LISTED]
