@@ -47,7 +47,7 @@ def test_a_station_avoided_from_the_map_stays_avoided(page, address):
 
 def test_a_section_can_be_suspended_and_a_click_keeps_the_zoom(page, address):
     open_link(page, address, JOURNEY)
-    station, section = place_on_map(page, "Oxford Circus"), place_on_map(page, "Oxford Circus", "Green Park")
+    station, section = place_on_map(page, "Oxford Circus"), place_on_map(page, "Green Park – Oxford Circus", layer="middles")
     click_on_map(page, section, " – ")
     page.get_by_role("button", name="Suspend Victoria here").click()
     page.get_by_role("button", name="Victoria suspended").click()
@@ -98,6 +98,16 @@ def test_typing_finds_one_section_or_one_station(page, address):
         expect(page.get_by_role("button", name=chip)).to_be_attached()
         settled(page)
     assert page.url.count("shut=") == 1 and page.url.count("close=") == 2
+
+
+@pytest.mark.parametrize("layout", ["diagram", "magnified"])
+def test_the_middle_of_a_section_opens_it_and_offers_its_routes(page, address, layout):
+    open_link(page, address, JOURNEY | {"layout": layout})
+    click_on_map(page, place_on_map(page, "Euston – Warren Street", layer="middles"), "Euston – Warren Street")
+    dialog = page.get_by_role("dialog")
+    expect(dialog).to_contain_text("Euston – Warren Street")
+    dialog.get_by_role("button", name="#1").click()
+    until(page, lambda: parameters(page).get("left_route") == "1")
 
 
 def test_a_station_on_the_stress_map_opens_its_journey(page, address):

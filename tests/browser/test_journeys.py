@@ -95,13 +95,13 @@ def test_ten_users_at_once_get_their_own_routes(address, shipped):
 def test_a_beam_downloads_as_it_is_shown(page, address, shipped):
     def downloaded(label):
         with page.expect_download() as download:
-            page.get_by_role("button", name=label).filter(has_not_text="Geo").nth(1).click()
+            page.get_by_role("button", name=label).filter(has_not_text="Geo").click()
         return download.value.path()
 
     without_maps(page)
     open_link(page, address, {"from": "Stanmore", "to": "Morden", "order": "minutes"})
     routes = shipped("hybrid").routes("Stanmore", "Morden")
-    page.get_by_role("button", name="Export").first.click()
+    page.get_by_role("button", name="Export").nth(1).click()
     saved = json.loads(downloaded("JSON").read_text())
     assert [route["stations"] for route in saved] == [route.to_dict()["stations"] for route in routes]
     assert [route["probability"] for route in saved] == pytest.approx([route.probability for route in routes])

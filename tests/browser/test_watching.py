@@ -147,3 +147,53 @@ def test_every_map_is_on_the_first_screen(page, address):
         open_link(page, address, link, path)
         box = page.get_by_test_id("stDeckGlJsonChart").first.bounding_box()
         assert box["y"] + box["height"] <= 720, (path, link)
+
+
+def test_an_exported_player_plays_from_disk_by_the_keyboard(browser, shipped, tmp_path):
+    left, right = (shipped(model).explain(*JOURNEY.values(), beam=3) for model in ("gru", "hybrid"))
+    left.save(tmp_path / "search.html", right)
+    page, asked, errors = new_page(browser), [], []
+    page.on("request", lambda request: asked.append(request.url))
+    page.on("pageerror", lambda error: errors.append(error))
+    page.goto((tmp_path / "search.html").as_uri())
+    counter = page.locator("output")
+    for key in ("Home", "ArrowRight", "ArrowRight", "ArrowRight", "ArrowLeft"):
+        page.keyboard.press(key)
+    expect(counter).to_contain_text("Step 2 of")
+    picture = page.locator("canvas").first.screenshot()
+    page.keyboard.press("+")
+    assert page.locator("canvas").first.screenshot() != picture
+    page.keyboard.press("Space")
+    expect(page.get_by_role("button", name="Pause")).to_be_visible()
+
+    page.get_by_role("slider").fill(str(len(left.frames)))
+    assert not left.candidates().query(f"step == {len(left.frames)}")["kept"].any()
+    expect(page.locator(".side").first).to_contain_text("None can beat the 3 routes that have arrived")
+    for width, height in ((1280, 720), (960, 540), (640, 400)):
+        page.set_viewport_size({"width": width, "height": height})
+        assert page.evaluate("[document.body.scrollWidth, document.body.scrollHeight]") == [width, height]
+    assert asked == [page.url] and not errors
+    page.context.close()
+
+
+def test_on_a_phone_each_table_is_under_its_own_map(page, address):
+    without_maps(page)
+    page.set_viewport_size({"width": 390, "height": 800})
+    open_link(page, address, JOURNEY)
+    maps, tables = page.get_by_test_id("stDeckGlJsonChart"), page.get_by_test_id("stDataFrame")
+
+    def in_order():
+        boxes = [each.nth(side).bounding_box() for side in (0, 1) for each in (maps, tables)]
+        return all(boxes) and boxes == sorted(boxes, key=lambda box: box["y"])
+
+    until(page, in_order)
+
+
+def test_in_a_frame_the_menu_and_examples_give_way_to_the_maps(page, address):
+    without_maps(page)
+    open_link(page, address, JOURNEY | {"embed": "true"})
+    assert page.get_by_test_id("stDeckGlJsonChart").first.bounding_box()["y"] < 200
+    assert not page.get_by_text("Try", exact=True).count() and not page.locator(".brand").count()
+    page.get_by_role("button", name="Swap").click()
+    until(page, lambda: parameters(page)["from"] == "Morden")
+    assert parameters(page)["embed"] == "true" and not page.locator(".brand").count()

@@ -18,6 +18,8 @@ MAX_LINKS = 7  # a node has eight ports, and its name needs the last
 ROOM_PER_LINK = 0.22  # that an interchange needs on each side for each of its links, in hops
 ROOM_PER_LANE = 0.15  # for each line after the first: names stand further from a wide track
 RIVER_ROOM = 0.6
+TRUNK = 3  # lines
+STATIONS_A_WALK = 36
 MAX_BOW = 3.5  # cells by which a chain may stray from the straight line before it is cut in two
 
 
@@ -44,6 +46,7 @@ class Skeleton:
         self._set_rooms(geography)
         self.turns = self._turns()
         self.targets = self._rough_plan(geography)
+        self.graph.remove_edges_from(self._loose_walks())
         self.junctions = [node for node in self.graph if self._is_junction(node)]
         self.runs = [self._cut(nodes) for nodes in self._runs()]  # each from junction to junction, in chains
         self.chains = [chain for run in self.runs for chain in run]
@@ -61,12 +64,26 @@ class Skeleton:
         """The shortest, and no ring of them. The others are drawn wherever their ends fall."""
         joined = nx.utils.UnionFind()
         walks = [0] * self.stations
-        for a, b in sorted(self.railway.walks, key=lambda walk: math.dist(*(self.places[end] for end in walk))):
+        for a, b in self._walks_by_length():
             if joined[a] != joined[b] and max(walks[a], walks[b]) < 3:
                 joined.union(a, b)
                 walks[a] += 1
                 walks[b] += 1
                 self.graph.add_edge(a, b, lines=set())
+
+    def _loose_walks(self) -> list[Hop]:
+        """Each walk on the grid makes two junctions, at which lines tend to bend. So only the shortest go on it."""
+
+        def splits_trunk(node: int) -> bool:
+            tracks = [link["lines"] for link in self.graph[node].values() if link["lines"]]
+            return len(tracks) == 2 and tracks[0] == tracks[1] and len(tracks[0]) >= TRUNK
+
+        walks = [walk for walk in self._walks_by_length() if self.graph.has_edge(*walk)]
+        firm = [walk for walk in walks if not any(map(splits_trunk, walk))][: max(6, self.stations // STATIONS_A_WALK)]
+        return [walk for walk in walks if walk not in firm]
+
+    def _walks_by_length(self) -> list[Hop]:
+        return sorted(self.railway.walks, key=lambda walk: math.dist(*(self.places[end] for end in walk)))
 
     def _add_fork(self, station: int) -> None:
         """Join the two tracks that leave most nearly the same way."""
