@@ -24,7 +24,10 @@ def check_output(out: Path | None) -> None:
 
 
 def write_output(out: Path, flows: Flows, closures: pd.DataFrame | None) -> None:
-    write_atomically(out, flows.csv(closures))
+    if out.suffix.lower() == ".svg":
+        flows.save(out)
+    else:
+        write_atomically(out, flows.csv(closures))
 
 
 def flow_document(flows: Flows, closures: pd.DataFrame | None, error: float | None) -> dict[str, Any]:

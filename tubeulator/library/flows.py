@@ -4,6 +4,7 @@ import codecs
 import warnings
 from collections.abc import Callable
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -30,7 +31,10 @@ from tubeulator.search.options import SearchOptions
 from tubeulator.text.markup import csv_bytes
 
 if TYPE_CHECKING:
+    import pydeck
+
     from tubeulator.library.router import Router
+    from tubeulator.plots.maps.canvas import Canvas
 
 
 def demand_from(table: Table | None, automaton: Automaton, encoding: str | None = None) -> Demand:
@@ -201,6 +205,36 @@ class Flows:
     def title(self) -> str:
         topology = self.demand.topology
         return "; ".join(disruption_words(topology, each) for each in self.disruptions) or topology.network.title
+
+    def map(self, *, change: bool = True, layout: str = "diagram", dark: bool = False) -> "pydeck.Deck":
+        """Each line as wide as its load, to pan and zoom. Showing it needs the internet, from which pydeck loads.
+
+        Args:
+            change: Under disruptions, show where passengers leave and where they go. False shows the loads that result.
+            layout: "diagram", "magnified" or "geography".
+            dark: On a dark ground.
+        """
+        return self._canvas(change, layout, dark).deck()
+
+    def save(self, path: str | Path, *, change: bool = True, layout: str = "diagram", dark: bool = False) -> None:
+        """Write the `map` to an .svg file, with the result, a legend and the credits. It takes the same arguments."""
+        self._canvas(change, layout, dark).save(path, self.title(), self.caption())
+
+    def draw(self, canvas: "Canvas", *, change: bool = True) -> None:
+        from tubeulator.plots.maps.flows import draw_flows
+
+        draw_flows(canvas, self.loads, self.usual if change and self.disruptions else None)
+
+    def _canvas(self, change: bool, layout: str, dark: bool) -> "Canvas":
+        from tubeulator.library.diagrams import NOTEBOOK_SIZE, layout_for
+        from tubeulator.plots.maps.canvas import Canvas
+        from tubeulator.plots.palette import Screen
+
+        topology = self.demand.topology
+        plan = layout_for(topology, layout)
+        canvas = Canvas(topology, Screen(dark=dark), NOTEBOOK_SIZE, range(topology.size), layout=plan)
+        self.draw(canvas, change=change)
+        return canvas
 
     def __repr__(self) -> str:
         return f"<Flows, {self.title()}: {self.summary()}>"

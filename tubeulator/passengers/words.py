@@ -20,11 +20,15 @@ LIMITS = "Routes are modelled, not observed. Nothing here models crowding, or bu
 LONDON_LIMITS = "The survey is from before the Elizabeth line and the branch to Battersea."
 
 
+def three_figures(amount: float) -> float:
+    """A model knows no more."""
+    return float(f"{amount:.3g}")
+
+
 def rounded(amount: float) -> str:
-    """To three figures, since a model knows no more."""
     if abs(amount) >= 999_500:
         return f"{amount / 1e6:,.{max(0, 2 - int(math.log10(abs(amount) / 999_500)))}f} million"
-    return f"{float(f'{amount:.3g}'):,.0f}" if abs(amount) >= 10 or abs(amount) < 0.005 else f"{round(amount, 2):g}"
+    return f"{three_figures(amount):,.0f}" if abs(amount) >= 10 or abs(amount) < 0.005 else f"{round(amount, 2):g}"
 
 
 def amount_words(demand: Demand, amount: float, noun: str = "") -> str:

@@ -9,6 +9,7 @@ import streamlit as st
 
 from tubeulator.plots.maps.canvas import Canvas
 from tubeulator.routing.disruptions import (
+    Disruption,
     Disruptions,
     Kind,
     avoidance,
@@ -35,7 +36,13 @@ def plain_map(canvas: Canvas, key: str, title: str) -> None:
 
 
 def clickable_map(
-    canvas: Canvas, key: str, on_route: Callable[[int], None] = lambda rank: None, *, title: str = "", side: str = ""
+    canvas: Canvas,
+    key: str,
+    on_route: Callable[[int], None] = lambda rank: None,
+    *,
+    title: str = "",
+    subtitle: str = "",
+    side: str = "",
 ) -> None:
     """A click on a station or a section is left for `take_click`.
 
@@ -57,7 +64,7 @@ def clickable_map(
     deck = canvas.deck()
     for layer in deck.layers:
         layer.id += f"~{clicks}" * bool(clicks and layer.pickable)
-    with _saveable(canvas, key, title) if title else contextlib.nullcontext():
+    with _saveable(canvas, key, title, subtitle) if title else contextlib.nullcontext():
         st.pydeck_chart(deck, height=canvas.size[1], key=key, on_select=clicked)
 
 
@@ -72,37 +79,49 @@ def take_click() -> dict[str, Any]:
 
 def offer_click(page: Page, request: Request, click: dict[str, Any]) -> None:
     if "station" in click:
-        _offer(page.topology.name(click["station"]), [_station_actions(page, request, click["station"])])
+        offer(page.topology.name(click["station"]), [_station_actions(page, request, click["station"])])
     elif "section" in click:
         title = SECTION_DASH.join(map(page.topology.name, click["section"]))
         routes = {f"#{rank}": selecting(click["side"], rank) for rank in click.get("ranks", ())}
-        _offer(title, _section_actions(page, request.disruptions, *click["section"]), routes)
+        offer(title, section_actions(page, request.disruptions, *click["section"]), partial(_offer_routes, routes))
 
 
 @contextlib.contextmanager
-def _saveable(canvas: Canvas, key: str, title: str) -> Iterator[None]:
+def _saveable(canvas: Canvas, key: str, title: str, subtitle: str = "") -> Iterator[None]:
     with st.container(key=f"saveable-{key}"):
         yield
-        download("SVG", partial(canvas.svg, title), f"{key}.svg")
+        download("SVG", partial(canvas.svg, title, subtitle), f"{key}.svg")
 
 
 def _station_actions(page: Page, request: Request, station: int) -> Actions:
-    name, disruptions = page.topology.name(station), request.disruptions
-    here = [each for each in disruptions if each.kind in (Kind.AVOID, Kind.SHUT) and each.stations == (station,)]
-    elsewhere, via = tuple(each for each in disruptions if each not in here), [v for v in request.via if v != name]
-    free = removing(page, disruptions, *here) | {"via": via}
+    name = page.topology.name(station)
+    here = _at_station(request.disruptions, station)
+    via = [each for each in request.via if each != name]
+    free = removing(page, request.disruptions, *here) | {"via": via}
     actions = {"Start here": free | {"from": name}, "End here": free | {"to": name}}
     if here or name in request.via:
         actions["Treat it as usual"] = free
     elif name not in (request.origin, request.destination):
         if len(via) < MAX_WAYPOINTS:
             actions["Go via"] = free | {"via": [*via, name]}
-        actions["Shut"] = free | adding(page, elsewhere, shutting(station))
-        actions["Avoid"] = free | adding(page, elsewhere, avoidance(station))
+        actions |= station_disruptions(page, request.disruptions, station)
     return actions
 
 
-def _section_actions(page: Page, disruptions: Disruptions, a: int, b: int) -> list[Actions]:
+def station_disruptions(page: Page, disruptions: Disruptions, station: int) -> Actions:
+    if here := _at_station(disruptions, station):
+        return {"Treat it as usual": removing(page, disruptions, *here)}
+    return {
+        "Shut": adding(page, disruptions, shutting(station)),
+        "Avoid": adding(page, disruptions, avoidance(station)),
+    }
+
+
+def _at_station(disruptions: Disruptions, station: int) -> list[Disruption]:
+    return [each for each in disruptions if each.kind in (Kind.AVOID, Kind.SHUT) and each.stations == (station,)]
+
+
+def section_actions(page: Page, disruptions: Disruptions, a: int, b: int) -> list[Actions]:
     """A row for the section, then one for each line on it."""
     topology = page.topology
     lines = sorted({line for hop in ((a, b), (b, a)) for line in topology.hop_minutes.get(hop, ())})
@@ -126,21 +145,28 @@ def _section_actions(page: Page, disruptions: Disruptions, a: int, b: int) -> li
     return rows
 
 
-def _offer(title: str, rows: list[Actions], routes: Actions | None = None) -> None:
+def offer(title: str, rows: list[Actions], more: Callable[[], None] = lambda: None) -> None:
+    """A dialog with these rows of buttons. `more` draws what goes under them."""
+
     @st.dialog(markdown_text(title), width="small" if len(rows) == 1 else "medium")
-    def offer() -> None:
+    def dialog() -> None:
         for actions in filter(None, rows):
             with st.container(horizontal=True, gap="xsmall"):
                 for label, changes in actions.items():
                     if st.button(markdown_text(label)):
                         url.write(changes, url.SELECTION)
                         st.rerun()
-        if routes:
-            with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-                inline_label("Select a route that passes here:")
-                for label, changes in routes.items():
-                    if st.button(markdown_text(label)):
-                        url.write(changes)
-                        st.rerun()
+        more()
 
-    offer()
+    dialog()
+
+
+def _offer_routes(routes: Actions) -> None:
+    if not routes:
+        return
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        inline_label("Select a route that passes here:")
+        for label, changes in routes.items():
+            if st.button(markdown_text(label)):
+                url.write(changes)
+                st.rerun()

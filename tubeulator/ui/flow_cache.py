@@ -1,0 +1,76 @@
+"""Loads and rankings that all users share. They can take minutes, so they show their progress."""
+
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
+
+import pandas as pd
+import streamlit as st
+
+from tubeulator.library.flows import Flows, send
+from tubeulator.library.router import Router
+from tubeulator.passengers.demand import Basis, Demand
+from tubeulator.passengers.loads import Loads
+from tubeulator.passengers.london_results import london_results
+from tubeulator.passengers.progress import Progress
+from tubeulator.routing.disruptions import Disruptions
+
+Result = TypeVar("Result")
+
+MOST_RESULTS = 16
+MOST_PAIRS = 60_000_000  # in all the results kept, each of which has its minutes for every pair
+PATIENCE = 0.7  # seconds, before a bar appears
+
+_kept: OrderedDict[Hashable, tuple[Any, int]] = OrderedDict()
+_lock = threading.Lock()
+
+
+def flows(router: Router, demand: Demand, disruptions: Disruptions) -> Flows:
+    def loads(under: Disruptions, day: str) -> Loads:
+        def work(progress: Progress) -> Loads:
+            return send(router, demand, under, router.search_options(), progress)
+
+        return _remembered((router, demand, under), demand.journeys.size, f"Routing every journey{day}", work)
+
+    usual = loads((), " on the usual day" * bool(disruptions))
+    return Flows(router, loads(disruptions, " under the disruptions") if disruptions else usual, lambda: usual)
+
+
+def known_closures(router: Router, demand: Demand) -> pd.DataFrame | None:
+    """The ranking on the usual day, if it needs no work."""
+    stored = london_results(router.topology)
+    shipped = router.folder is None or (router.manifest is not None and "fit" not in router.manifest.files)
+    if stored and shipped and demand.basis == Basis.MODELLED:
+        return pd.DataFrame(stored.closures[router.name])
+    with _lock:
+        return _kept.get((router, demand), (None,))[0]
+
+
+def closures(router: Router, demand: Demand) -> pd.DataFrame:
+    return _remembered((router, demand), 0, "Trying each closure", flows(router, demand, ()).rank_closures)
+
+
+def _remembered(key: Hashable, pairs: int, activity: str, work: Callable[[Progress], Result]) -> Result:
+    """A user who moves on stops the work, since the bar's next step ends their run."""
+    with _lock:
+        if key in _kept:
+            _kept.move_to_end(key)
+            return _kept[key][0]
+    began = time.monotonic()
+    bar: list[Any] = []
+
+    def progress(done: int, total: int) -> None:
+        if time.monotonic() - began > PATIENCE:
+            bar[:] = bar or [st.empty()]
+            bar[0].progress(done / total, f"{activity}: {done / total:.0%}")
+
+    result = work(progress)
+    for shown in bar:
+        shown.empty()
+    with _lock:
+        _kept[key] = result, pairs
+        while len(_kept) > MOST_RESULTS or sum(size for _, size in _kept.values()) > MOST_PAIRS:
+            _kept.popitem(last=False)
+    return result
