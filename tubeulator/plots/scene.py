@@ -31,7 +31,7 @@ def scene(
     draw_network(canvas, journey.disruptions)
     below = len(canvas.layers)
     for stations in routes:
-        canvas.keep_clear(stations, 0.8, ribbon.FULL)
+        canvas.keep_clear(stations, 1.1, ribbon.FULL)
     add_marks(canvas, journey, None)
 
     def placed(places: list) -> list:

@@ -97,7 +97,10 @@ class SearchMap {
       box = painter.holds(at) && boxes.find((each) => !taken.some((other) => overlap(each, other)));
     }
     const covering = box ? [...this.taken, box] : this.taken;
-    for (const name of painter.words) if (!covering.some((each) => overlap(each, name.box))) painter.name(name);
+    for (const name of painter.words) {
+      const repeated = box && name.lines.join(" ") === scene.names[head];
+      if (!repeated && !covering.some((each) => overlap(each, name.box))) painter.name(name);
+    }
     painter.pen.drawImage(this.over, 0, 0, painter.view.width, painter.view.height);
     if (box) painter.badge(box, text, LEADER_SIZE, search.colour, search.ink);
   }
