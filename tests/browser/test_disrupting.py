@@ -47,7 +47,10 @@ def test_a_station_avoided_from_the_map_stays_avoided(page, address):
 
 def test_a_section_can_be_suspended_and_a_click_keeps_the_zoom(page, address):
     open_link(page, address, JOURNEY)
-    station, section = place_on_map(page, "Oxford Circus"), place_on_map(page, "Green Park – Oxford Circus", layer="middles")
+    station, section = (
+        place_on_map(page, "Oxford Circus"),
+        place_on_map(page, "Green Park – Oxford Circus", layer="middles"),
+    )
     click_on_map(page, section, " – ")
     page.get_by_role("button", name="Suspend Victoria here").click()
     page.get_by_role("button", name="Victoria suspended").click()

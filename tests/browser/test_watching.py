@@ -150,7 +150,12 @@ def test_every_map_is_on_the_first_screen(page, address):
 
 
 def test_an_exported_player_plays_from_disk_by_the_keyboard(browser, shipped, tmp_path):
-    left, right = (shipped(model).explain(*JOURNEY.values(), beam=3) for model in ("gru", "hybrid"))
+    def stops_early(seen):
+        return not seen.candidates().query(f"step == {len(seen.frames)}")["kept"].any()
+
+    ends = ("Victoria", "Bank", "Holborn", "Waterloo", "Paddington", "Green Park")
+    left = next(filter(stops_early, (shipped("gru").explain("Camden Town", end, beam=3) for end in ends)))
+    right = shipped("hybrid").explain("Camden Town", left.routes[0].stations[-1].id, beam=3)
     left.save(tmp_path / "search.html", right)
     page, asked, errors = new_page(browser), [], []
     page.on("request", lambda request: asked.append(request.url))
@@ -167,7 +172,6 @@ def test_an_exported_player_plays_from_disk_by_the_keyboard(browser, shipped, tm
     expect(page.get_by_role("button", name="Pause")).to_be_visible()
 
     page.get_by_role("slider").fill(str(len(left.frames)))
-    assert not left.candidates().query(f"step == {len(left.frames)}")["kept"].any()
     expect(page.locator(".side").first).to_contain_text("None can beat the 3 routes that have arrived")
     for width, height in ((1280, 720), (960, 540), (640, 400)):
         page.set_viewport_size({"width": width, "height": height})

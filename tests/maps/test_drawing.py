@@ -70,7 +70,8 @@ def test_loads_add_both_ways_and_fast_trains_and_keep_their_lines_apart(london):
         (0.75, colours["Piccadilly"]),
     ]
     assert abs(thin["offset"] * 0.25 - wide["offset"] * 0.75) == pytest.approx(0.5, abs=0.01)
-    assert "Piccadilly: 750 people\nDistrict: 250 people" in rows_of(canvas, "middles")[-5]["tip"]
+    tip = rows_of(canvas, "middles")[-5]["tip"]
+    assert {"Piccadilly: 750 people", "District: 250 people"} < set(tip.split("\n"))
     assert [key.words for key in canvas.legend()] == ["200", "1,000 people"]
 
 

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 from functools import cache, cached_property
+from itertools import chain
 from typing import Any
 
 import pydeck
@@ -23,12 +24,17 @@ class Polyline(list[list[float]]):
     def text(self) -> str:
         return json.dumps(self, separators=(",", ":"))
 
+    @cached_property
+    def _onward(self) -> tuple[list[list[float]], str]:
+        """All but the first place, and their text."""
+        return self[1:], self.text[self.text.index("]") + 1 : -1]
+
     @classmethod
     def joining(cls, pieces: Sequence["Polyline"]) -> "Polyline":
         """Each starts where the one before it ends."""
-        whole = cls([pieces[0][0], *(place for piece in pieces for place in piece[1:])])
-        onward = (piece.text[piece.text.index("]") + 1 : -1] for piece in pieces[1:])
-        whole.text = f"{pieces[0].text[:-1]}{''.join(onward)}]"
+        places, texts = zip(*[piece._onward for piece in pieces])
+        whole = cls(chain(pieces[0][:1], *places))
+        whole.text = f"{pieces[0].text[:-1]}{''.join(texts[1:])}]"
         return whole
 
 

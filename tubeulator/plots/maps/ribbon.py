@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from functools import cache, partial
 from typing import NamedTuple
 
 import pandas as pd
@@ -31,9 +32,8 @@ class Amount(NamedTuple):
 
 
 class _Strand(NamedTuple):
-    section: Hop
-    fill: str
-    edge: str
+    fill: list[int]
+    edge: list[int]
     width: float
     aside: float  # from the middle of the track to its own, to the right
 
@@ -74,23 +74,19 @@ def add_ribbon(
     if not (full := full or most):
         return {}
 
+    @cache  # most sections carry just what their neighbours do
+    def cross_section(carried: tuple[tuple[int | None, float], ...]) -> tuple[list[_Strand], float, str]:
+        said = (f"{_amount_words(canvas, *each, words, signed)} {caption}".strip() for each in carried)
+        own = _strands(canvas, [(line, amount / full) for line, amount in carried], colour, signed)
+        return own, sum(strand.width for strand in own) + OUTLINE, "\n".join(said)
+
     strands = []
     for section, by_line in passing.items():
-        # Less than a hair's width of change is noise, but a beam's least likely route is still a route.
-        shown = [line for line in by_line if not signed or abs(by_line[line]) > full * THINNEST / 2]
-        if len(shown) > 1:
-            shown.sort(key=lambda line: _lane(canvas, section, line))
-        widths = [round(max(abs(by_line[line]) / full, THINNEST), 3) for line in shown]
-        left = -sum(widths) / 2
-        for line, width in zip(shown, widths):
-            paints = _paints(canvas, colour, line, by_line[line] if signed else None)
-            if colour and by_line[line] < FAINT * full:
-                paints = (blend(canvas.screen.paper, colour, PALE),) * 2
-            strands.append(_Strand(section, *paints, width, round(left + width / 2, 4)))
-            left += width
-        canvas.keep_clear(section, sum(widths) + OUTLINE, FULL)
-        said = [f"{_amount_words(canvas, *each, words, signed)} {caption}".strip() for each in by_line.items()]
-        canvas.note(section, "\n".join(said))
+        lines = sorted(by_line, key=partial(_lane, canvas, section)) if len(by_line) > 1 else by_line
+        own, width, said = cross_section(tuple([(line, by_line[line]) for line in lines]))
+        strands += [(section, strand) for strand in own]
+        canvas.keep_clear(section, width, FULL)
+        canvas.note(section, said)
     _add_strands(canvas, strands)
     canvas.keys += _scale(canvas, colour, signed, full, words, caption)
     return {section: sum(by_line.values()) for section, by_line in passing.items()}
@@ -99,6 +95,21 @@ def add_ribbon(
 def ribbon_paints(colour: str, paper: str, ink: str) -> tuple[str, str]:
     """A pale body and a strong edge: the ribbon is told from a line by its form, whatever its colour."""
     return blend(paper, colour, 0.42 if is_light(paper) else 0.58), blend(colour, ink, 0.18)
+
+
+def _strands(canvas: Canvas, shares: list[tuple[int | None, float]], colour: str | None, signed: bool) -> list[_Strand]:
+    """From left to right, for each line's share of the full width."""
+    # Less than a hair's width of change is noise, but a beam's least likely route is still a route.
+    shown = [(line, share) for line, share in shares if not signed or abs(share) > THINNEST / 2]
+    widths = [round(max(abs(share), THINNEST), 3) for _, share in shown]
+    strands, left = [], -sum(widths) / 2
+    for (line, share), width in zip(shown, widths):
+        fill, edge = _paints(canvas, colour, line, share if signed else None)
+        if colour and share < FAINT and not signed:
+            fill = edge = blend(canvas.screen.paper, colour, PALE)
+        strands.append(_Strand(rgba(fill), rgba(edge), width, round(left + width / 2, 4)))
+        left += width
+    return strands
 
 
 def _paints(canvas: Canvas, colour: str | None, line: int | None, change: float | None) -> tuple[str, str]:
@@ -118,25 +129,27 @@ def _lane(canvas: Canvas, section: Hop, line: int | None) -> float:
     return -canvas.layout.offset(line, *canvas.layout.tracks[section][:2])
 
 
-def _add_strands(canvas: Canvas, strands: list[_Strand]) -> None:
+def _add_strands(canvas: Canvas, strands: list[tuple[Hop, _Strand]]) -> None:
     """Every edge goes under every body, so that stretches merge. Only a strand in the middle can have round ends."""
-
-    def row(strand: _Strand, colour: str, width: float) -> Row:
-        drawn = {"path": canvas.tracks.section(*strand.section), "colour": paints[colour], "width": width}
-        return drawn | {"offset": round(strand.aside / width, 3)} if strand.aside else drawn
-
-    paints = {colour: rgba(colour) for colour in {each for strand in strands for each in (strand.fill, strand.edge)}}
-    strands.sort(key=lambda strand: strand.width)
-    groups = [[each for each in strands if bool(each.aside) == lanes] for lanes in (False, True)]
-    for lanes, group in enumerate(groups):
-        rows = [row(each, each.edge, round(each.width + OUTLINE, 3)) for each in group]
-        canvas.add(Layer("paths", "ribbon-edges" + "-beside" * lanes, rows, FULL, lanes=bool(lanes)))
-    for lanes, group in enumerate(groups):
-        rows = [row(each, each.fill, each.width) | {"section": each.section} for each in group]
-        canvas.add(Layer("paths", "ribbon" + "-beside" * lanes, rows, FULL, lanes=bool(lanes)))
+    rows: dict[str, list[Row]] = {
+        name: [] for name in ("ribbon-edges", "ribbon-edges-beside", "ribbon", "ribbon-beside")
+    }
+    dotted: set[int] = set()
+    for section, (fill, edge, width, aside) in sorted(strands, key=lambda each: each[1].width):
+        path = canvas.tracks.section(*section)
+        outer = {"path": path, "colour": edge, "width": round(width + OUTLINE, 3)}
+        inner = {"path": path, "colour": fill, "width": width, "section": section}
+        if aside:
+            outer["offset"] = round(aside / (width + OUTLINE), 3)
+            inner["offset"] = round(aside / width, 3)
+        rows["ribbon-edges-beside" if aside else "ribbon-edges"].append(outer)
+        rows["ribbon-beside" if aside else "ribbon"].append(inner)
+        if width + 2 * abs(aside) > DOTTED:
+            dotted.update(section)
+    for name, own in rows.items():
+        canvas.add(Layer("paths", name, own, FULL, lanes=name.endswith("beside")))
     paper = rgba(canvas.screen.paper)
-    stations = {station for each in strands if each.width + 2 * abs(each.aside) > DOTTED for station in each.section}
-    dots = [{"at": canvas.point(s), "radius": 1, "fill": paper, "edge": paper} for s in sorted(stations)]
+    dots = [{"at": canvas.point(station), "radius": 1, "fill": paper, "edge": paper} for station in sorted(dotted)]
     canvas.add(Layer("dots", "ribbon-stops", dots, Unit(0.2, 1, 2.4)))
 
 
@@ -154,7 +167,7 @@ def _scale(
 
     def key(amount: float, text: str, change: float | None = None) -> Key:
         fill, edge = _paints(canvas, colour, None, change)
-        return Key(text.strip(), fill, amount / full, edge, unit=FULL, is_scale=True)
+        return Key(text.strip(), fill, amount / full, edge if colour or signed else None, unit=FULL, is_scale=True)
 
     if signed:
         more, fewer = (f"{sign}{words(large)}" for sign in "+−")

@@ -67,7 +67,8 @@ def _panel(figure: Figure) -> tuple[str, int]:
     title, y = _paragraph(figure.title, INSET - 4, inner, 17, f'font-weight="bold" fill="{screen.ink}"')
     subtitle, y = _paragraph(figure.subtitle, y, inner, 12, f'fill="{quiet}"')
     top = round((y + 8) * zoom) if figure.title or figure.subtitle else 0
-    legend, y = _legend([*figure.keys, *_network_keys(frame, screen)], inner, screen.ink)
+    keys = [key._replace(width=key.width / zoom) if key.is_scale else key for key in figure.keys]  # true to the map
+    legend, y = _legend([*keys, *_network_keys(frame, screen)], inner, screen.ink)
     credit, y = _paragraph(f"{network.credit} Drawn by Tubeulator.", y + 4, inner, 9.5, f'fill="{quiet}"')
     layers = "\n".join(_layer(layer, frame) for layer in figure.layers if not layer.unseen)
     parts = [
