@@ -15,11 +15,17 @@ lint: .venv/installed
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 
-bench: .venv/installed
+bench: .venv/installed $(if $(filter flows,$(or $(ONLY),flows)),build/aequilibrae/installed)
 	$(BIN)/python -m benchmarks $(ONLY)
 
 test-install: .venv/installed
 	$(BIN)/pytest -m install
+
+# The baseline of one benchmark, kept apart so that it changes none of the project's own packages.
+build/aequilibrae/installed:
+	$(PYTHON) -m venv build/aequilibrae
+	build/aequilibrae/bin/pip install --disable-pip-version-check aequilibrae==1.7.2
+	touch $@
 
 .venv/installed: requirements.txt pyproject.toml
 	@$(PYTHON) scripts/check_python.py

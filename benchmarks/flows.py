@@ -1,0 +1,112 @@
+"""Flows and the matrix against their baselines, and on large networks. Times are processor time, on one thread."""
+
+import json
+import subprocess
+import tempfile
+import time
+import tracemalloc
+from collections.abc import Callable, Iterator
+from itertools import permutations
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.scaling import SIZES, synthetic_network
+from tubeulator import Router
+from tubeulator.passengers.defaults import default_demand
+from tubeulator.passengers.links import links_of
+from tubeulator.routing.journey import Journey
+
+BASELINE_PYTHON = Path(__file__).parent.parent / "build" / "aequilibrae" / "bin" / "python"  # made by `make bench`
+REPEATS = 5
+LOOPED_PAIRS = 3000
+
+Row = tuple[str, ...]
+
+
+def seconds(work: Callable[[], object]) -> float:
+    began = time.process_time()
+    work()
+    return time.process_time() - began
+
+
+def in_words(taken: float) -> str:
+    return f"{taken:.1f} s" if taken >= 1 else f"{1e3 * taken:.0f} ms"
+
+
+def compared(work: str, ours: float, baseline: float, target: int) -> Row:
+    verdict = "met" if baseline / ours >= target else "missed"
+    return work, in_words(ours), in_words(baseline), f"{baseline / ours:.0f}× faster", f"≥ {target}×: {verdict}"
+
+
+def matrix_row() -> Row:
+    """The loop is timed on a sample of the pairs."""
+    exact = Router.load("exact")
+    pairs = list(permutations(range(exact.topology.size), 2))
+    sample = [Journey(*pairs[i]) for i in np.random.default_rng(0).choice(len(pairs), LOOPED_PAIRS, replace=False)]
+    loop = seconds(lambda: list(exact.first_routes(sample))) * len(pairs) / len(sample)
+    ours = float(np.median([seconds(exact.matrix) for _ in range(REPEATS)]))
+    return compared("The exact router's matrix", ours, loop, 20)
+
+
+def flows_rows() -> Iterator[Row]:
+    """Both get the same moves at the same perceived costs. Nothing is kept from one of our runs to the next."""
+    people = Router.load("passengers")
+    demand = default_demand(people.automaton)
+    ours = float(np.median([seconds(lambda: people.flows().hops) for _ in range(REPEATS)]))
+    assert people.route_choice is not None
+    logit = people.route_choice.logit((), demand.places)
+    graph = logit.graph
+    place, last_node = graph.endings.nonzero()  # each destination gets a node of its own
+    origin, destination = demand.journeys.nonzero()
+    with tempfile.TemporaryDirectory() as folder:
+        np.savez(
+            saved := Path(folder) / "problem.npz",
+            source=np.append(graph.source, last_node),
+            target=np.append(graph.target, graph.size + place),
+            cost=np.append(-logit.log_weights, np.full(len(place), 1e-3)),
+            pairs=np.column_stack([origin, graph.size + destination]),
+            journeys=demand.journeys[origin, destination],
+        )
+        script = Path(__file__).with_name("aequilibrae_flows.py")
+        baseline = json.loads(subprocess.check_output([BASELINE_PYTHON, script, saved]).splitlines()[-1])
+    yield compared(f"London's flows, {len(origin):,} pairs", ours, baseline["seconds"], 50)
+
+    link = links_of(people.topology).of_moves(people.automaton)[graph.move]
+    own = people.flows().loads.passengers
+    theirs = np.bincount(link, baseline["loads"][: len(link)], len(own))
+    yield "How far the two sets of loads differ", f"{np.abs(own - theirs).sum() / own.sum():.1%}", "", "", "none"
+
+
+def large_network(size: int) -> dict[str, str]:
+    """With every pair alike. Memory is traced in a second run, since tracing slows it."""
+    exact = Router.load("exact", synthetic_network(size))
+    people = Router(exact.automaton, "passengers")
+    stations = exact.topology.size
+    states = len(exact.automaton.states)
+    figures = {"Stations": f"{stations:,}", "States": f"{states:,}"}
+    figures["The exact router's matrix"] = in_words(seconds(exact.matrix))
+    figures["Flows by `passengers`"] = in_words(seconds(lambda: people.flows().hops))
+    tracemalloc.start()
+    loads = people.flows().loads
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    answer = loads.minutes.nbytes + loads.demand.journeys.nbytes
+    return figures | {
+        "Their demand and minutes, for every pair": f"{answer / 1e6:,.0f} MB",
+        "Their peak memory besides": f"{(peak - answer) / 1e6:,.0f} MB",
+        "One array of states × destinations would take": f"{8 * states * stations / 1e6:,.0f} MB",
+    }
+
+
+def rows() -> Iterator[Row]:
+    yield "Work", "Ours", "Baseline", "Ratio", "Target"
+    yield ("---",) * 5
+    yield matrix_row()
+    yield from flows_rows()
+    yield ()
+    columns = list(map(large_network, SIZES))
+    for i, name in enumerate(columns[0]):
+        yield name, *(column[name] for column in columns)
+        if not i:
+            yield ("---",) * (1 + len(SIZES))
