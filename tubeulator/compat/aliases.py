@@ -138,6 +138,7 @@ RENAMED: dict[str, dict[str, str]] = {
     "teaching.hard_examples": {"Revision": "HardExampleSampler"},
     "teaching.waves": {"City": "Metro"},
     "text.wording": {"model_label": "models.labels:model_label"},
+    "training.trainer": {"Trainer.revision": "hard_examples"},
     "ui.cache": {"City": "LoadedNetwork"},
     "ui.sides": {name: f"ui.setups:{name}" for name in ("read_setups", "side_names")},
     "ui.beam_panel": {"map_key": "ui.map_key:map_key"},
@@ -198,5 +199,5 @@ def _link_methods(owner: type, renamed: dict[str, str]) -> None:
                 setattr(cls, new, method)
 
     for old, new in renamed.items():
-        setattr(owner, old, getattr_static(owner, new))
+        setattr(owner, old, getattr_static(owner, new, property(attrgetter(new))))  # or an instance's own
     owner.__init_subclass__ = classmethod(link)  # type: ignore[method-assign, assignment]

@@ -7,6 +7,8 @@ from tubeulator.models.build import Policy, build_decoder
 from tubeulator.models.config import ModelConfig
 from tubeulator.models.decoders.base import Decoder, Memory
 from tubeulator.models.encoder import Encoder, graph_of
+from tubeulator.models.layer_names import rename_layers
+from tubeulator.models.plugins import decoder_spec
 from tubeulator.routing.automaton import Automaton
 
 
@@ -19,6 +21,8 @@ class RouteModel(nn.Module):
         self.decoder = decoder
         self.graph = graph_of(automaton.topology, device)
         self.to(device)
+        if (spec := decoder_spec(config.decoder)) and spec.built_in:
+            self.register_load_state_dict_pre_hook(lambda module, tensors, *more: rename_layers(tensors))
 
     def memory(self) -> Memory:
         return self.decoder.project_stations(self.encoder(self.graph))

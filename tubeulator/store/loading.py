@@ -10,6 +10,7 @@ from torch import Tensor
 from tubeulator.errors import CheckpointError, MissingDecoderError
 from tubeulator.models.build import Policy, build_decoder
 from tubeulator.models.config import ModelConfig
+from tubeulator.models.layer_names import rename_layers
 from tubeulator.models.passengers import Passengers
 from tubeulator.models.plugins import decoder_spec, missing_decoder_words
 from tubeulator.routing.automaton import Automaton
@@ -17,9 +18,6 @@ from tubeulator.store.fits import stored_fit
 from tubeulator.store.manifest import Manifest, read_content, read_manifest
 from tubeulator.store.networks import require_network, same_numbering
 from tubeulator.store.transfer import transferred
-
-# As format versions 1 and 2 called them.
-RENAMED_LAYERS = {"notices": "disruption_embedding", "reconsider": "fusion", "heed": "disruption_attention"}
 
 
 def load_policy(folder: Path, automaton: Automaton, manifest: Manifest | None = None) -> tuple[Policy, Manifest]:
@@ -64,10 +62,9 @@ def _fitted_policy(folder: Path, manifest: Manifest, automaton: Automaton) -> Po
 def read_tensors(folder: Path, manifest: Manifest, role: str) -> dict[str, Tensor]:
     """Under the layers' present names."""
     tensors = safetensors.torch.load(read_content(folder, manifest, role))
-    if not (spec := decoder_spec(manifest.config.decoder)) or not spec.built_in:
-        return tensors
-    paths = ((name.split("."), tensor) for name, tensor in tensors.items())
-    return {".".join(RENAMED_LAYERS.get(part, part) for part in path): tensor for path, tensor in paths}
+    if (spec := decoder_spec(manifest.config.decoder)) and spec.built_in:
+        rename_layers(tensors)
+    return tensors
 
 
 def policy_of(tensors: dict[str, Tensor], config: ModelConfig, automaton: Automaton) -> Policy:
