@@ -26,8 +26,7 @@ def record(out: Path) -> None:
             page.keyboard.press("ArrowRight")
             frames.append(Image.open(io.BytesIO(page.screenshot())).convert("RGB"))
     # Pillow's usual palette goes by area, and loses the thin lines' colours.
-    palette = frames[len(frames) // 2].quantize(method=Image.Quantize.MAXCOVERAGE)
-    frames = [frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames]
+    frames = [frame.quantize(method=Image.Quantize.FASTOCTREE) for frame in frames]
     durations = [STEP_MS] * (len(frames) - 1) + [LAST_MS]
     frames[0].save(out, save_all=True, append_images=frames[1:], duration=durations, loop=0)
 

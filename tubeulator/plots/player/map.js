@@ -4,7 +4,7 @@ const MARGIN = 40;
 const GREY = "#8A93A3";
 const GROWING = 0.55; // the share of a step spent growing; the losers fade in the rest
 const LEADER_SIZE = 12;
-const LEADER_PLACES = [[0, 1], [0, -1], [1, 0], [-1, 0], [1, 1], [-1, 1], [1, -1], [-1, -1], [0, 2], [0, -2]];
+const LEADER_PLACES = [[0, 1], [1, 0], [-1, 0], [0, -1], [1, 1], [-1, 1], [1, -1], [-1, -1], [0, 2], [0, -2]];
 const ZOOMS = [0.2, 16];
 
 class SearchMap {
