@@ -183,7 +183,7 @@ def show_hypotheses(
     }
     shown = [row | {"reference": TICKS[row["reference"]], "chance": chances[row["rank"] - 1]} for row in rows]
     if any(draws):
-        shown = [row | {"draws": draws[row["rank"] - 1]} for row in shown]
+        shown = [row | {"draws": draws[rank - 1]} for row, rank in zip(shown, ranks)]
     st.dataframe(
         quick_table(shown).drop_columns("stations"),
         height=min(len(outcomes), 8) * 30 + 47,
