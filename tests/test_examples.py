@@ -27,6 +27,12 @@ def they_part_at_a_closure(title, london):
         assert way in Router.load(model).routes(*journey, closed=[closed])[0].directions()[0]
 
 
+def fastest_is_not_favourite(title, london):
+    _, fastest, favourite = firsts(title)
+    assert fastest["lines"].startswith("Victoria › Northern › Central") and fastest["minutes_lost"] == 0
+    assert favourite["lines"].split(" at ")[0] == "Victoria › Central" and favourite["minutes_lost"] > 2
+
+
 def without_attention(title, london):
     app, blind, whole = firsts(title)
     assert passes(app, london, "Baker Street") and blind["minutes_lost"] > 30 and whole["minutes_lost"] == 0

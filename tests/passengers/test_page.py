@@ -67,5 +67,6 @@ def test_the_saved_map_and_table_keep_names_as_text(tmp_path):
 def test_the_stored_errors_are_of_shipped_models_and_agree_with_the_fit(london, shipped):
     errors = london_results(london.topology).errors
     fitted = shipped("passengers").fit.errors
+    assert max(errors["gru-passengers"], errors["hybrid-passengers"]) <= 0.045
     assert errors.keys() <= {"exact", *checkpoints_for(london.topology)}
     assert (errors["exact"], errors["passengers"]) == pytest.approx((fitted.fastest_route, fitted.with_terms), abs=1e-4)

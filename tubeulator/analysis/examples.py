@@ -27,6 +27,13 @@ EXAMPLES = {
         "The line is closed ahead. The GRU presses on to Hammersmith. The hybrid turns north, and saves ten minutes.",
         close=["Acton Town", "Hammersmith (District & Piccadilly)"],
     ),
+    "Fastest is not favourite": _example(
+        "Brixton",
+        "Liverpool Street",
+        "Taught by the exact router, the hybrid changes twice. Taught by passengers, it takes longer and changes once.",
+        left="hybrid",
+        right="hybrid-passengers",
+    ),
     "Not told of a delay": _example(
         "Finsbury Park",
         "Green Park",
