@@ -22,7 +22,7 @@ def first_three(router: Router, journeys: list[Journey], strategy: str) -> dict[
             shared = shared_track([route.stations for route in routes])
             lines = {tuple(leg.line for leg in route.legs) for route in routes}
             rows.append((shared, len(lines) < SHOWN, np.mean([r.minutes - routes[0].minutes for r in routes[1:]])))
-    shared, repeated, slower = np.mean(rows, axis=0)
+    shared, repeated, slower = np.array(rows).mean(axis=0).tolist()
     return {"strategy": strategy, "pairs": len(rows), "track shared": shared, "same lines": repeated, "slower": slower}
 
 

@@ -75,6 +75,7 @@ def test_the_explanation(shipped):
     assert (seen.states(1).shape, seen.attention(1).shape) == ((steps, 128), (steps, 8, 272))
     assert seen.disruption_attention(1).shape == (steps, 8, len(seen.disruptions))
     assert seen.map(2, fastest=True, magnified=True).to_json() and seen.tree(1, losers=2, step=3).data
+    assert abs(seen.map().initial_view_state.latitude - 51.52) < 0.05
     assert seen._repr_html_() and seen.routes[0]._repr_html_()
 
     thought = shipped("navigator").explain(*ENDS, rounds=3)

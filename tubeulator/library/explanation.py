@@ -151,7 +151,7 @@ class Explanation:
         lanes: int = 5,
         fastest: bool = False,
         layout: str | None = None,
-        magnified: bool | None = None,
+        magnified: bool = False,
         canvas: "Canvas | None" = None,
     ) -> "pydeck.Deck":
         """The beam, to pan and zoom. Showing it needs the internet, from which pydeck loads; `save` does not.
@@ -159,15 +159,16 @@ class Explanation:
         rank: The row of `table` that is picked out.
         lanes: How many rows are numbered on the map.
         fastest: Add the exact router's route.
-        layout: "diagram" (the default), "magnified", or "geography", in which coordinates are true.
-        magnified: True is `layout="magnified"`, and False is `layout="geography"`.
+        layout: "diagram", "magnified", or "geography". That is the default here alone: its coordinates are true, so
+            a program can add pydeck layers of its own.
+        magnified: The same as `layout="magnified"`.
         canvas: A map to draw on, in place of a new one.
         """
         from tubeulator.library.diagrams import layout_for
         from tubeulator.plots.maps.beams import beam_canvas
 
         if canvas is None:
-            kind = layout or {None: "diagram", True: "magnified", False: "geography"}[magnified]
+            kind = layout or ("magnified" if magnified else "geography")
             topology = self.automaton.topology
             canvas = beam_canvas(topology, self.journey, self.outcomes, layout=layout_for(topology, kind))
         self.draw(canvas, rank, lanes=lanes, fastest=fastest)

@@ -8,6 +8,7 @@ import numpy as np
 
 from tubeulator.models.rules.base import PAD, padded
 from tubeulator.routing.bulk import References
+from tubeulator.routing.exact import MAX_REFERENCES
 from tubeulator.store.settings import TrainConfig
 
 Stations = tuple[int, ...]
@@ -27,7 +28,7 @@ class RouteSet:
         if config.route_temperature is not None:
             lost = references.minutes - references.minutes[:, :1]
             weights = np.exp(-lost / config.route_temperature) + config.route_floor + 1e-30
-        first = np.arange(len(references) + 1) * weights.shape[1]
+        first = np.arange(len(references) + 1) * MAX_REFERENCES
         routes = references.routes.reshape(weights.size, -1 if weights.size else 1)
         return cls(references.pairs, first, routes, np.where(references.exists, weights, 0).ravel())
 
