@@ -197,8 +197,14 @@ def test_a_run_appears_while_it_trains_and_in_the_pickers_afterwards(tmp_path):
             seen.append(visit(network=name).selectbox(key="left").options)
 
     train(automaton_of(town()), tiny_config(), "quick", tmp_path / "mine", report=look)
-    assert seen == [["14 of 14", "1 of 2"], ["Navigator", "Exact router"]]
-    assert visit(network=name).selectbox(key="left").options == ["Navigator", "mine", "Exact router"]
+    always = [
+        "Navigator · any city: adds up minutes",
+        "Exact router · any city: always the fastest",
+        "Passengers · as people go: fitted to counts",
+    ]
+    assert seen == [["14 of 14", "1 of 2"], always]
+    assert visit(network=name).selectbox(key="left").options == [*always, "mine · yours"]
+    assert all("published" in option for option in visit().selectbox(key="left").options[-2:])
 
 
 def test_users_text_stays_text(tmp_path):
