@@ -66,3 +66,12 @@ def test_step_by_step_shows_a_limit_on_rounds_and_what_a_lifted_mask_means():
 def test_switching_network_says_which_model_it_lacks():
     app = rerun(visit(left="transformer").selectbox(key="network").set_value("london-rail"))
     assert "has no Transformer" in plain(app.info)
+
+
+@pytest.mark.parametrize(
+    ("script", "link"),
+    [("pages/steps.py", {"view": view}) for view in VIEWS] + [("app.py", {"play": "1", "left_strategy": "sample"})],
+)
+def test_the_passengers_model_is_a_side_like_any_other(script, link):
+    app = visit(script, **JOURNEY | {"left": "passengers"}, **link, shut="Baker Street", delay=["Central", "2"])
+    assert not app.error and "ignored" not in plain(app.warning)

@@ -7,6 +7,7 @@ log-probabilities that steer the search, divided by the number of steps to the p
 import heapq
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from functools import reduce
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -170,7 +171,7 @@ class Sampler(Selector):
 
 
 class DiverseBeam(Selector):
-    """Fills the beam one place at a time. A candidate pays for the share of its track that a kept one also rides."""
+    """Fills the beam one place at a time. A candidate pays for the share of track in common with a kept one."""
 
     def start(self, seeds: Seeds) -> None:
         super().start(seeds)
@@ -237,15 +238,21 @@ def _pick_apart(
     merit: np.ndarray, cost: np.ndarray, track: np.ndarray, taken: list[np.ndarray], places: int
 ) -> tuple[list[int], float]:
     """The candidates in the order in which they win a place, and the last one's merit less its penalty."""
-    ridden = track[:, used := track.any(axis=0)].astype(np.float32)
-    shares = ridden / np.maximum(ridden.sum(axis=1, keepdims=True), 1)
-    overlap = (shares @ np.array(taken)[:, used].T).max(axis=1) if taken else np.zeros(len(merit))
+    every = np.array([*track, *taken], dtype=bool).reshape(-1, track.shape[1])
+    ridden, sizes = every[:, track.any(axis=0)].astype(np.float32), np.maximum(every.sum(axis=1), 1)
+    mine = slice(len(merit))
+
+    def overlap_with(other: int) -> np.ndarray:
+        """As a share of the shorter, or a route could look new merely by wandering."""
+        return ridden[mine] @ ridden[other] / np.minimum(sizes[mine], sizes[other])
+
+    overlap = reduce(np.maximum, map(overlap_with, range(len(merit), len(every))), np.zeros(len(merit)))
     picks, left, worth = list[int](), merit.copy(), -np.inf
     for _ in range(min(places, len(merit))):
         net = left - cost * overlap
         picks.append(best := int(net.argmax()))
         worth, left[best] = net[best], -np.inf
-        overlap = np.maximum(overlap, shares @ ridden[best])
+        overlap = np.maximum(overlap, overlap_with(best))
     return picks, float(worth)
 
 
