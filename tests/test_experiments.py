@@ -171,9 +171,12 @@ def test_every_experiment_has_a_result_that_fits_its_design(london, name):
     assert result.network.fingerprint == london.topology.fingerprint
     assert [arm.label for arm in result.arms] == [arm.label for arm in experiment.arms]
     trained = [arm for arm, declared in zip(result.arms, experiment.arms) if not declared.checkpoint]
-    assert {len(arm.seeds) for arm in trained} == {3 if experiment.reported else 1}
-    budget = experiment.budget["epochs"] * experiment.budget["epoch_routes"]
-    assert {arm.routes for arm in trained if arm.train_loss is not None} == {budget}
+    if trained:
+        assert {len(arm.seeds) for arm in trained} == {3 if experiment.reported else 1}
+        budget = experiment.budget["epochs"] * experiment.budget["epoch_routes"]
+        assert {arm.routes for arm in trained if arm.train_loss is not None} == {budget}
+    else:
+        assert len(result.lengths.split()) == experiment.pairs and result.probes
     for arm in result.arms:  # the chart by width is of the table's pairs
         assert arm.by_width[max(arm.by_width)] == pytest.approx(arm.metrics.any_in_beam)
         assert arm.by_width[1] == pytest.approx(arm.metrics.greedy) == pytest.approx(arm.share("greedy"))

@@ -192,8 +192,6 @@ class _Search:
         log_probs = np.where(allowed, 0.0, MASKED_LOGIT)
         offered = allowed if forced is None else forced
         offer = Offer(tokens, offered, log_probs, log_probs)
-        if options.mask_dead_ends:  # it only steers, so that a retry's probabilities are still the model's own
-            offer = offer._replace(eligible=offered & np.logical_not(self.rules.dead_ends(progress, masks)))
 
         # With one way on, its probability is 1 whatever the logits, so the model is asked only at forks.
         forks = np.arange(len(tokens)) if options.inspect else (allowed.sum(axis=1) > 1).nonzero()[0]
@@ -203,8 +201,10 @@ class _Search:
             logits = scores.logits.cpu().numpy()[np.arange(len(forks))[:, None], tokens.take(forks, 0)].astype(float)
             open_to = torch.from_numpy(allowed.take(forks, 0))
             log_probs[forks] = masked_log_probs(torch.from_numpy(logits), open_to, options.temperature).numpy()
-            if self.processors:
-                offer = self._processed(offer, progress, forks, logits)
+        if options.mask_dead_ends:
+            offer = _steered_among(offer, allowed & np.logical_not(self.rules.dead_ends(progress, masks)))
+        if self.processors and len(forks):
+            offer = self._processed(offer, progress, forks, logits)
 
         if options.record or options.inspect:
             inspected = _inspected(scores) if options.inspect and scores else [None] * 4
@@ -214,7 +214,7 @@ class _Search:
         return offer
 
     def _processed(self, offer: Offer, progress: Progress, forks: np.ndarray, logits: np.ndarray) -> Offer:
-        steering = offer.log_probs.copy()
+        steering = offer.steering.copy()
         for row, own in zip(forks.tolist(), logits):
             if (slots := offer.eligible[row]).sum() > 1:
                 ids = partial(self._ids, progress.at.item(row), offer.tokens[row, slots])
@@ -258,6 +258,12 @@ class _Search:
         paths = np.array(backwards[::-1], dtype=np.int64).T
         rows = zip(current.tolist(), lengths.tolist(), paths.tolist(), nodes.token[paths].tolist())
         return [(root, path[-length:], tokens[-length:]) for root, length, path, tokens in rows]
+
+
+def _steered_among(offer: Offer, open_to: np.ndarray) -> Offer:
+    """It only steers, so that a retry's probabilities are still the model's own."""
+    steering = masked_log_probs(torch.from_numpy(offer.log_probs), torch.from_numpy(open_to)).numpy()
+    return offer._replace(eligible=offer.eligible & open_to, steering=steering)
 
 
 def _inspected(scores: Scores) -> list[np.ndarray | None]:

@@ -8,7 +8,7 @@ from tubeulator.routing.exact import costed_references
 from tubeulator.routing.journey import Journey
 from tubeulator.routing.pricing import Itinerary, price
 from tubeulator.search.beam import beam_search, search_many
-from tubeulator.search.options import SAMPLE, SearchOptions
+from tubeulator.search.options import BEAM, DIVERSE, SAMPLE, SearchOptions
 from tubeulator.search.trace import Dropped, Hypothesis, Trace
 
 # The line model needs the second: with closures, few of its likely line sequences can be ridden.
@@ -35,7 +35,12 @@ def plan(policy: Policy, journey: Journey, settings: SearchOptions, prefix: Sequ
         wider = replace(settings, mask_dead_ends=True, width=max(settings.width, width))
         if (found := attempt(policy, journey, wider, prefix)).hypotheses:
             break
-    return Plan(found.hypotheses[: settings.width], found.itineraries[: settings.width], found.trace, True, first.trace)
+    order = list(range(len(found.hypotheses)))
+    if settings.strategy != DIVERSE and replace(settings, strategy=BEAM).ranks_by_probability:
+        order.sort(key=lambda i: -found.hypotheses[i].score)  # the retry ranked them as if there were no dead ends
+    kept = order[: settings.width]
+    hypotheses, itineraries = [found.hypotheses[i] for i in kept], [found.itineraries[i] for i in kept]
+    return Plan(hypotheses, itineraries, found.trace, True, first.trace)
 
 
 def attempt(policy: Policy, journey: Journey, settings: SearchOptions, prefix: Sequence[int] = ()) -> Plan:
