@@ -45,10 +45,12 @@ class Explanation:
 
     @property
     def routes(self) -> list[Route]:
+        """The model's routes, best first."""
         return self.beam.routes
 
     @property
     def retried(self) -> bool:
+        """Whether the routes come from a retry, after the plain search lost every hypothesis."""
         return self.beam.retried
 
     @cached_property
@@ -79,7 +81,10 @@ class Explanation:
         return beam_table(self.outcomes, self.references, other.outcomes if other else [])
 
     def hypotheses(self, most_pruned: int | None = None) -> pd.DataFrame:
-        """Every hypothesis, most probable first, with its fate and the step at which it met it."""
+        """Every hypothesis, most probable first, with its fate and the step at which it met it.
+
+        `most_pruned` keeps only so many of those that lost their place. With all, the probabilities sum to 1.
+        """
         if self.growth is None:
             rows = [(r.itinerary.stations, np.nan, FINISHED, 0, i, 0, "") for i, r in enumerate(self.routes, 1)]
             table = pd.DataFrame(rows, columns=HYPOTHESIS_COLUMNS)
@@ -93,7 +98,7 @@ class Explanation:
         return pd.DataFrame(columns=CANDIDATE_COLUMNS) if self.growth is None else candidate_table(self.growth)
 
     def options(self, rank: int = 1) -> pd.DataFrame:
-        """The masked probabilities at every step of one route, with each option's cost or why it is masked."""
+        """The masked probabilities at every step of the route of this `rank`, with each option's cost or mask."""
         if (reading := self.reading(rank)) is None:
             return pd.DataFrame(columns=OPTION_COLUMNS)
         ids = [self.automaton.topology.stations[reading.stations[start]].id for start in reading.starts]
@@ -101,15 +106,18 @@ class Explanation:
         return pd.concat(steps, ignore_index=True)[OPTION_COLUMNS]
 
     def states(self, rank: int = 1) -> np.ndarray | None:
-        """[steps, width]: what the decoder carries into each choice."""
+        """[steps, width]: what the decoder carries into each choice of the route of this `rank`."""
         return self._stacked(rank, "state")
 
     def attention(self, rank: int = 1) -> np.ndarray | None:
-        """[steps, heads, stations]."""
+        """[steps, heads, stations], along the route of this `rank`. None for a model with no attention."""
         return self._stacked(rank, "attention")
 
     def disruption_attention(self, rank: int = 1) -> np.ndarray | None:
-        """[steps, heads, disruptions], in the order of `disruptions`. The rest of each head goes to none of them."""
+        """[steps, heads, disruptions] along the route of this `rank`, in the order of `disruptions`.
+
+        The rest of each head goes to none of them.
+        """
         return self._stacked(rank, "disruption_attention")
 
     def wave(self) -> pd.Series | None:
@@ -126,9 +134,11 @@ class Explanation:
 
     @property
     def disruptions(self) -> list[str]:
+        """The journey's disruptions, in words."""
         return [disruption_words(self.automaton.topology, each) for each in self.journey.disruptions]
 
     def reading(self, rank: int = 1) -> Reading | None:
+        """The steps along the route of this `rank`. None for the exact router."""
         route = self.routes[self._index(rank, len(self.routes))]
         return Reading.of(self.model, route) if route.decoding else None
 
@@ -208,7 +218,10 @@ class Explanation:
         save_searches(path, sides, layout_for(self.automaton.topology, layout), dark, fastest)
 
     def tree(self, rank: int = 1, *, losers: int = 6, step: int | None = None) -> "go.Figure":
-        """The beam as a tree, with this many of the hypotheses that lost. With `step`, as far as it had grown."""
+        """The beam as a tree, with the row of this `rank` picked out, and so many `losers`.
+
+        With `step`, it is drawn as far as it had grown.
+        """
         from tubeulator.plots.charts.tree import beam_tree, no_tree
 
         if self.growth is None:

@@ -86,6 +86,7 @@ class Router:
 
     @property
     def default_beam(self) -> int:
+        """The width of a search that is given none."""
         return self.manifest.config.default_beam if self.manifest else DEFAULT_BEAM
 
     @property
@@ -99,7 +100,10 @@ class Router:
         return self.manifest is None or self.manifest.config.sees_disruptions
 
     def split_of(self, origin: str, destination: str) -> str | None:
-        """Where the pair fell when the model was trained. None for one that never trained on this network."""
+        """Where the pair of `origin` and `destination` fell when the model was trained.
+
+        "train", "validation", "test" or "unused". None for a model that never trained on this network.
+        """
         if self.manifest is None or self.manifest.config.fits_any_network:
             return None
         ends = (self._trained_on.index[self.topology.stations[self.find(name)].id] for name in (origin, destination))
@@ -473,7 +477,7 @@ class Router:
         return best_journey(self.automaton, *ends, self.reader.stations(via, "via"), disruptions)
 
     def unchecked_journey(self, origin: str, destination: str, via: Names, avoid: Names, closed: Sections) -> Journey:
-        """Names as indices, whether or not they make a journey."""
+        """Names as indices, whether or not they make a journey. The arguments are as for `routes`."""
         ends = self.find(origin), self.find(destination)
         return Journey(*ends, self.reader.stations(via, "via"), disruptions=self.reader.disruptions(avoid, closed))
 
@@ -489,7 +493,10 @@ class Router:
         mask: bool | None = None,
         rounds: int | None = None,
     ) -> Beam:
-        """`routes` for a `journey`, with the search's trace. `inspect` adds logits, states and attention."""
+        """`routes` for what `journey` returns, with the search's trace.
+
+        With `inspect`, the trace holds logits, states and attention. The other arguments are as for `routes`.
+        """
         options = self.search_options(beam, temperature, inspect=inspect, told=told, mask=mask, rounds=rounds)
         return self.run(journey, options, prefix)
 
@@ -505,7 +512,10 @@ class Router:
         mask: bool | None = None,
         rounds: int | None = None,
     ) -> "Explanation":
-        """`explain` for a `journey`. Without `inspect` it is quicker, and keeps no logits, states or attention."""
+        """`explain` for what `journey` returns.
+
+        Without `inspect` it is quicker, and keeps no logits, states or attention. The rest are as for `routes`.
+        """
         options = self.search_options(beam, temperature, inspect=inspect, told=told, mask=mask, rounds=rounds)
         return self.explained(journey, options, prefix)
 
@@ -518,11 +528,14 @@ class Router:
         by_minutes: bool = False,
         rounds: int | None = None,
     ) -> Iterator[Route | None]:
-        """Each journey's most probable route, or its beam's fastest. Batched, with no trace and no retry."""
+        """The first route of each of `journeys`, or None. Batched, with no trace and no retry.
+
+        The other arguments are as for `route_many`.
+        """
         return self.firsts(journeys, self.search_options(beam, temperature, told=told, rounds=rounds), by_minutes)
 
     def search_options(self, beam: int | None = None, temperature: float = 1.0, **more: Any) -> SearchOptions:
-        """How to search, checked, as the one value that the three methods below take."""
+        """How to search, checked, as the one value that `run`, `explained` and `firsts` take. As for `routes`."""
         options = SearchOptions(self.default_beam if beam is None else beam, temperature, **more).checked()
         if options.rounds is not None and not (self.manifest and self.manifest.config.abilities.thinks_in_rounds):
             raise JourneyError(f"`rounds` is for the navigator. The {self.name} model does not think in rounds.")
@@ -534,7 +547,7 @@ class Router:
         return options
 
     def run(self, journey: Journey, options: SearchOptions, prefix: Sequence[int | str] = ()) -> Beam:
-        """One search, retried if it loses every hypothesis."""
+        """Search one `journey` by `options`, beginning with `prefix`. It is retried if it loses every hypothesis."""
         if not isinstance(journey, Journey):
             raise JourneyError(f"`search` takes what `journey` returns, not {_kind(journey)}. For names, use `routes`.")
         forced = self._prefix(journey, prefix)
@@ -552,6 +565,7 @@ class Router:
         return Beam(routes, found.trace, found.retried, found.first_attempt, policy.rules)
 
     def explained(self, journey: Journey, options: SearchOptions, prefix: Sequence[int | str] = ()) -> "Explanation":
+        """`run`, as an `Explanation`."""
         from tubeulator.library.explanation import Explanation
 
         return Explanation(self.name, self.automaton, journey, self.run(journey, options, prefix), options.width)
@@ -559,6 +573,7 @@ class Router:
     def firsts(
         self, journeys: Sequence[Journey], options: SearchOptions, by_minutes: bool = False
     ) -> Iterator[Route | None]:
+        """`first_routes`, by `options`."""
         if self.policy is None:
             priced = (fastest_route(self.automaton, journey) for journey in journeys)
             yield from (each and Route(self.topology, each, via=j.via) for j, each in zip(journeys, priced))

@@ -44,18 +44,22 @@ class Route:
 
     @property
     def stations(self) -> list[Station]:
+        """Every stop, each with its `id` and `name`."""
         return [self.topology.stations[station] for station in self.itinerary.stations]
 
     @property
     def minutes(self) -> float:
+        """By the timetable, changes included."""
         return self.itinerary.minutes
 
     @property
     def changes(self) -> int:
+        """How often one changes train."""
         return self.itinerary.changes
 
     @property
     def probability(self) -> float | None:
+        """The product of the model's own probabilities along it. None for the exact router."""
         score = self.decoding.hypothesis.score if self.decoding else self.score
         return None if score is None else math.exp(score)
 
@@ -71,6 +75,7 @@ class Route:
 
     @property
     def legs(self) -> list[dict[str, Any]]:
+        """One for each train or walk: `line`, `from`, `to`, `minutes`, `change_minutes` and `also`."""
         names, stations = self.topology.line_names, self.topology.stations
         return [
             {
@@ -108,6 +113,7 @@ class Route:
         return [leg_words(self.topology, leg) for leg in self.itinerary.legs]
 
     def to_dict(self) -> dict[str, Any]:
+        """What `route --json` prints."""
         return {
             "stations": [{"id": station.id, "name": station.name} for station in self.stations],
             "minutes": self.minutes,
