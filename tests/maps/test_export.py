@@ -109,5 +109,5 @@ def test_a_map_can_still_be_in_true_coordinates(london):
         return next(layer for layer in seen.map(**options).layers if layer.id == "selected").data[0]["path"][0]
 
     bank = seen.routes[0].stations[0]
-    assert start(layout="geography") == start(magnified=False) == [bank.lon, bank.lat] != start()
-    assert start(magnified=True) == start(layout="magnified") != start() == start(layout="diagram")
+    assert start() == start(magnified=False) == [bank.lon, bank.lat] != start(layout="diagram")
+    assert start(magnified=True) == start(layout="magnified") != start(layout="geography") == start()
