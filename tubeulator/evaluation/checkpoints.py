@@ -70,8 +70,11 @@ def commit_evaluation(folder: Path, manifest: Manifest, measured: "Measured", to
 def compare_models(first: str, second: str, network: str) -> dict[str, Any]:
     """From their stored results."""
     topology = load_automaton(network).topology
-    found = [None if model == EXACT else find_model(model, topology) for model in (first, second)]
-    return comparison(*(stored_results(model, each, topology) for model, each in zip((first, second), found)))
+    return comparison(results_by_name(first, topology), results_by_name(second, topology))
+
+
+def results_by_name(model: str | Path, topology: Topology) -> Results:
+    return stored_results(str(model), None if model == EXACT else find_model(model, topology), topology)
 
 
 def stored_results(name: str, checkpoint: tuple[Path, Manifest] | None, topology: Topology) -> Results:

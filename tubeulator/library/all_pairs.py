@@ -59,16 +59,15 @@ def _beams(
 ) -> Iterator[list[Found]]:
     """The routes that can be ridden, for each pair that has any. The others are retried as a lone search would be."""
     from tubeulator.search.beam import search_many
-    from tubeulator.search.planner import RETRY_WIDTHS
+    from tubeulator.search.planner import retries
 
     whole = replace(options, floor=0.0)
-    retries = [replace(whole, mask_dead_ends=True, width=max(options.width, width)) for width in RETRY_WIDTHS]
     disruptions = automaton.conditions.disruptions
     pairs = pairs[np.argsort(pairs[:, 1], kind="stable")]
     for done in range(0, len(pairs), PAIRS_AT_ONCE):
         progress(done, len(pairs))
         waiting = [Journey(a, b, disruptions=disruptions) for a, b in pairs[done : done + PAIRS_AT_ONCE].tolist()]
-        for attempt in [options, whole, *retries * policy.rules.masked]:
+        for attempt in [options, whole, *retries(whole) * policy.rules.masked]:
             beams = list(search_many(policy, waiting, attempt))
             minutes = iter(price_routes(automaton, [each.stations for beam in beams for each in beam])[0].tolist())
             priced = [[(each.stations, each.score, next(minutes)) for each in beam] for beam in beams]

@@ -1,6 +1,5 @@
 """One search, and everything that can be read from it. The app's pages are built on this."""
 
-import numbers
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -20,6 +19,7 @@ from tubeulator.results.route import Beam, Route, exact_routes
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.disruptions import disruption_words
 from tubeulator.routing.journey import Journey
+from tubeulator.search.options import is_whole
 
 if TYPE_CHECKING:
     import plotly.graph_objects as go
@@ -244,7 +244,7 @@ class Explanation:
     def _index(rank: Any, count: int) -> int:
         if not count:
             raise JourneyError("This search found no route. `hypotheses` shows what became of it.")
-        if isinstance(rank, bool) or not isinstance(rank, numbers.Integral) or not 1 <= int(rank) <= count:
+        if not is_whole(rank, 1, count):
             raise JourneyError(f"The rank must be a whole number from 1 to {count}, not {rank!r}.")
         return int(rank) - 1
 

@@ -14,8 +14,7 @@ from tubeulator.plots.palette import Screen, model_colour
 from tubeulator.plots.player import Search, player_data, player_page
 from tubeulator.plots.saving import save_as
 from tubeulator.results.words import RETRIED
-from tubeulator.search.options import DIVERSE, SAMPLE, SearchOptions
-from tubeulator.text.wording import counted
+from tubeulator.search.options import DIVERSE, SAMPLE, SearchOptions, width_words
 
 if TYPE_CHECKING:
     from tubeulator.library.explanation import Explanation
@@ -40,8 +39,7 @@ class Shown(NamedTuple):
         name, width = model_label(self.seen.model), self.seen.width
         if self.name or self.options is None:
             return self.name or name
-        widths = {SAMPLE: counted(width, "draw"), DIVERSE: f"diverse, width {width}"}
-        return f"{name}, {widths.get(self.options.strategy, f'width {width}')}"
+        return f"{name}, {width_words(self.options.strategy, width)}"
 
     @property
     def search(self) -> Search:

@@ -1,6 +1,5 @@
 """Measuring a model, and comparing two."""
 
-import numbers
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,15 +8,14 @@ import numpy as np
 import pandas as pd
 
 from tubeulator.errors import ConfigError
-from tubeulator.evaluation.checkpoints import evaluate_model, stored_results
+from tubeulator.evaluation.checkpoints import evaluate_model, results_by_name, stored_results
 from tubeulator.evaluation.comparing import Results, comparison
 from tubeulator.evaluation.judging import evaluate_exact
 from tubeulator.evaluation.split import PARTS, Split, Splits, split_rows
 from tubeulator.library.router import Router
 from tubeulator.network.schema import Network
 from tubeulator.routing.automaton import load_automaton
-from tubeulator.search.options import SearchOptions
-from tubeulator.store.catalogue import EXACT, find_model
+from tubeulator.search.options import SearchOptions, is_whole
 
 if TYPE_CHECKING:
     from tubeulator.evaluation.measure import Measured
@@ -119,8 +117,7 @@ def _stored(model: Model, network: str | Path | Network) -> Results:
     if isinstance(model, Router):
         checkpoint = (model.folder, model.manifest) if model.folder and model.manifest else None
         return stored_results(model.name, checkpoint, model.topology)
-    topology = load_automaton(network).topology  # with no router, neither torch nor a plugin is needed
-    return stored_results(str(model), None if model == EXACT else find_model(model, topology), topology)
+    return results_by_name(model, load_automaton(network).topology)  # which needs neither torch nor a plugin
 
 
 def _fresh(router: Router, split: str | None, limit: int | None, beam: int | None, search: dict[str, Any]) -> Results:
@@ -174,5 +171,5 @@ def _part(split: str | None) -> Split:
 
 
 def _check_limit(limit: Any) -> None:
-    if limit is not None and (isinstance(limit, bool) or not isinstance(limit, numbers.Integral) or limit < 1):
+    if limit is not None and not is_whole(limit, 1):
         raise ConfigError(f"`limit` must be a whole number of 1 or more, or None, not {limit!r}.")

@@ -23,7 +23,7 @@ from tubeulator.routing.exact import fastest_route
 from tubeulator.routing.journey import Journey
 from tubeulator.routing.refusals import require_rideable
 from tubeulator.routing.requests import RequestReader, as_list
-from tubeulator.search.options import BEAM, DEFAULT_BEAM, Adjust, SearchOptions
+from tubeulator.search.options import BEAM, DEFAULT_BEAM, Adjust, SearchOptions, is_whole
 from tubeulator.store.catalogue import EXACT, find_model
 from tubeulator.store.manifest import Manifest
 from tubeulator.store.networks import require_network, timetable_notice
@@ -448,7 +448,7 @@ class Router:
         """
         from tubeulator.evaluation.probes import COLUMNS, probe_table
 
-        if isinstance(pairs, bool) or not isinstance(pairs, numbers.Integral) or pairs < 1:
+        if not is_whole(pairs, 1):
             raise JourneyError(f"`pairs` must be a whole number of 1 or more, not {pairs!r}.")
         if self.policy is None or self.manifest is None:
             return pd.DataFrame(columns=COLUMNS)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from tubeulator.errors import JourneyError
+from tubeulator.text.wording import counted
 
 DEFAULT_BEAM, MAX_BEAM = 20, 200
 MIN_TEMPERATURE, MAX_TEMPERATURE = 0.1, 10.0
@@ -50,7 +51,7 @@ class SearchOptions:
 
     def checked(self) -> "SearchOptions":
         """With plain numbers in place of numpy's. A value that makes no sense raises an error that names it."""
-        if not _is_whole(self.width, 1, MAX_BEAM):
+        if not is_whole(self.width, 1, MAX_BEAM):
             raise JourneyError(f"The beam width must be a whole number from 1 to {MAX_BEAM}, not {self.width!r}.")
         if not _is_real(self.temperature, MIN_TEMPERATURE, MAX_TEMPERATURE):
             raise JourneyError(
@@ -59,13 +60,13 @@ class SearchOptions:
         for name, value in {"told": self.told, "mask": True if self.mask is None else self.mask}.items():
             if value not in (True, False):
                 raise JourneyError(f"`{name}` is True or False, not {value!r}.")
-        if self.rounds is not None and not _is_whole(self.rounds, 0, math.inf):
+        if self.rounds is not None and not is_whole(self.rounds, 0):
             raise JourneyError(f"`rounds` must be a whole number of 0 or more, or None, not {self.rounds!r}.")
         if self.strategy not in STRATEGIES:
             raise JourneyError(f"`strategy` is one of {', '.join(STRATEGIES)}, not {self.strategy!r}.")
         if not _is_real(self.top_p, 0, 1) or self.top_p == 0:
             raise JourneyError(f"`top_p` must be above 0 and at most 1, not {self.top_p!r}.")
-        if not _is_whole(self.seed, 0, MAX_SEED):
+        if not is_whole(self.seed, 0, MAX_SEED):
             raise JourneyError(f"`seed` must be a whole number from 0 to {MAX_SEED}, not {self.seed!r}.")
         if not _is_real(self.length_penalty, -MAX_LENGTH_PENALTY, MAX_LENGTH_PENALTY):
             raise JourneyError(
@@ -79,9 +80,13 @@ class SearchOptions:
         )
 
 
+def width_words(strategy: str, width: int) -> str:
+    return {SAMPLE: counted(width, "draw"), DIVERSE: f"diverse, width {width}"}.get(strategy, f"width {width}")
+
+
 def _is_real(value: Any, low: float, high: float) -> bool:
     return isinstance(value, numbers.Real) and low <= float(value) <= high
 
 
-def _is_whole(value: Any, low: float, high: float) -> bool:
+def is_whole(value: Any, low: float, high: float = math.inf) -> bool:
     return isinstance(value, numbers.Integral) and not isinstance(value, bool) and low <= int(value) <= high

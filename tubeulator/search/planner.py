@@ -30,9 +30,7 @@ def plan(policy: Policy, journey: Journey, settings: SearchOptions, prefix: Sequ
     # Masking dead ends would put the adjacency mask back, and hide what lifting it was meant to show.
     if first.hypotheses or not policy.rules.masked or not costed_references(policy.rules.automaton, journey, count=1):
         return first
-    # More draws, cut down to the most probable, would no longer be a sample.
-    for width in (settings.width,) if settings.strategy == SAMPLE else RETRY_WIDTHS:
-        wider = replace(settings, mask_dead_ends=True, width=max(settings.width, width))
+    for wider in retries(settings):
         if (found := attempt(policy, journey, wider, prefix)).hypotheses:
             break
     order = list(range(len(found.hypotheses)))
@@ -41,6 +39,13 @@ def plan(policy: Policy, journey: Journey, settings: SearchOptions, prefix: Sequ
     kept = order[: settings.width]
     hypotheses, itineraries = [found.hypotheses[i] for i in kept], [found.itineraries[i] for i in kept]
     return Plan(hypotheses, itineraries, found.trace, True, first.trace)
+
+
+def retries(settings: SearchOptions) -> list[SearchOptions]:
+    """The searches to try in turn, after one that lost every hypothesis."""
+    # More draws, cut down to the most probable, would no longer be a sample.
+    widths = (settings.width,) if settings.strategy == SAMPLE else RETRY_WIDTHS
+    return [replace(settings, mask_dead_ends=True, width=max(settings.width, width)) for width in widths]
 
 
 def attempt(policy: Policy, journey: Journey, settings: SearchOptions, prefix: Sequence[int] = ()) -> Plan:
