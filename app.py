@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+import tubeulator.ui  # noqa: F401  (first, so that the slow imports below are quicker)
 from tubeulator.analysis.beams import headline
 from tubeulator.plots.maps.beams import likely_stations
 from tubeulator.routing.journey import Journey

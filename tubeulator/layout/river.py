@@ -2,7 +2,6 @@
 
 import numpy as np
 import shapely
-from scipy.interpolate import RBFInterpolator
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
@@ -31,6 +30,8 @@ def rivers(layout: Layout, geography: Geography) -> list[np.ndarray]:
 
 def _course(layout: Layout, geography: Geography, outline: np.ndarray, axes: list[int]) -> np.ndarray:
     """With the axes in an order in which the river runs from left to right."""
+    from scipy.interpolate import RBFInterpolator  # slow to import, and a ready-made diagram has no need of it
+
     stations = layout.points[: layout.topology.size, axes]
     ring = np.roll(outline[:, axes], -outline[:, axes[0]].argmin(), axis=0)
     bank = ring[: ring[:, 0].argmax() + 1]

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from enum import Enum, auto
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -122,18 +122,28 @@ def _overtakings(topology: Topology) -> Iterator[_Overtaking]:
     for pattern in patterns:
         for position, station in enumerate(pattern.stops):
             calls[station][pattern].append(position)
+
+    @cache
+    def stopping_between(start: int, end: int) -> list[tuple[_Pattern, int, int]]:
+        """The trains that call at both with stops in between, and the positions of those two calls."""
+        slows = [(slow, calls[start][slow], calls[end][slow]) for slow in calls[start].keys() & calls[end].keys()]
+        for slow in _end_to_end(calls[start].keys() - calls[end].keys(), calls[end].keys() - calls[start].keys()):
+            slows.append((slow, [slow.stops.index(start)], [slow.stops.index(end)]))
+        found = []
+        for slow, firsts, lasts in slows:
+            spans = [(last - first, first) for first in firsts for last in lasts]
+            hops, first = min((span for span in spans if span[0] > 0), default=(0, 0))
+            if hops > 1:
+                found.append((slow, first, first + hops))
+        return found
+
     for fast in patterns:
         for i, (start, end) in enumerate(pairwise(fast.stops)):
             if frozenset({topology.stations[start].id, topology.stations[end].id}) in _OWN_TRACK:
                 continue
-            slows = [(slow, calls[start][slow], calls[end][slow]) for slow in calls[start].keys() & calls[end].keys()]
-            for slow in _end_to_end(calls[start].keys() - calls[end].keys(), calls[end].keys() - calls[start].keys()):
-                slows.append((slow, [slow.stops.index(start)], [slow.stops.index(end)]))
-            for slow, firsts, lasts in slows:
-                spans = [(last - first, first) for first in firsts for last in lasts]
-                hops, first = min((span for span in spans if span[0] > 0), default=(0, 0))
-                if hops > 1 and set(slow.stops[first + 1 : first + hops]).isdisjoint(fast.stops):
-                    found = _overtaking(topology, fast, i, slow, first, first + hops)
+            for slow, first, last in stopping_between(start, end):
+                if set(slow.stops[first + 1 : last]).isdisjoint(fast.stops):
+                    found = _overtaking(topology, fast, i, slow, first, last)
                     if slow.line != _TWO_SERVICES or found.detour <= MAX_DETOUR_OVER_TWO_SERVICES:
                         yield found
 

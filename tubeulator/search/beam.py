@@ -123,9 +123,10 @@ class _Search:
         seed_row = {key: row for row, key in enumerate(zip(live.progress.stage.tolist(), live.node.tolist()))}
         routes: list[dict[tuple[int, ...], Hypothesis]] = [{} for _ in beams]
         scores, paths = self._nodes().score, self._read_back([end.node for _, end in ends], first_node)
+        detokenise = self.rules.detokeniser(masks)
         for (i, end), (root, nodes, tokens) in zip(ends, paths):
             row = seed_row[i, root]
-            if not (decoded := self.rules.detokenise(tokens, masks, i, pasts[row])):
+            if not (decoded := detokenise(tokens, i, pasts[row])):
                 self._dropped[end.node] = Dropped.UNRIDEABLE
                 continue
             seed = seeds[row][1]

@@ -19,6 +19,7 @@ from tubeulator.routing.journey import Journey
 from tubeulator.search.options import DIVERSE, SAMPLE, SearchOptions
 from tubeulator.search.trace import Hypothesis
 
+FEW_OPTIONS = 32
 OVERLAP_PENALTY = 14.0  # nats. At half this, most near copies stay; at twice, the other routes are far slower
 DIVERSE_POOL = 8  # candidates weighed for each place in the beam
 
@@ -115,8 +116,9 @@ class Beam(Selector):
         self.to_beat = np.full(len(self.journeys), np.log(self.options.floor) if self.options.floor else -np.inf)
 
     def choose(self, progress: Progress, offer: Offer) -> tuple[np.ndarray, np.ndarray]:
-        parent, slot = offer.eligible.nonzero()
-        total = self.total[parent] + offer.steering[offer.eligible]
+        contending = self._contending(offer)
+        parent, slot = contending.nonzero()
+        total = self.total[parent] + offer.steering[contending]
         merit, hope = self._merit_and_hope(parent, total)
         if len(self.journeys) == 1:
             kept = (-merit).argsort(kind="stable")[: self.options.width]
@@ -129,6 +131,14 @@ class Beam(Selector):
         parent = parent[kept]
         self._grow(parent, total[kept])
         return parent, slot[kept]
+
+    def _contending(self, offer: Offer) -> np.ndarray:
+        """Only a row's best `width` can be kept. With no mask it has hundreds, and sorting them all is slow."""
+        width = self.options.width
+        if offer.eligible.shape[1] <= max(width, FEW_OPTIONS):
+            return offer.eligible
+        steering = np.where(offer.eligible, offer.steering, -np.inf)
+        return offer.eligible & (steering >= np.partition(steering, -width, axis=1)[:, [-width]])
 
     def _arrive(self, journey: int, row: int, arrival: Arrival) -> None:
         heap = self.arrivals[journey]

@@ -21,6 +21,7 @@ from tubeulator.routing.journey import Journey
 PAD = -1
 
 Sketcher = Callable[[tuple[int, ...]], tuple[int, ...]]
+Detokeniser = Callable[[list[int], int, tuple[int, ...]], "Detokenised | None"]  # tokens, stage, visited
 
 
 class Reason(IntEnum):
@@ -138,6 +139,10 @@ class Rules(ABC):
         self, tokens: list[int], masks: StageMasks, stage: int, visited: Sequence[int]
     ) -> Detokenised | None:
         """The stations that a finished stage's tokens stand for, if any."""
+
+    def detokeniser(self, masks: StageMasks) -> Detokeniser:
+        """`detokenise` for all of one search's arrivals, which may share work."""
+        return lambda tokens, stage, visited: self.detokenise(tokens, masks, stage, visited)
 
     @abstractmethod
     def encode(self, routes: np.ndarray) -> np.ndarray:

@@ -1,12 +1,12 @@
 """Rules for the line decoder. A token is a heading (a line and a direction), or "stop"."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from tubeulator.models.rules.base import Detokenised, Progress, Reason, Sketcher, StageMasks
+from tubeulator.models.rules.base import Detokenised, Detokeniser, Progress, Reason, Sketcher, StageMasks
 from tubeulator.models.rules.legs import LegRules
 from tubeulator.network.geometry import distance_metres
 from tubeulator.routing.automaton import Automaton
@@ -92,31 +92,45 @@ class LineRules(LegRules):
         self, tokens: list[int], masks: StageMasks, stage: int, visited: Sequence[int]
     ) -> Detokenised | None:
         """The fastest journey on these headings, in order."""
-        ridden = self._set_off(masks, stage, visited)
-        for number, heading in enumerate(tokens[:-1], 2):
-            ridden = self._ride(ridden, heading, masks, stage, last=number == len(tokens))
-        target = masks.stages[stage].target
-        return self._read_back(ridden.chosen, target) if np.isfinite(ridden.costs[target]) else None
+        return self.detokeniser(masks)(tokens, stage, tuple(visited))
+
+    def detokeniser(self, masks: StageMasks) -> Detokeniser:
+        ridden = self._rider(masks)
+
+        def detokenise(tokens: list[int], stage: int, visited: tuple[int, ...]) -> Detokenised | None:
+            whole, target = ridden(stage, visited, tuple(tokens[:-1]), True), masks.stages[stage].target
+            return self._read_back(whole.chosen, target) if np.isfinite(whole.costs[target]) else None
+
+        return detokenise
 
     def sketcher(self, masks: StageMasks, visited: Sequence[int]) -> Sketcher:
-        """As near to the target as the headings can go. A search's hypotheses share their first legs' work."""
+        """As near to the target as the headings can go."""
         stations = self.topology.stations
         distances = np.array([distance_metres(station, stations[masks.stages[0].target]) for station in stations])
-
-        @cache
-        def ridden(headings: tuple[int, ...], last: bool) -> _Ridden:
-            if not headings:
-                return self._set_off(masks, 0, visited)
-            return self._ride(ridden(headings[:-1], False), headings[-1], masks, 0, last)
+        ridden = self._rider(masks)
 
         @cache
         def sketch(tokens: tuple[int, ...]) -> tuple[int, ...]:
-            so_far = ridden(tuple(token for token in tokens if token != self.stop), True)
+            so_far = ridden(0, tuple(visited), tuple(token for token in tokens if token != self.stop), True)
             if not len(exits := np.flatnonzero(np.isfinite(so_far.costs))):
                 return sketch(tokens[:-1])
             return self._read_back(so_far.chosen, exits.item(distances[exits].argmin())).stations
 
         return sketch
+
+    def _rider(self, masks: StageMasks) -> Callable[[int, tuple[int, ...], tuple[int, ...], bool], _Ridden]:
+        """A search's hypotheses share their first legs' work."""
+        known: dict[tuple[object, ...], _Ridden] = {}
+
+        def ridden(stage: int, visited: tuple[int, ...], headings: tuple[int, ...], last: bool) -> _Ridden:
+            so_far = known[stage, visited] = known.get((stage, visited)) or self._set_off(masks, stage, visited)
+            for legs, heading in enumerate(headings, 1):
+                ends = last and legs == len(headings)
+                key = (stage, visited, headings[:legs], ends)
+                so_far = known[key] = known.get(key) or self._ride(so_far, heading, masks, stage, ends)
+            return so_far
+
+        return ridden
 
     def _set_off(self, masks: StageMasks, stage: int, visited: Sequence[int]) -> _Ridden:
         start = masks.stages[stage].start
