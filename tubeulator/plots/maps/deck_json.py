@@ -1,6 +1,5 @@
 """A pydeck Deck that is quick to write as JSON, and in which users' names stay text wherever it is shown."""
 
-import json
 import re
 from collections.abc import Sequence
 from functools import cache, cached_property
@@ -8,6 +7,7 @@ from itertools import chain
 from typing import Any
 
 import pydeck
+from pydantic_core import to_json
 from pydeck.bindings.json_tools import IGNORE_KEYS, camel_and_lower, default_serialize
 from pydeck.io.html import deck_to_html
 
@@ -18,11 +18,11 @@ _camel_case = cache(camel_and_lower)
 
 
 class Polyline(list[list[float]]):
-    """Never changed once made. Writing numbers is most of the time that a map takes, so each is written once."""
+    """Never changed once made, so written as JSON once."""
 
     @cached_property
     def text(self) -> str:
-        return json.dumps(self, separators=(",", ":"))
+        return to_json(self).decode()
 
     @cached_property
     def _onward(self) -> tuple[list[list[float]], str]:
@@ -106,7 +106,8 @@ def _properties(part: Any) -> Row:
 
 def script_json(value: Any) -> str:
     """JSON with no `<`, so that nothing in it can end a script element or open a comment there."""
-    return json.dumps(value, default=default_serialize, separators=(",", ":")).replace("<", "\\u003c")
+    # pydantic writes numbers several times as fast as the standard library.
+    return to_json(value, fallback=default_serialize).decode().replace("<", "\\u003c")
 
 
 def _rows_json(rows: Any) -> str:
