@@ -8,11 +8,14 @@ from tubeulator.store.catalogue import runs_folder
 from tubeulator.text.markup import markdown_text
 from tubeulator.text.wording import counted
 from tubeulator.ui import hosting, uploads, url
+from tubeulator.ui.browser import visitor
 from tubeulator.ui.evaluating import show_progress
 from tubeulator.ui.map_clicks import plain_map
 from tubeulator.ui.map_key import map_key
-from tubeulator.ui.page import PAGES, Page, download, explained, open_page, visitor
+from tubeulator.ui.menu import PAGES
+from tubeulator.ui.page import Page, explained, open_page
 from tubeulator.ui.upload_form import in_page_terms, upload_form
+from tubeulator.ui.widgets import download
 
 INTRODUCTION = (
     "Most transit agencies publish their timetables as a GTFS feed. Upload one, and the navigator routes on it at "

@@ -13,10 +13,12 @@ from tubeulator.store.catalogue import EXACT
 from tubeulator.text.markup import html_text
 from tubeulator.text.wording import counted
 from tubeulator.ui import cache, links, url
+from tubeulator.ui.browser import open_in_explorer
 from tubeulator.ui.evaluating import offer_evaluations
 from tubeulator.ui.map_clicks import plain_map
 from tubeulator.ui.map_key import map_key
-from tubeulator.ui.page import Page, clicked_row, csv_button, explained, open_in_explorer, open_page
+from tubeulator.ui.page import Page, explained, open_page
+from tubeulator.ui.widgets import clicked_row, csv_button
 
 INTRODUCTION = (
     "The test journeys that a model gets wrong, worst first. A route's first wrong turn is the last station that it "

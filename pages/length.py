@@ -8,7 +8,8 @@ from tubeulator.evaluation.metrics import METRICS
 from tubeulator.plots.charts import accuracy as charts
 from tubeulator.ui import cache, url
 from tubeulator.ui.evaluating import offer_evaluations
-from tubeulator.ui.page import chart, csv_button, explained, open_page, show_table
+from tubeulator.ui.page import explained, open_page
+from tubeulator.ui.widgets import chart, csv_button, show_table
 
 INTRODUCTION = (
     "One wrong turn spoils a route, so long journeys should be harder. These are test journeys, never trained on as a "

@@ -10,15 +10,15 @@ from tubeulator.passengers.london_results import london_results
 from tubeulator.passengers.words import LIMITS, LONDON_LIMITS, findings
 from tubeulator.plots.charts.passengers import error_chart
 from tubeulator.results.words import blindness_words
-from tubeulator.routing.disruptions import disruption_words, suspension
 from tubeulator.store.catalogue import EXACT
 from tubeulator.text.markup import html_text, markdown_text
 from tubeulator.ui import flow_cache, flow_panels, map_clicks, url
 from tubeulator.ui.demand_upload import demand_notices, demand_panel
-from tubeulator.ui.disruption_controls import adding, disruption_chips, disruption_panel
+from tubeulator.ui.disruption_controls import disruption_chips, disruption_panel, suggest_suspending
 from tubeulator.ui.journey_controls import inline_label, read_request
 from tubeulator.ui.map_key import map_key
-from tubeulator.ui.page import Page, chart, csv_button, download, explained, open_page
+from tubeulator.ui.page import Page, explained, open_page
+from tubeulator.ui.widgets import chart, csv_button, download
 
 INTRODUCTION = (
     "Every journey at once, with each line as wide as its load. Click a stretch to see who uses it or to disrupt it, "
@@ -32,9 +32,7 @@ def suggest_disruption(page: Page, flows: Flows) -> None:
     """The line with the busiest stretch."""
     lines = [page.topology.line_names.index(name) for name in flows.stretches()["line"]]
     for line in [line for line in lines if line != page.topology.walk_line][:1]:
-        suggested = suspension(page.topology, line)
-        label = markdown_text(f"Try: {disruption_words(page.topology, suggested)}")
-        st.button(label, on_click=url.write, args=(adding(page, (), suggested), url.SELECTION))
+        suggest_suspending(page, line)
 
 
 def show_flows(page: Page, flows: Flows, model: str) -> None:

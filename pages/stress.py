@@ -14,18 +14,21 @@ from tubeulator.models.labels import model_label
 from tubeulator.plots.charts.accuracy import stress_chart
 from tubeulator.plots.maps.stress import bands_html, draw_minutes
 from tubeulator.results.words import blindness_words
-from tubeulator.routing.disruptions import Disruptions, disruption_words, suspension
+from tubeulator.routing.disruptions import Disruptions
 from tubeulator.routing.journey import Journey
 from tubeulator.text.markup import html_text, markdown_text
 from tubeulator.text.wording import counted, heading
 from tubeulator.ui import cache, map_clicks, url
-from tubeulator.ui.disruption_controls import adding, disruption_chips, disruption_panel, station_names
+from tubeulator.ui.browser import open_in_explorer
+from tubeulator.ui.disruption_controls import disruption_chips, disruption_panel, station_names, suggest_suspending
 from tubeulator.ui.evaluating import offer_evaluations
 from tubeulator.ui.journey_controls import Request, inline_label, read_request
 from tubeulator.ui.map_key import map_key
-from tubeulator.ui.page import PAGES, Page, chart, clicked_row, explained, open_in_explorer, open_page, show_table
+from tubeulator.ui.menu import PAGES
+from tubeulator.ui.page import Page, explained, open_page
 from tubeulator.ui.setups import Setup, read_setups
 from tubeulator.ui.sides import side_controls
+from tubeulator.ui.widgets import chart, clicked_row, show_table
 
 INTRODUCTION = (
     "Every station's journey to one destination, at once. Click a station to open its journey, or a section of line "
@@ -113,9 +116,7 @@ def live_maps(page: Page, request: Request) -> None:
         names = station_names(page.topology)
         st.selectbox("To", names, label_visibility="collapsed", **url.bound("to", request.destination, url.SELECTION))
         if not disruptions and (line := line_to_suspend(page.topology, end)) is not None:
-            suggested = suspension(page.topology, line)
-            label = markdown_text(f"Try: {disruption_words(page.topology, suggested)}")
-            st.button(label, on_click=url.write, args=(adding(page, (), suggested), url.SELECTION))
+            suggest_suspending(page, line)
         disruption_panel(page, disruptions)
         st.segmented_control(
             "Colour by",

@@ -13,7 +13,9 @@ from tubeulator.store.manifest import Manifest
 from tubeulator.text.markup import markdown_text
 from tubeulator.text.wording import split_snapshot
 from tubeulator.ui import url
-from tubeulator.ui.page import Page, chart_config, csv_button, open_in_explorer, open_page, show_table
+from tubeulator.ui.browser import open_in_explorer
+from tubeulator.ui.page import Page, open_page
+from tubeulator.ui.widgets import chart_config, csv_button, show_table
 
 INTRODUCTION = (
     "How each model learned, measured on validation journeys. Click a diamond to see that snapshot's beam. A star "

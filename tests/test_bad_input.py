@@ -23,7 +23,7 @@ from tubeulator.routing import bulk
 from tubeulator.training.run import train
 from tubeulator.training.setup import plan_run
 from tubeulator.training.trainer import Trainer
-from tubeulator.ui.page import PAGES
+from tubeulator.ui.menu import PAGES
 
 
 @pytest.mark.parametrize("script", PAGES.values())

@@ -12,7 +12,7 @@ import pytest
 from benchmarks.serving import CHROMIUM, chromium, new_page, server, settled
 from tests.browser.driving import without_maps
 from tests.conftest import ROOT, needs
-from tubeulator.ui.page import PAGES
+from tubeulator.ui.menu import PAGES
 
 pytestmark = [pytest.mark.install, needs(CHROMIUM, "Chromium")]
 

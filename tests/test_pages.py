@@ -21,7 +21,7 @@ from tubeulator.store.catalogue import default_folder
 from tubeulator.text.markup import csv_bytes
 from tubeulator.training.run import train
 from tubeulator.ui import cache
-from tubeulator.ui.page import PAGES
+from tubeulator.ui.menu import PAGES
 
 VIEWS = ["Options", "Beam tree", "Attention", "What if"]
 AWKWARD = {"A": "<b>Bold</b>", "B": "*", "C": ":red[x]", "J": "=1+1"}

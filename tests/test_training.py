@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import safetensors.torch
 import torch
+from filelock import FileLock
 from scipy.stats import binomtest
 
 from tests.conftest import ROOT, tiny_config
@@ -112,6 +113,33 @@ def test_a_run_killed_before_any_write_resumes_to_the_same_weights(tmp_path, mon
     resumed = train(automaton, config, "quick", folder, resume=True)
     assert resumed.files == unbroken.files and resumed.history[-1].train_loss == unbroken.history[-1].train_loss
     assert {path.name for path in folder.iterdir()} == {"checkpoint.json", *resumed.files.values()}
+
+
+def test_a_run_that_takes_the_lock_as_another_ends_holds_it_alone(tmp_path, monkeypatch):
+    folder, release = tmp_path / "run", FileLock.release
+    successor = FileLock(folder / files.LOCK, timeout=0)
+
+    def hand_over(lock, force=False):
+        was_held = lock.is_locked
+        release(lock, force)
+        if was_held and lock is not successor:
+            successor.acquire()
+
+    with monkeypatch.context() as patch:
+        patch.setattr(FileLock, "release", hand_over)
+        train(automaton_of(town()), tiny_config(), "quick", folder)
+    with pytest.raises(CheckpointError, match="Another run is training"):
+        train(automaton_of(town()), tiny_config(), "quick", folder, resume=True)
+    successor.release()
+
+
+def test_a_run_written_elsewhere_needs_no_user_folder(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()  # nothing can be written under a file, even by root
+    monkeypatch.setenv("TUBEULATOR_HOME", str(tmp_path / "file" / "home"))
+    automaton = automaton_of(town())
+    with pytest.warns(UserWarning, match="will not list this run"):
+        assert train(automaton, tiny_config(), "quick", tmp_path / "run").trained
+    assert Router(automaton, tmp_path / "run").routes("A", "E")
 
 
 def test_training_never_overwrites(tmp_path, town_run):

@@ -10,7 +10,7 @@ from tubeulator import TubeulatorError
 from tubeulator.layout import store
 from tubeulator.network.files import save_user_network
 from tubeulator.ui import uploads
-from tubeulator.ui.page import PAGES
+from tubeulator.ui.menu import PAGES
 
 EXACT = {"left": "exact", "right": "exact"}
 

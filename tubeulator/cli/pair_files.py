@@ -13,6 +13,7 @@ from tubeulator.files.storage import may_replace, write_atomically
 from tubeulator.network.topology import Topology
 from tubeulator.results.notes import TOOK, WALKING
 from tubeulator.text.markup import csv_bytes
+from tubeulator.text.wording import joined_stations
 
 ENDS = {"from": ["origin"], "to": ["destination"]}
 _RESULTS = ["minutes", "changes", "probability", "stations", "error"]
@@ -42,7 +43,7 @@ def results_content(pairs: pd.DataFrame, results: pd.DataFrame, topology: Topolo
     results = results.drop(columns=list(ENDS))
     if not as_json:
         names = {station.id: station.name for station in topology.stations}
-        stations = results["stations"].map(lambda ids: " > ".join(map(names.__getitem__, ids)), na_action="ignore")
+        stations = results["stations"].map(lambda ids: joined_stations(map(names.__getitem__, ids)), na_action="ignore")
         results = results.assign(stations=stations, changes=results["changes"].astype(object))
     renamed = {name: _free_name(name, own.columns) for name in results.columns if name in own.columns}
     if renamed:

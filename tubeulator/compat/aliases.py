@@ -140,6 +140,14 @@ RENAMED: dict[str, dict[str, str]] = {
     "text.wording": {"model_label": "models.labels:model_label"},
     "training.trainer": {"Trainer.revision": "hard_examples"},
     "ui.cache": {"City": "LoadedNetwork"},
+    "ui.page": {
+        "PAGES": "ui.menu:PAGES",
+        **{name: f"ui.browser:{name}" for name in ("VISITOR_COOKIE", "open_in_explorer")},
+        **{
+            name: f"ui.widgets:{name}"
+            for name in ("show_table", "clicked_row", "quick_table", "chart", "csv_button", "download")
+        },
+    },
     "ui.sides": {name: f"ui.setups:{name}" for name in ("read_setups", "side_names")},
     "ui.beam_panel": {"map_key": "ui.map_key:map_key"},
     "ui.journey_controls": {"SECTION_DASH": "ui.disruption_controls:SECTION_DASH"},

@@ -50,7 +50,7 @@ def route_table(
         for row in same:
             row |= _figures(found) if isinstance(found, Route) else {"error": str(found)}
             if notes and isinstance(found, Route):
-                row["notes"] = _notes(reader, (row["from"], row["to"]), found, bool(waypoints))
+                row["notes"] = _notes(reader, (row["from"], row["to"]), found)
         progress(done := done + len(same), len(rows))
     index = pairs.index if isinstance(pairs, pd.DataFrame) else None
     table = pd.DataFrame(rows, columns=COLUMNS + ["notes"] * notes, index=index)
@@ -58,9 +58,9 @@ def route_table(
     return table.astype(types | {"notes": object} if notes else types)
 
 
-def _notes(reader: RequestReader, typed: tuple[str, str], route: Route, has_waypoints: bool) -> str | None:
+def _notes(reader: RequestReader, typed: tuple[str, str], route: Route) -> str | None:
     stations = route.itinerary.stations
-    walk = "" if has_waypoints else walk_words(route.quicker_walk)
+    walk = walk_words(route.quicker_walk)
     return " ".join([*taken_words(reader, typed, (stations[0], stations[-1])), walk]).strip() or None
 
 

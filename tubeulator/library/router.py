@@ -589,7 +589,7 @@ class Router:
         if not (fastest := fastest_route(self.automaton, journey)):
             raise JourneyError(f"There is no route from {ends}: the journey is cut off.")
         if self.policy is None:
-            return Route(self.topology, fastest)
+            return Route(self.topology, fastest, via=journey.via)
         if not (routes := self.run(journey, options).routes):
             raise JourneyError(f"This model found no route from {ends}, but there is one.")
         return min(routes, key=lambda route: route.minutes) if by_minutes else routes[0]

@@ -12,6 +12,7 @@ from tubeulator.passengers.demand import Demand, even_demand
 from tubeulator.passengers.logit import Solution
 from tubeulator.routing.disruptions import Disruptions
 from tubeulator.routing.exact import Stations
+from tubeulator.text.wording import JOINER, joined_stations
 
 EVEN_SHARE = 1 / 6  # enough for a model to learn the journeys that hardly anyone makes
 MAX_ROUTES = 10_000_000
@@ -44,8 +45,10 @@ def draw_routes(
 
 def routes_table(topology: Topology, routes: Counter[Stations]) -> pd.DataFrame:
     """`stations`, joined as `route-many` writes them, and `count`. The commonest is first."""
-    names = [station.id if ">" in station.name else station.name for station in topology.stations]
-    rows = [(" > ".join(names[station] for station in stations), count) for stations, count in routes.most_common()]
+    names = [station.id if JOINER in station.name else station.name for station in topology.stations]
+    rows = [
+        (joined_stations(names[station] for station in stations), count) for stations, count in routes.most_common()
+    ]
     return pd.DataFrame(rows, columns=["stations", "count"])
 
 

@@ -15,7 +15,7 @@ import numpy as np
 from tubeulator.errors import JourneyError
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.bitsets import station_bits
-from tubeulator.routing.costs import CHANGE_SLOTS, within
+from tubeulator.routing.costs import CHANGE_SLOTS, costs_minutes, within
 from tubeulator.routing.exact import MAX_CHANGES, MAX_MINUTES_LOST, MAX_REFERENCES, costed_references
 from tubeulator.routing.frontier_table import IMPOSSIBLE, FrontierTable
 from tubeulator.routing.journey import Journey
@@ -38,7 +38,7 @@ class References:
 
     @property
     def minutes(self) -> np.ndarray:
-        return np.floor(self.costs / CHANGE_SLOTS) / 100
+        return costs_minutes(self.costs)
 
     def __len__(self) -> int:
         return len(self.pairs)

@@ -26,3 +26,8 @@ def cost_changes(cost: int) -> int:
 def within(cost: Any, minutes: float) -> Any:
     """The highest cost (or array of them) at most `minutes` slower than `cost`, whatever its changes."""
     return np.floor(cost / CHANGE_SLOTS) * CHANGE_SLOTS + minutes * MINUTE + CHANGE_SLOTS - 1
+
+
+def costs_minutes(costs: np.ndarray) -> np.ndarray:
+    """`cost_minutes` for an array, which may hold infinities."""
+    return np.floor(costs / CHANGE_SLOTS) / 100

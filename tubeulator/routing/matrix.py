@@ -14,7 +14,7 @@ from scipy.sparse.csgraph import dijkstra
 
 from tubeulator.errors import JourneyError
 from tubeulator.routing.automaton import Automaton
-from tubeulator.routing.costs import CHANGE_SLOTS, cost_minutes
+from tubeulator.routing.costs import cost_minutes, costs_minutes
 from tubeulator.routing.exact import Stations, costed_references
 from tubeulator.routing.journey import Journey
 from tubeulator.routing.move_graph import MoveGraph, Place
@@ -66,7 +66,7 @@ class Trees:
         row_start = cells[riding] - cells[riding] % graph.size
         self._next[riding] = cells.searchsorted(row_start + graph.target[self._edge[riding]])
 
-        self.minutes = np.where(np.isfinite(from_starts), np.floor(from_starts / CHANGE_SLOTS) / 100, np.nan)
+        self.minutes = np.where(np.isfinite(from_starts), costs_minutes(from_starts), np.nan)
         self.minutes[already_there] = 0  # [places, destinations]
         self.searched: dict[tuple[int, int], Stations] = {}  # (origin, destination) -> a route that is in no tree
         loops = self._path_sums(self._comes_back(cells, to_go.ravel()[cells]))[self._start] > 0

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from tubeulator.routing.automaton import Automaton
-from tubeulator.routing.costs import CHANGE_SLOTS
+from tubeulator.routing.costs import costs_minutes
 from tubeulator.routing.states import NOWHERE
 
 Place = tuple[int, ...]  # stations, at any of which a journey may start or end
@@ -59,7 +59,7 @@ class MoveGraph:
         self.target = node(memory[order], table.target[self.move])
         self.first_edge = self.source.searchsorted(np.arange(self.size + 1))
         self.cost = (automaton.hop_costs + table.change_cost)[self.move]
-        self.minutes = np.floor(self.cost / CHANGE_SLOTS) / 100
+        self.minutes = costs_minutes(self.cost)
         self.endings = self._endings()  # [places, nodes]
 
     def matrix(self, values: np.ndarray) -> csr_array:

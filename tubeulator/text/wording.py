@@ -1,6 +1,9 @@
-"""Numbers in words, the same in the terminal and in the app."""
+"""Numbers and routes in words, the same in the terminal and in the app."""
 
 import re
+from collections.abc import Iterable
+
+JOINER = ">"  # between a route's stations, in the cell of a file
 
 _HEADINGS = {
     "pairs": "Journeys",
@@ -34,6 +37,10 @@ def split_snapshot(name: str) -> tuple[str, int | None]:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def joined_stations(names: Iterable[str]) -> str:
+    return f" {JOINER} ".join(names)
 
 
 def percent(probability: float) -> str:

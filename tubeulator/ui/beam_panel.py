@@ -26,9 +26,11 @@ from tubeulator.text.wording import percent
 from tubeulator.ui import map_clicks, url
 from tubeulator.ui.export_menu import export_menu
 from tubeulator.ui.journey_controls import Request
-from tubeulator.ui.page import PAGES, Page, clicked_row, quick_table
+from tubeulator.ui.menu import PAGES
+from tubeulator.ui.page import Page
 from tubeulator.ui.setups import Setup
 from tubeulator.ui.sides import remember_shown
+from tubeulator.ui.widgets import clicked_row, quick_table
 
 TRAINED_ON = "A training journey", "These two stations are among the pairs that this network's models learn from."
 HELD_OUT = (

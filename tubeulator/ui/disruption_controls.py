@@ -51,6 +51,12 @@ def removing(page: Page, disruptions: Disruptions, *old: Disruption) -> dict[str
     return links.disruption_parameters(page.topology, (each for each in disruptions if each not in old))
 
 
+def suggest_suspending(page: Page, line: int) -> None:
+    suggested = suspension(page.topology, line)
+    label = markdown_text(f"Try: {disruption_words(page.topology, suggested)}")
+    st.button(label, on_click=url.write, args=(adding(page, (), suggested), url.SELECTION))
+
+
 def disruption_chips(page: Page, disruptions: Disruptions, via: Sequence[str] = (), note: str = "") -> None:
     """One button for each, which removes it, and then the `note` of an example."""
     chips = [(f"Via {name}", ":material/location_on:", {"via": [v for v in via if v != name]}) for name in via]

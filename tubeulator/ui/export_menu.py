@@ -10,7 +10,8 @@ from tubeulator.analysis.beams import beam_geojson, beam_json
 from tubeulator.library.exporting import Shown, beams_svg, player_html
 from tubeulator.text.markup import csv_bytes
 from tubeulator.ui import url
-from tubeulator.ui.page import Page, download
+from tubeulator.ui.page import Page
+from tubeulator.ui.widgets import download
 
 
 def export_menu(

@@ -20,8 +20,9 @@ from tubeulator.routing.track import stopping_path
 from tubeulator.store.catalogue import EXACT
 from tubeulator.text.markup import markdown_text
 from tubeulator.ui import cache, flow_cache, links, map_clicks, url
+from tubeulator.ui.browser import open_in_explorer
 from tubeulator.ui.disruption_controls import SECTION_DASH, adding
-from tubeulator.ui.page import Page, open_in_explorer
+from tubeulator.ui.page import Page
 
 STRETCHES = 7
 CLOSURES = 6

@@ -24,7 +24,8 @@ from tubeulator.text.markup import markdown_text
 from tubeulator.ui import url
 from tubeulator.ui.disruption_controls import SECTION_DASH, USUAL_DELAY, adding, removing
 from tubeulator.ui.journey_controls import Request, inline_label
-from tubeulator.ui.page import Page, download
+from tubeulator.ui.page import Page
+from tubeulator.ui.widgets import download
 
 Actions = dict[str, dict[str, Any]]  # a button's label, and its changes to the URL
 

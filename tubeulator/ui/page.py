@@ -1,17 +1,11 @@
 """What every page starts with: the menu, the network, and the models on offer."""
 
 import contextlib
-import re
-import secrets
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
-import pandas as pd
-import plotly.graph_objects as go
-import pyarrow as pa
 import streamlit as st
 
 from tubeulator.errors import TubeulatorError
@@ -26,13 +20,12 @@ from tubeulator.plots.maps.canvas import Canvas
 from tubeulator.plots.palette import Screen
 from tubeulator.store.catalogue import EXACT, Entry, checkpoints_for, named_entry, snapshots_of, train_command
 from tubeulator.store.networks import timetable_notice
-from tubeulator.text.markup import csv_bytes, markdown_text
-from tubeulator.text.wording import heading
+from tubeulator.text.markup import markdown_text
 from tubeulator.ui import cache, hosting, uploads, url
-from tubeulator.ui.menu import PAGES, draw_menu, note_shown, say_what_a_switch_lost
+from tubeulator.ui.browser import reported_screen, visitor
+from tubeulator.ui.menu import draw_menu, note_shown, say_what_a_switch_lost
 
 _OF_ONE_MODEL = ("route", "retry", "mask", "rounds", "without")  # a side's parameters that another model would misread
-VISITOR_COOKIE = "tubeulator-visitor"
 _HERE = Path(__file__).parent
 
 
@@ -174,7 +167,11 @@ def open_page(title: str, introduction: str) -> Iterator[Page]:
         st.error(markdown_text(f"{error} Choose another network, top right."))
         st.stop()
     with explained():
-        yield (page := Page(network, files[network], city, checkpoints_for(city.topology), _screen(), tiles, layout))
+        yield (
+            page := Page(
+                network, files[network], city, checkpoints_for(city.topology), reported_screen(), tiles, layout
+            )
+        )
         page.show_credit()
 
 
@@ -189,90 +186,8 @@ def explained(model: Entry | str | None = None, topology: Topology | None = None
         st.error(markdown_text(f"{error}{remedy}"))
 
 
-def show_table(table: pd.DataFrame, name: str, shares: Sequence[str] = (), digits: int = 2) -> None:
-    """A whole table with its download. `shares` are the columns to show as percentages."""
-    present = [column for column in shares if column in table]
-    formats: dict[str, Any] = {column: heading(column) for column in table}
-    formats |= {column: st.column_config.NumberColumn(heading(column), format=f"%.{digits}f%%") for column in present}
-    shown = table.assign(**{column: table[column].astype(float) * 100 for column in present})
-    st.dataframe(shown, hide_index=True, height="content", row_height=30, placeholder="–", column_config=formats)
-    csv_button(table, name)
-
-
-def clicked_row(selection: Any, first_column: str) -> int | None:
-    """In a table where a click on any cell picks its row. Sorting one selects its first cell, which is no click."""
-    cells = [row for row, column in selection["cells"] if column != first_column]
-    return next(iter([*cells, *selection["rows"]]), None)
-
-
-def quick_table(rows: list[dict[str, Any]]) -> pa.Table:
-    """For tables drawn at every step, where going through pandas took a fifth of the page's time."""
-    return pa.table({column: pa.array([row[column] for row in rows], from_pandas=True) for column in rows[0]})
-
-
-def open_in_explorer(parameters: dict[str, list[str]], keep: Sequence[str] = ()) -> None:
-    """Have the browser follow a link there, taking this page's parameters in `keep` along. At most once a run.
-
-    `st.switch_page` leaves this page's timers going, and a late tick blanks the new page. It also overwrites this
-    page's entry in the history.
-    """
-    kept = url.parameters("network", *url.SIDES, "tiles", "geo", "layout", *keep)
-    link = {key: values for key, values in (kept | parameters).items() if values}
-    follower = st.components.v2.component("link_follower", js=(_HERE / "follow_link.js").read_text("utf-8"))
-    with st.container(key="hidden-link"):
-        st.page_link(PAGES["Explore"], query_params=link)
-        follower()
-
-
-def chart(figure: go.Figure, key: str) -> None:
-    st.plotly_chart(figure, key=key, config=chart_config(key))
-
-
-def chart_config(name: str) -> dict[str, Any]:
-    """Of plotly's buttons, only the one that saves the chart as an image."""
-    image = {"format": "png", "filename": name, "scale": 3}
-    return {"modeBarButtons": [["toImage"]], "displaylogo": False, "toImageButtonOptions": image}
-
-
-def csv_button(table: pd.DataFrame | list[dict[str, Any]], name: str) -> None:
-    download("CSV", lambda: csv_bytes(pd.DataFrame(table)), f"{name}.csv")
-
-
-def download(label: str, content: Callable[[], str | bytes], file_name: str, key: str = "") -> None:
-    st.download_button(
-        label, content, file_name, key=key or file_name, on_click="ignore", type="tertiary", icon=":material/download:"
-    )
-
-
-def visitor() -> str:
-    """A secret that stands for this browser, so that its uploads are its own."""
-    if "visitor" not in st.session_state:
-        sent = st.context.cookies.get(VISITOR_COOKIE)
-        st.session_state["visitor"] = (
-            sent if isinstance(sent, str) and re.fullmatch("[0-9a-f]{32}", sent) else secrets.token_hex(16)
-        )
-    return st.session_state["visitor"]
-
-
 def _layout_kind(tiles: bool) -> str:
     """Street tiles are in true geography. `geo` chooses between the two layouts that are not diagrams."""
     geo = url.choice("geo", ("0", "1"), "")
     chosen = url.choice("layout", LAYOUTS, {"": DIAGRAM, "0": MAGNIFIED, "1": GEOGRAPHY}[geo])
     return GEOGRAPHY if tiles else chosen
-
-
-def _screen() -> Screen:
-    """Maps are framed and coloured on the server, so the browser reports its width and theme."""
-    reported = st.session_state.get("screen") or {}
-    guess = Screen(390 if "Mobi" in st.context.headers.get("User-Agent", "") else 1440, st.context.theme.type == "dark")
-    seen = reported.get("seen")
-    screen = Screen(max(280, int(seen["width"])), bool(seen["dark"])) if seen else guess
-    cookie = f"{VISITOR_COOKIE}={visitor()}" if uploads.owned_by(visitor()) else ""  # only those who upload get one
-    reporter = st.components.v2.component("screen_reporter", js=(_HERE / "screen.js").read_text("utf-8"))
-    with st.container(key="hidden"):
-        reporter(
-            key="screen",
-            data={"width": screen.width, "dark": screen.dark, "cookie": cookie},
-            on_seen_change=lambda: None,
-        )
-    return screen

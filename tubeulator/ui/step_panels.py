@@ -29,8 +29,9 @@ from tubeulator.ui.beam_panel import DEFAULT_LANES, show_notes
 from tubeulator.ui.journey_controls import inline_label
 from tubeulator.ui.map_clicks import plain_map
 from tubeulator.ui.map_key import map_key
-from tubeulator.ui.page import Page, chart, csv_button, download, quick_table
+from tubeulator.ui.page import Page
 from tubeulator.ui.setups import Setup
+from tubeulator.ui.widgets import chart, csv_button, download, quick_table
 
 MAP_HEIGHT = 350
 MASKED = "The mask removes impossible moves, and the chances of the options that are left sum to 100%."

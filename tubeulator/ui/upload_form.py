@@ -10,7 +10,7 @@ from tubeulator.network.gtfs import DEFAULT_WALK_METRES
 from tubeulator.network.gtfs.options import MAX_WALK_METRES, describe_route_types
 from tubeulator.text.markup import markdown_text
 from tubeulator.ui import hosting, uploads, url
-from tubeulator.ui.page import visitor
+from tubeulator.ui.browser import visitor
 
 FIELDS = {
     "route_types": ("Route types", "Urban rail. Or: bus, tram, ferry, all, 0,1,400-499"),

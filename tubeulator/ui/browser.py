@@ -1,0 +1,56 @@
+"""What passes between a page and its browser: who the visitor is, their screen, and following a link."""
+
+import re
+import secrets
+from collections.abc import Sequence
+from pathlib import Path
+
+import streamlit as st
+
+from tubeulator.plots.palette import Screen
+from tubeulator.ui import uploads, url
+from tubeulator.ui.menu import PAGES
+
+VISITOR_COOKIE = "tubeulator-visitor"
+_HERE = Path(__file__).parent
+
+
+def visitor() -> str:
+    """A secret that stands for this browser, so that its uploads are its own."""
+    if "visitor" not in st.session_state:
+        sent = st.context.cookies.get(VISITOR_COOKIE)
+        st.session_state["visitor"] = (
+            sent if isinstance(sent, str) and re.fullmatch("[0-9a-f]{32}", sent) else secrets.token_hex(16)
+        )
+    return st.session_state["visitor"]
+
+
+def reported_screen() -> Screen:
+    """Maps are framed and coloured on the server, so the browser reports its width and theme."""
+    reported = st.session_state.get("screen") or {}
+    guess = Screen(390 if "Mobi" in st.context.headers.get("User-Agent", "") else 1440, st.context.theme.type == "dark")
+    seen = reported.get("seen")
+    screen = Screen(max(280, int(seen["width"])), bool(seen["dark"])) if seen else guess
+    cookie = f"{VISITOR_COOKIE}={visitor()}" if uploads.owned_by(visitor()) else ""  # only those who upload get one
+    reporter = st.components.v2.component("screen_reporter", js=(_HERE / "screen.js").read_text("utf-8"))
+    with st.container(key="hidden"):
+        reporter(
+            key="screen",
+            data={"width": screen.width, "dark": screen.dark, "cookie": cookie},
+            on_seen_change=lambda: None,
+        )
+    return screen
+
+
+def open_in_explorer(parameters: dict[str, list[str]], keep: Sequence[str] = ()) -> None:
+    """Have the browser follow a link there, taking this page's parameters in `keep` along. At most once a run.
+
+    `st.switch_page` leaves this page's timers going, and a late tick blanks the new page. It also overwrites this
+    page's entry in the history.
+    """
+    kept = url.parameters("network", *url.SIDES, "tiles", "geo", "layout", *keep)
+    link = {key: values for key, values in (kept | parameters).items() if values}
+    follower = st.components.v2.component("link_follower", js=(_HERE / "follow_link.js").read_text("utf-8"))
+    with st.container(key="hidden-link"):
+        st.page_link(PAGES["Explore"], query_params=link)
+        follower()
