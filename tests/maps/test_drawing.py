@@ -13,6 +13,9 @@ import shapely
 from tubeulator.layout.lettering import text_size
 from tubeulator.layout.plan import LAYOUTS, as_array
 from tubeulator.library.diagrams import layout_for
+from tubeulator.network.files import load_network
+from tubeulator.network.topology import Topology
+from tubeulator.plots.maps.backdrop import hollow_lines
 from tubeulator.plots.maps.canvas import Canvas
 from tubeulator.plots.maps.ribbon import THINNEST, add_ribbon, amounts_of
 from tubeulator.plots.maps.scene import NAME_SIZE, Frame
@@ -38,6 +41,15 @@ def loads(london, *rows):
 
 def section(london, *names):
     return tuple(sorted(map(london.find, names)))
+
+
+def test_only_a_line_that_would_pass_for_another_is_hollow(london):
+    rail = Topology(load_network("london-rail"))
+    assert [rail.line_names[line] for line in hollow_lines(rail)] == ["Windrush"]
+    assert not hollow_lines(london.topology)
+    (canvas := canvas_of(rail)).add_network(opacity=1)
+    assert [row["path"] for row in rows_of(canvas, "cores")] == [row["path"] for row in rows_of(canvas, "hollow-lines")]
+    assert rows_of(canvas, "cores")
 
 
 def test_the_ribbon_is_as_wide_as_the_probability_that_passes(shipped):

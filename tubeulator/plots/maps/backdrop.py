@@ -1,15 +1,17 @@
 """The rows that every map of a network shares. They are built, and written as JSON, once."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from itertools import pairwise
+from itertools import combinations, pairwise
 
 import numpy as np
 import shapely
+from networkx.utils import UnionFind
 
 from tubeulator.layout.plan import DIAGRAM, INTERCHANGE_RADIUS, LINE_WIDTH, STOP_RADIUS, Layout, as_array
-from tubeulator.layout.railway import section_of
+from tubeulator.layout.railway import railway_of, section_of
 from tubeulator.network.topology import Hop, Topology
 from tubeulator.plots.maps.deck_json import Polyline, Row, SharedRows
 from tubeulator.plots.maps.legend import keys_html
@@ -20,6 +22,8 @@ Place = list[float]  # longitude and latitude
 
 GREYING = 0.5  # of a line's colour, where the network recedes altogether
 INTERCHANGE_EDGE = 0.19  # ems
+CORE = 0.36  # of a hollow line's width
+ALIKE = 30  # the distance in red, green and blue within which two colours look the same
 SAMPLE_STEP = 1.2  # ems
 
 
@@ -116,6 +120,7 @@ def network_layers(layout: Layout, dark: bool, strength: float) -> list[Layer]:
     # A path of no length is not drawn, so a round mark is a very short one.
     bars = [[row[0], [round(row[-1][0] + 2e-5, 6), row[-1][1]]] for row in ends.values()]
     walks = [[tracks_of(layout).stations[end] for end in walk] for walk in layout.railway.walks]
+    hollow = track_rows(layout, dark, strength, hollow=True)
     water = rgba(blend(screen.paper, screen.water, strength**0.5))
 
     def paths(name: str, lines: list[list[Place]], colour: list[int], size: Unit, dashed: bool = False) -> Layer:
@@ -125,6 +130,8 @@ def network_layers(layout: Layout, dark: bool, strength: float) -> list[Layer]:
     return [
         Layer("areas", "water", SharedRows(row | {"fill": water} for row in water_rows(layout))),
         paths("footpaths", walks, ink, unit(0.22, 1), dashed=True),
+        Layer("paths", "hollow-lines", hollow, unit(LINE_WIDTH, 1.7)),
+        paths("cores", [row["path"] for row in hollow], paper, unit(CORE * LINE_WIDTH, CORE * 1.7)),
         Layer("paths", "network", track_rows(layout, dark, strength), unit(LINE_WIDTH, 1.7)),
         Layer("dots", "stops", SharedRows(stops), unit(STOP_RADIUS / (1 + EDGE_IN_UNITS / 2), 1.3)),
         paths("interchange-edges", bars, ink, unit(2 * INTERCHANGE_RADIUS, 4.8)),
@@ -138,11 +145,29 @@ def water_rows(layout: Layout) -> SharedRows:
 
 
 @lru_cache(maxsize=24)
-def track_rows(layout: Layout, dark: bool, opacity: float) -> SharedRows:
+def track_rows(layout: Layout, dark: bool, opacity: float, hollow: bool = False) -> SharedRows:
     return SharedRows(
         {"path": places(layout, points), "colour": _faded(layout.topology, line, dark, opacity), "width": 1}
         for line, points in layout.strokes
+        if (line in hollow_lines(layout.topology)) == hollow
     )
+
+
+@lru_cache(maxsize=12)
+def hollow_lines(topology: Topology) -> set[int]:
+    """Those that would pass for an earlier line. Lines of one colour that share track are a family, and stay solid."""
+    families = UnionFind(range(topology.walk_line))
+    colours = [rgba(line.colour) for line in topology.network.lines]
+
+    def alike(a: int, b: int) -> bool:
+        return math.dist(colours[a], colours[b]) < ALIKE
+
+    for sharing in set(map(tuple, railway_of(topology).sections.values())):
+        for pair in combinations(sharing, 2):
+            if alike(*pair):
+                families.union(*pair)
+    later = (family for family in families.to_sets() if any(alike(min(family), line) for line in range(min(family))))
+    return set().union(*later)
 
 
 @lru_cache(maxsize=12)
@@ -177,7 +202,12 @@ def section_row(layout: Layout, a: int, b: int) -> Row:
 
 def line_keys(topology: Topology, screen: Screen, lines: Iterable[int] | None = None) -> list[Key]:
     chosen = range(topology.walk_line) if lines is None else lines
-    return [Key(topology.line_names[line], visible(line_colour(topology, line), screen.dark)) for line in chosen]
+
+    def key(line: int) -> Key:
+        name, colour = topology.line_names[line], visible(line_colour(topology, line), screen.dark)
+        return Key(name, screen.paper, 3, colour) if line in hollow_lines(topology) else Key(name, colour)
+
+    return list(map(key, chosen))
 
 
 def legend_html(topology: Topology, screen: Screen, lines: Iterable[int] | None = None) -> str:
