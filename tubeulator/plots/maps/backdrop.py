@@ -24,6 +24,7 @@ GREYING = 0.5  # of a line's colour, where the network recedes altogether
 INTERCHANGE_EDGE = 0.19  # ems
 CORE = 0.36  # of a hollow line's width
 ALIKE = 30  # the distance in red, green and blue within which two colours look the same
+LONG_WALK, LONG_WALK_STRENGTH = 7, 0.4  # ems; and its share of the ink
 SAMPLE_STEP = 1.2  # ems
 
 
@@ -119,17 +120,16 @@ def network_layers(layout: Layout, dark: bool, strength: float) -> list[Layer]:
             stops.append({"at": at, "radius": 1, "fill": paper, "edge": edge})
     # A path of no length is not drawn, so a round mark is a very short one.
     bars = [[row[0], [round(row[-1][0] + 2e-5, 6), row[-1][1]]] for row in ends.values()]
-    walks = [[tracks_of(layout).stations[end] for end in walk] for walk in layout.railway.walks]
     hollow = track_rows(layout, dark, strength, hollow=True)
     water = rgba(blend(screen.paper, screen.water, strength**0.5))
 
-    def paths(name: str, lines: list[list[Place]], colour: list[int], size: Unit, dashed: bool = False) -> Layer:
+    def paths(name: str, lines: list[list[Place]], colour: list[int], size: Unit) -> Layer:
         rows = SharedRows({"path": path, "colour": colour, "width": 1} for path in lines)
-        return Layer("paths", name, rows, size, dashed=dashed)
+        return Layer("paths", name, rows, size)
 
     return [
         Layer("areas", "water", SharedRows(row | {"fill": water} for row in water_rows(layout))),
-        paths("footpaths", walks, ink, unit(0.22, 1), dashed=True),
+        Layer("paths", "footpaths", _walk_rows(layout, screen, strength), unit(0.22, 1), dashed=True),
         Layer("paths", "hollow-lines", hollow, unit(LINE_WIDTH, 1.7)),
         paths("cores", [row["path"] for row in hollow], paper, unit(CORE * LINE_WIDTH, CORE * 1.7)),
         Layer("paths", "network", track_rows(layout, dark, strength), unit(LINE_WIDTH, 1.7)),
@@ -137,6 +137,16 @@ def network_layers(layout: Layout, dark: bool, strength: float) -> list[Layer]:
         paths("interchange-edges", bars, ink, unit(2 * INTERCHANGE_RADIUS, 4.8)),
         paths("interchanges", bars, paper, unit(2 * (INTERCHANGE_RADIUS - INTERCHANGE_EDGE), 3)),
     ]
+
+
+def _walk_rows(layout: Layout, screen: Screen, strength: float) -> SharedRows:
+    """Those that the layout stretches are pale, or a dense centre would be lost in a web of them."""
+    rows = SharedRows()
+    for a, b in layout.railway.walks:
+        share = LONG_WALK_STRENGTH if abs(layout.places[a] - layout.places[b]) > LONG_WALK else 1
+        ink = rgba(blend(screen.paper, screen.ink, share * strength**1.4))
+        rows.append({"path": [tracks_of(layout).stations[end] for end in (a, b)], "colour": ink, "width": 1})
+    return rows
 
 
 def water_rows(layout: Layout) -> SharedRows:
