@@ -125,7 +125,8 @@ def spread(weights: Weights, graph: WaveGraph, rounds: int | None) -> Wave:
     nodes, reached = np.full((graph.size, len(weights.node)), np.inf, np.float32), np.full(graph.size, -1)
     said = np.full(graph.size, np.inf, np.float32)  # each node's read-out when it last sent
     nodes[senders], reached[senders], done = 0, 0, 0
-    columns = np.arange(nodes.shape[1])
+    columns, scratch = np.arange(nodes.shape[1]), np.empty(graph.size, int)
+    ones = np.ones(len(columns), np.float32)
     # No stage has more hops than there are stations, which also stops weights that would never settle.
     enough = graph.automaton.topology.size * len(graph.targets)
     for number in range(1, 1 + (enough if rounds is None else min(rounds, enough))):
@@ -136,16 +137,25 @@ def spread(weights: Weights, graph: WaveGraph, rounds: int | None) -> Wave:
         from_nodes = np.repeat(nodes[senders] @ weights.node, degree, axis=0)
         messages = _relu(_relu(from_nodes + from_edges[sent]) @ weights.mix)
 
-        hearers, hearer = np.unique(moves.source[sent], return_inverse=True)
+        hearers, hearer = _distinct(moves.source[sent], scratch)
         heard = nodes[hearers]
         # Flat, because numpy's fast path for `at` takes only one dimension.
         np.minimum.at(heard.ravel(), (hearer[:, None] * len(columns) + columns).ravel(), messages.ravel())
         estimate = (heard @ weights.read)[:, 0]
-        news = (estimate < said[hearers] - SETTLED) & (np.abs(heard).max(axis=1) < 1e6)
+        news = (estimate < said[hearers] - SETTLED) & (heard @ ones < 1e6)  # untrained weights may diverge
         senders = hearers[news]
         nodes[senders], said[senders] = heard[news], estimate[news]
         reached[senders[reached[senders] < 0]], done = number, number if len(senders) else done
     return Wave(graph, nodes, reached, done, {})
+
+
+def _distinct(nodes: np.ndarray, scratch: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`np.unique` with its inverse, but in any order, since sorting took an eighth of a wave."""
+    positions = np.arange(len(nodes))
+    scratch[nodes] = positions
+    distinct = nodes[scratch[nodes] == positions]
+    scratch[distinct] = positions[: len(distinct)]
+    return distinct, scratch[nodes]
 
 
 def descent(weights: Weights, wave: Wave, origin: int) -> list[int]:

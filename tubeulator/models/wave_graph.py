@@ -27,8 +27,8 @@ class Moves(NamedTuple):
         turns_back = automaton.turns_back[table.edge]
         if turning_at:
             turns_back = turns_back & ~np.isin(automaton.station[table.source], list(turning_at))
-        usable = np.flatnonzero(np.isfinite(automaton.hop_costs) & ~turns_back)
-        usable = usable[np.argsort(table.target[usable], kind="stable")]
+        by_target = automaton.graph.moves_by_target
+        usable = by_target[(np.isfinite(automaton.hop_costs) & ~turns_back)[by_target]]
         features = np.column_stack([automaton.hop_costs[usable], table.change_cost[usable]]) / (MINUTE * UNIT)
         return cls(table.source[usable], table.target[usable], features.astype(np.float32))
 

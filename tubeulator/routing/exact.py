@@ -5,9 +5,11 @@ import heapq
 import math
 from dataclasses import replace
 
+import networkx as nx
 import numpy as np
 
 from tubeulator.errors import JourneyError
+from tubeulator.network.topology import Topology
 from tubeulator.routing.automaton import Automaton, Frontier
 from tubeulator.routing.costs import CHANGE_SLOTS, cost_changes, cost_minutes, within
 from tubeulator.routing.disruptions import Disruptions
@@ -39,13 +41,21 @@ def settle_doubling_back(automaton: Automaton, journey: Journey) -> Journey:
         return journey
     loose, strict = replace(journey, doubles_back=True), replace(journey, doubles_back=False)
     fastest = costed_references(automaton, loose, count=1)
-    if not fastest:
+    if not fastest or len(set(fastest[0][1])) == len(fastest[0][1]):
         return strict
+    if _has_waypoint_in_dead_end(automaton.topology, journey):
+        return loose
     try:
         found = costed_references(automaton, strict, 1, within(fastest[0][0], DOUBLING_BACK_SAVES))
     except JourneyError:
         return loose
     return strict if found else loose
+
+
+def _has_waypoint_in_dead_end(topology: Topology, journey: Journey) -> bool:
+    """The search would try every route before it gave up. With its two ends joined, a route is a ring."""
+    track = nx.Graph([*topology.hops, (journey.origin, journey.destination)])
+    return not any(block >= {journey.origin, *journey.targets} for block in nx.biconnected_components(track))
 
 
 def costed_references(

@@ -67,6 +67,10 @@ class StateGraph:
         self.move_table = MoveTable(source, target, line, hop, hop_cost * 1.0, change_cost, starts_leg > 0, edge)
 
     @cached_property
+    def moves_by_target(self) -> np.ndarray:
+        return np.argsort(self.move_table.target, kind="stable")
+
+    @cached_property
     def reversed_edges(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The edges that do not turn back, by target; and as CSR, with a last row that leads to every state."""
         size, order = len(self.states), np.argsort(self.targets, kind="stable")
