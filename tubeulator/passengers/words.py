@@ -11,6 +11,7 @@ from tubeulator.network.topology import Topology
 from tubeulator.passengers.demand import Basis, Demand
 from tubeulator.passengers.fits import Errors, Fit
 from tubeulator.passengers.preferences import Preferences
+from tubeulator.routing.directions import line_words
 from tubeulator.text.wording import percent
 
 RIDE_MINUTES = 10
@@ -103,7 +104,7 @@ def _by_line(minds: Preferences, topology: Topology) -> dict[str, float]:
         on_track = sum(track.get(frozenset(topology.stations[end].id for end in hop), 0) for hop in hops)
         if sum(hops.values()) >= 2 * RIDE_MINUTES:  # both ways
             rate = per_minute.get(line.id, 0) + on_track / sum(hops.values())
-            extra[line.name] = RIDE_MINUTES * rate + boarding.get(line.id, 0)
+            extra[f"the {line_words(topology, number)}"] = RIDE_MINUTES * rate + boarding.get(line.id, 0)
     return extra
 
 

@@ -38,6 +38,7 @@ HELD_OUT = (
     "No model learned from this pair of stations, though its route may well lie inside a longer one that they did.",
 )
 MAP_HEIGHT = 380
+OTHER_COLUMNS = 380  # pixels of a beam's table, up to its rank on the other side
 ORDERS = ("probability", "minutes")
 DEFAULT_LANES = 5
 
@@ -176,7 +177,7 @@ def show_hypotheses(
         **({"draws": number("Draws", width=52, help="How many draws took it")} if any(draws) else {}),
         "minutes": number("Minutes", width=62, format="%.1f"),
         "minutes_lost": number("Slower", width=56, format="%+.1f", help="Minutes lost against the fastest route"),
-        "lines": text("Lines", width=max(150, min(430, round(20 + 5.6 * max(len(row["lines"]) for row in rows))))),
+        "lines": text("Lines", width=_lines_width([row["lines"] for row in rows], page, any(draws))),
         "reference": text("Best 3", width=52, alignment="center", help="One of the exact router's three best routes"),
         "rank_in_other_beam": number(
             f"# on {'right' if side.key == 'left' else 'left'}", width=72, help="Its rank in the other model's beam"
@@ -218,6 +219,12 @@ def show_what_diversity_bought(page: Page, setup: Setup, journey: Journey, side:
         plain = replace(setup, strategy=BEAM).explain(page, journey).routes
         if words := beams.diversity_words(side.beam.routes, plain):
             st.caption(words)
+
+
+def _lines_width(lines: list[str], page: Page | None, has_draws: bool) -> int:
+    """What the longest needs, but no more than leaves the other columns in view, where there is room for them."""
+    spare = page.screen.column_width(0.5) - OTHER_COLUMNS - 52 * has_draws if page else 0
+    return max(150, min(spare if spare >= 250 else 430, round(20 + 5.6 * max(map(len, lines)))))
 
 
 def _chance_words(router: Router) -> str:

@@ -21,6 +21,7 @@ from tubeulator.layout.plan import DIAGRAM, Layout
 from tubeulator.plots.maps.deck_json import Row
 
 MARGIN = 46  # pixels round the framed stations
+NAME_ROOM = 66  # and beside a whole network, whose outermost stations are named
 MAX_ZOOM = 13.5
 MAX_DIAGRAM_EM = 14  # pixels
 NAME_SIZE = 11
@@ -78,7 +79,8 @@ class Frame:
         self.size = size
         inside = layout.world[list(framed)]
         low, high = inside.min(axis=0), inside.max(axis=0)
-        room = np.array(size) - 2 * margin
+        whole = len(inside) == layout.topology.size and size[0] > 10 * NAME_ROOM
+        room = np.array(size) - 2 * np.array([max(margin, NAME_ROOM * whole), margin])
         closest = math.log2(MAX_DIAGRAM_EM / layout.em) if layout.kind == DIAGRAM else MAX_ZOOM
         self.zoom = min(closest, float(np.log2((room / np.maximum(high - low, 1e-9)).min())))
         self.centre = (low + high) / 2
