@@ -65,7 +65,7 @@ def test_sorting_a_table_opens_and_selects_nothing(page, address, path, link):
     link |= {} if path else {"left_route": "2"}
     open_link(page, address, link, path)
     for _ in range(3):
-        page.get_by_test_id("stDataFrame").first.click(position={"x": 230, "y": 16})
+        page.get_by_test_id("stDataFrame").first.click(position={"x": 260, "y": 16})  # clear of each heading's menu
         page.wait_for_timeout(700)
         settled(page)
     assert parameters(page) == link
@@ -160,6 +160,7 @@ def test_uploading_a_feed_routing_on_it_and_training(page, browser, address, tmp
     alert.wait_for()
     assert f"already at {served[0].name}." in alert.inner_text().replace("\u2060", "")
 
+    page.get_by_role("link", name="Results").click()
     page.get_by_role("link", name="Journey length").click()
     page.get_by_role("button", name="Test it now").click()
     expect(page.get_by_role("progressbar")).to_be_visible()
