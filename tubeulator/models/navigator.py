@@ -21,7 +21,7 @@ from tubeulator.models.rules.base import Progress
 from tubeulator.models.scoring import Memory, Scorer, Scores, Searchable
 from tubeulator.models.wave_graph import NO_NODE, UNIT, WaveGraph
 from tubeulator.models.waves import WaveRecord
-from tubeulator.routing.automaton import Automaton, Frontier
+from tubeulator.routing.automaton import REMEMBERED_STEPS, Automaton, Frontier
 from tubeulator.routing.costs import MINUTE
 from tubeulator.routing.disruptions import Kind, stations_of
 from tubeulator.routing.journey import Journey
@@ -70,13 +70,9 @@ class Weights:
         return UNIT * (_relu(_relu(ahead @ self.node + features @ self.edge) @ self.mix) @ self.read)[:, 0]
 
 
-class _Place(NamedTuple):
-    """All that a hypothesis's options depend on, but for which of them it has visited."""
-
-    stage: int
-    behind: int  # the guarded stations that it has passed, as bits
-    station: int
-    frontier: Frontier
+# All that a hypothesis's options depend on, but for which of them it has visited:
+# its stage, the guarded stations that it has passed (as bits), its station and its frontier.
+_Place = tuple[int, int, int, Frontier]
 
 
 class Wave(NamedTuple):
@@ -91,8 +87,9 @@ class Navigator(Searchable):
     """It keeps no state along a route. Where it stands is the frontier that the rules carry."""
 
     works_by_destination = True
-    steady_weights: Weights | None = None  # these two are set only by `remembering`
+    steady_weights: Weights | None = None  # these three are set only by `remembering`
     recent_waves: Callable[..., Wave] | None = None
+    recent_moves: Callable[..., np.ndarray] | None = None
 
     def __init__(self, config: ModelConfig, automaton: Automaton) -> None:
         super().__init__()
@@ -109,6 +106,7 @@ class Navigator(Searchable):
     def remembering(self, memory: Memory) -> "Navigator":
         twin = copy.copy(self)
         twin.steady_weights, twin.recent_waves = Weights.of(memory), lru_cache(REMEMBERED_WAVES)(_wave)
+        twin.recent_moves = lru_cache(REMEMBERED_STEPS)(_moves_from)
         return twin
 
     def parts(self) -> list[str]:
@@ -125,8 +123,8 @@ def spread(weights: Weights, graph: WaveGraph, rounds: int | None) -> Wave:
     nodes, reached = np.full((graph.size, len(weights.node)), np.inf, np.float32), np.full(graph.size, -1)
     said = np.full(graph.size, np.inf, np.float32)  # each node's read-out when it last sent
     nodes[senders], reached[senders], done = 0, 0, 0
-    columns, scratch = np.arange(nodes.shape[1]), np.empty(graph.size, int)
-    ones = np.ones(len(columns), np.float32)
+    scratch, ones = np.empty(graph.size, int), np.ones(nodes.shape[1], np.float32)
+    cells = np.arange(0).reshape(0, len(ones))  # each row's places in a flat array
     # No stage has more hops than there are stations, which also stops weights that would never settle.
     enough = graph.automaton.topology.size * len(graph.targets)
     for number in range(1, 1 + (enough if rounds is None else min(rounds, enough))):
@@ -134,17 +132,20 @@ def spread(weights: Weights, graph: WaveGraph, rounds: int | None) -> Wave:
         if not (count := degree.sum()):
             break
         sent = np.arange(count) + np.repeat(first[senders] - degree.cumsum() + degree, degree)  # [messages]
-        from_nodes = np.repeat(nodes[senders] @ weights.node, degree, axis=0)
-        messages = _relu(_relu(from_nodes + from_edges[sent]) @ weights.mix)
+        hidden = from_edges.take(sent, axis=0)  # `take` copies rows several times faster than indexing does
+        hidden += np.repeat(nodes.take(senders, axis=0) @ weights.node, degree, axis=0)
+        messages = _relu(_relu(hidden) @ weights.mix)
 
         hearers, hearer = _distinct(moves.source[sent], scratch)
-        heard = nodes[hearers]
+        heard = nodes.take(hearers, axis=0)
+        if heard.size > cells.size:
+            cells = np.arange(2 * heard.size).reshape(-1, len(ones))
         # Flat, because numpy's fast path for `at` takes only one dimension.
-        np.minimum.at(heard.ravel(), (hearer[:, None] * len(columns) + columns).ravel(), messages.ravel())
+        np.minimum.at(heard.ravel(), cells.take(hearer, axis=0).ravel(), messages.ravel())
         estimate = (heard @ weights.read)[:, 0]
         news = (estimate < said[hearers] - SETTLED) & (heard @ ones < 1e6)  # untrained weights may diverge
         senders = hearers[news]
-        nodes[senders], said[senders] = heard[news], estimate[news]
+        nodes[senders], said[senders] = heard.compress(news, axis=0), estimate[news]
         reached[senders[reached[senders] < 0]], done = number, number if len(senders) else done
     return Wave(graph, nodes, reached, done, {})
 
@@ -174,7 +175,10 @@ class _WaveScorer(Scorer):
         self.rounds = int(memory["rounds"]) if "rounds" in memory else None
         self.may_guard = bool(memory[GUARDS])
         self._spread = navigator.recent_waves or cache(_wave)
+        self._moves_from = navigator.recent_moves or _moves_from
         self._waves = [self._wave_for(journey) for journey in journeys]
+        self._bits = np.array([wave.graph.bits for wave in self._waves])  # [journeys, stations]
+        self._guarded = bool(self._bits.any())
 
     def start(self, stage: int, progress: Progress) -> None:
         self.stage = stage
@@ -183,14 +187,20 @@ class _WaveScorer(Scorer):
         """A station is worth its best move from any train that the passenger may be on."""
         progress, topology = progress.take(rows), self.automaton.topology
         assert progress.frontier is not None
-        waves, places = [self._waves[journey] for journey in progress.stage.tolist()], []
-        for wave, station, frontier, seen in zip(waves, progress.at.tolist(), progress.frontier, progress.seen):
-            behind = sum(1 << bit for bit, guard in enumerate(wave.graph.guards) if seen[guard])
-            places.append(_Place(self.stage, behind, station, frontier or ((station, 0),)))  # empty after a jump
-        self._weigh_new_places(waves, places)
+        waves = [self._waves[journey] for journey in progress.stage.tolist()]
+        behind = np.einsum("rs,rs->r", progress.seen, self._bits[progress.stage]) if self._guarded else 0 * progress.at
+        places = [
+            (self.stage, passed, station, frontier or ((station, 0),))  # it is empty after a jump
+            for passed, station, frontier in zip(behind.tolist(), progress.at.tolist(), progress.frontier)
+        ]
+        onward = [wave.minutes_onward.get(place) for wave, place in zip(waves, places)]
+        new = [row for row, known in enumerate(onward) if known is None]
+        self._weigh_new_places([waves[row] for row in new], [places[row] for row in new])
+        for row in new:
+            onward[row] = waves[row].minutes_onward[places[row]]
 
         neighbours = topology.neighbour_table[progress.at]
-        minutes = np.array([wave.minutes_onward[place] for wave, place in zip(waves, places)])
+        minutes = np.array(onward)
         minutes[np.take_along_axis(progress.seen, neighbours, axis=1)] = np.inf
         with np.errstate(invalid="ignore"):  # a row that the wave has not reached has no least
             scores = np.maximum((minutes.min(axis=1, keepdims=True) - minutes) / MINUTES_PER_NAT, UNREACHED / 2)
@@ -212,23 +222,16 @@ class _WaveScorer(Scorer):
         """Hypotheses keep meeting the same few places, so each is weighed once for a wave."""
         topology, new = self.automaton.topology, dict[int, tuple[Wave, dict[_Place, None]]]()
         for wave, place in zip(waves, places):
-            if place not in wave.minutes_onward:
-                new.setdefault(id(wave), (wave, {}))[1][place] = None
+            new.setdefault(id(wave), (wave, {}))[1][place] = None
         for wave, unweighed in new.values():
-            options = []
-            for number, place in enumerate(unweighed):
-                for slot, onward in enumerate(topology.neighbours[place.station]):
-                    if step := wave.graph.automaton.step(place.frontier, onward):
-                        for state, extra in step.frontier:
-                            # What it has cost to be on this train, and not on the quickest so far, counts as changing.
-                            hop_cost = step.ways[state][1].hop_cost
-                            options.append((number, slot, place.behind, state, hop_cost, step.cost + extra - hop_cost))
-            table = np.array(options, dtype=np.int64).reshape(-1, 6)
-            ahead = wave.graph.node_after(self.stage, table[:, 2], table[:, 3])
+            tables = [self._moves_from(wave.graph.automaton, station, frontier) for *_, station, frontier in unweighed]
+            table, place_of = np.concatenate(tables), np.repeat(np.arange(len(tables)), list(map(len, tables)))
+            behind = np.array([place[1] for place in unweighed])
+            ahead = wave.graph.node_after(self.stage, behind[place_of], table[:, 1])
             known = (ahead != NO_NODE) & (wave.reached[ahead] >= 0)
-            minutes = self.weights.minutes_to_go(wave.nodes[ahead[known]], table[known, 4:] / (MINUTE * UNIT))
+            minutes = self.weights.minutes_to_go(wave.nodes.take(ahead[known], 0), table[known, 2:] / (MINUTE * UNIT))
             least = np.full((len(unweighed), topology.neighbour_table.shape[1]), np.inf)
-            np.minimum.at(least, (table[known, 0], table[known, 1]), minutes)
+            np.minimum.at(least, (place_of[known], table[known, 0]), minutes)
             wave.minutes_onward.update(zip(unweighed, least))
 
     def _wave_for(self, journey: Journey) -> Wave:
@@ -253,10 +256,26 @@ def _wave(
     return spread(weights, WaveGraph(automaton.under(journey.disruptions), journey, guards), rounds)
 
 
+def _moves_from(automaton: Automaton, station: int, frontier: Frontier) -> np.ndarray:
+    """[moves, 4]: the neighbour's slot, the state entered, the cost of the hop, and the cost of changing.
+
+    What it has cost to be on this train, and not on the quickest so far, counts as changing.
+    """
+    moves: list[int] = []
+    for slot, onward in enumerate(automaton.topology.neighbours[station]):
+        if step := automaton.step(frontier, onward):
+            for state, extra in step.frontier:
+                hop_cost = step.ways[state][1].hop_cost
+                moves += slot, state, hop_cost, step.cost + extra - hop_cost
+    return np.array(moves, dtype=np.int64).reshape(-1, 4)
+
+
 def _standing(wave: Wave, place: _Place) -> np.ndarray:
-    node = wave.graph.node(place.stage, place.behind, min(place.frontier, key=itemgetter(1))[0])
+    stage, behind, _, frontier = place
+    node = wave.graph.node(stage, behind, min(frontier, key=itemgetter(1))[0])
     return wave.nodes[node] if wave.reached[node] >= 0 else np.zeros_like(wave.nodes[node])
 
 
 def _relu(values: np.ndarray) -> np.ndarray:
-    return np.maximum(values, 0)
+    """In place."""
+    return np.maximum(values, 0, out=values)

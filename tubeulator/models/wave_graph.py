@@ -33,7 +33,8 @@ class Moves(NamedTuple):
         return cls(table.source[usable], table.target[usable], features.astype(np.float32))
 
     def take(self, rows: np.ndarray) -> "Moves":
-        return Moves(self.source[rows], self.target[rows], self.features[rows])
+        """`rows` is a mask."""
+        return Moves(*(column.compress(rows, axis=0) for column in self))
 
 
 class WaveGraph:

@@ -121,6 +121,8 @@ class Automaton:
         np.minimum.at(self.costs, moves.edge, self.hop_costs + moves.change_cost)
         # Frontiers hold relative costs, so the same few recur on every journey.
         self.step = lru_cache(REMEMBERED_STEPS)(self._step)
+        changed = moves.target[self.hop_costs != self._usual.hop_costs]
+        self._dearer_to_reach = set(self.station[changed].tolist())
         self.other_lines = lru_cache(REMEMBERED_STEPS)(self._other_lines)
 
     def _bar_traps(self) -> None:
@@ -135,6 +137,8 @@ class Automaton:
 
     def _step(self, frontier: Frontier, station: int) -> Step | None:
         """The cheapest way into each state after one more hop. None if the hop is impossible."""
+        if self is not self._usual and station not in self._dearer_to_reach:
+            return self._usual.step(frontier, station)  # which is probably remembered
         costs: dict[int, int] = {}
         ways: dict[int, tuple[int, Move]] = {}
         for state, cost in frontier:

@@ -125,10 +125,14 @@ class StationRules(Rules):
     ) -> None:
         assert progress.frontier is not None
         row, slot = ((reasons == 0) & (self._hops[progress.at] != PAD)).nonzero()
-        stages, ats, ends = progress.stage[row].tolist(), progress.at[row].tolist(), tokens[row, slot].tolist()
-        for i, (stage, at, end, frontier) in enumerate(zip(stages, ats, ends, progress.frontier[row])):
-            automaton, alights = masks.automata[stage], masks.stages[stage].final and end == masks.stages[stage].target
-            step = automaton.step(frontier or ((at, 0),), end)
-            if step is None or (alights and not automaton.best_ending(step.frontier)):
+        stages, ats, ends = progress.stage[row], progress.at[row].tolist(), tokens[row, slot].tolist()
+        steps = [
+            masks.automata[stage].step(frontier or ((at, 0),), end)
+            for stage, at, end, frontier in zip(stages.tolist(), ats, ends, progress.frontier[row].tolist())
+        ]
+        impossible = [i for i, step in enumerate(steps) if step is None]
+        for i in {*impossible, *np.flatnonzero(masks.target[stages] == ends).tolist()}:
+            automaton, step = masks.automata[stages[i]], steps[i]
+            if step is None or (masks.stages[stages[i]].final and not automaton.best_ending(step.frontier)):
                 shut = automaton.conditions.shut
-                reasons[row[i], slot[i]] = Reason.SHUT if shut[at] or shut[end] else Reason.NO_TRAIN
+                reasons[row[i], slot[i]] = Reason.SHUT if shut[ats[i]] or shut[ends[i]] else Reason.NO_TRAIN
