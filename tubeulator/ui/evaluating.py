@@ -23,7 +23,7 @@ def offer_evaluations(page: Page) -> None:
             continue
         with st.container(horizontal=True, vertical_alignment="center"), explained():
             st.markdown(markdown_text(f"{model_label(name)} can route here, but has not been tested on this network."))
-            hint = "Under a minute for a small network, and much longer for hundreds of stations. You need not wait."
+            hint = "Seconds for a small network, and a few minutes for hundreds of stations. You need not wait."
             if hosting.read_only():
                 st.caption(hosting.REFUSAL)
             elif st.button("Test it now", key=f"evaluate-{name}", type="primary", help=hint):

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from tubeulator.errors import TubeulatorError
 from tubeulator.files.storage import write_atomically
 
-STRESS_PAIRS = 200  # the navigator thinks afresh for each: 1,000 would take most of an hour on New York
+STRESS_PAIRS = 200  # the navigator thinks afresh for each: 1,000 would triple the wait on New York
 
 
 class Status(NamedTuple):
