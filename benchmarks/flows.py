@@ -88,13 +88,14 @@ def large_network(size: int) -> dict[str, str]:
     figures["The exact router's matrix"] = in_words(seconds(exact.matrix))
     figures["Flows by `passengers`"] = in_words(seconds(lambda: people.flows().hops))
     tracemalloc.start()
-    loads = people.flows().loads
+    loads = people.flows().loads  # the demand is still there from the first run
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    answer = loads.minutes.nbytes + loads.demand.journeys.nbytes
+    answer = loads.minutes.nbytes
+    assert peak > answer
     return figures | {
-        "Their demand and minutes, for every pair": f"{answer / 1e6:,.0f} MB",
-        "Their peak memory besides": f"{(peak - answer) / 1e6:,.0f} MB",
+        "Their minutes for every pair, as large as the demand": f"{answer / 1e6:,.0f} MB",
+        "Their peak memory besides those two": f"{(peak - answer) / 1e6:,.0f} MB",
         "One array of states × destinations would take": f"{8 * states * stations / 1e6:,.0f} MB",
     }
 

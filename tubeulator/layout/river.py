@@ -1,10 +1,10 @@
 """A river on a finished diagram: the plainest course that leaves every station on its own bank."""
 
 import numpy as np
+import scipy  # which loads `spatial` only when it is used, so the app starts sooner
 import shapely
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import dijkstra
-from scipy.spatial import KDTree
 
 from tubeulator.layout.geography import Geography
 from tubeulator.layout.plan import Layout
@@ -48,9 +48,9 @@ def _course(layout: Layout, geography: Geography, outline: np.ndarray, axes: lis
     high = np.ceil([beside[:, 0].max(), stations[:, 1].max()]) + MARGIN
     cells = np.stack(np.meshgrid(*map(np.arange, low, high + 1), indexing="ij"), axis=-1)
     track = shapely.MultiLineString([layout.points[list(points)][:, axes] for points in layout.tracks.values()])
-    from_track = KDTree(shapely.get_coordinates(track.segmentize(0.5))).query(cells)[0]
-    toll = 0.25 + 0.04 * KDTree(guide).query(cells)[0].clip(max=25) + 2 * (2.4 - from_track).clip(min=0)
-    toll += 25 * (2.1 - KDTree(stations).query(cells)[0]).clip(min=0)
+    from_track = scipy.spatial.KDTree(shapely.get_coordinates(track.segmentize(0.5))).query(cells)[0]
+    toll = 0.25 + 0.04 * scipy.spatial.KDTree(guide).query(cells)[0].clip(max=25) + 2 * (2.4 - from_track).clip(min=0)
+    toll += 25 * (2.1 - scipy.spatial.KDTree(stations).query(cells)[0]).clip(min=0)
     wrong = np.zeros(toll.shape)  # for a step into each cell from the column before
     for (x, y), north in zip(beside, is_above[is_beside]):
         wrong[round(x - low[0])] += WRONG_BANK * ((cells[0, :, 1] > y) == north)

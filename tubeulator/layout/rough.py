@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from itertools import combinations
 
 import numpy as np
+import scipy  # which loads `spatial` only when it is used, so the app starts sooner
 from scipy import sparse
 from scipy.sparse.linalg import spsolve
-from scipy.spatial import Delaunay
 
 from tubeulator.layout.railway import section_of
 from tubeulator.layout.shapes import ROOM
@@ -35,7 +35,7 @@ def rough_plan(
 ) -> np.ndarray:
     """[nodes, 2]. Each link has its room in hops and its count of lines, and so has each turn that lines make."""
     links = list(rooms)
-    corners = Delaunay(magnified, qhull_options="QJ").simplices if len(true) > 3 else [range(len(true))]
+    corners = scipy.spatial.Delaunay(magnified, qhull_options="QJ").simplices if len(true) > 3 else [range(len(true))]
     ties = sorted({section_of(*pair) for each in corners for pair in combinations(each, 2)} - set(links))
     first, second = np.array(links + ties).T
     count = len(links)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.spatial import KDTree
+import scipy  # which loads `spatial` only when it is used, so the app starts sooner
 
 from tubeulator.network.schema import Station
 
@@ -27,7 +27,7 @@ def pairs_within(stations: Sequence[Station], metres: float) -> list[tuple[int, 
     lat = np.radians([station.lat for station in stations])
     lon = np.radians([station.lon for station in stations])
     points = np.column_stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
-    return sorted(KDTree(points * EARTH_RADIUS_METRES).query_pairs(metres))
+    return sorted(scipy.spatial.KDTree(points * EARTH_RADIUS_METRES).query_pairs(metres))
 
 
 def estimated_walk_minutes(metres: float) -> float:

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
+import scipy  # which loads `optimize` only when it is used, so the app starts sooner
 from pydantic import model_validator
-from scipy.optimize import minimize
 
 from tubeulator.errors import ConfigError
 from tubeulator.files.storage import write_atomically
@@ -131,7 +131,7 @@ def _fit(journeys: np.ndarray, travels: np.ndarray, distances: np.ndarray) -> tu
         loss = expected.sum() - np.vdot(journeys, log_journeys) + PENALTY * np.vdot(vectors, vectors)
         return loss, np.append(gradient, np.tensordot(excess, distances)) * units
 
-    found = minimize(
+    found = scipy.optimize.minimize(
         objective, np.append(start, [0, 0]) / units, jac=True, method="L-BFGS-B", options={"maxiter": STEPS}
     )
     terms, slopes = unpack(found.x)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import log_softmax, softmax
+import scipy  # which loads `special` only when it is used, so the app starts sooner
 
 from tubeulator.errors import JourneyError
 from tubeulator.search.options import Adjust, SearchOptions
@@ -37,7 +37,7 @@ def hooked(adjust: Adjust, temperature: float) -> Processor:
             raise JourneyError(f"{expected}, not {returned!r}.") from error
         if logits.shape != log_probs.shape or not (logits < np.inf).all():
             raise JourneyError(f"{expected}, each a number or minus infinity, not {returned!r}.")
-        return log_softmax(logits / temperature) if np.isfinite(logits).any() else logits
+        return scipy.special.log_softmax(logits / temperature) if np.isfinite(logits).any() else logits
 
     return process
 
@@ -49,7 +49,7 @@ def nucleus(top_p: float) -> Processor:
         if not np.isfinite(log_probs).any():
             return log_probs
         order = np.argsort(-log_probs, kind="stable")
-        shares = softmax(log_probs[order])
+        shares = scipy.special.softmax(log_probs[order])
         inside = np.zeros(len(order), dtype=bool)
         inside[order] = shares.cumsum() - shares < top_p
         return np.where(inside, log_probs, -np.inf)
