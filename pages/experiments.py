@@ -62,10 +62,22 @@ def show_charts(experiment: Experiment, result: ExperimentResult, measured: pd.D
             chart(figure, title)
 
 
-def show(experiment: Experiment, result: ExperimentResult) -> None:
-    verdicts, table = verdicts_table(experiment, result), arms_table(result)
+def show_verdicts(page: Page, verdicts: pd.DataFrame) -> None:
     badges = verdicts["Verdict"].map(lambda word: f":{BADGES.get(word, 'gray')}-badge[{word}]")
-    st.table(verdicts.map(markdown_text).assign(Verdict=badges), border="horizontal", hide_index=True)
+    shown = verdicts.map(markdown_text).assign(Verdict=badges)
+    if page.screen.narrow:  # four columns would leave a word to a line
+        rows = shown.itertuples(index=False)
+        cells = [
+            f"**{claim}** {verdict}  \n{seen}" + f"  \n:gray[Judged by: {rule}]" * bool(rule)
+            for claim, verdict, seen, rule in rows
+        ]
+        shown = pd.DataFrame({shown.columns[0]: cells})
+    st.table(shown, border="horizontal", hide_index=True)
+
+
+def show(page: Page, experiment: Experiment, result: ExperimentResult) -> None:
+    verdicts, table = verdicts_table(experiment, result), arms_table(result)
+    show_verdicts(page, verdicts)
     if experiment.departures:
         st.markdown(f"**Where we depart from the posts:** {markdown_text(experiment.departures)}")
     seeds = max(1, *(len(arm.seeds) for arm in result.arms))
@@ -117,6 +129,6 @@ with open_page("Experiments", INTRODUCTION) as page:
             if text:
                 st.markdown(f"**{lead}:** {markdown_text(text)}")
         if result:
-            show(experiment, result)
+            show(page, experiment, result)
         else:
             st.info(f"There is no stored result. To make one, run `tubeulator experiment {name}`.")

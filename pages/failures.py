@@ -24,6 +24,7 @@ INTRODUCTION = (
     "The test journeys that a model gets wrong, worst first. A route's first wrong turn is the last station that it "
     "shares with any of the exact router's three best. Click a row to open that journey in the explorer."
 )
+ROWS_IN_VIEW = 11
 HEIGHT = 450
 LISTS = failures.KINDS | {test: f"Over a minute slow with {name.lower()}" for test, name in TEST_NAMES.items()}
 
@@ -54,7 +55,7 @@ def failure_list(page: Page, table: pd.DataFrame, kind: str, sides: dict[str, li
     picked = st.dataframe(
         shown.assign(rank=range(1, len(shown) + 1)),
         column_order=["rank", *shown],
-        height=HEIGHT,
+        height=HEIGHT if len(shown) > ROWS_IN_VIEW else "content",
         hide_index=True,
         placeholder="–",
         on_select="rerun",

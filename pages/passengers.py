@@ -52,7 +52,7 @@ def show_flows(page: Page, flows: Flows, model: str) -> None:
             suggest_disruption(page, flows)
     map_column, lists = st.columns([13, 7], gap="medium")
     with map_column:
-        canvas = page.canvas(range(page.topology.size), 0.65, 260 if page.screen.narrow else HEIGHT)
+        canvas = page.canvas(range(page.topology.size), 0.65, HEIGHT)
         flows.draw(canvas, change=view == "change")
         map_clicks.clickable_map(canvas, "loads", title=flows.title(), subtitle=flows.caption())
         map_key(page, canvas.legend())
@@ -60,7 +60,7 @@ def show_flows(page: Page, flows: Flows, model: str) -> None:
         if flows.disruptions and flows.router.manifest and not flows.router.reads_disruptions:
             st.caption(blindness_words(flows.router.manifest.config.abilities.names_stations))
     with lists:
-        flow_panels.stretch_table(flows)
+        flow_panels.stretch_table(flows, page.screen.narrow)
         download("Every load (CSV)", flows.csv, "loads.csv")
         flow_panels.closure_list(page, page.router(EXACT if model == EXACT else PASSENGERS), flows)
 

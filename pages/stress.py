@@ -65,7 +65,7 @@ def disruption_cost(page: Page, end: int, disruptions: Disruptions) -> None:
     with table_column:
         picked = st.dataframe(
             ranked.assign(rank=range(1, len(ranked) + 1), note=np.where(ranked["minutes"].isna(), "Cut off", "")),
-            column_order=["rank", *ranked, "note"],
+            column_order=["rank", "station", "note", *["usual_minutes"] * (not page.screen.narrow), "minutes", "cost"],
             height=HEIGHT,
             hide_index=True,
             placeholder="–",
@@ -75,9 +75,9 @@ def disruption_cost(page: Page, end: int, disruptions: Disruptions) -> None:
             column_config={
                 "rank": number("#", width=36),
                 "station": "From",
-                "usual_minutes": number("Usual minutes", format="%.1f"),
-                "minutes": number("Now", format="%.1f"),
-                "cost": number("Cost", format="%+.1f"),
+                "usual_minutes": number("Usual", format="%.1f", width=52, help="Minutes"),
+                "minutes": number("Now", format="%.1f", width=52, help="Minutes"),
+                "cost": number("Cost", format="%+.1f", width=52, help="Minutes added"),
                 "note": "",
             },
         )

@@ -201,3 +201,12 @@ def test_in_a_frame_the_menu_and_examples_give_way_to_the_maps(page, address):
     page.get_by_role("button", name="Swap").click()
     until(page, lambda: parameters(page)["from"] == "Morden")
     assert parameters(page)["embed"] == "true" and not page.locator(".brand").count()
+
+
+def test_on_a_phone_a_verdict_has_the_whole_width(page, address):
+    page.set_viewport_size({"width": 390, "height": 800})
+    open_link(page, address, {"experiment": "mask"}, "experiments")
+    cell = page.get_by_test_id("stTable").locator("td", has_text="explodes the loss")
+    expect(cell).to_contain_text("Reproduced")
+    expect(cell).to_contain_text("over 50 nats")
+    assert cell.bounding_box()["width"] > 300

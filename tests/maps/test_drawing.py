@@ -132,6 +132,15 @@ def test_names_never_overlap_and_more_come_with_the_zoom(shipped, network, kind)
     assert counts[-1] + len(labelled) == topology.size
 
 
+@pytest.mark.parametrize("size", [(360, 280), (680, 380)])
+def test_no_name_runs_off_the_side_of_a_whole_network(london, size):
+    topology = london.topology
+    canvas = Canvas(topology, Screen(), size, range(topology.size), layout=layout_for(topology))
+    canvas.add_network()
+    west, _, east, _ = shapely.total_bounds(word_boxes(canvas.scene(), canvas.frame, 1)[0])
+    assert 0 <= west < east <= size[0]
+
+
 @pytest.mark.parametrize("network", ["london", "london-rail"])
 def test_in_print_every_station_is_named(shipped, network):
     canvas = canvas_of(shipped("exact", network).topology)

@@ -103,6 +103,7 @@ def beam_rows(
 
 def headline(names: tuple[str, str], left: Outcome, right: Outcome, fastest: float | None = None) -> str:
     """`agreement`, unless a first choice is no route. If one is slow and neither is `fastest`, it adds that time."""
+    names = _closed(names[0]), _closed(names[1])
     if left.route and right.route:
         words = agreement(names, left.route, right.route)
     else:
@@ -115,6 +116,11 @@ def headline(names: tuple[str, str], left: Outcome, right: Outcome, fastest: flo
     minutes = [first.route.minutes for first in (left, right) if first.route]
     slow = fastest and fastest not in minutes and any(slowness_words(each, fastest) for each in minutes)
     return f"{words} The fastest route takes only {fastest:.1f}." if slow else words
+
+
+def _closed(name: str) -> str:
+    """“Hybrid, taught by passengers” needs a second comma inside a sentence."""
+    return name + "," * (", " in name and not name.endswith((",", ")")))
 
 
 def agreement(names: tuple[str, str], left: Route, right: Route) -> str:

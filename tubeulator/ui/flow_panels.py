@@ -30,7 +30,7 @@ USERS = 6
 RANKED_UNASKED = 60  # stations, up to which a ranking takes about a second
 
 
-def stretch_table(flows: Flows) -> None:
+def stretch_table(flows: Flows, narrow: bool = False) -> None:
     st.subheader("Stretches that gain most" if flows.disruptions else "Busiest stretches", anchor=False)
     table = flows.stretches(STRETCHES)
     if table.empty:
@@ -45,7 +45,8 @@ def stretch_table(flows: Flows) -> None:
         shown[heading] = table[column] * 100 if flows.are_shares else table[column].map(three_figures)
     number = st.column_config.NumberColumn(format="%.1f%%" if flows.are_shares else "localized")
     formats = dict.fromkeys(shown.columns[2:], number)
-    st.dataframe(shown, hide_index=True, height="content", row_height=30, column_config=formats)
+    order = ["Stretch", *formats, "Line"] if narrow else None  # a phone has room for two columns
+    st.dataframe(shown, hide_index=True, height="content", row_height=30, column_config=formats, column_order=order)
 
 
 def closure_list(page: Page, router: Router, flows: Flows) -> None:

@@ -26,6 +26,7 @@ from tubeulator.ui.browser import reported_screen, visitor
 from tubeulator.ui.menu import draw_menu, note_shown, say_what_a_switch_lost
 
 _OF_ONE_MODEL = ("route", "retry", "mask", "rounds", "without")  # a side's parameters that another model would misread
+WHOLE_MAP_ON_A_PHONE = 280  # pixels high
 _HERE = Path(__file__).parent
 
 
@@ -75,6 +76,9 @@ class Page:
 
     def canvas(self, framed: Iterable[int], share: float, height: int) -> Canvas:
         """`share` is of the page's width."""
+        framed = list(framed)
+        if self.screen.narrow and len(framed) == self.topology.size:  # its width limits it, so the rest would be blank
+            height = min(height, WHOLE_MAP_ON_A_PHONE)
         size = self.screen.column_width(share), height
         return Canvas(self.topology, self.screen, size, framed, self.tiles, layout=self.layout)
 

@@ -80,6 +80,8 @@ def _bars(table: pd.DataFrame, column: str, axis: dict[str, object], colour: str
         marker_color=colour,
         width=0.55,
         texttemplate="%{x:.2f}",
+        textposition="outside",
+        cliponaxis=False,
         hoverinfo="skip",
     )
     return chart

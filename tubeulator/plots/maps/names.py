@@ -19,6 +19,7 @@ MARK_RADIUS = 2.5  # pixels: a name already stands clear of this much
 MARK_GAP = 0.4  # ems from a diagram's mark to a name that has changed sides
 FURTHEST_OUT = 1.5  # times the size of the type on the map as it opens. Beyond that, no names are shown
 CLOSEST_IN = 0.2  # a size of type at which every name is shown, whatever is drawn under it
+ONCE_ZOOMED = 0.8  # times the size of the type on the map as it opens
 CHOOSERS = 40  # names that may change sides on one map
 
 
@@ -54,6 +55,9 @@ def name_rows(frame: Frame, badges: list[Placed], obstacles: Obstacles, reach: M
     scales = np.minimum(labels.scales, furthest)
     scales[moved] = furthest
     scales[replaced] = 0
+    if frame.is_whole:  # nothing else runs off its sides, so a name that would waits for the zoom
+        west, east = (frame.of_points(corner)[:, 0] for corner in np.split(boxes.at(size), 2, axis=1))
+        np.minimum(scales, ONCE_ZOOMED * size, out=scales, where=(west < 0) | (east > frame.size[0]))
     name, _, sizes = meetings(boxes, blocks, scales)
     np.minimum.at(scales, name, np.maximum(sizes, CLOSEST_IN))
     scales[moved] = off_marks(boxes.take(moved), np.array(moved, dtype=int), labels.marks, scales[moved])

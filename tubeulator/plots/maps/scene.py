@@ -79,8 +79,10 @@ class Frame:
         self.size = size
         inside = layout.world[list(framed)]
         low, high = inside.min(axis=0), inside.max(axis=0)
-        whole = len(inside) == layout.topology.size and size[0] > 10 * NAME_ROOM
-        room = np.array(size) - 2 * np.array([max(margin, NAME_ROOM * whole), margin])
+        self.is_whole, beside = len(inside) == layout.topology.size, margin
+        if self.is_whole:  # on a phone, the network matters more than its outermost names
+            beside = max(margin, NAME_ROOM) if size[0] > 10 * NAME_ROOM else min(margin, size[0] // 20)
+        room = np.array(size) - 2 * np.array([beside, margin])
         closest = math.log2(MAX_DIAGRAM_EM / layout.em) if layout.kind == DIAGRAM else MAX_ZOOM
         self.zoom = min(closest, float(np.log2((room / np.maximum(high - low, 1e-9)).min())))
         self.centre = (low + high) / 2
