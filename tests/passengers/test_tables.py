@@ -23,6 +23,9 @@ SAVED = {
         'Journeys a day\n\nFrom \\ To,Angel,Bank / Monument,Brixton,Total\nAngel,-,-,"1,200","1,200"\n'
         'Bank / Monument,35,-,-,35\nBrixton,-,"24,000",-,"24,000"\nTotal,35,"24,000","1,200","25,235"\n'
     ),
+    "matrix with remarks": (
+        ",Angel,Bank / Monument,Brixton,Notes\nAngel,,0,1200,checked\nBank / Monument,35,,,\nBrixton,0,24000,,a guess\n"
+    ),
     "transposed": "To \\ From,Angel,Bank / Monument,Brixton\nAngel,,35,\nBank / Monument,,,24000\nBrixton,1200,,",
 }
 

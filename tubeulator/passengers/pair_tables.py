@@ -48,7 +48,7 @@ def read_pair_table(
         header = named[known[named].sum(axis=1).argmax()]
         names = known[header + 1 :].sum(axis=0)
         if names.any() and not known[header, names.argmax()]:
-            return _matrix(grid.iloc[header:, names.argmax() :], amount, source, is_total)
+            return _matrix(grid.iloc[header:, names.argmax() :], amount, source, is_total, is_known)
     raise JourneyError(
         f"{source} has no header with the columns from, to and {amount}, and is not a matrix with this network's "
         f"stations along its top and down its side. Make its first row: from,to,{amount}"
@@ -115,7 +115,9 @@ def _long(rows: pd.DataFrame, amount: str, source: str, is_total: Callable[[str]
     return pd.DataFrame({"from": starts[kept], "to": ends[kept], amount: numbers})
 
 
-def _matrix(block: pd.DataFrame, amount: str, source: str, is_total: Callable[[str], bool]) -> pd.DataFrame:
+def _matrix(
+    block: pd.DataFrame, amount: str, source: str, is_total: Callable[[str], bool], is_known: Callable[[str], bool]
+) -> pd.DataFrame:
     """Origins are down the side, unless the corner says otherwise."""
     across = np.array([_text(cell) for cell in block.iloc[0, 1:]], dtype=object)
     down = np.array([_text(cell) for cell in block.iloc[1:, 0]], dtype=object)
@@ -133,6 +135,8 @@ def _matrix(block: pd.DataFrame, amount: str, source: str, is_total: Callable[[s
             raise JourneyError(f"{source}, {kind} {labels[lost[0]]}: the station's name is missing.")
     rows = np.array([bool(name) and not is_total(name) for name in down], bool) & filled.any(axis=1)
     columns = np.array([bool(name) and not is_total(name) for name in across], bool)
+    has_digits = cells.loc[rows].map(lambda cell: any(map(str.isdigit, _text(cell)))).any().to_numpy(bool)
+    columns &= has_digits | np.array(list(map(is_known, across)), bool)  # any other holds remarks
     numbers = _numbers(cells.loc[rows, columns], source)
     row, column = numbers.nonzero()
     starts, ends = down[rows][row], across[columns][column]
