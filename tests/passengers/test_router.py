@@ -149,3 +149,8 @@ def test_with_no_demand_another_network_s_figures_are_shares(town_file, tmp_path
     printed = run("flows", "--network", town_file, "--model", "exact", "--rank-closures").stdout
     assert "of journeys are cut off" in printed
     assert "passengers" not in printed
+
+
+def test_closing_a_branch_only_cuts_journeys_off(shipped):
+    summary = shipped("passengers").flows(closed=[("Clapham North", "Stockwell")]).summary()
+    assert summary.startswith("No journeys are slowed, and ") and "minutes" not in summary

@@ -71,7 +71,9 @@ def route_many(
             table,
             by_minutes=flags["by_minutes"],
             notes=True,
-            progress=lambda done, total: report(done / total, f"Routing {total:,} pairs: {10 * done // total}0% done"),
+            progress=lambda done, total: report(
+                done / total, f"Routing {counted(total, 'pair')}: {10 * done // total}0% done"
+            ),
             **journey_arguments(flags),
             **search_arguments(flags),
         )

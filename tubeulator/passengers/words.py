@@ -40,13 +40,22 @@ def amount_words(demand: Demand, amount: float, noun: str = "") -> str:
 
 
 def impact_words(demand: Demand, impact: Mapping[str, float]) -> str:
-    slowed, cut_off = (amount_words(demand, impact[key], "journeys") for key in ("slowed", "cut_off"))
-    minutes = impact["extra_minutes"]
+    slowed, cut_off = (
+        amount_words(demand, impact[key], "journeys") if impact[key] else "no journeys" for key in ("slowed", "cut_off")
+    )
+    slowed, minutes = slowed[0].upper() + slowed[1:], impact["extra_minutes"]
+    if not impact["slowed"] and _are_negligible(demand, minutes):
+        return f"{slowed} are slowed, and {cut_off} are cut off."
     if demand.basis == Basis.EVEN:
         lost = f"the average journey {'loses' if minutes > -0.005 else 'saves'} {abs(minutes):.2f} minutes"
     else:
         lost = f"{rounded(abs(minutes))} minutes are {'lost' if minutes > -0.005 else 'saved'} in all"
-    return f"{slowed} are slowed, {lost}, and {cut_off if impact['cut_off'] else 'no journeys'} are cut off."
+    return f"{slowed} are slowed, {lost}, and {cut_off} are cut off."
+
+
+def _are_negligible(demand: Demand, minutes: float) -> bool:
+    """Even closing a dead end moves the total a little, by the rare routes that looped through it."""
+    return abs(minutes) < (0.005 if demand.basis == Basis.EVEN else 1)
 
 
 def cost_words(demand: Demand, impact: Mapping[str, float]) -> str:
@@ -54,7 +63,8 @@ def cost_words(demand: Demand, impact: Mapping[str, float]) -> str:
     minutes = impact["extra_minutes"]
     lost = f"{minutes:+.2f} min a journey" if demand.basis == Basis.EVEN else f"{rounded(minutes)} min lost"
     cut_off = f"{amount_words(demand, impact['cut_off'])} cut off"
-    return ", ".join([lost] * (minutes >= 0.005 or not impact["cut_off"]) + [cut_off] * bool(impact["cut_off"]))
+    matters = minutes > 0 and not _are_negligible(demand, minutes)
+    return ", ".join([lost] * (matters or not impact["cut_off"]) + [cut_off] * bool(impact["cut_off"]))
 
 
 def error_words(errors: Errors) -> list[str]:
