@@ -5,7 +5,8 @@ export default function ({ data, setStateValue }) {
   const check = () => {
     const [red, green, blue] = getComputedStyle(document.querySelector(".stApp")).backgroundColor.match(/\d+/g);
     const seen = { width: window.innerWidth, dark: +red + +green + +blue < 384 };
-    const resized = Math.abs(seen.width / known.width - 1) > 0.06 || seen.width <= 640 !== known.width <= 640;
+    const ratio = seen.width / known.width; // a little spare room is harmless, but too little cuts labels off
+    const resized = ratio < 0.985 || ratio > 1.06 || seen.width <= 640 !== known.width <= 640;
     if (resized || seen.dark !== known.dark) {
       known = seen;
       setStateValue("seen", seen);
