@@ -60,7 +60,7 @@ def show_flows(page: Page, flows: Flows, model: str) -> None:
         if flows.disruptions and flows.router.manifest and not flows.router.reads_disruptions:
             st.caption(blindness_words(flows.router.manifest.config.abilities.names_stations))
     with lists:
-        flow_panels.stretch_table(flows, page.screen.narrow)
+        flow_panels.stretch_table(flows)
         download("Every load (CSV)", flows.csv, "loads.csv")
         flow_panels.closure_list(page, page.router(EXACT if model == EXACT else PASSENGERS), flows)
 

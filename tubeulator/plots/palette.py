@@ -9,7 +9,7 @@ from tubeulator.models.labels import Variant, looks_of, model_label
 from tubeulator.text.markup import html_text
 from tubeulator.text.wording import split_snapshot
 
-_OTHERS = ("#0284C7", "#D946EF", "#22A559", "#E5484D", "#A9744F", "#6366F1", "#B8A000", "#0F9BA8")
+_OTHERS = ("#BE185D", "#D946EF", "#22A559", "#E5484D", "#A9744F", "#6366F1", "#B8A000", "#0F9BA8")
 ALERT = "#E5484D"
 CAUTION = "#F5A800"
 WALKING = "#8A93A3"

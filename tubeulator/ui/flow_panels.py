@@ -30,7 +30,7 @@ USERS = 6
 RANKED_UNASKED = 60  # stations, up to which a ranking takes about a second
 
 
-def stretch_table(flows: Flows, narrow: bool = False) -> None:
+def stretch_table(flows: Flows) -> None:
     st.subheader("Stretches that gain most" if flows.disruptions else "Busiest stretches", anchor=False)
     table = flows.stretches(STRETCHES)
     if table.empty:
@@ -45,7 +45,7 @@ def stretch_table(flows: Flows, narrow: bool = False) -> None:
         shown[heading] = table[column] * 100 if flows.are_shares else table[column].map(three_figures)
     number = st.column_config.NumberColumn(format="%.1f%%" if flows.are_shares else "localized")
     formats = dict.fromkeys(shown.columns[2:], number)
-    order = ["Stretch", *formats, "Line"] if narrow else None  # a phone has room for two columns
+    order = ["Stretch", *formats, "Line"]  # long names may push the last column out of view
     st.dataframe(shown, hide_index=True, height="content", row_height=30, column_config=formats, column_order=order)
 
 
