@@ -210,3 +210,11 @@ def test_on_a_phone_a_verdict_has_the_whole_width(page, address):
     expect(cell).to_contain_text("Reproduced")
     expect(cell).to_contain_text("over 50 nats")
     assert cell.bounding_box()["width"] > 300
+
+
+def test_the_export_menu_is_whole_at_the_foot_of_the_window(page, address):
+    without_maps(page)
+    open_link(page, address, JOURNEY)
+    page.get_by_role("button", name="Export").first.click()
+    expect(page.get_by_role("button", name="GeoJSON")).to_be_in_viewport(ratio=0.9)
+    expect(page.get_by_role("button", name="as one HTML file")).to_be_in_viewport(ratio=0.9)
