@@ -75,3 +75,8 @@ def test_switching_network_says_which_model_it_lacks():
 def test_the_passengers_model_is_a_side_like_any_other(script, link):
     app = visit(script, **JOURNEY | {"left": "passengers"}, **link, shut="Baker Street", delay=["Central", "2"])
     assert not app.error and "ignored" not in plain(app.warning)
+
+
+def test_step_by_step_says_why_the_other_model_does_not_follow_a_jump():
+    link = {"from": "Wimbledon", "to": "Camden Town", "left_mask": "0", "right": "gru-unmasked"}
+    assert "the other model is not led along it" in plain(visit("pages/steps.py", **link).caption)

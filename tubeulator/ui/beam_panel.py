@@ -39,6 +39,7 @@ HELD_OUT = (
 )
 MAP_HEIGHT = 380
 OTHER_COLUMNS = 380  # pixels of a beam's table, up to its rank on the other side
+WHOLE_ROWS = 4
 ORDERS = ("probability", "minutes")
 DEFAULT_LANES = 5
 
@@ -222,9 +223,10 @@ def show_what_diversity_bought(page: Page, setup: Setup, journey: Journey, side:
 
 
 def _lines_width(lines: list[str], page: Page | None, has_draws: bool) -> int:
-    """What the longest needs, but no more than leaves the other columns in view, where there is room for them."""
+    """The first rows are whole. For the rest, it grows only while the other columns stay in view, if they can."""
+    needed = [round(20 + 5.6 * len(each)) for each in lines]
     spare = page.screen.column_width(0.5) - OTHER_COLUMNS - 52 * has_draws if page else 0
-    return max(150, min(spare if spare >= 250 else 430, round(20 + 5.6 * max(map(len, lines)))))
+    return min(430, max(150, *needed[:WHOLE_ROWS], min(max(needed), spare if spare >= 250 else 430)))
 
 
 def _chance_words(router: Router) -> str:
