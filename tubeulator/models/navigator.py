@@ -161,7 +161,7 @@ def _distinct(nodes: np.ndarray, scratch: np.ndarray) -> tuple[np.ndarray, np.nd
 
 def descent(weights: Weights, wave: Wave, origin: int) -> list[int]:
     """The nodes passed by always taking the move that the wave likes best."""
-    moves, path = wave.graph.moves.take(wave.reached[wave.graph.moves.target] >= 0), [origin]
+    moves, path = wave.graph.moves.where(wave.reached[wave.graph.moves.target] >= 0), [origin]
     while len(options := np.flatnonzero(moves.source == path[-1])) and path.count(path[-1]) == 1:
         minutes = weights.minutes_to_go(wave.nodes[moves.target[options]], moves.features[options])
         path.append(moves.target.item(options[minutes.argmin()]))

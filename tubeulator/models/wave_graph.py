@@ -32,9 +32,8 @@ class Moves(NamedTuple):
         features = np.column_stack([automaton.hop_costs[usable], table.change_cost[usable]]) / (MINUTE * UNIT)
         return cls(table.source[usable], table.target[usable], features.astype(np.float32))
 
-    def take(self, rows: np.ndarray) -> "Moves":
-        """`rows` is a mask."""
-        return Moves(*(column.compress(rows, axis=0) for column in self))
+    def where(self, is_kept: np.ndarray) -> "Moves":
+        return Moves(*(column.compress(is_kept, axis=0) for column in self))
 
 
 class WaveGraph:
@@ -90,7 +89,7 @@ class WaveGraph:
 
     def _copied(self, moves: Moves) -> Moves:
         if self.size == self.states:
-            return moves.take(self.automaton.station[moves.source] != self.targets[0])
+            return moves.where(self.automaton.station[moves.source] != self.targets[0])
         stage, behind, move = np.indices((len(self.targets), self.copies, len(moves.source))).reshape(3, -1)
         source = (stage * self.copies + behind) * self.states + moves.source[move]
         target = self.node_after(stage, behind, moves.target[move])
