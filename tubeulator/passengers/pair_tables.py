@@ -135,8 +135,8 @@ def _matrix(
             raise JourneyError(f"{source}, {kind} {labels[lost[0]]}: the station's name is missing.")
     rows = np.array([bool(name) and not is_total(name) for name in down], bool) & filled.any(axis=1)
     columns = np.array([bool(name) and not is_total(name) for name in across], bool)
-    has_digits = cells.loc[rows].map(lambda cell: any(map(str.isdigit, _text(cell)))).any().to_numpy(bool)
-    columns &= has_digits | np.array(list(map(is_known, across)), bool)  # any other holds remarks
+    for i in np.flatnonzero(columns):  # one with neither a station's name nor a digit holds remarks
+        columns[i] = is_known(across[i]) or any(map(str.isdigit, "".join(map(_text, cells.iloc[rows, i]))))
     numbers = _numbers(cells.loc[rows, columns], source)
     row, column = numbers.nonzero()
     starts, ends = down[rows][row], across[columns][column]
