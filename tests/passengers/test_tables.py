@@ -26,6 +26,9 @@ SAVED = {
     "matrix with remarks": (
         ",Angel,Bank / Monument,Brixton,Notes\nAngel,,0,1200,checked\nBank / Monument,35,,,\nBrixton,0,24000,,a guess\n"
     ),
+    "names after a zone": "Zone,,Angel,Bank / Monument,Brixton\n1,Angel,,,1200\n1,Bank / Monument,35\n2,Brixton,,24000",
+    "names in the middle": "Angel,From,Bank / Monument,Brixton\n,Angel,0,1200\n35,Bank / Monument,,\n0,Brixton,24000,",
+    "names last": "Angel,Bank / Monument,Brixton,From\n,0,1200,Angel\n35,,,Bank / Monument\n0,24000,,Brixton\n",
     "transposed": "To \\ From,Angel,Bank / Monument,Brixton\nAngel,,35,\nBank / Monument,,,24000\nBrixton,1200,,",
 }
 
@@ -50,8 +53,15 @@ def test_demand_opens_as_people_save_it(london, tmp_path, form, encoding):
 def test_a_data_frame_is_read_long_or_as_a_matrix_and_so_is_a_demand_s_own_table(london):
     long = pd.DataFrame([(*pair, n) for pair, n in EXPECTED.items()], columns=["from", "to", "journeys"])
     matrix = long.pivot(index="from", columns="to", values="journeys")
-    for table in (long, long.set_index(["from", "to"]), matrix, read_demand(long, london.topology).table()):
-        assert by_name(read_demand(table, london.topology)) == EXPECTED
+    names_last = matrix.assign(origin=matrix.index).reset_index(drop=True)
+    for table in (long, long.set_index(["from", "to"]), matrix, names_last, read_demand(long, london.topology).table()):
+        demand = read_demand(table, london.topology)
+        assert (by_name(demand), demand.left_out) == (EXPECTED, ())
+
+
+def test_an_unknown_station_left_of_a_matrix_s_names_is_listed(london, tmp_path):
+    text = "Atlantis,Angel,Brixton,From\n9,,1200,Angel\n,35,,Brixton\n"
+    assert read_demand(saved(tmp_path, text), london.topology).left_out == (("Atlantis", 9),)
 
 
 def test_unknown_stations_are_listed_with_their_journeys(london, tmp_path):

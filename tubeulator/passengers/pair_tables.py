@@ -48,7 +48,8 @@ def read_pair_table(
         header = named[known[named].sum(axis=1).argmax()]
         names = known[header + 1 :].sum(axis=0)
         if names.any() and not known[header, names.argmax()]:
-            return _matrix(grid.iloc[header:, names.argmax() :], amount, source, is_total, is_known)
+            columns = _names_first(first_rows.iloc[header].tolist(), int(names.argmax()), is_known)
+            return _matrix(grid.iloc[header:, columns], amount, source, is_total, is_known)
     raise JourneyError(
         f"{source} has no header with the columns from, to and {amount}, and is not a matrix with this network's "
         f"stations along its top and down its side. Make its first row: from,to,{amount}"
@@ -113,6 +114,12 @@ def _long(rows: pd.DataFrame, amount: str, source: str, is_total: Callable[[str]
         raise JourneyError(f"{source}, row {half_named[0]}: a station is missing. Give every row its from and its to.")
     numbers = _numbers(rows.iloc[:, [2]].loc[kept], source)[:, 0]
     return pd.DataFrame({"from": starts[kept], "to": ends[kept], amount: numbers})
+
+
+def _names_first(headings: list[str], names: int, is_known: Callable[[str], bool]) -> list[int]:
+    """A matrix's columns. Those left of the names only describe the rows, unless a station heads one of them."""
+    left = [i for i in range(names) if headings[i] != "index"] if any(map(is_known, headings[:names])) else []
+    return [names, *left, *range(names + 1, len(headings))]
 
 
 def _matrix(
