@@ -11,6 +11,8 @@ from tubeulator.training.profiles import make_config
 from tubeulator.training.run import train
 
 ROOT = Path(__file__).parent.parent
+DECODERS = ("gru", "hybrid", "transformer", "change", "line")
+LEG_DECODERS = ("change", "line")
 TINY = {"width": 16, "attention_heads": 2, "encoder_heads": 2, "encoder_layers": 1, "batch": 32, "device": "cpu"}
 
 torch.set_num_threads(1)

@@ -6,11 +6,11 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from tests.conftest import DECODERS
 from tests.networks import automaton_of, random_network
 from tests.test_routing import best_three, names, priced_paths
 from tests.test_search import STATION_DECODERS, untrained
 from tubeulator import JourneyError
-from tubeulator.compat.names import DECODERS
 from tubeulator.models.rules.base import Reason
 from tubeulator.routing.disruptions import Kind, avoidance, closure, delay, shutting, suspension
 from tubeulator.routing.exact import minutes_to, reference_routes

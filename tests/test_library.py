@@ -12,11 +12,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.conftest import ROOT
+from tests.conftest import DECODERS, ROOT
 from tests.networks import hops_of, town
 from tests.test_routing import names
 from tubeulator import CheckpointError, JourneyError, Router, TimetableWarning, TubeulatorError
-from tubeulator.compat.names import DECODERS
 
 EVERY_MODEL = ["exact", *DECODERS]
 ENDS = ("Stanmore", "Morden")

@@ -16,7 +16,7 @@ from tubeulator.evaluation.split import Splits
 from tubeulator.models.build import Policy, build_decoder
 from tubeulator.network.files import save_user_network
 from tubeulator.network.gtfs import import_gtfs
-from tubeulator.routing.automaton import Automaton
+from tubeulator.routing import guards
 from tubeulator.routing.exact import fastest_route
 from tubeulator.routing.journey import Journey
 from tubeulator.search.options import SearchOptions
@@ -83,7 +83,7 @@ def test_it_guards_the_stations_that_matter(shipped, london, ends, asked):
 
 def test_it_calls_no_shortest_path_routine(shipped, london, monkeypatch):
     fastest = london.routes(*ENDS, shut=["Stockwell"])[0].minutes
-    monkeypatch.setattr(Automaton, "_dijkstra", lambda *arguments: pytest.fail("it asked for shortest paths"))
+    monkeypatch.setattr(guards, "dijkstra", lambda *arguments, **more: pytest.fail("it asked for shortest paths"))
     assert shipped("navigator").routes(*ENDS, shut=["Stockwell"])[0].minutes == pytest.approx(fastest, abs=1)
 
 

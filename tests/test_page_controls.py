@@ -5,15 +5,15 @@ import json
 
 import numpy as np
 import pytest
-from tubeulator.plots.maps.layout import layout_of
 
+from tests.conftest import DECODERS
 from tests.networks import automaton_of, both_ways, build
 from tests.test_pages import VIEWS, button, html, layers, plain, rerun, visit
 from tubeulator.analysis import failures
 from tubeulator.analysis.fates import MEANINGS
 from tubeulator.analysis.stress import case_disruptions
-from tubeulator.compat.names import DECODERS
 from tubeulator.evaluation.split import Splits
+from tubeulator.layout.plan import GEOGRAPHY, LANE, MAGNIFIED, geographic_layout
 from tubeulator.library.explanation import Explanation
 from tubeulator.plots.maps.backdrop import track_rows
 from tubeulator.routing.journey import Journey
@@ -223,7 +223,7 @@ def test_no_accuracy_axis_passes_100_per_cent(script):
 
 
 def test_magnifying_enlarges_the_centre(london):
-    true, magnified = (layout_of(london.topology, flag).world for flag in (False, True))
+    true, magnified = (geographic_layout(london.topology, kind).world for kind in (GEOGRAPHY, MAGNIFIED))
 
     def gap(world, a, b):
         return np.linalg.norm(world[london.find(a)] - world[london.find(b)])
@@ -240,11 +240,8 @@ def test_lines_that_share_track_get_their_own_lanes_and_white_shows():
     white = network.model_copy(
         update={"lines": [line.model_copy(update={"colour": "#FFFFFF"}) for line in network.lines]}
     )
-    layout = layout_of(automaton_of(white).topology, False)
-    first_hop = [
-        t.lane * (1 if t.stations.index(0) < t.stations.index(1) else -1) for t in layout.tracks if 0 in t.stations
-    ]
-    assert sorted(first_hop) == [-1, 0, 1]
+    layout = geographic_layout(automaton_of(white).topology, GEOGRAPHY)
+    assert sorted(layout.offset(line, 0, 1) / LANE for line in range(3)) == [-1, 0, 1]
     assert all(max(row["colour"][:3]) < 200 for row in track_rows(layout, False, 1))
 
 

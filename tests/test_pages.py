@@ -10,11 +10,10 @@ import pandas as pd
 import pytest
 from streamlit.testing.v1 import AppTest
 
-from tests.conftest import ROOT, tiny_config
+from tests.conftest import DECODERS, ROOT, tiny_config
 from tests.networks import automaton_of, town
 from tubeulator import Router
 from tubeulator.analysis import beams
-from tubeulator.compat.names import DECODERS
 from tubeulator.experiments.declared import EXPERIMENTS
 from tubeulator.network.files import save_user_network
 from tubeulator.store.catalogue import default_folder

@@ -5,8 +5,8 @@ from itertools import pairwise
 
 import pytest
 
+from tests.conftest import DECODERS
 from tubeulator import Router, TubeulatorError
-from tubeulator.compat.names import DECODERS
 
 
 @pytest.mark.parametrize("model", DECODERS)

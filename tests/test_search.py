@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 import torch
 
-from tests.conftest import tiny_config
+from tests.conftest import DECODERS, LEG_DECODERS, tiny_config
 from tests.networks import automaton_of, brute_price, hops_of, random_network, town
-from tubeulator.compat.names import DECODERS, LEG_DECODERS
 from tubeulator.models.model import RouteModel
 from tubeulator.models.rules.base import Stage
 from tubeulator.routing.exact import reference_routes

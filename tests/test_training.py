@@ -9,10 +9,9 @@ import torch
 from filelock import FileLock
 from scipy.stats import binomtest
 
-from tests.conftest import ROOT, tiny_config
+from tests.conftest import DECODERS, ROOT, tiny_config
 from tests.networks import automaton_of, town
 from tubeulator import CheckpointError, ConfigError, Router
-from tubeulator.compat.names import DECODERS
 from tubeulator.evaluation.judging import judge_routes
 from tubeulator.evaluation.measure import free_running, measure
 from tubeulator.evaluation.metrics import summarise, wilson_interval

@@ -3,7 +3,6 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from tubeulator.compat import aliases
 from tubeulator.errors import (
     CheckpointError,
     ConfigError,
@@ -58,8 +57,6 @@ __all__ = [
     "register_decoder",
     "train",
 ]
-
-aliases.install()
 
 # Loaded on first use, so that `--help` starts without numpy and scipy.
 _HOMES = {

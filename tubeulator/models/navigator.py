@@ -19,17 +19,17 @@ from torch import Tensor, nn
 from tubeulator.models.config import ModelConfig
 from tubeulator.models.rules.base import Progress
 from tubeulator.models.scoring import Memory, Scorer, Scores, Searchable
-from tubeulator.models.wave_graph import NO_NODE, UNIT, WaveGraph
+from tubeulator.models.wave_graph import UNIT, WaveGraph
 from tubeulator.models.waves import WaveRecord
 from tubeulator.routing.automaton import REMEMBERED_STEPS, Automaton, Frontier
 from tubeulator.routing.costs import MINUTE
 from tubeulator.routing.disruptions import Kind, stations_of
+from tubeulator.routing.guards import FEW_GUARDS, NO_NODE
 from tubeulator.routing.journey import Journey
 
 MINUTES_PER_NAT = 0.5  # in search. Flatter, a route with many even forks would rank below a slower one with none
 SETTLED = 1e-3  # of UNIT: a node whose read-out gains less than this says nothing new
-FEW_GUARDS = 3  # so many shut stations are all guarded from the start
-MOST_NODES = 150_000  # each guard doubles the graph; past this, no more than a few are set
+MOST_NODES = 150_000  # each guard may double the graph; past this, no more than a few are set
 UNREACHED, UNRELATED = -2000.0, -3000.0  # logits of a move that the wave has not reached, and of no move at all
 REMEMBERED_WAVES = 100
 GUARDS = "guards"
@@ -213,7 +213,7 @@ class _WaveScorer(Scorer):
     def waves(self) -> list[WaveRecord]:
         stations = self.automaton.topology.size
         return [
-            WaveRecord(wave.reached[wave.graph.node(stage, 0, 0) :][:stations], wave.rounds)
+            WaveRecord(wave.reached[wave.graph.node(stage) :][:stations], wave.rounds)
             for wave in self._waves
             for stage in range(len(wave.graph.targets))
         ]
@@ -273,7 +273,7 @@ def _moves_from(automaton: Automaton, station: int, frontier: Frontier) -> np.nd
 def _standing(wave: Wave, place: _Place) -> np.ndarray:
     stage, behind, _, frontier = place
     node = wave.graph.node(stage, behind, min(frontier, key=itemgetter(1))[0])
-    return wave.nodes[node] if wave.reached[node] >= 0 else np.zeros_like(wave.nodes[node])
+    return wave.nodes[node] if node != NO_NODE and wave.reached[node] >= 0 else np.zeros_like(wave.nodes[node])
 
 
 def _relu(values: np.ndarray) -> np.ndarray:

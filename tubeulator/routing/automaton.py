@@ -4,26 +4,29 @@ A state is everything that affects the rest of a journey: the last hop, and eith
 train does next or which line was ridden before a walk. The cheapest reading of a sequence is its price.
 """
 
+import contextlib
 import copy
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import dijkstra
 
 from tubeulator.network.files import load_network
 from tubeulator.network.schema import Network
 from tubeulator.network.topology import Topology
 from tubeulator.routing.conditions import Conditions
+from tubeulator.routing.costs import MINUTE
 from tubeulator.routing.disruptions import Disruptions
+from tubeulator.routing.guards import FEW_GUARDS, GuardedStates, TooManyLoops
 from tubeulator.routing.states import NOWHERE, Move, StateGraph
 
 REMEMBERED_STEPS = 20_000
 REMEMBERED_CONDITIONS = 16
+WIDER_REACHES = (90, 60, 45, 35, 25)  # minutes
+AFFORDABLE_COPIES = 20_000  # of states
 
 # The states that a station sequence may have led to, each with its cost above the cheapest.
 Frontier = tuple[tuple[int, int], ...]
@@ -72,34 +75,44 @@ class Automaton:
         """[stations, states]: the cost of stopping, which is 0 or infinite."""
         return np.where((self.station == stations[:, None]) & self.can_alight, 0.0, np.inf)
 
-    def costs_to_go(self, endings: np.ndarray, usable: np.ndarray | None = None) -> np.ndarray:
+    def costs_to_go(
+        self, endings: np.ndarray, usable: np.ndarray | None = None, origin: int | None = None
+    ) -> np.ndarray:
         """A lower bound from every state, for each row of `endings` ([goals, states]: the cost of stopping).
 
-        It forbids turning straight back, but not longer loops, so it is not always attained.
+        It forbids turning straight back, and looping through a shut station on the way from `origin` or, with none,
+        from any station. Other loops remain, so it is not always attained.
         """
-        costs = self.costs if usable is None else np.where(usable[self.targets], self.costs, np.inf)
-        return np.stack([self._bounds(costs, row) for row in endings])
+        starts = np.arange(self.topology.size) if origin is None else np.array([origin])
+        guarded = self._first_guards()
+        with contextlib.suppress(TooManyLoops):  # a looser bound is still a bound
+            guarded = guarded.tightened(list(endings), starts, usable)
+        return np.stack([guarded.costs_to_go(row, usable)[0][: len(self.states)] for row in endings])
 
     def costs_to(self, destination: int) -> np.ndarray:
         """[states]: `costs_to_go` for a journey that ends on first reaching the destination."""
         endings = self.endings_at(np.array([destination]))
         return np.where(self.station == destination, endings[0], self.costs_to_go(endings)[0])
 
-    def _bounds(self, costs: np.ndarray, endings: np.ndarray) -> np.ndarray:
-        """Riding through a shut station and looping back through it looks cheap, but repeats it: bar that."""
-        bounds = []
-        for station in np.flatnonzero(self.conditions.shut):
-            there = self.station == station
-            after = self._dijkstra(np.where(there[self.targets], np.inf, costs), endings)
-            bounds.append(self._dijkstra(np.where(there[self.sources], np.inf, costs), np.where(there, after, endings)))
-        return np.max(bounds, axis=0) if bounds else self._dijkstra(costs, endings)
+    def _without_shut_loops(self) -> GuardedStates:
+        """The states on which no fastest route between any two stations passes a shut one twice.
 
-    def _dijkstra(self, costs: np.ndarray, endings: np.ndarray) -> np.ndarray:
-        """Backwards from one extra node, whose edges weigh one more than the endings, as zero would mean "no edge"."""
-        order, columns, row_starts = self.graph.reversed_edges
-        size = len(self.states)
-        matrix = csr_array((np.concatenate([costs[order], endings + 1]), columns, row_starts), (size + 1, size + 1))
-        return dijkstra(matrix, indices=size)[:size] - 1
+        A loop that is not the fastest way would still take a share of passengers, so guards reach as far beyond that
+        as can be afforded.
+        """
+        stations, guarded = np.arange(self.topology.size), self._first_guards()
+        with contextlib.suppress(TooManyLoops):
+            return guarded.widened(np.inf, AFFORDABLE_COPIES)
+        guarded = guarded.tightened(list(self.endings_at(stations)), stations)
+        for minutes in WIDER_REACHES:
+            with contextlib.suppress(TooManyLoops):
+                return guarded.widened(minutes * MINUTE, AFFORDABLE_COPIES)
+        return guarded
+
+    def _guard_shut_stations(self) -> GuardedStates:
+        shut = np.flatnonzero(self.conditions.shut).tolist()
+        reach = dict.fromkeys(shut, np.inf if len(shut) <= FEW_GUARDS else 0)
+        return GuardedStates(self.graph, np.where(self.turns_back, np.inf, self.costs), reach)
 
     def _disrupt(self, disruptions: Disruptions) -> "Automaton":
         disrupted = copy.copy(self)
@@ -123,6 +136,8 @@ class Automaton:
         self.step = lru_cache(REMEMBERED_STEPS)(self._step)
         changed = moves.target[self.hop_costs != self._usual.hop_costs]
         self._dearer_to_reach = set(self.station[changed].tolist())
+        self._first_guards = cache(self._guard_shut_stations)
+        self.without_shut_loops = cache(self._without_shut_loops)
         self.other_lines = lru_cache(REMEMBERED_STEPS)(self._other_lines)
 
     def _bar_traps(self) -> None:

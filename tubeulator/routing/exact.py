@@ -149,7 +149,8 @@ def _stage_bounds(automaton: Automaton, journey: Journey, prefix: Stations) -> l
             endings[:] = np.inf
             through = automaton.costs[onward] + bounds[-1][automaton.targets[onward]]
             np.minimum.at(endings, automaton.sources[onward], through)
-        bound = np.where(automaton.station == target, endings, automaton.costs_to_go(endings[None], usable)[0])
+        to_go = automaton.costs_to_go(endings[None], usable, stops[stage])[0]
+        bound = np.where(automaton.station == target, endings, to_go)
         bounds.append(np.where(usable, bound, np.inf))
     return [bound.tolist() for bound in reversed(bounds)]
 

@@ -13,8 +13,6 @@ Place = tuple[int, ...]  # stations, at any of which a journey may start or end
 
 CELLS_AT_ONCE = 1_000_000  # edges × destinations
 MIN_CHUNK = 16
-MAX_NODES = 60_000  # up to which every shut junction is remembered; each one doubles the nodes
-_BARRED = -1
 
 
 def each_station(size: int) -> tuple[Place, ...]:
@@ -22,43 +20,35 @@ def each_station(size: int) -> tuple[Place, ...]:
 
 
 class MoveGraph:
-    """Node i is the start from place i. Every other node is a state, with a memory of the shut junctions passed.
+    """Node i is the start from place i. Every other node is a state, or a copy of one that a guard has made.
 
-    No edge turns straight back or passes a remembered junction again, but longer loops remain. With each station
-    as a place and no junction shut, nodes are the automaton's states. Edges are sorted by source, then next station.
+    No edge turns straight back or loops through a shut station, but other loops remain. With each station as a
+    place, node i is the automaton's state i. Edges are sorted by source, then next station.
     """
 
     def __init__(self, automaton: Automaton, places: Sequence[Place] | None = None) -> None:
         self.automaton = automaton
-        stations, table = automaton.topology.size, automaton.graph.move_table
+        stations = automaton.topology.size
         self.places = each_station(stations) if places is None else tuple(places)
         self.members = _open_members(automaton, self.places)  # [places, stations]
-        recall = _memory_table(automaton)
-        arrivals = np.arange(stations, len(automaton.states))
-        self.state = np.concatenate([[place[0] for place in self.places], np.tile(arrivals, len(recall))])  # [nodes]
+        guarded = automaton.without_shut_loops()
+        self.state = np.concatenate([[place[0] for place in self.places], guarded.state[stations:]])  # [nodes]
         self.station = automaton.station[self.state]
         self.size = len(self.state)
 
-        def node(memory: np.ndarray, state: np.ndarray) -> np.ndarray:
-            return len(self.places) + memory * len(arrivals) + state - stations
-
-        usable = np.isfinite(automaton.hop_costs) & ~automaton.turns_back[table.edge]
-        place, first = self._first_moves(np.flatnonzero(usable & (table.source < stations)))
-        later = np.flatnonzero(usable & (table.source >= stations))
-        memory = np.repeat(np.arange(len(recall)), len(later))
-        later = np.tile(later, len(recall))
-
-        move = np.concatenate([first, later])
-        source = np.concatenate([place, node(memory, table.source[later])])
-        reached = automaton.station[table.target[move]]
-        memory = recall[np.concatenate([np.zeros_like(first), memory]), reached]
-        order = np.lexsort((reached, source))
-        order = order[memory[order] != _BARRED]
-        self.move = move[order]  # [edges]: rows of the automaton's move table
+        move, source, target = guarded.moves(np.isfinite(automaton.hop_costs))
+        reached = automaton.station[guarded.state[target]]
+        firsts = source.searchsorted(stations)
+        place, first = self._first_moves(source[:firsts], reached[:firsts])
+        edge = np.concatenate([first, np.arange(firsts, len(move))])
+        shift = len(self.places) - stations
+        source = np.concatenate([place, source[firsts:] + shift])
+        order = np.lexsort((move[edge], reached[edge], source))
+        self.move = move[edge[order]]  # [edges]: rows of the automaton's move table
         self.source = source[order]
-        self.target = node(memory[order], table.target[self.move])
+        self.target = target[edge[order]] + shift
         self.first_edge = self.source.searchsorted(np.arange(self.size + 1))
-        self.cost = (automaton.hop_costs + table.change_cost)[self.move]
+        self.cost = (automaton.hop_costs + automaton.graph.move_table.change_cost)[self.move]
         self.minutes = costs_minutes(self.cost)
         self.endings = self._endings()  # [places, nodes]
 
@@ -83,12 +73,10 @@ class MoveGraph:
         """[places, destinations]: whether the two share an open station, so that there is nothing to ride."""
         return (self.members @ self.members[destinations].T).toarray()
 
-    def _first_moves(self, moves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each place with each move that leaves it."""
-        table = self.automaton.graph.move_table
-        shape = (self.automaton.topology.size, len(table.source))
-        leaving = self.members @ _marks(table.source[moves], moves, shape)
-        entering = self.members @ _marks(self.automaton.station[table.target[moves]], moves, shape)
+    def _first_moves(self, start: np.ndarray, end: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each place with each of these hops that leaves it."""
+        hops, shape = np.arange(len(start)), (self.automaton.topology.size, len(start))
+        leaving, entering = (self.members @ _marks(stations, hops, shape) for stations in (start, end))
         return (leaving > entering).sorted_indices().nonzero()
 
     def _endings(self) -> csr_array:
@@ -109,23 +97,3 @@ def _open_members(automaton: Automaton, places: Sequence[Place]) -> csr_array:
     station = np.array([station for stations in places for station in stations])
     is_open = ~(automaton.conditions.shut | automaton.conditions.avoided)[station]
     return _marks(place[is_open], station[is_open], (len(places), automaton.topology.size))
-
-
-def _memory_table(automaton: Automaton) -> np.ndarray:
-    """[memories, stations]: the memory after reaching a station.
-
-    Where nobody can change, riding through a junction and looping back through it looks like a way to change there.
-    A few shut junctions are all remembered. Of more, only the last one passed is.
-    """
-    topology = automaton.topology
-    neighbours = np.bincount(np.unique(np.sort(topology.hop_ends), axis=0).ravel(), minlength=topology.size)
-    junctions = np.flatnonzero(automaton.conditions.shut & (neighbours > 2))
-    remembers_all = 2 ** len(junctions) * len(automaton.states) <= MAX_NODES
-    memory = np.arange(2 ** len(junctions) if remembers_all else len(junctions) + 1)
-    table = np.repeat(memory[:, None], topology.size, axis=1)
-    for i, junction in enumerate(junctions):
-        if remembers_all:
-            table[:, junction] = np.where(memory >> i & 1, _BARRED, memory | 1 << i)
-        else:
-            table[:, junction] = np.where(memory == i + 1, _BARRED, i + 1)
-    return table

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from tubeulator.network.topology import Topology, Turn
 from tubeulator.routing.costs import to_cost
@@ -67,17 +68,10 @@ class StateGraph:
         self.move_table = MoveTable(source, target, line, hop, hop_cost * 1.0, change_cost, starts_leg > 0, edge)
 
     @cached_property
-    def moves_by_target(self) -> np.ndarray:
-        return np.argsort(self.move_table.target, kind="stable")
-
-    @cached_property
-    def reversed_edges(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The edges that do not turn back, by target; and as CSR, with a last row that leads to every state."""
-        size, order = len(self.states), np.argsort(self.targets, kind="stable")
-        order = order[~self.turns_back[order]]
-        columns = np.concatenate([self.sources[order], np.arange(size)])
-        row_starts = np.append(self.targets[order].searchsorted(np.arange(size + 1)), len(columns))
-        return order, columns.astype(np.int32), row_starts.astype(np.int32)
+    def moves_of_edge(self) -> csr_array:
+        """[edges, moves]"""
+        edge = self.move_table.edge
+        return csr_array((np.ones(len(edge), bool), (edge, np.arange(len(edge)))), (len(self.sources), len(edge)))
 
     def _number(self, state: State) -> int:
         if state not in self._numbers:

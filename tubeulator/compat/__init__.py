@@ -1,1 +1,0 @@
-"""What exists only for programs written against earlier releases."""
