@@ -14,11 +14,13 @@ import numpy as np
 from benchmarks.scaling import SIZES, synthetic_network
 from tubeulator import Router
 from tubeulator.passengers.defaults import default_demand
+from tubeulator.passengers.frequencies import USUAL_TRAINS, Frequencies
 from tubeulator.passengers.links import links_of
 from tubeulator.routing.journey import Journey
 
 BASELINE_PYTHON = Path(__file__).parent.parent / "build" / "aequilibrae" / "bin" / "python"  # made by `make bench`
-REPEATS = 5
+REPEATS = 9
+LEAST_COST = 1e-3
 LOOPED_PAIRS = 3000
 
 Row = tuple[str, ...]
@@ -36,7 +38,7 @@ def in_words(taken: float) -> str:
 
 def compared(work: str, ours: float, baseline: float, target: int) -> Row:
     verdict = "met" if baseline / ours >= target else "missed"
-    return work, in_words(ours), in_words(baseline), f"{baseline / ours:.0f}× faster", f"≥ {target}×: {verdict}"
+    return work, in_words(ours), in_words(baseline), f"{baseline / ours:.{int(baseline < 20 * ours)}f}× faster", f"≥ {target}×: {verdict}"
 
 
 def matrix_row() -> Row:
@@ -50,32 +52,46 @@ def matrix_row() -> Row:
 
 
 def flows_rows() -> Iterator[Row]:
-    """Both get the same moves at the same perceived costs. Nothing is kept from one of our runs to the next."""
+    """All get the same moves, perceived costs and trains per hour. Each of our runs weighs and solves afresh."""
     people = Router.load("passengers")
-    demand = default_demand(people.automaton)
-    ours = float(np.median([seconds(lambda: people.flows().hops) for _ in range(REPEATS)]))
-    assert people.route_choice is not None
-    logit = people.route_choice.logit((), demand.places)
-    graph = logit.graph
+    demand, choice = default_demand(people.automaton), people.route_choice
+    assert choice is not None
+
+    def send() -> object:
+        choice._weighted.cache_clear()
+        return people.flows().hops
+
+    ours = float(np.median([seconds(send) for _ in range(REPEATS)]))
+    logit = choice.logit((), demand.places)
+    graph, frequencies = logit.graph, Frequencies(people.automaton)
+    log_trains, boards = frequencies.log_weights[graph.move], frequencies.boards[graph.move]
     place, last_node = graph.endings.nonzero()  # each destination gets a node of its own
     origin, destination = demand.journeys.nonzero()
+
+    def with_endings(values: np.ndarray, ending: float) -> np.ndarray:
+        return np.append(values, np.full(len(place), ending))
+
     with tempfile.TemporaryDirectory() as folder:
         np.savez(
             saved := Path(folder) / "problem.npz",
             source=np.append(graph.source, last_node),
             target=np.append(graph.target, graph.size + place),
-            cost=np.append(-logit.log_weights, np.full(len(place), 1e-3)),
+            cost=with_endings(-logit.log_weights, LEAST_COST).clip(min=LEAST_COST),
+            minutes=with_endings((log_trains - logit.log_weights) / choice.sensitivity, LEAST_COST),
+            trains_per_minute=with_endings(np.where(boards, USUAL_TRAINS / 60 * np.exp(log_trains), np.inf), np.inf),
             pairs=np.column_stack([origin, graph.size + destination]),
             journeys=demand.journeys[origin, destination],
         )
         script = Path(__file__).with_name("aequilibrae_flows.py")
-        baseline = json.loads(subprocess.check_output([BASELINE_PYTHON, script, saved]).splitlines()[-1])
-    yield compared(f"London's flows, {len(origin):,} pairs", ours, baseline["seconds"], 50)
+        baselines = json.loads(subprocess.check_output([BASELINE_PYTHON, script, saved]).splitlines()[-1])
 
     link = links_of(people.topology).of_moves(people.automaton)[graph.move]
     own = people.flows().loads.passengers
-    theirs = np.bincount(link, baseline["loads"][: len(link)], len(own))
-    yield "How far the two sets of loads differ", f"{np.abs(own - theirs).sum() / own.sum():.1%}", "", "", "none"
+    listed = f"listed routes, {baselines['listed']['routes']:.1f} a pair"
+    for method, words, target in (("hyperpaths", "hyperpaths", 5), ("listed", listed, 50)):
+        yield compared(f"London's {len(origin):,} pairs, against {words}", ours, baselines[method]["seconds"], target)
+        theirs = np.bincount(link, baselines[method]["loads"][: len(link)], len(own))
+        yield "How far those loads are from ours", f"{np.abs(own - theirs).sum() / own.sum():.1%}", "", "", "none"
 
 
 def large_network(size: int) -> dict[str, str]:
@@ -88,10 +104,9 @@ def large_network(size: int) -> dict[str, str]:
     figures["The exact router's matrix"] = in_words(seconds(exact.matrix))
     figures["Flows by `passengers`"] = in_words(seconds(lambda: people.flows().hops))
     tracemalloc.start()
-    loads = people.flows().loads  # the demand is still there from the first run
+    answer = people.flows().loads.minutes.nbytes  # the demand is still there from the first run
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    answer = loads.minutes.nbytes
     assert peak > answer
     return figures | {
         "Their minutes for every pair, as large as the demand": f"{answer / 1e6:,.0f} MB",

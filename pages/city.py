@@ -2,13 +2,14 @@
 
 import streamlit as st
 
+from tubeulator.jobs import Job
 from tubeulator.models.labels import model_label
 from tubeulator.models.plugins import trainable_decoders
 from tubeulator.store.catalogue import runs_folder
 from tubeulator.text.markup import markdown_text
 from tubeulator.text.wording import counted
 from tubeulator.ui import hosting, uploads, url
-from tubeulator.ui.browser import visitor
+from tubeulator.ui.browser import visitors
 from tubeulator.ui.evaluating import show_progress
 from tubeulator.ui.map_clicks import plain_map
 from tubeulator.ui.map_key import map_key
@@ -32,34 +33,34 @@ def confirm_removal(page: Page) -> None:
         )
     )
     if st.button("Remove it", type="primary"):
-        uploads.remove(visitor(), page.network)
+        uploads.remove(visitors(), page.network)
         st.session_state["linked-uploads"].discard(page.network)
         url.write({}, list(st.query_params))
         st.rerun()
 
 
 def training(page: Page) -> None:
+    folders = {decoder: runs_folder(page.topology) / f"{decoder}-quick" for decoder in trainable_decoders()}
+    jobs = {decoder: Job.making(folder) for decoder, folder in folders.items()}
+    finished = {entry.folder: entry for entry in page.models.values() if entry.finished}
+    unfinished = [decoder for decoder, job in jobs.items() if job.request and folders[decoder] not in finished]
+    st.session_state.setdefault("quick-model", [*unfinished, *folders][0])
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        decoder = st.selectbox("Quick model", trainable_decoders(), format_func=model_label)
-        folder = runs_folder(page.topology) / f"{decoder}-quick"
-        done = any(entry.folder == folder and entry.finished for entry in page.models.values())
-        if st.button(
-            "Train", disabled=done or uploads.is_training(folder), help="A minute or two, on one processor core."
-        ):
-            uploads.start_training(page.network_file, decoder, folder)
+        chosen = st.selectbox("Quick model", list(folders), format_func=model_label, key="quick-model")
+        busy = folders[chosen] in finished or jobs[chosen].is_running
+        if st.button("Train", disabled=busy, help="A minute or two, on one processor core."):
+            uploads.start_training(page.network_file, chosen, folders[chosen])
             st.rerun()
 
-    if uploads.is_training(folder):
-        show_progress(folder)
-    elif done:
-        name, entry = next(item for item in page.models.items() if item[1].folder == folder)
-        assert entry.manifest and entry.manifest.evaluation
-        scores = entry.manifest.evaluation
-        st.success(
-            markdown_text(f"{name} is ready: {scores.greedy:.1%} greedy on {counted(scores.pairs, 'test journey')}.")
-        )
-    elif words := uploads.last_words(folder):
-        st.error(markdown_text(f"Training stopped. {words} Press Train to go on from the last whole epoch."))
+    for decoder, job in jobs.items():
+        if job.is_running:
+            show_progress(job, folders[decoder].name)
+        elif (entry := finished.get(folders[decoder])) and entry.manifest and (scores := entry.manifest.evaluation):
+            tested = counted(scores.pairs, "test journey")
+            st.success(markdown_text(f"{entry.name} is ready: {scores.greedy:.1%} greedy on {tested}."))
+        elif job.failure:
+            advice = f"Choose {model_label(decoder)} and press Train to go on from the last whole epoch."
+            st.error(markdown_text(f"Training of {folders[decoder].name} stopped. {job.failure} {advice}"))
 
 
 with open_page("Your city", INTRODUCTION) as page:
@@ -94,6 +95,6 @@ with open_page("Your city", INTRODUCTION) as page:
                 query_params=url.shared_parameters(),
             )
             download("Network file", page.network_file.read_bytes, "network.json")
-            removable = page.network in uploads.owned_by(visitor()) and not hosting.read_only()
+            removable = page.network in uploads.owned_by(visitors()) and not hosting.read_only()
             if removable and st.button("Remove", type="tertiary", icon=":material/delete:"):
                 confirm_removal(page)

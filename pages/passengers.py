@@ -108,7 +108,7 @@ with open_page("Passengers", INTRODUCTION) as page:
         demand = demand_panel(page)
     disruption_chips(page, request.disruptions)
     with st.container(key="demand-notices"):
-        demand_notices(demand)
+        demand_notices(page, demand)
     with explained():
         with st.container(key="progress-notices"):
             flows = flow_cache.flows(page.router(model), demand, request.disruptions)

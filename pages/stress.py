@@ -127,6 +127,10 @@ def live_maps(page: Page, request: Request) -> None:
             **url.bound("colour", colouring),
         )
     disruption_chips(page, disruptions)
+    if place := request.places[1]:
+        others = [page.topology.name(station) for station in page.city.exact.reader.end(place) if station != end]
+        words = f"These maps go to one station, and {place} is several. This is {request.destination}"
+        st.info(markdown_text(f"{words}; you can also choose {' or '.join(others)}."), icon=":material/info:")
     try:
         Journey(-1, end, disruptions=disruptions).check(page.topology)
     except JourneyError as error:

@@ -4,6 +4,7 @@ import streamlit as st
 
 from tubeulator.analysis.training import history_table, runs_table, settings_table
 from tubeulator.evaluation.split import split_pairs
+from tubeulator.jobs import Job
 from tubeulator.models.config import NAVIGATOR
 from tubeulator.models.labels import model_label
 from tubeulator.plots.charts import training as training_charts
@@ -24,7 +25,10 @@ INTRODUCTION = (
 
 
 def progress_of(models: dict[str, Entry]) -> list[tuple[str, int, bool, bool]]:
-    return [(name, len(e.manifest.history), e.usable, is_running(e.folder)) for name, e in models.items() if e.manifest]
+    def is_going(entry: Entry) -> bool:
+        return not entry.usable and (is_running(entry.folder) or Job.making(entry.folder).is_running)
+
+    return [(name, len(e.manifest.history), e.usable, is_going(e)) for name, e in models.items() if e.manifest]
 
 
 @st.fragment(run_every=3)
@@ -36,12 +40,16 @@ def watch(page: Page, drawn: list[tuple[str, int, bool, bool]]) -> None:
         if running and not finished and entry.manifest:
             total = entry.manifest.config.epochs
             st.progress(epochs / total, markdown_text(f"{name} is training: {epochs} of {total} epochs done"))
-        elif not finished:
-            st.info(
-                markdown_text(
-                    f"{name} stopped early. To go on, run its command again with: --resume --out {entry.folder}"
-                )
-            )
+        elif not finished and entry.manifest:
+            st.info(markdown_text(f"{name} stopped early. {how_to_go_on(entry, entry.manifest)}"))
+
+
+def how_to_go_on(entry: Entry, manifest: Manifest) -> str:
+    if manifest.diverged:
+        return manifest.diverged
+    if Job.making(entry.folder).request:
+        return f"To go on, choose {model_label(manifest.config.decoder)} under Your city, and press Train."
+    return f"To go on, run its command again with: --resume --out {entry.folder}"
 
 
 def open_snapshot(name: str) -> None:

@@ -1,6 +1,7 @@
 """Makes London's shipped fit and demand: `python scripts/fit_london.py SURVEY_FOLDER`.
 
-The folder holds TfL's Rolling Origin and Destination Survey as demand_2014.csv, counts_2014.csv and demand_2016.csv.
+The folder holds TfL's Rolling Origin and Destination Survey as demand_2014.csv, counts_by_line_2014.csv and
+demand_2016.csv.
 """
 
 import sys
@@ -22,7 +23,7 @@ def main(survey: Path) -> None:
     save_demand_model(fit_demand_model(automaton, demand, label, CREDIT), FOLDER / DEMAND_FILE)
 
     demand = read_demand(survey / "demand_2014.csv", automaton.topology)
-    counts = read_counts(survey / "counts_2014.csv", automaton.topology)
+    counts = read_counts(survey / "counts_by_line_2014.csv", automaton.topology)
     label = "Fitted to TfL's counts of 2014"
     fit = fit_passengers(automaton, demand, counts, leave_out=True, label=label, credit=CREDIT)
     save_fit(fit, FOLDER / FIT_FILE)

@@ -7,7 +7,7 @@ import pytest
 from tests.networks import automaton_of, random_network
 from tests.passengers.cities import grid_city, random_disruptions
 from tests.passengers.enumerating import ways
-from tubeulator.passengers.assignment import chosen_loads
+from tubeulator.passengers.assignment import ChosenLoads
 from tubeulator.passengers.choice import RouteChoice
 from tubeulator.passengers.demand import even_demand
 from tubeulator.passengers.preferences import Preferences
@@ -41,7 +41,7 @@ def test_nobody_loops_back_through_a_shut_junction_in_london(london, count):
         expected = minutes_to(london.automaton, destination, disruptions)
         expected[destination] = 0
         np.testing.assert_allclose(matrix[:, destination], expected)
-    chosen = chosen_loads(RouteChoice(london.automaton), even_demand(london.topology), disruptions).minutes
+    chosen = ChosenLoads(RouteChoice(london.automaton), even_demand(london.topology), disruptions).minutes
     assert (np.isnan(chosen) == np.isnan(matrix)).all()
     assert np.nanmin(chosen - matrix) > -1e-6
 
@@ -54,7 +54,7 @@ def test_any_number_of_shut_junctions_gives_the_minutes_of_brute_force(seed):
     shut = random.Random(seed).sample(sorted(index), 4 + seed)
     disruptions = RequestReader(automaton.topology).disruptions(shut=shut)
     matrix = minutes_matrix(automaton.under(disruptions))
-    chosen = chosen_loads(RouteChoice(automaton), even_demand(automaton.topology), disruptions).minutes
+    chosen = ChosenLoads(RouteChoice(automaton), even_demand(automaton.topology), disruptions).minutes
     for a, b in permutations(sorted(index.keys() - shut), 2):
         listed = ways(network, a, b, Preferences(), shut=shut)
         fastest = min((minutes for _, minutes, _ in listed), default=np.nan)

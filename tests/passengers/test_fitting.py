@@ -8,7 +8,7 @@ from tests.networks import automaton_of, both_ways, build
 from tests.passengers.cities import demand_of, grid_city, random_journeys
 from tubeulator.errors import CheckpointError
 from tubeulator.network.schema import WALK
-from tubeulator.passengers.assignment import chosen_loads, fastest_loads
+from tubeulator.passengers.assignment import ChosenLoads, FastestLoads
 from tubeulator.passengers.choice import RouteChoice
 from tubeulator.passengers.defaults import default_demand, default_fit
 from tubeulator.passengers.demand import Basis, Demand
@@ -26,7 +26,7 @@ def simulated(preferences, side=5):
     network = grid_city(side)
     automaton = automaton_of(network)
     demand = demand_of(automaton.topology, random_journeys(network))
-    hops = chosen_loads(RouteChoice(automaton, preferences), demand).hops()
+    hops = ChosenLoads(RouteChoice(automaton, preferences), demand).hops()
     return automaton, demand, read_counts(hops[hops["line"] != WALK], automaton.topology)
 
 
@@ -69,7 +69,7 @@ def test_a_fold_holds_whole_sections_and_no_dead_end():
 def test_a_fast_train_is_counted_on_every_stretch_that_it_passes(london):
     topology = london.topology
     ends = [(london.find(name),) for name in ("Harrow-on-the-Hill", "Baker Street")]
-    loads = fastest_loads(london.automaton, Demand.of(topology, [(*ends, 10)]))
+    loads = FastestLoads(london.automaton, Demand.of(topology, [(*ends, 10)]))
     table = pd.DataFrame({"from": ["Northwick Park"], "to": ["Preston Road"], "passengers": [8]})
     counts = read_counts(table, topology)
     assert topology.stations[london.find("Preston Road")].id not in {*loads.hops().query("passengers > 0")["to"]}
@@ -103,7 +103,7 @@ def test_london_has_its_fit_and_demand_and_another_network_says_that_it_has_none
     assert fit.errors.with_terms_left_out <= 0.04
     assert "TfL" in fit.credit
     assert (demand.basis, round(demand.total / 1e6, 1)) == (Basis.MODELLED, 4.9)
-    busiest = chosen_loads(RouteChoice(london.automaton, fit.preferences), demand).hops().nlargest(1, "passengers")
+    busiest = ChosenLoads(RouteChoice(london.automaton, fit.preferences), demand).hops().nlargest(1, "passengers")
     assert busiest["line"].item() in ("Victoria", "Central", "Jubilee")
 
     other = automaton_of(grid_city())

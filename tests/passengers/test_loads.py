@@ -8,7 +8,7 @@ from tests.networks import automaton_of, both_ways, build, random_network, town
 from tests.passengers.cities import by_hop, demand_of, grid_city, random_disruptions, random_journeys
 from tests.passengers.enumerating import enumerated_loads, route_shares
 from tubeulator.network.schema import Change
-from tubeulator.passengers.assignment import chosen_loads, fastest_loads, route_loads
+from tubeulator.passengers.assignment import ChosenLoads, FastestLoads, ListedLoads
 from tubeulator.passengers.choice import RouteChoice
 from tubeulator.passengers.closures import rank_closures
 from tubeulator.passengers.demand import Demand, even_demand
@@ -29,7 +29,7 @@ def test_loads_and_minutes_are_those_of_the_enumerated_routes(network, disrupted
     automaton = automaton_of(network)
     journeys = random_journeys(network)
     disruptions = RequestReader(automaton.topology).disruptions(**disrupted)
-    loads = chosen_loads(RouteChoice(automaton, MINDS), demand_of(automaton.topology, journeys), disruptions)
+    loads = ChosenLoads(RouteChoice(automaton, MINDS), demand_of(automaton.topology, journeys), disruptions)
     expected, minutes = enumerated_loads(network, journeys, MINDS, **disrupted)
     found = by_hop(loads.hops())
     # The logit also counts the few who would go round the ring and pass a station again.
@@ -44,7 +44,7 @@ def test_everyone_who_sets_off_arrives_or_is_cut_off(seed):
     demand = demand_of(automaton.topology, random_journeys(network))
     disruptions = random_disruptions(automaton.topology, seed)
     choice = RouteChoice(automaton)
-    for loads in (chosen_loads(choice, demand, disruptions), fastest_loads(automaton, demand, disruptions)):
+    for loads in (ChosenLoads(choice, demand, disruptions), FastestLoads(automaton, demand, disruptions)):
         hops = loads.hops()
         pairs = loads.pairs()
         arriving = pairs.dropna()
@@ -62,8 +62,8 @@ def test_fastest_loads_are_those_of_the_exact_routes(seed):
     demand = demand_of(automaton.topology, random_journeys(network))
     disruptions = random_disruptions(automaton.topology, seed)
     routes = [fastest_route(automaton, Journey(*pair, disruptions=disruptions)) for pair in demand.station_pairs()]
-    one_by_one = route_loads(automaton, demand, [(route.stations, 1) for route in routes if route], disruptions)
-    in_bulk = fastest_loads(automaton, demand, disruptions)
+    one_by_one = ListedLoads(automaton, demand, [(route.stations, 1) for route in routes if route], disruptions)
+    in_bulk = FastestLoads(automaton, demand, disruptions)
     np.testing.assert_allclose(in_bulk.minutes, one_by_one.minutes)
 
 
@@ -71,7 +71,7 @@ def test_routes_share_a_pair_by_their_weights_and_one_that_cannot_be_ridden_carr
     automaton = automaton_of(town())
     index = automaton.topology.index
     routes = [([index[stop] for stop in stops], weight) for stops, weight in [("BCD", 3), ("BHD", 1), ("BD", 4)]]
-    loads = route_loads(automaton, demand_of(automaton.topology, {("B", "D"): 100, ("A", "B"): 7}), routes)
+    loads = ListedLoads(automaton, demand_of(automaton.topology, {("B", "D"): 100, ("A", "B"): 7}), routes)
     carried = {hop: load for hop, load in by_hop(loads.hops()).items() if load}
     assert carried == {("B", "C", "Red"): 75, ("C", "D", "Red"): 75, ("B", "H", "Ring"): 25, ("H", "D", "Ring"): 25}
     assert loads.cut_off == 7
@@ -83,9 +83,9 @@ def test_a_place_of_two_stations_is_left_and_reached_by_the_one_that_suits():
     demand = Demand.of(automaton.topology, [((0,), (2, 3), 10), ((2, 3), (4,), 5), ((2, 3), (2, 3), 1)])
     every_route = [(range(a, b + 1), 1) for a, b in demand.station_pairs() if a < b]
     for loads in (
-        chosen_loads(RouteChoice(automaton), demand),
-        fastest_loads(automaton, demand),
-        route_loads(automaton, demand, every_route),
+        ChosenLoads(RouteChoice(automaton), demand),
+        FastestLoads(automaton, demand),
+        ListedLoads(automaton, demand, every_route),
     ):
         carried = {hop[:2]: load for hop, load in by_hop(loads.hops()).items() if load}
         assert carried == pytest.approx({("A", "B"): 10, ("B", "C"): 10, ("D", "E"): 5})
@@ -96,14 +96,14 @@ def test_impact_counts_the_slowed_and_the_cut_off():
     automaton = automaton_of(town())
     demand = demand_of(automaton.topology, {("B", "D"): 100, ("A", "F"): 30, ("G", "J"): 9, ("A", "Z"): 4})
     closed = RequestReader(automaton.topology).disruptions(closed=[("B", "C"), ("C", "F")])
-    impact = fastest_loads(automaton, demand, closed).impact(fastest_loads(automaton, demand))
+    impact = FastestLoads(automaton, demand, closed).impact(FastestLoads(automaton, demand))
     assert impact == {"slowed": 100, "cut_off": 30, "extra_minutes": 100}
 
 
 def test_journeys_of_days_do_not_underflow():
     ids = [f"s{i}" for i in range(30)]
     automaton = automaton_of(build({key: key for key in ids}, both_ways("Sleeper", ids, 200)))
-    loads = chosen_loads(RouteChoice(automaton), even_demand(automaton.topology))
+    loads = ChosenLoads(RouteChoice(automaton), even_demand(automaton.topology))
     np.testing.assert_allclose(loads.minutes, 200 * np.abs(np.subtract.outer(range(30), range(30))))
     assert by_hop(loads.hops())["s14", "s15", "Sleeper"] == pytest.approx(15 * 15 / (30 * 29))
 
@@ -114,19 +114,19 @@ def test_free_changes_and_tiny_hops_do_not_make_people_ride_in_circles():
     changes = [Change(station=station.id, minutes=0) for station in network.stations]
     automaton = automaton_of(network.model_copy(update={"services": services, "changes": changes}))
     demand = even_demand(automaton.topology)
-    loads = chosen_loads(RouteChoice(automaton, Preferences(change_minutes=0)), demand)
+    loads = ChosenLoads(RouteChoice(automaton, Preferences(change_minutes=0)), demand)
     assert loads.cut_off == 0
-    assert 1 <= loads.passengers.sum() / fastest_loads(automaton, demand).passengers.sum() < 1.5
+    assert 1 <= loads.passengers.sum() / FastestLoads(automaton, demand).passengers.sum() < 1.5
 
 
 def test_destinations_in_chunks_give_the_same_loads(monkeypatch):
     network = grid_city()
     automaton = automaton_of(network)
     demand = demand_of(automaton.topology, random_journeys(network))
-    whole = chosen_loads(RouteChoice(automaton), demand), fastest_loads(automaton, demand)
+    whole = ChosenLoads(RouteChoice(automaton), demand), FastestLoads(automaton, demand)
     monkeypatch.setattr(move_graph, "CELLS_AT_ONCE", 1)
     monkeypatch.setattr(move_graph, "MIN_CHUNK", 3)
-    for before, after in zip(whole, [chosen_loads(RouteChoice(automaton), demand), fastest_loads(automaton, demand)]):
+    for before, after in zip(whole, [ChosenLoads(RouteChoice(automaton), demand), FastestLoads(automaton, demand)]):
         np.testing.assert_allclose(after.passengers, before.passengers)
         np.testing.assert_allclose(after.minutes, before.minutes)
 
@@ -136,7 +136,7 @@ def test_the_users_of_a_stretch_add_up_to_its_load():
     automaton = automaton_of(network)
     demand = demand_of(automaton.topology, random_journeys(network))
     stretch = automaton.topology.index["H"], automaton.topology.index["D"]
-    for loads in (chosen_loads(RouteChoice(automaton), demand), fastest_loads(automaton, demand)):
+    for loads in (ChosenLoads(RouteChoice(automaton), demand), FastestLoads(automaton, demand)):
         users = loads.users(stretch, limit=1000)
         assert users["passengers"].sum() == pytest.approx(by_hop(loads.hops())["H", "D", "Ring"])
         assert users["passengers"].is_monotonic_decreasing
@@ -150,10 +150,10 @@ def test_closures_are_ranked_by_what_each_one_costs():
     choice = RouteChoice(automaton)
     ranked = rank_closures(choice, demand)
     assert ranked["cost"].is_monotonic_decreasing
-    usual = chosen_loads(choice, demand)
+    usual = ChosenLoads(choice, demand)
     for row in ranked.to_dict("records"):
         closed = (closure(topology, topology.index[row["from"]], topology.index[row["to"]]),)
-        impact = chosen_loads(choice, demand, closed).impact(usual)
+        impact = ChosenLoads(choice, demand, closed).impact(usual)
         assert {key: row[key] for key in impact} == pytest.approx(impact)
 
 

@@ -39,7 +39,7 @@ class Outcome(NamedTuple):
 
 def outcomes(growth: Growth, routes: list[Route], width: int) -> list[Outcome]:
     """The routes and, among them, the impossible arrivals. With no arrival at all, where the hypotheses ended."""
-    if routes and growth.rules.masked:
+    if routes and growth.rules.is_whole:
         return list(map(Outcome.of, routes))
     name, ends = growth.rules.topology.name, leaves(growth, routes)
     shown = [end for end in ends if end.rank or (end.fate == IMPOSSIBLE and end.path[-1] in growth.trace.dropped)]

@@ -1,6 +1,7 @@
 """The command line, a file per group of commands. Each imports what it needs, so that `--help` starts at once."""
 
 import io
+import logging
 import sys
 import warnings
 from pathlib import Path
@@ -47,6 +48,9 @@ def cli(plugins: tuple[Path, ...]) -> None:
 
 def main() -> None:
     warnings.formatwarning = lambda message, *where, **more: f"{message}\n"  # type: ignore[assignment]
+    logger = logging.getLogger("tubeulator")  # which says what was read from a user's table
+    logger.setLevel(logging.INFO)
+    logger.addHandler(logging.StreamHandler())
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for a name that the terminal's encoding lacks
     try:

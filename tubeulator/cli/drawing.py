@@ -32,9 +32,9 @@ def export(
     from tubeulator.library.diagrams import layout_for
     from tubeulator.library.exporting import SUFFIXES, Shown, save_searches
     from tubeulator.library.router import Router
-    from tubeulator.plots.saving import format_of
+    from tubeulator.plots.saving import checked_format
 
-    format_of(out, *SUFFIXES)
+    checked_format(out, *SUFFIXES)
     if len(models) > 2:
         raise ConfigError(f"There is room for two models side by side, not {len(models)}.")
     sides = []
@@ -61,11 +61,11 @@ def diagram(network: str, out: Path | None, effort: float | None, seed: int | No
     from tubeulator.library.diagrams import Diagram, layout_for
     from tubeulator.network.files import load_network
     from tubeulator.network.topology import Topology
-    from tubeulator.plots.saving import format_of
+    from tubeulator.plots.saving import checked_format
 
     topology = Topology(load_network(network))
     out = out or kept_at(topology)
-    is_picture = format_of(out, ".svg", ".json") == ".svg"
+    is_picture = checked_format(out, ".svg", ".json") == ".svg"
     if effort is not None or seed is not None:
         layout = generate(topology, effort or 1, seed or 0)
     else:

@@ -13,13 +13,15 @@ from tubeulator.cli.options import (
     json_option,
     network_option,
 )
-from tubeulator.cli.progress import progress
+from tubeulator.cli.progress import counting, progress
 
 
 @click.command(epilog="Disruptions may be repeated.")
 @click.option("--model", default="passengers", show_default=True, help="Any name or folder that `route` takes.")
 @click.option("--demand", type=Path, metavar="FILE", help="from, to and journeys, or a matrix. Default: the network's.")
-@click.option("--counts", type=Path, metavar="FILE", help="from, to and passengers: report the error against them.")
+@click.option(
+    "--counts", type=Path, metavar="FILE", help="from, to, passengers and perhaps line: report the error against them."
+)
 @click.option("--out", type=Path, metavar="FILE", help="Write the loads as CSV, or their map if it ends in .svg.")
 @click.option("--rank-closures", is_flag=True, help="Rank the closures that would cost most. --out then takes those.")
 @disruption_options
@@ -38,34 +40,29 @@ def flows(
     **flags: Any,
 ) -> None:
     """Send a demand over the network, and say what disruptions cost."""
-    from tubeulator.cli.flow_output import check_output, flow_document, flow_lines, write_output
+    from tubeulator.cli.flow_output import check_flows_output, flow_document, flow_lines, write_output
     from tubeulator.library.router import Router
 
-    check_output(out)
+    check_flows_output(out)
     router = Router.load(model, network)
     with progress() as report:
         found = router.flows(
-            demand,
-            encoding=encoding,
-            progress=lambda done, total: report(done / total, f"Routing: {10 * done // total * 10}% done"),
-            **disruption_arguments(flags),
+            demand, encoding=encoding, progress=counting(report, "Routing"), **disruption_arguments(flags)
         )
+        errors = found.errors(counts, encoding=encoding) if counts else {}
         found.impact()
-        error = found.error(counts, encoding=encoding) if counts else None
-        closures = None
-        if rank_closures:
-            closures = found.rank_closures(lambda done, total: report(done / total, f"Trying {total:,} closures"))
+        closures = found.rank_closures(counting(report, "Trying each closure")) if rank_closures else None
     if out:
         write_output(out, found, closures)
     if as_json:
-        print(json.dumps(flow_document(found, closures, error)))
+        print(json.dumps(flow_document(found, closures, errors)))
     else:
-        print("\n".join(flow_lines(found, closures, error)))
+        print("\n".join(flow_lines(found, closures, errors)))
 
 
 @click.command("fit-passengers")
 @click.option("--demand", type=Path, required=True, metavar="FILE", help="from, to and journeys, or a matrix.")
-@click.option("--counts", type=Path, required=True, metavar="FILE", help="from, to and passengers, on each stretch.")
+@click.option("--counts", type=Path, required=True, metavar="FILE", help="from, to, passengers and perhaps line.")
 @click.option("--leave-out", is_flag=True, help="Also test on sections left out, in five folds: six times as long.")
 @click.option("--out", type=Path, metavar="DIR", help="The checkpoint folder. Default: a new one in the user folder.")
 @encoding_option
@@ -79,7 +76,6 @@ def fit_passengers(
     from tubeulator.passengers.words import LIMITS, error_words, findings
 
     with progress() as report:
-        report(None, "Fitting")
         router = fitting.fit_passengers(
             network,
             demand,
@@ -87,7 +83,7 @@ def fit_passengers(
             out=out,
             leave_out=leave_out,
             encoding=encoding,
-            progress=lambda done, total: report(done / total, f"Fitting: stage {done} of {total} done"),
+            progress=counting(report, "Fitting"),
         )
     fit = router.fit
     assert fit is not None and fit.errors is not None

@@ -2,8 +2,11 @@
 
 import contextlib
 import sys
+import time
 from collections.abc import Callable, Iterator
 from typing import Any
+
+from tubeulator.text.wording import time_left_words
 
 
 @contextlib.contextmanager
@@ -22,3 +25,18 @@ def progress() -> Iterator[Callable[[Any, str], None]]:
             bar.update(task, description=text, completed=share, total=None if share is None else 1)
 
         yield report
+
+
+def counting(report: Callable[[Any, str], None], activity: str) -> Callable[[int, int], None]:
+    """A `progress(done, total)` callback, whose words change with each tenth and once it can tell how long is left."""
+    began, tenth, words = time.monotonic(), (-1, False), ""
+
+    def count(done: int, total: int) -> None:
+        nonlocal began, tenth, words
+        began = began if done else time.monotonic()
+        left = time_left_words(time.monotonic() - began, done, total)
+        if (now := (10 * done // total, bool(left))) != tenth:
+            tenth, words = now, f"{activity}: {100 * done // total}% done{left}"
+        report(done / total, words)
+
+    return count

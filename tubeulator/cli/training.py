@@ -54,11 +54,14 @@ def experiment(name: str, network: str, out: Path | None, threads: int) -> None:
     """Rerun one of the method's experiments."""
     from tubeulator.evaluation.split import Splits
     from tubeulator.experiments.declared import chosen_experiments
-    from tubeulator.experiments.results import save_result, user_results
+    from tubeulator.experiments.results import checked_result_path, save_result, user_results
     from tubeulator.experiments.verdicts import judge_claim
     from tubeulator.routing.automaton import load_automaton
 
     experiments, automaton = chosen_experiments(name), load_automaton(network)
+    out = out or user_results() / automaton.topology.fingerprint
+    for declared in experiments:
+        checked_result_path(declared.name, out)
     use_threads(threads)
     from tubeulator.experiments.runner import Runner
 
@@ -66,7 +69,7 @@ def experiment(name: str, network: str, out: Path | None, threads: int) -> None:
     for declared in experiments:
         with progress() as report:
             result = runner.run(declared, report)
-        path = save_result(result, out or user_results() / automaton.topology.fingerprint)
+        path = save_result(result, out)
         print(f"{declared.question} (saved in {path})")
         if declared.departures:
             print(f"  Where we depart from the posts: {declared.departures}")

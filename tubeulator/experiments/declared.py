@@ -23,6 +23,7 @@ _ACCURATE = {
 _POSTS_DEPARTURES = (
     "Their recipe, but on our timetable, for 32,000 routes in place of 20 epochs, and at six times their learning rate."
 )
+_OUR_MASK = "The search also masks visited stations."
 _ACCURATE_METHOD = (
     "An inaccurate model spreads its probability because it is lost, so these arms train until they are accurate. Far "
     "longer training might still collapse them."
@@ -41,6 +42,8 @@ _OURS = {
     "revision": False,  # this and the next are for the long runs
     "weight_decay": 0.01,
 }
+
+_ADJACENCY_ALONE = ("visited", "look-ahead")
 
 _INGREDIENTS: dict[str, dict[str, Any]] = {
     "No station embedding": {"station_embedding": False},
@@ -80,10 +83,10 @@ _EXPERIMENTS = (
         "published-dev",
         _POSTS,
         (
-            Arm("None", {"mask": "none"}),
-            Arm("Inference only", {"mask": "inference"}),
-            Arm("Own position", {"mask": "own"}),
-            Arm("Teacher's position"),
+            Arm("None", {"mask": "none"}, without=_ADJACENCY_ALONE),
+            Arm("Inference only", {"mask": "inference"}, without=_ADJACENCY_ALONE),
+            Arm("Own position", {"mask": "own"}, without=_ADJACENCY_ALONE),
+            Arm("Teacher's position", without=_ADJACENCY_ALONE),
         ),
         (
             Claim("Masking at inference alone is only marginally better", "Inference only", "marginal", "None"),
@@ -91,6 +94,7 @@ _EXPERIMENTS = (
             Claim("Following the teacher beats inference only", "Teacher's position", "higher", "Inference only"),
         ),
         seeds=3,
+        method="Every arm is searched with the posts' mask, of adjacency alone: a route may pass a station twice.",
         departures=_POSTS_DEPARTURES,
     ),
     Experiment(
@@ -106,7 +110,7 @@ _EXPERIMENTS = (
             Claim("Does it cost accuracy too?", "Smoothing 0.1", "open", "No smoothing"),
         ),
         seeds=3,
-        departures=_POSTS_DEPARTURES,
+        departures=f"{_POSTS_DEPARTURES} {_OUR_MASK}",
     ),
     Experiment(
         "feedback",
@@ -119,7 +123,7 @@ _EXPERIMENTS = (
         (Arm("Added afterwards", {"feedback": "after"}), Arm("As the input")),
         (Claim("Is feedback as the input better?", "As the input", "open", "Added afterwards"),),
         seeds=3,
-        departures=_POSTS_DEPARTURES,
+        departures=f"{_POSTS_DEPARTURES} {_OUR_MASK}",
     ),
     Experiment(
         "scheduled-sampling",
@@ -131,13 +135,12 @@ _EXPERIMENTS = (
         _ACCURATE,
         (Arm("No sampling", {"sampling": 0.0}), Arm("Sampling 0.5")),
         (
-            Claim("With sampling, the GRU keeps several routes likely", "Sampling 0.5", "spreads"),
-            Claim("Does it collapse without sampling?", "No sampling", "collapses?"),
+            Claim("Sampling is what stops the GRU collapsing", "Sampling 0.5", "prevents collapse", "No sampling"),
             Claim("Sampling helps the beam", "Sampling 0.5", "higher", "No sampling", "all_in_three"),
             Claim("Sampling costs greedy accuracy", "Sampling 0.5", "lower", "No sampling"),
         ),
         seeds=3,
-        departures=f"{_ACCURATE_DEPARTURES}. They never ran the GRU without sampling, so that arm is our own question.",
+        departures=f"{_ACCURATE_DEPARTURES}. They never ran the GRU without sampling, so that control is our own.",
         method=_ACCURATE_METHOD,
     ),
     Experiment(

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from tubeulator.store.settings import TrainConfig
 from tubeulator.training.profiles import make_config
 
-Prediction = Literal["higher", "lower", "same", "marginal", "fails", "explodes", "collapses", "spreads"]
+Prediction = Literal["higher", "lower", "same", "marginal", "fails", "explodes", "collapses", "prevents collapse"]
 Question = Literal["open", "collapses?", "needed?"]
 Expectation = Prediction | Question | Literal["untested"]
 Journeys = Literal["all", "few", "short", "long", "to most stations", "to the others"]  # see subsets.py
@@ -23,7 +23,7 @@ class Arm:
     decoder: str | None = None  # None: the experiment's
     trained_on: Journeys = "all"
     checkpoint: str | None = None  # measure this one, and train nothing
-    without: tuple[str, ...] = ()  # that checkpoint's parts to switch off
+    without: tuple[str, ...] = ()  # the parts to switch off while it is measured
 
 
 @dataclass(frozen=True)

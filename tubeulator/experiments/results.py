@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field, ValidationError, model_validator
 
 from tubeulator.errors import ConfigError
-from tubeulator.files.storage import first_problem, format_header, may_replace, read_document, write_atomically
+from tubeulator.files.storage import check_output, first_problem, format_header, read_document, write_atomically
 from tubeulator.network.files import earlier_fingerprints
 from tubeulator.paths import DATA, user_folder
 from tubeulator.store.manifest import Diversity, Metrics, NetworkStamp, Part
@@ -111,10 +111,13 @@ def user_results() -> Path:
     return user_folder() / "experiments"
 
 
+def checked_result_path(name: str, folder: Path) -> Path:
+    check_output(path := folder / f"{name}.json", b"tubeulator-experiment", "an experiment's result")
+    return path
+
+
 def save_result(result: ExperimentResult, folder: Path) -> Path:
-    path = folder / f"{result.name}.json"
-    if not may_replace(path, b"tubeulator-experiment"):
-        raise ConfigError(f"{path} exists, and is not an experiment's result. Choose another --out.")
+    path = checked_result_path(result.name, folder)
     document = format_header("experiment", FORMAT_VERSION) | result.model_dump()
     write_atomically(path, json.dumps(document, indent=1).encode() + b"\n")
     return path

@@ -1,10 +1,12 @@
 """Training and measuring the arms of an experiment."""
 
 import contextlib
+from functools import reduce
 from itertools import count
 from typing import Any
 
 import pandas as pd
+import torch
 from torch import Tensor
 
 from tubeulator.errors import ConfigError
@@ -85,6 +87,7 @@ class Runner:
             **_measure(policy, manifest.config, self._pairs(experiment), 1.0),
         )
 
+    @torch.random.fork_rng()
     def _trained(self, experiment: Experiment, arm: Arm, seed: int, report: Report) -> SeedResult:
         config = experiment.config(arm, seed)
         trainer = Trainer(config, self.splits if arm.trained_on == "all" else SubsetSplits(self.splits, arm.trained_on))
@@ -101,9 +104,9 @@ class Runner:
             return outcome
         by_loss = arm.keep == "loss"
         kept, weights = max(reversed(run), key=lambda item: -item[0].validation_loss if by_loss else item[0].greedy)
-        if (measured := (key, kept.epoch, arm.temperature, experiment.measured_on)) not in self._measured:
+        if (measured := (key, kept.epoch, arm.temperature, arm.without, experiment.measured_on)) not in self._measured:
             trainer.load_weights(weights)
-            policy, pairs = trainer.model.policy(), self._pairs(experiment)
+            policy, pairs = reduce(Policy.without, arm.without, trainer.model.policy()), self._pairs(experiment)
             self._measured[measured] = _measure(policy, config, pairs, arm.temperature)
         return outcome.model_copy(update={"kept_epoch": kept.epoch, **self._measured[measured]})
 

@@ -15,7 +15,7 @@ from tubeulator.text.wording import heading
 REPRODUCED, NOT_REPRODUCED, TOO_CLOSE = "Reproduced", "Did not reproduce", "Too close to call"
 NOT_TESTED, NOT_MEASURED = "Not tested", "Not measured"
 NEGLIGIBLE = 0.03  # a difference this small counts as none, or as marginal
-UNNEEDED = 0.01  # a part is not needed if the model surely loses less than this without it
+UNNEEDED = 0.01  # a part is needed if the model surely loses more than this without it, and not if surely less
 CEILING = 0.99  # two arms above this, or below 1 minus this, have no room to differ
 FAILED = 0.25  # of the baseline's score
 ACCURATE = 0.9  # greedy; a worse model may be spread out only because it is lost
@@ -53,8 +53,12 @@ def judge_claim(claim: Claim, result: ExperimentResult) -> Verdict:
         return _explosion(arm)
     if arm.metrics is None or arms.get(claim.baseline, arm).metrics is None:
         return Verdict(NOT_MEASURED, "training diverged")
-    if claim.expect in ("collapses", "collapses?", "spreads"):
-        return _collapse(claim, arm)
+    if claim.expect == "prevents collapse":
+        return _prevention(arm, arms[claim.baseline])
+    if claim.expect in ("collapses", "collapses?"):
+        word, evidence = _collapse(arm)
+        answers = {REPRODUCED: "Yes", NOT_REPRODUCED: "No"} if claim.expect == "collapses?" else {}
+        return Verdict(answers.get(word, word), evidence)
     if claim.stations or claim.expect == "needed?":
         return _part(claim, arm, arms[claim.baseline], result)
     return _comparison(claim, arm, arms[claim.baseline])
@@ -72,9 +76,9 @@ def rule_words(claim: Claim) -> str:
         "explodes": f"loss over {EXPLODED_LOSS} nats a step",
         "collapses": collapse,
         "collapses?": collapse,
-        "spreads": f"first route at most {SPREAD_PROBABILITY:g}, {SPREAD_BITS:g} bits or more",
+        "prevents collapse": f"collapsed without it ({collapse}), and not with it",
         "open": "interval clear of 0",
-        "needed?": f"needed if below 0; not if within {100 * UNNEEDED:g} point",
+        "needed?": f"needed if it surely loses over {100 * UNNEEDED:g} point; not if surely less",
         "untested": "",
     }[claim.expect]
 
@@ -107,7 +111,7 @@ def _explosion(arm: ArmResult) -> Verdict:
     return Verdict(_agreed([run.exploded for run in runs]), f"final training loss, in nats a step: {losses}")
 
 
-def _collapse(claim: Claim, arm: ArmResult) -> Verdict:
+def _collapse(arm: ArmResult) -> Verdict:
     spreads = [seed.spread for seed in arm.seeds if seed.spread]
     if not (spreads and arm.spread and arm.metrics):
         return Verdict(NOT_TESTED, "this result has no measure of collapse")
@@ -120,9 +124,19 @@ def _collapse(claim: Claim, arm: ArmResult) -> Verdict:
     states = list(map(is_collapsed, spreads))
     if not all(states) and arm.metrics.greedy < ACCURATE:
         return Verdict(NOT_TESTED, f"{evidence}, too few to tell spread from error")
-    word = _agreed([None if state is None else state == (claim.expect != "spreads") for state in states])
-    answers = {REPRODUCED: "Yes", NOT_REPRODUCED: "No"} if claim.expect == "collapses?" else {}
-    return Verdict(answers.get(word, word), evidence)
+    return Verdict(_agreed(states), evidence)
+
+
+def _prevention(arm: ArmResult, baseline: ArmResult) -> Verdict:
+    """Nothing is prevented unless it happens without the cure."""
+    cured, plain = _collapse(arm), _collapse(baseline)
+    words = {cured.word, plain.word}
+    if plain.word == NOT_REPRODUCED or cured.word == REPRODUCED:
+        word = NOT_REPRODUCED
+    else:
+        word = NOT_TESTED if NOT_TESTED in words else TOO_CLOSE if TOO_CLOSE in words else REPRODUCED
+    nothing = "nothing collapsed, so there was nothing to prevent. " if words == {NOT_REPRODUCED} else ""
+    return Verdict(word, f"{nothing}{'W' if nothing else 'w'}ithout it, {plain.evidence}. With it, {cured.evidence}")
 
 
 def _agreed(outcomes: list[bool | None]) -> str:
@@ -168,7 +182,9 @@ def _difference(arm: ArmResult, baseline: ArmResult, metric: str, ours: float, t
 
 def _word(claim: Claim, change: Difference, baseline: float) -> str:
     if claim.expect == "needed?":
-        return "Needed" if change.surely_below(0) else "Not needed" if change.surely_above(-UNNEEDED) else TOO_CLOSE
+        if change.surely_below(-UNNEEDED):
+            return "Needed"
+        return "Not needed" if change.surely_above(-UNNEEDED) else TOO_CLOSE
     if claim.expect == "open":
         return "Better" if change.surely_above(0) else "Worse" if change.surely_below(0) else TOO_CLOSE
     lowest, highest = {  # the differences that would bear the claim out

@@ -1,28 +1,55 @@
-"""A user's table, read from a CSV file as a spreadsheet saves it."""
+"""A user's file or DataFrame as the cells that a spreadsheet would show. `tables` finds their meaning."""
 
 import csv
 import io
+import os
 import re
+import warnings
+import zipfile
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from tubeulator.errors import TubeulatorError
-from tubeulator.files.encodings import UNICODE, detected_encoding
+from tubeulator.errors import JourneyError
+from tubeulator.files.encodings import UNICODE, encoding_of
 
+Source: TypeAlias = pd.DataFrame | str | os.PathLike[str]
+HeaderScore = Callable[[list[str]], int]  # how many wanted columns a row names; 0 if it is no header
+
+SUFFIXES = ("csv", "tsv", "txt", "gz", "xlsx", "parquet")
 MAX_TITLE_ROWS = 50
 MAX_CELLS = 50_000_000
+MAX_BYTES = 2**30  # unpacked
 SEPARATORS = "\t;|,"  # in a tie the comma loses, since numbers and names hold commas too
 _NO_SEPARATOR = "\x1f"
 _SEPARATOR_HINT = re.compile(r'"?sep=(.)"?[,;\t|]*\n', re.IGNORECASE)
-_WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_SHEET = re.compile(r"(.+\.xls[xm])#(.+)", re.IGNORECASE)
 
-Columns = Mapping[str, Sequence[str]]
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """Rows and columns are numbered as in the spreadsheet, and empty rows are left out.
+
+    A cell is None past the end of a short row. It is text, unless the source stores numbers as such.
+    """
+
+    source: str  # for messages
+    cells: pd.DataFrame
+    separator: str = ""
+    encoding: str = ""  # if it had to be guessed
+    sheet: str = ""
+
+    def first_rows(self) -> pd.DataFrame:
+        """As text: the titles, if any, and a header."""
+        return self.cells.head(MAX_TITLE_ROWS + 1).map(cell_text)
 
 
 class _Row(NamedTuple):
@@ -32,102 +59,104 @@ class _Row(NamedTuple):
 
 class _UnclosedQuote(Exception):
     def __init__(self, row: int) -> None:
-        super().__init__(f"row {row}: a quotation mark is never closed. Close it, or remove it.")
+        super().__init__(unclosed_quote_words(row))
 
 
-def read_table(
-    path: Path,
-    columns: Columns,
-    *,
-    optional: Columns | None = None,
-    ignored_words: Collection[str] = (),
-    encoding: str | None = None,
-    error: type[TubeulatorError] = TubeulatorError,
-) -> pd.DataFrame:
-    """The rows under the header that are not empty, as text, indexed by their row numbers.
+def unclosed_quote_words(row: int) -> str:
+    return f"row {row}: a quotation mark is never closed. Close it, or remove it."
 
-    `columns` gives each column that is needed with its other names, as in `{"from": ["origin"]}`, and `optional`
-    those that may be absent. A heading matches whatever its case, punctuation and `ignored_words`, and takes the
-    column's own name. Other columns are kept. `encoding` is for a file that is not Unicode. Faults raise `error`.
-    """
-    lines, separators = _read_lines(path, encoding, error)
-    headings = _Headings({**columns, **(optional or {})}, ignored_words)
+
+def cell_text(cell: Any) -> str:
+    if isinstance(cell, str):
+        return cell.strip()
+    if pd.isna(cell) is True:
+        return ""
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)  # an id, in a column with gaps
+
+
+def read_grids(source: Source, what: str, encoding: str | None, header_score: HeaderScore) -> list[Grid]:
+    """One for each sheet. `book.xlsx#Name` is that sheet alone. `what` says what a DataFrame holds."""
+    if isinstance(source, pd.DataFrame):
+        return [_frame_grid(f"The table of {what}", source)]
+    if not isinstance(source, str | os.PathLike):
+        raise JourneyError(f"A table of {what} is a DataFrame or a file's path, not a {type(source).__name__}.")
+    named = _SHEET.fullmatch(os.fspath(source))
+    path, sheet = (Path(named[1]), named[2]) if named else (Path(source), None)
     try:
-        found = _find_header(lines, separators, headings, columns)
-        if found is None:
-            list(islice(_rows(lines, _likeliest(lines, separators)), MAX_TITLE_ROWS))  # a quote may hide the header
-            needed = " and ".join(filter(None, ", ".join(columns).rpartition(", ")[::2]))
-            raise error(
-                f"{path} has no header with the column{'s' * (len(columns) > 1)} {needed}. "
-                f"Make its first row: {','.join(columns)}"
-            )
-        separator, header = found
-        names = list(map(headings.name, header.cells))
-        if twice := [name for name in headings.columns if names.count(name) > 1]:
-            raise error(f"{path}, row {header.number}: the header has two columns that mean “{twice[0]}”.")
-        rows = [row for row in _rows(lines, separator) if row.number > header.number]
-        _check_unbroken(rows, [names.index(name) for name in columns], separator)
+        with path.expanduser().open("rb") as file:
+            match path.suffix.lower():
+                case ".xlsx" | ".xlsm":
+                    return _sheet_grids(path, file, sheet)
+                case ".parquet":
+                    return [_frame_grid(str(path), pd.read_parquet(file))]
+                case suffix:
+                    content = pa.input_stream(file, "gzip" if suffix == ".gz" else None).read(MAX_BYTES + 1)
+    except (OSError, ValueError, KeyError, SyntaxError, zipfile.BadZipFile) as cause:
+        reason = getattr(cause, "strerror", None) or f"it is damaged, or is not a {path.suffix} file"
+        raise JourneyError(f"Cannot read {path}: {reason}.") from cause
+    if len(content) > MAX_BYTES:
+        raise JourneyError(f"{path} holds over {MAX_BYTES // 2**30} GB of text. Add up its rows for each pair first.")
+    try:
+        return [_text_grid(path, content, encoding, header_score)]
     except _UnclosedQuote as cause:
-        raise error(f"{path}, {cause}") from cause
-    table = _frame(path, rows, len(names), error)
-    names += [""] * (table.shape[1] - len(names))
-    used = [bool(name) or filled for name, filled in zip(names, table.ne("").any())]
-    table = table.set_axis(_distinct(names), axis="columns").loc[:, used]
-    table.attrs["separator"] = separator
-    return table
+        raise JourneyError(f"{path}, {cause}") from cause
 
 
-def read_grid(
-    path: Path, *, encoding: str | None = None, error: type[TubeulatorError] = TubeulatorError
-) -> pd.DataFrame:
-    """Every cell as text, titles included, for a file such as a matrix that has no fixed header.
+def _frame_grid(source: str, table: pd.DataFrame) -> Grid:
+    """Its index is the first column, and its header row 0. A name for its columns stands above that."""
+    across = cell_text(table.columns.name)
+    names = [cell_text(name) for name in (*table.index.names, *table.columns)]
+    cells = np.hstack([table.index.to_frame().to_numpy(object), table.to_numpy(object)])
+    above = [[*[""] * (len(names) - 1), across]] if across else []
+    return _typed_grid(source, np.vstack([np.array([*above, names], dtype=object), cells]), -len(above))
 
-    Rows and columns are numbered from 1 as in the spreadsheet, and the empty ones are left out.
-    """
-    lines, separators = _read_lines(path, encoding, error)
-    separator = _likeliest(lines, separators)
+
+def _sheet_grids(path: Path, file: io.BufferedReader, chosen: str | None) -> list[Grid]:
+    with warnings.catch_warnings(action="ignore"):  # of styles and macros, which we do not read
+        sheets = pd.read_excel(file, None, header=None, dtype=object, na_filter=False, engine="openpyxl")
+    if chosen is not None and chosen not in sheets:
+        raise JourneyError(f"{path} has no sheet called {chosen!r}. It has: {'; '.join(sheets)}.")
+    return [
+        _typed_grid(f"{path}#{name}" if len(sheets) > 1 else str(path), sheet.to_numpy(object), 1, name)
+        for name, sheet in sheets.items()
+        if chosen in (None, name)
+    ]
+
+
+def _typed_grid(source: str, cells: np.ndarray, first_row: int, sheet: str = "") -> Grid:
+    _check_size(source, *cells.shape)
+    cells = np.where(pd.isna(cells), "", cells)
+    rows, columns = range(first_row, first_row + len(cells)), range(1, cells.shape[1] + 1)
+    table = pd.DataFrame(cells, rows, columns, dtype=object)
+    filled = [any(not isinstance(cell, str) or cell.strip() for cell in row) for row in cells.tolist()]
+    return Grid(source, table.loc[filled], sheet=sheet)
+
+
+def _text_grid(path: Path, content: bytes, given: str | None, header_score: HeaderScore) -> Grid:
     try:
-        grid = _frame(path, list(_rows(lines, separator)), 0, error)
-    except _UnclosedQuote as cause:
-        raise error(f"{path}, {cause}") from cause
-    grid = grid.loc[:, grid.ne("").any().to_numpy(bool)]
-    grid.attrs["separator"] = separator
-    return grid
-
-
-class _Headings:
-    def __init__(self, columns: Columns, ignored_words: Collection[str]) -> None:
-        self.columns = columns
-        self._ignored_words = ignored_words
-        self._names = {self._key(other): name for name, others in columns.items() for other in (name, *others)}
-
-    def name(self, heading: str) -> str:
-        return self._names.get(self._key(heading), heading)
-
-    def _key(self, heading: str) -> str:
-        words = re.findall(r"[^\W_]+", heading.casefold())
-        return " ".join([word for word in words if word not in self._ignored_words] or words)
-
-
-def _read_lines(path: Path, given: str | None, error: type[TubeulatorError]) -> tuple[list[str], str]:
-    """The file's lines, and the separators that it may use."""
-    try:
-        content = path.read_bytes()
-        if content.startswith(_WORKBOOK_MARKS):
-            raise error(f"{path} is a workbook. Save its sheet as CSV.")
-        detected = detected_encoding(content)
-        text = content.decode(detected if detected in UNICODE else given or detected)
-    except OSError as cause:
-        raise error(f"Cannot read {path}: {cause.strerror}.") from cause
+        if (encoding := encoding_of(content, given)) is None:
+            raise JourneyError(f"{path} is not text. Save it as .csv, .csv.gz, .xlsx or .parquet, and name it so.")
+        text = content.decode(encoding)
     except UnicodeDecodeError as cause:
-        raise error(f"{path} is not {cause.encoding} text. Save it as UTF-8, or give its --encoding.") from cause
-    except LookupError as cause:
-        raise error(f"--encoding {given!r} is unknown. Try utf-8 or cp1252.") from cause
+        raise JourneyError(f"{path} is not {encoding} text. Save it as UTF-8, or give its --encoding.") from cause
+    except ValueError as cause:
+        raise JourneyError(f"--encoding {given!r} is unknown. Try utf-8 or cp1252.") from cause
     csv.field_size_limit(max(csv.field_size_limit(), min(len(text) + 2, 2**31 - 1)))
-    lines = io.StringIO(text, newline=None).readlines()
+    lines, separators = io.StringIO(text, newline=None).readlines(), SEPARATORS
     if lines and (hint := _SEPARATOR_HINT.fullmatch(lines[0])) and hint[1] in SEPARATORS:
-        return lines[1:], hint[1]
-    return lines, SEPARATORS
+        lines, separators = lines[1:], hint[1]
+    separator = _header_separator(lines, separators, header_score) or _likeliest(lines, separators)
+    rows = list(_rows(lines, separator))
+    width = max((len(row.cells) for row in rows), default=0)
+    _check_size(str(path), len(rows), width)
+    cells = [[*row.cells, *[None] * (width - len(row.cells))] for row in rows]
+    table = pd.DataFrame(cells, [row.number for row in rows], range(1, width + 1), dtype=object)
+    return Grid(str(path), table, separator, "" if given or encoding in UNICODE else encoding)
+
+
+def _check_size(source: str, rows: int, width: int) -> None:
+    if rows * width > MAX_CELLS:
+        raise JourneyError(f"{source} has {rows:,} rows of up to {width:,} cells, which is over {MAX_CELLS:,} in all.")
 
 
 def _rows(lines: list[str], separator: str) -> Iterator[_Row]:
@@ -155,12 +184,6 @@ def _runs_on(lines: list[str], separator: str, width: int) -> bool:
     return width > 1 and all(len(re.split(rf"{mark}(?! )", line)) == width for line in lines if line.strip())
 
 
-def _check_unbroken(rows: list[_Row], needed: list[int], separator: str) -> None:
-    for number, cells in rows:
-        if any("\n" in cells[i] and separator in cells[i] for i in needed if i < len(cells)):
-            raise _UnclosedQuote(number)
-
-
 def _first_rows(lines: list[str], separator: str) -> list[_Row]:
     """As many as can be read: the wrong separator can make a sound file's quotes look stray."""
     rows = []
@@ -170,20 +193,18 @@ def _first_rows(lines: list[str], separator: str) -> list[_Row]:
     return rows
 
 
-def _find_header(
-    lines: list[str], separators: str, headings: _Headings, needed: Iterable[str]
-) -> tuple[str, _Row] | None:
-    """The first of the rows that name the most columns, with its separator."""
-    candidates = []
-    for separator in separators:
-        for row in _first_rows(lines, separator):
-            named = headings.columns.keys() & map(headings.name, row.cells)
-            if named.issuperset(needed):
-                candidates.append(((-len(named), row.number, -len(row.cells)), separator, row))
-    if not candidates:
-        return None
-    _, separator, header = min(candidates)
-    return separator if len(header.cells) > 1 else _NO_SEPARATOR, header
+def _header_separator(lines: list[str], separators: str, header_score: HeaderScore) -> str:
+    """That of the first of the rows that name the most columns. Empty if no row is a header."""
+    headers = [
+        (-score, row.number, -len(row.cells), separator)
+        for separator in separators
+        for row in _first_rows(lines, separator)
+        if (score := header_score(row.cells))
+    ]
+    if not headers:
+        return ""
+    *_, width, separator = min(headers)
+    return separator if -width > 1 else _NO_SEPARATOR
 
 
 def _likeliest(lines: list[str], separators: str) -> str:
@@ -195,30 +216,3 @@ def _likeliest(lines: list[str], separators: str) -> str:
 
     best = max(separators, key=agreeing_rows)
     return best if agreeing_rows(best) else separators[-1]
-
-
-def _frame(path: Path, rows: list[_Row], least_width: int, error: type[TubeulatorError]) -> pd.DataFrame:
-    width = max([least_width, *(len(row.cells) for row in rows)])
-    if width * len(rows) > MAX_CELLS:
-        raise error(f"{path} has {len(rows):,} rows of up to {width:,} cells, which is over {MAX_CELLS:,} in all.")
-    return pd.DataFrame(
-        [row.cells + [""] * (width - len(row.cells)) for row in rows],
-        index=pd.Index([row.number for row in rows], dtype=int, name="row"),
-        columns=range(1, width + 1),
-        dtype=object,
-    )
-
-
-def _distinct(headings: list[str]) -> list[str]:
-    """A blank or repeated heading gets a name that no other column has."""
-    taken = set(headings)
-    names: dict[str, None] = {}
-    for number, heading in enumerate(headings, 1):
-        name = heading
-        if not heading or heading in names:
-            name = f"{heading} (column {number})" if heading else f"column {number}"
-            while name in taken:
-                name += " (unnamed)"
-            taken.add(name)
-        names[name] = None
-    return list(names)

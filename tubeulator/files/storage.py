@@ -1,17 +1,22 @@
 """Atomic writes and versioned JSON documents, shared by every file format."""
 
+import contextlib
 import gc
 import json
 import os
 import re
+import tempfile
 import time
 import uuid
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
-from tubeulator.errors import TubeulatorError
+from tubeulator.errors import ConfigError, TubeulatorError
+
+Migration = Callable[[dict[str, Any]], None]
 
 MAX_DOCUMENT_BYTES = 200 * 2**20
 SIGNATURE_BYTES = 4096
@@ -48,20 +53,38 @@ def _replace(partial: Path, path: Path) -> None:
     partial.replace(path)
 
 
-def may_replace(path: Path, signature: bytes | re.Pattern[bytes]) -> bool:
-    """Whether `path` is absent or empty, or has `signature` near its start or end, as files of its kind do."""
-    pattern = re.escape(signature) if isinstance(signature, bytes) else signature
+def check_output(path: Path, signature: bytes | re.Pattern[bytes], kind: str) -> None:
+    """Call it before the work, so that none is wasted. A file may be replaced only if it is empty or of this `kind`.
+
+    Files of the kind have `signature` near their start or end.
+    """
+    if os.path.isdir(path):
+        raise ConfigError(f"{path} is a folder. Choose a file's name.")
+    with contextlib.suppress(OSError), path.open("rb") as file:  # absent; or unreadable, which the last check explains
+        start = file.read(SIGNATURE_BYTES)
+        file.seek(max(0, path.stat().st_size - SIGNATURE_BYTES))
+        if start and not re.search(
+            re.escape(signature) if isinstance(signature, bytes) else signature, start + file.read()
+        ):
+            raise ConfigError(f"{path} exists, and is not {kind}. Choose another name, or remove it first.")
+    check_writable(path)
+
+
+def check_writable(path: Path) -> None:
+    """That a file or a folder could be made there. Nothing is left behind."""
     try:
-        with path.open("rb") as file:
-            start = file.read(SIGNATURE_BYTES)
-            file.seek(max(0, path.stat().st_size - SIGNATURE_BYTES))
-            return not start or bool(re.search(pattern, start + file.read()))
-    except OSError:  # absent; or unreadable, and then writing explains why
-        return True
+        with contextlib.suppress(FileNotFoundError):
+            path.stat()  # which finds a name that is too long, or a file in a folder's place
+        nearest = next(folder for folder in (path, *path.absolute().parents) if folder.is_dir())
+        tempfile.TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        raise ConfigError(f"Cannot write {path}: {error.strerror}.") from error
 
 
-def read_document(path: Path, kind: str, newest: int, error: type[TubeulatorError]) -> dict[str, Any]:
-    """Read a `tubeulator-<kind>` JSON file, without its two format keys."""
+def read_document(
+    path: Path, kind: str, newest: int, error: type[TubeulatorError], migrations: Mapping[int, Migration] | None = None
+) -> dict[str, Any]:
+    """Read a `tubeulator-<kind>` JSON file, without its two format keys. Migrations go by the version made."""
     try:
         if path.stat().st_size > MAX_DOCUMENT_BYTES:
             raise error(f"{path} is over {MAX_DOCUMENT_BYTES // 2**20} MB, too large for a {kind} file.")
@@ -81,6 +104,9 @@ def read_document(path: Path, kind: str, newest: int, error: type[TubeulatorErro
             f"{path} has format version {version}, newer than this release reads ({newest}). "
             "Upgrade Tubeulator to open it."
         )
+    for made, migrate in (migrations or {}).items():
+        if version < made:
+            migrate(document)
     return document
 
 

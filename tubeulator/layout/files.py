@@ -11,13 +11,14 @@ import numpy as np
 from pydantic import ValidationError
 
 from tubeulator.errors import NetworkError
-from tubeulator.files.storage import first_problem, format_header, may_replace, read_document, write_atomically
+from tubeulator.files.storage import check_output, first_problem, format_header, read_document, write_atomically
 from tubeulator.layout.plan import DIAGRAM, Layout, Name
 from tubeulator.layout.railway import railway_of
 from tubeulator.network.schema import Many, Record
 from tubeulator.network.topology import Topology
 
 FORMAT_VERSION = 1
+SIGNATURE = b'"tubeulator-diagram"'
 Point = tuple[float, float]
 Side = Literal[-1, 0, 1]
 
@@ -74,8 +75,7 @@ def read_diagram(path: Path) -> DiagramFile:
 
 
 def write_diagram(path: Path, diagram: DiagramFile) -> None:
-    if not may_replace(path, b'"tubeulator-diagram"'):
-        raise NetworkError(f"{path} exists and is not a diagram. Choose another name, or remove it first.")
+    check_output(path, SIGNATURE, "a diagram")
     write_atomically(path, diagram.text().encode())
 
 

@@ -1,32 +1,28 @@
 """Finding a network's diagram: ready-made, kept in the user folder, or drawn now or in the background."""
 
 import contextlib
-import subprocess
-import sys
+import tempfile
 import threading
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from tubeulator.errors import NetworkError, TubeulatorError
-from tubeulator.files.storage import write_atomically
+from tubeulator.files.storage import check_writable, write_atomically
+from tubeulator.jobs import Job
 from tubeulator.layout.files import DiagramFile, diagram_key, read_diagram
 from tubeulator.layout.generator import DiagramError, check_drawable, generate
 from tubeulator.layout.plan import DIAGRAM, LAYOUTS, MAGNIFIED, Layout, geographic_layout
 from tubeulator.layout.railway import railway_of
-from tubeulator.network.files import BUNDLED
+from tubeulator.network.files import BUNDLED, save_network
 from tubeulator.network.topology import Topology
-from tubeulator.paths import DATA, PACKAGE, user_folder
+from tubeulator.paths import DATA, user_folder
 
 READY_MADE = DATA / "diagrams"
 AT_ONCE = 16  # sections: so few are drawn sooner than a process can start
-REMEMBERED = 32
 INSTEAD = "This map has the centre magnified instead."
 
-_drawn: dict[str, DiagramFile] = {}  # by key, oldest first
-_drawing: set[str] = set()
-_bookkeeping = threading.Lock()
-_one_at_a_time = threading.Lock()
+_starting = threading.Lock()
 
 
 class Offer(NamedTuple):
@@ -41,7 +37,7 @@ def offer_layout(topology: Topology, kind: str = DIAGRAM, *, wait: bool = False,
     """One of `LAYOUTS`, or the magnified map where a diagram is not to be had.
 
     A diagram that does not exist yet is drawn in the background, unless `wait`. It is kept in the user folder if
-    `keep`, and if that can be written to; otherwise only in memory.
+    `keep`, and if that can be written to; otherwise only for as long as this process lasts.
     """
     if kind not in LAYOUTS:
         raise NetworkError(f"There is no layout called {kind!r}. Choose one of {', '.join(LAYOUTS)}.")
@@ -52,13 +48,9 @@ def offer_layout(topology: Topology, kind: str = DIAGRAM, *, wait: bool = False,
             return Offer(diagram_layout(topology, keep))
         with contextlib.suppress(_NotDrawn):
             return Offer(_opened(topology))
+        _draw_elsewhere(topology, _place_for(topology, keep))
     except DiagramError as error:
         return Offer(geographic_layout(topology, MAGNIFIED), f"{error} {INSTEAD}")
-    with _bookkeeping:
-        if diagram_key(topology) not in _drawing:
-            _drawing.add(diagram_key(topology))
-            path = kept_at(topology) if keep else None
-            threading.Thread(target=_draw_elsewhere, args=(topology, path), daemon=True).start()
     notice = f"The diagram of {topology.network.title} is being drawn. Until it is ready, the centre is magnified."
     return Offer(geographic_layout(topology, MAGNIFIED), notice, drawing=True)
 
@@ -67,7 +59,7 @@ def diagram_layout(topology: Topology, keep: bool = True) -> Layout:
     """Drawn now if need be. Raises DiagramError for a network that is too large or too dense."""
     with contextlib.suppress(_NotDrawn):
         return _opened(topology)
-    _remember(drawn_or_refused(topology), kept_at(topology) if keep else None)
+    write_atomically(_place_for(topology, keep), drawn_or_refused(topology).text().encode())
     return _opened(topology)
 
 
@@ -86,10 +78,13 @@ class _NotDrawn(Exception):
 def _opened(topology: Topology) -> Layout:
     check_drawable(topology)
     key = diagram_key(topology)
-    for path in (kept_at(topology), None, *(READY_MADE / f"{name}.json" for name in BUNDLED)):
+    for path in (
+        kept_at(topology),
+        _place_for(topology, keep=False),
+        *(READY_MADE / f"{name}.json" for name in BUNDLED),
+    ):
         try:
-            found = read_diagram(path) if path else _drawn.get(key)
-            if found is None or found.key != key:
+            if (found := read_diagram(path)).key != key:
                 continue
             if not found.refusal:
                 return found.layout(topology)
@@ -103,25 +98,25 @@ def kept_at(topology: Topology) -> Path:
     return user_folder() / "diagrams" / f"{diagram_key(topology)}.json"
 
 
-def _remember(found: DiagramFile, path: Path | None) -> None:
-    if path:
-        with contextlib.suppress(TubeulatorError):
-            write_atomically(path, found.text().encode())
-    with _bookkeeping:
-        _drawn[found.key] = found
-        _drawing.discard(found.key)
-        if len(_drawn) > REMEMBERED:
-            del _drawn[next(iter(_drawn))]
+def _place_for(topology: Topology, keep: bool) -> Path:
+    with contextlib.suppress(TubeulatorError):
+        if keep:
+            check_writable(kept_at(topology))
+            return kept_at(topology)
+    return Path(_scratch().name) / kept_at(topology).name
 
 
-def _draw_elsewhere(topology: Topology, path: Path | None) -> None:
-    """In another process, because a thread would hold up every page that this one serves."""
-    command = [sys.executable, "-B", "-m", "tubeulator.layout.worker"]
-    network = topology.network.model_dump_json().encode()
-    try:
-        with _one_at_a_time:
-            done = subprocess.run(command, input=network, stdout=subprocess.PIPE, cwd=PACKAGE.parent, check=True)
-        _remember(DiagramFile.model_validate_json(done.stdout), path)
-    except (OSError, ValueError, subprocess.CalledProcessError):
-        refusal = f"The diagram of {topology.network.title} could not be drawn."
-        _remember(DiagramFile(key=diagram_key(topology), refusal=refusal), None)
+@cache
+def _scratch() -> tempfile.TemporaryDirectory:
+    return tempfile.TemporaryDirectory(prefix="tubeulator-", ignore_cleanup_errors=True)
+
+
+def _draw_elsewhere(topology: Topology, path: Path) -> None:
+    """One at a time, in another process: a thread would hold up every page that this one serves."""
+    scratch = Path(_scratch().name)
+    with _starting:
+        if (job := Job.making(path, scratch)).failure:
+            raise DiagramError(f"The diagram of {topology.network.title} could not be drawn.")
+        if not any(Job(other).is_running for other in scratch.glob("*.job")):
+            save_network(topology.network, copy := job.path.with_suffix(".network"))
+            job.start("diagram", network=str(copy), out=str(path))

@@ -67,7 +67,7 @@ def _beams(
     for done in range(0, len(pairs), PAIRS_AT_ONCE):
         progress(done, len(pairs))
         waiting = [Journey(a, b, disruptions=disruptions) for a, b in pairs[done : done + PAIRS_AT_ONCE].tolist()]
-        for attempt in [options, whole, *retries(whole) * policy.rules.masked]:
+        for attempt in [options, whole, *(retries(whole) if policy.rules.is_whole else ())]:
             beams = list(search_many(policy, waiting, attempt))
             minutes = iter(price_routes(automaton, [each.stations for beam in beams for each in beam])[0].tolist())
             priced = [[(each.stations, each.score, next(minutes)) for each in beam] for beam in beams]

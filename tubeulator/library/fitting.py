@@ -4,20 +4,21 @@ import os
 from pathlib import Path
 
 from tubeulator.errors import JourneyError
-from tubeulator.library.flows import demand_from, warn_of
+from tubeulator.files.spreadsheets import Source
+from tubeulator.library.flows import demand_from
 from tubeulator.library.router import Router
 from tubeulator.network.schema import Network
 from tubeulator.passengers import fits
-from tubeulator.passengers.pair_tables import Table
 from tubeulator.passengers.progress import Progress, unreported
 from tubeulator.passengers.tables import read_counts
-from tubeulator.store.fits import fit_folder, save_fit_run
+from tubeulator.store.claims import claim, claim_new
+from tubeulator.store.fits import RUN_NAME, save_fit_run
 
 
 def fit_passengers(
     network: str | Path | Network,
-    demand: Table,
-    counts: Table,
+    demand: Source,
+    counts: Source,
     *,
     out: str | os.PathLike[str] | None = None,
     leave_out: bool = False,
@@ -31,22 +32,20 @@ def fit_passengers(
 
     Args:
         network: As for `Router.load`.
-        demand: A table or a CSV file, with `from`, `to` and `journeys`, or a matrix.
-        counts: The same, with the `passengers` counted between neighbouring stations, one way, on all lines together.
+        demand: A table or a file, with `from`, `to` and `journeys`, or a matrix.
+        counts: The same, with the `passengers` between neighbouring stations, one way, and perhaps their `line`.
         out: An empty or new folder. By default, a new one in the user folder.
         leave_out: Also measure the error on sections left out of the fit, in five folds. It takes six times as long.
         encoding: The files', if they are not Unicode.
-        progress: Called with (stages done, stages in all).
+        progress: Called with (steps done, steps in all).
     """
     if demand is None:
         raise JourneyError("A fit needs the demand that goes with the counts: a table with from, to and journeys.")
     automaton = Router.load("exact", network).automaton
     journeys = demand_from(demand, automaton, encoding)
     counted = read_counts(counts, automaton.topology, encoding)
-    warn_of(counted.left_out, "passengers")
-    chosen = None if out is None else Path(out)
-    fit_folder(automaton.topology, chosen)  # refuses one that is taken, before the work
-    fit = fits.fit_passengers(automaton, journeys, counted, leave_out, progress=progress)
-    folder = fit_folder(automaton.topology, chosen)
-    save_fit_run(folder, automaton.topology, fit)
+    counted.reading.announce()
+    with claim_new(automaton.topology, RUN_NAME) if out is None else claim(Path(out).expanduser()) as folder:
+        fit = fits.fit_passengers(automaton, journeys, counted, leave_out, progress=progress)
+        save_fit_run(folder, automaton.topology, fit)
     return Router(automaton, folder)

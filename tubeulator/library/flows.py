@@ -1,7 +1,6 @@
 """A demand sent over the network by one router, under some disruptions."""
 
 import codecs
-import warnings
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
@@ -10,21 +9,21 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from tubeulator.errors import JourneyError
+from tubeulator.files.spreadsheets import Source
 from tubeulator.library.all_pairs import route_shares
+from tubeulator.models.config import PASSENGERS
 from tubeulator.models.labels import model_label
-from tubeulator.passengers.assignment import chosen_loads, fastest_loads, route_loads
-from tubeulator.passengers.choice import RouteChoice
+from tubeulator.passengers.assignment import ChosenLoads, FastestLoads, ListedLoads
 from tubeulator.passengers.closures import rank_closures
-from tubeulator.passengers.counts import error_against_counts
-from tubeulator.passengers.defaults import default_demand, default_fit
+from tubeulator.passengers.comparison import Comparison
+from tubeulator.passengers.defaults import default_demand
 from tubeulator.passengers.demand import Basis, Demand, place_id, place_name
 from tubeulator.passengers.drawing import EVEN_SHARE, draw_routes, routes_table
 from tubeulator.passengers.loads import Loads
-from tubeulator.passengers.pair_tables import Table
 from tubeulator.passengers.progress import Progress, unreported
 from tubeulator.passengers.stretches import leading_stretches
-from tubeulator.passengers.tables import LeftOut, left_out_words, read_counts, read_demand
-from tubeulator.passengers.words import amount_words, impact_words
+from tubeulator.passengers.tables import read_counts, read_demand
+from tubeulator.passengers.words import amount_words, impact_words, minutes_words, unrouted_words
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.disruptions import Disruptions, disruption_words
 from tubeulator.search.options import SearchOptions
@@ -37,18 +36,13 @@ if TYPE_CHECKING:
     from tubeulator.plots.maps.canvas import Canvas
 
 
-def demand_from(table: Table | None, automaton: Automaton, encoding: str | None = None) -> Demand:
+def demand_from(table: Source | None, automaton: Automaton, encoding: str | None = None) -> Demand:
     """With no table, the network's default. Unknown stations are named in a warning."""
     if table is None:
         return default_demand(automaton)
     demand = read_demand(table, automaton.topology, encoding)
-    warn_of(demand.left_out, "journeys")
+    demand.reading.announce()
     return demand
-
-
-def warn_of(left_out: LeftOut, amount: str) -> None:
-    if left_out:
-        warnings.warn(left_out_words(left_out, amount), stacklevel=4)
 
 
 def send(
@@ -56,15 +50,15 @@ def send(
 ) -> Loads:
     """Passengers and the exact router are solved for all routes at once. Any other model's beams are read as shares."""
     if router.policy is None:
-        return fastest_loads(router.automaton, demand, disruptions, progress)
+        return FastestLoads(router.automaton, demand, disruptions, progress)
     if router.route_choice and options.told:
-        return chosen_loads(router.route_choice, demand, disruptions, progress)
+        return ChosenLoads(router.route_choice, demand, disruptions).solved(progress)
     routes = route_shares(router.automaton.under(disruptions), router.policy, demand.station_pairs(), options, progress)
-    return route_loads(router.automaton, demand, routes, disruptions)
+    return ListedLoads(router.automaton, demand, routes, disruptions)
 
 
 def drawn_routes(
-    router: "Router", count: int, table: Table | None, seed: int, even_share: float | None
+    router: "Router", count: int, table: Source | None, seed: int, even_share: float | None
 ) -> pd.DataFrame:
     if router.route_choice is None:
         raise JourneyError(f"Only the passengers model draws routes in bulk, and not {router.name}.")
@@ -75,52 +69,85 @@ def drawn_routes(
     return routes_table(router.topology, draw_routes(router.route_choice, demand, count, seed, even_share))
 
 
+def _model_of(router: "Router") -> object:
+    """What stays the same when a model is opened on another network."""
+    weights = router.manifest and router.manifest.files.get("weights")
+    return router.fit.preferences if router.fit else (weights, set(router.switched_off))
+
+
 class Flows:
     """What `Router.flows` returns. Where every pair is alike the journeys add up to 1, so each amount is a share."""
 
-    def __init__(self, router: "Router", loads: Loads, usual: Callable[[], Loads]) -> None:
+    def __init__(self, router: "Router", loads: Loads, baseline: Callable[[], Loads] | None = None) -> None:
+        """The `baseline` is worked out when first needed. With none, these are the usual day."""
         self.router = router
         self.loads = loads
         self.demand = loads.demand
         self.disruptions = loads.disruptions
-        self._usual = usual
+        self.baseline = baseline
+
+    def against(self, baseline: "Flows") -> "Flows":
+        """The same flows, with every comparison made against `baseline` in place of the undisrupted day.
+
+        Both must be of one model, with the same journeys between the stations that they share.
+        """
+        if not isinstance(baseline, Flows):
+            raise JourneyError(f"A baseline is what `flows` returns, not a {type(baseline).__name__}.")
+        if _model_of(self.router) != _model_of(baseline.router):
+            names = f"{self.router.name} and {baseline.router.name}"
+            raise JourneyError(f"These flows are of two different models or fits ({names}), so they do not compare.")
+        compared = Flows(self.router, self.loads, lambda: baseline.loads)
+        compared.comparison = Comparison(self.loads, baseline.loads)  # now, since it refuses different demands
+        return compared
 
     @cached_property
-    def usual(self) -> Loads:
-        """The same demand by the same router, with no disruption. It is worked out when first needed."""
-        return self._usual() if self.disruptions else self.loads
+    def comparison(self) -> Comparison:
+        return Comparison(self.loads, self.baseline() if self.baseline else self.loads)
 
     @cached_property
     def hops(self) -> pd.DataFrame:
-        """`from` and `to` (ids), `line` and `passengers`: a row for each line's hops, one way, and for each walk."""
-        return self.loads.hops()
+        """`from` and `to` (ids), `line`, `passengers` and the names: each line's hops, one way, and the walks.
+
+        Against a baseline it also has the `usual` load, the `gain` made by journeys that still arrive, and the load
+        lost with those that are `cut_off`.
+        """
+        return self._named(self.comparison.hops if self.baseline else self.loads.hops())
 
     @cached_property
     def pairs(self) -> pd.DataFrame:
-        """`from`, `to`, `journeys` and `minutes`, which is the mean over a pair's routes, or NaN if it is cut off."""
-        return self.loads.pairs()
+        """`from`, `to`, `journeys`, the names, and `minutes`: the timetable's mean, or NaN with no route.
+
+        Against a baseline it also has `usual_minutes`, and `extra_minutes` as `impact` counts them.
+        """
+        return self._named(self.comparison.pairs() if self.baseline else self.loads.pairs())
 
     @property
     def left_out(self) -> dict[str, float]:
         """The demand's names that are no station here, with the journeys that each holds."""
-        return dict(self.demand.left_out)
+        return dict(self.demand.reading.left_out)
+
+    @property
+    def is_perceived(self) -> bool:
+        return self.comparison.is_perceived
 
     @property
     def are_shares(self) -> bool:
         return self.demand.basis == Basis.EVEN
 
     def impact(self) -> dict[str, float]:
-        """Against the usual day.
+        """Against the baseline.
 
-        `slowed` is the journeys of pairs that lose half a minute or more, `cut_off` those that have lost their every
-        route, and `extra_minutes` the net loss of all that still arrive.
+        `extra_minutes` is the net loss of the journeys that arrive. For `passengers` they are perceived minutes, by
+        the logsum, so that taking service away never helps. For other models they are the timetable's. `slowed` and
+        `quickened` are the journeys of pairs that lose or gain half a minute or more. `cut_off` are those that have
+        lost their every route, and `unrouted` those for which the model found none, though there is one.
         """
-        return self.loads.impact(self.usual)
+        return dict(self.comparison.impact)
 
     def summary(self) -> str:
-        """The result, in one sentence."""
-        if self.disruptions:
-            return impact_words(self.demand, self.impact())
+        """The result, in a sentence."""
+        if self.baseline:
+            return impact_words(self.demand, self.impact(), self.is_perceived)
         topology = self.demand.topology
         total = amount_words(self.demand, self.demand.total, "journeys")
         clauses = ["Every pair of stations is alike" if self.are_shares else f"There are {total}"]
@@ -130,22 +157,23 @@ class Flows:
             stretch = " – ".join(topology.name(topology.index[each]) for each in (start, end))
             carried = amount_words(self.demand, load, "passengers")
             clauses.append(f"and the busiest stretch is {stretch} ({line}), with {carried}")
-        return ", ".join(clauses) + "."
+        return f"{', '.join(clauses)}.{unrouted_words(self.demand, self.loads.unrouted)}"
 
     def notes(self) -> list[str]:
         """What the figures rest on."""
         fit = self.router.fit
         carrier = f"{model_label(self.router.name)}. {fit.label}" if fit else model_label(self.router.name)
         credits = dict.fromkeys(filter(None, [self.demand.credit, fit and fit.credit]))
-        return [f"{self.demand.label}.", f"Routes: {carrier}.", *(f"{credit}." for credit in credits)]
+        minutes = [minutes_words(self.is_perceived)] if self.baseline else []
+        return [*minutes, f"{self.demand.label}.", f"Routes: {carrier}.", *(f"{credit}." for credit in credits)]
 
     def stretches(self, limit: int = 10) -> pd.DataFrame:
-        """The `limit` busiest stretches or, under disruptions, those that gain most. Both ways are added together.
+        """The `limit` busiest stretches or, against a baseline, those that gain most. Both ways are added together.
 
-        Columns are `from`, `to`, `line` and `passengers`, and under disruptions `usual` and `gain`. A line has at
+        Columns are `from`, `to`, `line` and `passengers`, and the other figures of `hops`. A line has at
         most one row between two junctions.
         """
-        return leading_stretches(self.loads, self.usual if self.disruptions else None, limit)
+        return leading_stretches(self.loads, self.hops, limit)
 
     def users(self, start: str, end: str, *, limit: int = 20) -> pd.DataFrame:
         """The `limit` pairs that put most passengers between two neighbouring stations, either way.
@@ -155,47 +183,53 @@ class Flows:
         stretch = self.router.find(start), self.router.find(end)
         return self.loads.users(stretch, both_ways=True, limit=limit)
 
-    def error(self, counts: Table, *, encoding: str | None = None) -> float:
+    def error(self, counts: Source, *, encoding: str | None = None) -> float:
         """The sum of |load − count| over the sum of `counts`, on the stretches that have a way round.
 
         Args:
-            counts: A table or a CSV file, with `from`, `to` and `passengers` between neighbouring stations, one way.
+            counts: A table or a file, with `from`, `to` and `passengers` between neighbouring stations, one way, and
+                perhaps their `line`.
             encoding: The file's, if it is not Unicode.
         """
+        return self.errors(counts, encoding=encoding)["error"]
+
+    def errors(self, counts: Source, *, encoding: str | None = None) -> dict[str, float]:
+        """`error` and, if `counts` has shared track line by line, `line_error`. It takes the same `encoding`."""
         counted = read_counts(counts, self.demand.topology, encoding)
-        warn_of(counted.left_out, "passengers")
-        return error_against_counts(self.loads, counted)
+        counted.reading.announce()
+        modelled = counted.modelled(self.loads)
+        errors = {"error": counted.error(modelled), "line_error": counted.line_error(modelled)}
+        return {name: error for name, error in errors.items() if error is not None}
 
     def rank_closures(self, progress: Progress = unreported) -> pd.DataFrame:
         """What it would cost to close each section at its busiest stretch, on top of these disruptions. Dearest first.
 
         A neural model would take hours over this, so the passengers model stands in for it. Columns are `from`, `to`,
-        `passengers`, the three figures of `impact`, and `cost`: the minutes lost, with 30 for each journey cut off.
+        `passengers`, three figures of `impact`, and `cost`: the minutes lost, with 30 for each journey cut off.
 
         Args:
             progress: Called with (closures done, closures in all).
         """
-        automaton = self.router.automaton
-        choice = self.router.route_choice or RouteChoice(automaton, default_fit(automaton.topology).preferences)
-        return rank_closures(choice if self.router.policy else automaton, self.demand, self.disruptions, progress)
-
-    def compared(self) -> pd.DataFrame:
-        """`hops` and, under disruptions, the `usual` load and the `gain`."""
-        if not self.disruptions:
-            return self.hops
-        return self.hops.assign(usual=self.usual.passengers, gain=self.loads.passengers - self.usual.passengers)
+        router = self.router
+        if router.policy and not router.route_choice:
+            router = type(router)(router.automaton, PASSENGERS)
+        return rank_closures(router.route_choice or router.automaton, self.demand, self.disruptions, progress)
 
     def with_names(self, table: pd.DataFrame) -> pd.DataFrame:
         """One of these tables for people: with `from_name` and `to_name`, and with shares called `share`."""
-        topology = self.demand.topology
-        names = {place_id(topology, place): place_name(topology, place) for place in self.demand.places}
-        names |= {station.id: station.name for station in topology.stations}
-        named = table.assign(from_name=table["from"].map(names), to_name=table["to"].map(names))
+        named = self._named(table)
         return named.rename(columns={"passengers": "share"}) if self.are_shares else named
+
+    def _named(self, table: pd.DataFrame) -> pd.DataFrame:
+        names: dict[str, str] = {}
+        for demand in dict.fromkeys([self.comparison.usual.demand if self.baseline else self.demand, self.demand]):
+            names |= {place_id(demand.topology, place): place_name(demand.topology, place) for place in demand.places}
+            names |= {station.id: station.name for station in demand.topology.stations}
+        return table.assign(from_name=table["from"].map(names), to_name=table["to"].map(names))
 
     def csv(self, table: pd.DataFrame | None = None) -> bytes:
         """The loads, or another of these tables, as a file for a spreadsheet."""
-        content = csv_bytes(self.with_names(self.compared() if table is None else table))
+        content = csv_bytes(self.with_names(self.hops if table is None else table))
         # Excel needs the byte-order mark only for accents, and other programs are better without it.
         return plain if (plain := content.removeprefix(codecs.BOM_UTF8)).isascii() else content
 
@@ -223,7 +257,7 @@ class Flows:
     def draw(self, canvas: "Canvas", *, change: bool = True) -> None:
         from tubeulator.plots.maps.flows import draw_flows
 
-        draw_flows(canvas, self.loads, self.usual if change and self.disruptions else None)
+        draw_flows(canvas, self.comparison, change and self.baseline is not None)
 
     def _canvas(self, change: bool, layout: str, dark: bool) -> "Canvas":
         from tubeulator.library.diagrams import NOTEBOOK_SIZE, layout_for

@@ -19,7 +19,7 @@ from tubeulator.search.options import SearchOptions, is_whole
 
 if TYPE_CHECKING:
     from tubeulator.evaluation.measure import Measured
-    from tubeulator.teaching.route_files import Routes
+    from tubeulator.files.spreadsheets import Source
 
 Model = Router | str | Path
 Progress = Callable[[float, str], None]
@@ -34,9 +34,10 @@ def evaluate(
     split: str | None = None,
     limit: int | None = None,
     beam: int | None = None,
-    routes: "Routes | None" = None,
+    routes: "Source | None" = None,
     encoding: str | None = None,
     save: bool = False,
+    stress_pairs: int | None = None,
     progress: Progress = lambda share, text: None,
     **search: Any,
 ) -> dict[str, Any]:
@@ -51,28 +52,30 @@ def evaluate(
             unless the model learned from a file of routes.
         limit: Use only this many pairs of the split.
         beam: The search's width.
-        routes: A CSV file or a table with `stations` and perhaps `count`. The result is then their likelihood, how
+        routes: A file or a table with `stations` and perhaps `count`. The result is then their likelihood, how
             often the first route is the commonest one, and the share of track in common.
         encoding: That file's, if it is not Unicode.
         save: Replace the results that a checkpoint stores. It takes a name, and no other option.
+        stress_pairs: Use only this many in each stress test.
         progress: Called with (the share done, what is happening).
         **search: `temperature`, `told`, `mask`, `rounds`, `strategy`, `top_p`, `seed`, `length_penalty` and `adjust`,
             as for `Router.routes`.
     """
     _check_limit(limit)
+    _check_limit(stress_pairs, "stress_pairs")
     if save:
         if not isinstance(model, str) or split not in (None, "test") or search or routes is not None or beam:
             raise ConfigError(
                 "--save stores the plain search's results on the test split, so it takes no other option."
             )
-        return evaluate_model(model, str(network), limit, save, progress)
+        return evaluate_model(model, str(network), limit, save, progress, stress_pairs)
     router = _router(model, network)
     options = _options(router, beam, search)
     if routes is not None:
         return _against_routes(router, routes, encoding, split, limit, options)
     if router.policy is None:
         return evaluate_exact(router.automaton, Splits(router.automaton).first(_part(split), limit))
-    return _measured(router, _part(split), limit, options, progress).summary
+    return _measured(router, _part(split), limit, options, progress, stress_pairs).summary
 
 
 def compare(
@@ -128,16 +131,24 @@ def _fresh(router: Router, split: str | None, limit: int | None, beam: int | Non
     return Results(name, measured.pairs, measured.stress, router.notice)
 
 
-def _measured(router: Router, part: Split, limit: int | None, options: SearchOptions, progress: Progress) -> "Measured":
+def _measured(
+    router: Router,
+    part: Split,
+    limit: int | None,
+    options: SearchOptions,
+    progress: Progress,
+    stress_pairs: int | None = None,
+) -> "Measured":
     from tubeulator.evaluation.measure import measure
+    from tubeulator.evaluation.stress import DETOUR_PAIRS
 
     assert router.policy and router.manifest
     references = Splits(router.automaton).first(part, limit)
-    return measure(router.policy, router.manifest.config, references, report=progress, options=options)
+    return measure(router.policy, router.manifest.config, references, stress_pairs or DETOUR_PAIRS, progress, options)
 
 
 def _against_routes(
-    router: Router, source: "Routes", encoding: str | None, split: str | None, limit: int | None, options: SearchOptions
+    router: Router, source: "Source", encoding: str | None, split: str | None, limit: int | None, options: SearchOptions
 ) -> dict[str, Any]:
     from tubeulator.evaluation.route_fit import route_fit
     from tubeulator.teaching.route_files import read_routes
@@ -170,6 +181,6 @@ def _part(split: str | None) -> Split:
     raise ConfigError(f"The split is {', '.join(PARTS)} or, for a file of routes, all. It cannot be {split!r}.")
 
 
-def _check_limit(limit: Any) -> None:
+def _check_limit(limit: Any, name: str = "limit") -> None:
     if limit is not None and not is_whole(limit, 1):
-        raise ConfigError(f"`limit` must be a whole number of 1 or more, or None, not {limit!r}.")
+        raise ConfigError(f"`{name}` must be a whole number of 1 or more, or None, not {limit!r}.")

@@ -29,12 +29,12 @@ from tubeulator.store.manifest import Manifest
 from tubeulator.store.networks import require_network, timetable_notice
 
 if TYPE_CHECKING:
+    from tubeulator.files.spreadsheets import Source
     from tubeulator.library.explanation import Explanation
     from tubeulator.library.flows import Flows
     from tubeulator.models.build import Policy
     from tubeulator.passengers.choice import RouteChoice
     from tubeulator.passengers.fits import Fit
-    from tubeulator.passengers.pair_tables import Table
 
 Names = Iterable[str]
 Sections = Iterable[Sequence[str]]
@@ -359,7 +359,7 @@ class Router:
 
     def flows(
         self,
-        demand: "Table | None" = None,
+        demand: "Source | None" = None,
         *,
         avoid: Names = (),
         closed: Sections = (),
@@ -376,7 +376,7 @@ class Router:
             people.flows(suspended=["Victoria"]).impact()
 
         Args:
-            demand: A table or a CSV file with `from`, `to` and `journeys`, or a matrix. By default, London's modelled
+            demand: A table or a file with `from`, `to` and `journeys`, or a matrix. By default, London's modelled
                 weekday, and on another network every pair alike. Unknown stations are named in a warning.
             encoding: The file's, if it is not Unicode.
             progress: Called with (work done, work in all). The other arguments are as for `routes`.
@@ -387,10 +387,10 @@ class Router:
         options = self.search_options(beam, told=told)
         journeys = demand_from(demand, self.automaton, encoding)
         loads = send(self, journeys, disruptions, options, progress)
-        return Flows(self, loads, lambda: send(self, journeys, (), options, progress))
+        return Flows(self, loads, (lambda: send(self, journeys, (), options, progress)) if disruptions else None)
 
     def draw_routes(
-        self, count: int, demand: "Table | None" = None, seed: int = 0, *, even_share: float | None = None
+        self, count: int, demand: "Source | None" = None, seed: int = 0, *, even_share: float | None = None
     ) -> pd.DataFrame:
         """Routes drawn from the passengers model: a table of `stations` and `count`, which `train` takes as routes.
 
@@ -425,7 +425,8 @@ class Router:
 
         Args:
             *parts: "attention" and "head 1", ... attend to every station alike. "memory" wipes the recurrent state
-                before each step. "arrival bonus" and "look-ahead" go, as do the navigator's "guards".
+                before each step. "arrival bonus" and "look-ahead" go, as do the navigator's "guards". Without
+                "visited", a route may pass a station again.
         """
         reduced = copy.copy(self)
         for part in parts:

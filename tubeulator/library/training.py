@@ -5,10 +5,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from tubeulator.errors import ConfigError
+from tubeulator.files.spreadsheets import Source
 from tubeulator.library.router import Router
 from tubeulator.network.schema import Network
 from tubeulator.routing.automaton import load_automaton
-from tubeulator.teaching.route_files import Routes, read_routes
+from tubeulator.teaching.route_files import read_routes
 from tubeulator.training.setup import plan_run
 
 
@@ -17,7 +19,7 @@ def train(
     network: str | Path | Network = "london",
     profile: str | None = None,
     out: str | os.PathLike[str] | None = None,
-    routes: Routes | None = None,
+    routes: Source | None = None,
     *,
     resume: bool = False,
     encoding: str | None = None,
@@ -33,19 +35,24 @@ def train(
         network: As for `Router.load`.
         profile: The recipe: "quick" (the default here), "standard", "published-dev" or "published-full".
         out: The checkpoint's folder, new or empty. The default is a new one in the user folder.
-        routes: A CSV file or a table with `stations` and perhaps `count`, to learn from in place of the exact
+        routes: A file or a table with `stations` and perhaps `count`, to learn from in place of the exact
             router's routes. Whole pairs are held out.
         resume: Continue the interrupted run in `out`. Whatever is left unsaid stays as it was.
         encoding: The routes file's, if it is not Unicode.
         progress: Called with (the share done, what is happening).
         **settings: Any that `--set` takes, such as `epochs=2`, and the decoder's own.
     """
+    if not callable(progress):
+        raise ConfigError(f"`progress` is a function of (the share done, what is happening), not {progress!r}.")
     automaton, folder = load_automaton(network), None if out is None else Path(out).expanduser()
     profile = profile or (None if resume and folder else "quick")
     config, profile, folder = plan_run(automaton.topology, model, profile, settings, folder, resume, routes is not None)
     counted = None if routes is None else read_routes(routes, automaton, encoding)
 
     from tubeulator.training import run  # after the checks, since torch is slow to load
+    from tubeulator.training.idle_settings import refuse_idle_settings
 
+    if not resume:  # which takes no settings but those that the run began with
+        refuse_idle_settings(settings, config, automaton, routes is not None)
     run.train(automaton, config, profile, folder, resume, progress, counted)
     return Router(automaton, folder)

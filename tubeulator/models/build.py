@@ -15,7 +15,7 @@ from tubeulator.models.rules.stations import StationRules
 from tubeulator.models.scoring import Memory, Searchable
 from tubeulator.routing.automaton import Automaton
 
-LOOK_AHEAD = "look-ahead"
+LOOK_AHEAD, VISITED = "look-ahead", "visited"
 
 
 def build_decoder(config: ModelConfig, automaton: Automaton) -> tuple[Searchable, Rules]:
@@ -55,12 +55,17 @@ class Policy:
 
     @property
     def parts(self) -> list[str]:
-        return [*self.decoder.parts(), *[LOOK_AHEAD] * self.rules.looks_ahead]
+        """A model that scores only within a search has its own account of where it has been."""
+        names_stations = isinstance(self.rules, StationRules) and isinstance(self.decoder, Decoder)
+        masks = {LOOK_AHEAD: self.rules.looks_ahead, VISITED: names_stations and self.rules.masks_visited}
+        return [*self.decoder.parts(), *(part for part, has in masks.items() if has)]
 
     def without(self, part: str) -> "Policy":
         """One of its `parts`. This policy is unchanged, and shares its weights with the new one."""
-        if part == LOOK_AHEAD and isinstance(self.rules, StationRules):
-            return replace(self, rules=self.rules.short_sighted)
+        if part in (LOOK_AHEAD, VISITED) and isinstance(self.rules, StationRules):
+            return replace(
+                self, rules=self.rules.changed(**{"masks_visited" if part == VISITED else "looks_ahead": False})
+            )
         return replace(self, memory=self.decoder.without(self.memory, part))
 
     def remembering(self) -> "Policy":

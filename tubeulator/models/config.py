@@ -65,8 +65,8 @@ class ModelConfig(BaseModel):
 
     @model_validator(mode="after")
     def _check_shape(self) -> Self:
-        if self.width % 2 or self.width % self.encoder_heads or self.width % self.attention_heads:
-            raise ValueError("width must be even, and a multiple of encoder_heads and attention_heads")
+        if not self.fits_any_network and (self.width % 2 or self.width % self.encoder_heads):
+            raise ValueError("width must be even, and a multiple of encoder_heads")
         if self.decodes_legs and self.mask != "teacher":
             raise ValueError("the mask setting applies to station decoders only")
         if not decoder_spec(self.decoder):  # its plugin is missing, which is no fault of the checkpoint's

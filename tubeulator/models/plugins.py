@@ -4,10 +4,12 @@ Only the user brings code in. A checkpoint holds a decoder's name, and nothing h
 """
 
 import os
-import runpy
+import sys
 import warnings
 from functools import cache
+from importlib.machinery import SourceFileLoader
 from importlib.metadata import entry_points
+from importlib.util import find_spec, module_from_spec, spec_from_file_location
 from pathlib import Path
 
 from tubeulator.errors import ConfigError
@@ -57,9 +59,22 @@ def _run_file(path: Path) -> None:
     if not path.is_file():
         raise ConfigError(f"There is no plugin file at {path}.")
     before = dict(registered)
-    runpy.run_path(str(path), run_name=path.stem)
+    sys.path.append(str(path.parent))  # for the files beside it, but last, so that none hides a library
+    _import_file(path)
     if registered == before:
         raise ConfigError(f'{path} registers no decoder. Put @tubeulator.register_decoder("name") above its class.')
+
+
+def _import_file(path: Path) -> None:
+    """As a real module, which libraries that inspect a class's source look for."""
+    name = path.stem.replace(".", "_")
+    if name in sys.modules or ((found := find_spec(name)) and found.origin != str(path)):
+        name = f"{name}_plugin_{len(sys.modules)}"
+    loader = SourceFileLoader(name, str(path))
+    spec = spec_from_file_location(name, path, loader=loader)
+    assert spec is not None
+    sys.modules[name] = module = module_from_spec(spec)
+    loader.exec_module(module)
 
 
 def _named_files() -> list[str]:

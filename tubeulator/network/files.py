@@ -9,11 +9,18 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from tubeulator.errors import NetworkError
-from tubeulator.files.storage import first_problem, format_header, may_replace, read_document, write_atomically
+from tubeulator.files.storage import (
+    check_output,
+    check_writable,
+    first_problem,
+    format_header,
+    read_document,
+    write_atomically,
+)
 from tubeulator.network.schema import Network
 from tubeulator.paths import DATA, user_folder
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 BUNDLED = ("london", "london-rail")
 
 
@@ -94,11 +101,17 @@ def save_user_network(network: Network) -> Path:
     return path
 
 
+def check_network_output(out: Path | None) -> None:
+    if out is None:
+        check_writable(user_folder() / "networks")
+    else:
+        check_output(out, b"tubeulator-network", "a network")
+
+
 def save_imported(network: Network, out: Path | None) -> Path:
     """Into `out`, which must be new, empty or a network, or else into the user folder."""
     if out is None:
         return save_user_network(network)
-    if not may_replace(out, b"tubeulator-network"):
-        raise NetworkError(f"--out would overwrite {out}, which is not a network. Choose another file.")
+    check_network_output(out)
     save_network(network, out)
     return out

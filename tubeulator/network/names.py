@@ -3,8 +3,8 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from functools import cached_property
+from collections.abc import Callable, Container, Sequence
+from functools import cache, cached_property
 
 from rapidfuzz import fuzz, process
 
@@ -12,10 +12,12 @@ from tubeulator.errors import JourneyError, StationError
 from tubeulator.network.places import QUALIFIER, find_places
 from tubeulator.network.schema import Line, Station
 from tubeulator.network.spellings import ABBREVIATIONS, abbreviated, plain_letters, with_digraphs
+from tubeulator.text.wording import EITHER
 
 MAX_SUGGESTIONS = 8
 _STATION_SUFFIX = re.compile(r"(\s+((underground|tube|dlr|rail)\s+)?(station|stn)){1,2}\W*$")
 _LINE_WORD = re.compile(r"^\s*(the\s+|line\s+)+|\s+line\W*$", re.IGNORECASE)
+_WHOLE_NUMBER = re.compile(r"\s*(\d+)[.,]0{1,2}\s*")
 _JOINED_CROSS = re.compile(r"(?<=[a-z])X\b")  # KingsX
 
 
@@ -49,17 +51,19 @@ class StationFinder:
         self._exact = {name: i for i, name in enumerate(self._names)}
         self._exact |= {station.id: i for i, station in enumerate(stations)}
         self._tiers = self._tiers_by(name_key)
+        self._holding = cache(lambda mark: {i for name, i in self._exact.items() if mark in name})
 
-    def find(self, text: str) -> int:
-        """The station's index. Anything short of one clear match raises, with suggestions."""
+    def find(self, text: str, among: Container[int] = ()) -> int:
+        """The station's index. Anything short of one clear match raises, with suggestions.
+
+        A name that fits several stations means the one that is `among` these, if only one is.
+        """
         if not isinstance(text, str):
             raise StationError(f"A station is given by its name or id, not by {text!r}.")
-        if text in self._exact:
-            return self._exact[text]
-        key = name_key(text)
-        if not key:
+        if not (key := name_key(text)) and text not in self._exact:
             raise StationError(f"{text!r} is not a station name.")
-        matches = self._with_whole_name(text) or self._with_words(text)
+        matches = self.matches(text)
+        matches = {station for station in matches if station in among} or matches
         if len(matches) == 1:
             return min(matches)
         if matches:
@@ -69,18 +73,54 @@ class StationFinder:
         hint = f" Did you mean: {'; '.join(names)}?" if names else ""
         raise StationError(f"There is no station called {text[:80]!r}.{hint}", names)
 
+    def matches(self, text: str) -> set[int]:
+        """Every station that the text could mean."""
+        if not isinstance(text, str):
+            return set()
+        return self._with_whole_name(text) or set(self._either(text)) or self._with_words(text)
+
+    def meaning(self, text: str) -> tuple[int, ...]:
+        """`find_end`, but empty where that raises. A number is an id or a whole name, never a word of one."""
+        if not self._with_whole_name(text) and not re.search(r"[^\W\d_]|/", text):
+            return ()
+        try:
+            return self.find_end(text)
+        except StationError:
+            return ()
+
+    def split(self, text: str, separator: str) -> list[str]:
+        """The names in a list. One that itself holds the separator stays whole."""
+        parts, names = text.split(separator), []
+        holding = self._holding(separator)
+        while parts:
+            spans = range(len(parts), 1, -1) if holding else ()
+            whole = (n for n in spans if self._with_whole_name(separator.join(parts[:n]).strip()) & holding)
+            length = next(whole, 1)
+            names.append(separator.join(parts[:length]).strip())
+            parts = parts[length:]
+        return names
+
     def find_end(self, text: str) -> tuple[int, ...]:
         """The stations at which a journey from or to this name may end: one, or all of a place's."""
-        return self.places[place] if (place := self.place(text)) else (self.find(text),)
+        if place := self.place(text):
+            return self.places.get(place) or self._either(text)
+        return (self.find(text),)
 
     def place(self, text: str) -> str:
         """The name of the place that the text means. Empty if it means one station, or is unclear."""
-        if not isinstance(text, str) or text in self._exact or len(self._with_whole_name(text)) == 1:
+        if not isinstance(text, str) or len(self._with_whole_name(text)) == 1:
             return ""
         if named := self._places_by_key.get(_short_key(text)):
             return named
+        if len(either := self._either(text)) > 1:
+            return f" {EITHER} ".join(self._names[station] for station in either)
         matches = self._with_words(text)
         return next((name for name, stations in self.places.items() if matches == set(stations)), "")
+
+    def _either(self, text: str) -> tuple[int, ...]:
+        """For a place that is written as its stations, as "Bank / Monument" is. Empty for any other text."""
+        parts = [self._with_whole_name(name) for name in self.split(text, EITHER)] if EITHER in text else []
+        return tuple(sorted(set().union(*parts))) if all(len(part) == 1 for part in parts) else ()
 
     @cached_property
     def places(self) -> dict[str, tuple[int, ...]]:
@@ -96,7 +136,11 @@ class StationFinder:
 
     def is_partial(self, text: str) -> bool:
         """Whether `find` would go by some of a name's words only, so that the user should see which it took."""
-        return text not in self._exact and not self._with_whole_name(text)
+        return not self._with_whole_name(text)
+
+    def is_whole(self, text: str) -> bool:
+        """Whether it spells out the one station, or all the stations, that it means."""
+        return len(self._with_whole_name(text)) == 1 or bool(self._either(text))
 
     def _tiers_by(self, *keys: Callable[[str], str]) -> list[dict[str, set[int]]]:
         """In order of precedence: "Paddington" is itself, although "Paddington (H&C)" shortens to it."""
@@ -118,6 +162,10 @@ class StationFinder:
         return [({*_words(name)}, {*_short_words(name), *_short_words(with_digraphs(name))}) for name in self._names]
 
     def _with_whole_name(self, text: str) -> set[int]:
+        if text in self._exact:
+            return {self._exact[text]}
+        if number := _WHOLE_NUMBER.fullmatch(text):  # an id that a spreadsheet took for a number
+            return self._with_whole_name(number[1])
         if matches := _first_match(self._tiers, name_key(text)):
             # Two names may differ only in an accent, which the user may have typed.
             written = {i for i in matches if _as_written(self._names[i]) == _as_written(text)}

@@ -16,6 +16,7 @@ Many = Annotated[tuple[Item, ...], FailFast()]  # or a file of a million faults 
 Text = Annotated[str, Field(min_length=1)]
 Minutes = Annotated[float, Field(ge=0.01, le=10_000)]
 Wait = Annotated[float, Field(ge=0, le=10_000)]
+Trains = Annotated[float, Field(ge=0.01, le=10_000)]
 Latitude = Annotated[float, Field(ge=-90, le=90)]
 Longitude = Annotated[float, Field(ge=-180, le=180)]
 
@@ -49,6 +50,7 @@ class Service(Record):
     no_boarding: Many[int] = ()  # positions in `stops`
     no_alighting: Many[int] = ()
     stands: Many[Wait] = ()  # at each stop, for those who stay aboard. Without it, `minutes` includes them
+    trains_per_hour: Many[Trains] = ()  # one per hop, with its share of the short workings. Without it, not known
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -56,6 +58,8 @@ class Service(Record):
             raise ValueError(f"{len(self.stops)} stops need {len(self.stops) - 1} hop times")
         if self.stands and len(self.stands) != len(self.stops):
             raise ValueError(f"{len(self.stops)} stops need {len(self.stops)} standing times, or none")
+        if self.trains_per_hour and len(self.trains_per_hour) != len(self.minutes):
+            raise ValueError(f"{len(self.stops)} stops need {len(self.minutes)} figures for trains per hour, or none")
         if any(a == b for a, b in zip(self.stops, self.stops[1:])):
             raise ValueError("the same stop is listed twice in a row")
         if any(not 0 <= position < len(self.stops) for position in self.no_boarding + self.no_alighting):
@@ -136,7 +140,7 @@ class Network(Record):
         return self
 
     def fingerprint(self) -> str:
-        """Identifies what a model learns from. Names, colours and the river may change freely.
+        """Identifies what a decoder learns from. Names, colours, the river and trains per hour may change freely.
 
         Checkpoints store it, so the fields are spelled out: a new field must not alter old values.
         """
@@ -154,9 +158,15 @@ class Network(Record):
     @property
     def format_version(self) -> int:
         """The oldest that can hold this network."""
+        if self.counts_trains:
+            return 4
         if any(line.aliases for line in self.lines) or any(change.estimated for change in self.changes):
             return 3
         return 2 if self._has_additions else 1
+
+    @property
+    def counts_trains(self) -> bool:
+        return any(service.trains_per_hour for service in self.services)
 
     @property
     def _has_additions(self) -> bool:

@@ -1,10 +1,13 @@
 """Operations on calling patterns that the importers share."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import TypeVar
 
 Call = TypeVar("Call", bound=Hashable)
+Stops = tuple[str, ...]
+
+FEWEST_TRAINS = 0.01  # an hour
 
 
 def runs_within(part: tuple[Call, ...], whole: tuple[Call, ...]) -> bool:
@@ -22,3 +25,25 @@ def longest_patterns(patterns: Iterable[tuple[Call, ...]]) -> list[tuple[Call, .
             for call in set(pattern):
                 calling_at[call].append(pattern)
     return kept
+
+
+def trains_per_hour(services: Sequence[Stops], departures: Mapping[Stops, float]) -> list[tuple[float, ...]]:
+    """On each hop of one line's services. `departures` is trains per hour by their stops from there on.
+
+    A short working or a rare pattern counts towards the services that keep to its way longest, in equal shares.
+    """
+    leaving: dict[Stops, list[tuple[int, int]]] = defaultdict(list)
+    for service, stops in enumerate(services):
+        for hop in range(len(stops) - 1):
+            leaving[stops[hop : hop + 2]].append((service, hop))
+    counts = [[0.0] * (len(stops) - 1) for stops in services]
+    for ahead, trains in sorted(departures.items()):
+        shared = {(i, hop): _stops_in_common(services[i][hop:], ahead) for i, hop in leaving[ahead[:2]]}
+        nearest = [place for place, length in shared.items() if length == max(shared.values())]
+        for service, hop in nearest:
+            counts[service][hop] += trains / len(nearest)
+    return [tuple(max(FEWEST_TRAINS, round(count, 2)) for count in by_hop) for by_hop in counts]
+
+
+def _stops_in_common(one: Stops, other: Stops) -> int:
+    return next((i for i, (a, b) in enumerate(zip(one, other)) if a != b), min(len(one), len(other)))

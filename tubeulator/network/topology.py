@@ -36,6 +36,7 @@ class Run:
     can_board: tuple[bool, ...]
     can_alight: tuple[bool, ...]
     stands: tuple[float, ...] = ()  # at each stop, if the service has any
+    trains_per_hour: tuple[float, ...] = ()  # on each hop, if they were counted
 
 
 class Topology:
@@ -160,5 +161,6 @@ class Topology:
             forwards[line] |= backwards if direction else hops
             can_board = tuple(i not in service.no_boarding for i in range(len(stops)))
             can_alight = tuple(i not in service.no_alighting for i in range(len(stops)))
-            runs.append(Run(line, direction, stops, service.minutes, can_board, can_alight, service.stands))
+            figures = service.stands, service.trains_per_hour
+            runs.append(Run(line, direction, stops, service.minutes, can_board, can_alight, *figures))
         return runs

@@ -1,7 +1,8 @@
 """Sending a demand over the network: by route choice, by the fastest route, or by routes that another router gave."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import product
 
 import numpy as np
@@ -9,112 +10,169 @@ from scipy.sparse import csr_array
 
 from tubeulator.passengers.choice import RouteChoice
 from tubeulator.passengers.demand import Demand
-from tubeulator.passengers.links import links_of
 from tubeulator.passengers.loads import Loads
-from tubeulator.passengers.logit import Logit
+from tubeulator.passengers.logit import Solution
 from tubeulator.passengers.progress import Progress, unreported
 from tubeulator.passengers.route_pricing import price_routes
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.disruptions import Disruptions
-from tubeulator.routing.exact import Stations
-from tubeulator.routing.matrix import fastest_trees
+from tubeulator.routing.matrix import Trees, fastest_trees, minutes_matrix
 from tubeulator.routing.move_graph import MoveGraph
 
 
-def chosen_loads(
-    choice: RouteChoice, demand: Demand, disruptions: Disruptions = (), progress: Progress = unreported
-) -> Loads:
-    """Each pair's passengers spread over its routes, in the shares that route choice gives."""
-    logit = choice.logit(disruptions, demand.places)
-    links = links_of(demand.topology)
-    link = links.of_moves(choice.automaton)[logit.graph.move]
-    passengers = np.zeros(links.size)
-    minutes = np.full(demand.journeys.shape, np.nan)
-    destinations = demand.destinations
-    done = 0
-    for solution in logit.solutions(destinations):
-        progress(done, len(destinations))
-        done += len(solution.destinations)
-        minutes[:, solution.destinations] = solution.minutes()
-        passengers += np.bincount(link, solution.edge_loads(demand.journeys[:, solution.destinations]), links.size)
+class ChosenLoads(Loads):
+    """Each pair's passengers spread over its routes, in the shares that route choice gives.
 
-    def route_totals(values: np.ndarray) -> np.ndarray:
-        totals = np.zeros(minutes.shape)
-        for solution in logit.solutions(demand.destinations):
-            totals[:, solution.destinations] = solution.totals(values[link])
-        return totals
+    Each figure is solved for when it is first wanted.
+    """
 
-    return Loads(demand, disruptions, passengers, minutes, route_totals)
+    def __init__(self, choice: RouteChoice, demand: Demand, disruptions: Disruptions = ()) -> None:
+        super().__init__(choice.automaton.under(disruptions), demand)
+        self.choice = choice
+
+    @cached_property
+    def passengers(self) -> np.ndarray:  # type: ignore[override]
+        return self.carry(self.demand.journeys)
+
+    def solved(self, progress: Progress) -> "ChosenLoads":
+        """With its loads worked out now."""
+        self.passengers = self.carry(self.demand.journeys, progress)
+        return self
+
+    @cached_property
+    def minutes(self) -> np.ndarray:
+        return self._by_pair(Solution.minutes)
+
+    @cached_property
+    def perceived_minutes(self) -> np.ndarray:
+        """The logsum: what a pair's whole choice of routes is worth. Taking a route away never lowers it."""
+        return -self._by_pair(Solution.log_sums) / self.choice.sensitivity
+
+    @cached_property
+    def arrives(self) -> np.ndarray:
+        return ~np.isnan(self.perceived_minutes)
+
+    def carry(self, journeys: np.ndarray, progress: Progress = unreported) -> np.ndarray:
+        passengers, done = np.zeros(self.links.size), 0
+        destinations = np.flatnonzero(journeys.any(axis=0))
+        for solution in self._solutions(destinations):
+            progress(done, len(destinations))
+            done += len(solution.destinations)
+            by_edge = solution.edge_loads(journeys[:, solution.destinations])
+            passengers += np.bincount(self._link_of_move[solution.graph.move], by_edge, self.links.size)
+        return passengers
+
+    def route_totals(self, values: np.ndarray) -> np.ndarray:
+        by_move = values[self._link_of_move]
+        return np.nan_to_num(self._by_pair(lambda solution: solution.totals(by_move[solution.graph.move])))
+
+    @cached_property
+    def _link_of_move(self) -> np.ndarray:
+        return self.links.of_moves(self.automaton)
+
+    def _solutions(self, destinations: np.ndarray) -> Iterator[Solution]:
+        return self.choice.logit(self.disruptions, self.demand.places).solutions(destinations)
+
+    def _by_pair(self, figure: Callable[[Solution], np.ndarray]) -> np.ndarray:
+        figures = np.full(self.demand.journeys.shape, np.nan)
+        for solution in self._solutions(self.demand.destinations):
+            figures[:, solution.destinations] = figure(solution)
+        return figures
 
 
-def chosen_minutes(logit: Logit) -> np.ndarray:
-    """[places, places]: the minutes of `chosen_loads`, without the loads."""
-    places = len(logit.graph.places)
-    minutes = np.empty((places, places))
-    for solution in logit.solutions(np.arange(places)):
-        minutes[:, solution.destinations] = solution.minutes()
-    return minutes
-
-
-def fastest_loads(
-    automaton: Automaton, demand: Demand, disruptions: Disruptions = (), progress: Progress = unreported
-) -> Loads:
+class FastestLoads(Loads):
     """Everyone on the fastest route."""
-    automaton = automaton.under(disruptions)
-    graph = MoveGraph(automaton, demand.places)
-    links = links_of(demand.topology)
-    link = links.of_moves(automaton)[graph.move]
-    passengers = np.zeros(links.size)
-    minutes = np.empty(demand.journeys.shape)
-    searched: dict[tuple[int, int], Stations] = {}
-    for trees in fastest_trees(graph):
-        progress(trees.destinations.item(0), len(demand.places))
-        minutes[:, trees.destinations] = trees.minutes
-        passengers += np.bincount(link, trees.edge_loads(demand.journeys[:, trees.destinations]), links.size)
-        searched |= trees.searched
-    pairs = tuple(np.array(list(searched), np.int64).reshape(-1, 2).T)
-    _, uses = price_routes(automaton, list(searched.values()))
-    passengers += demand.journeys[pairs] @ uses
 
-    def route_totals(values: np.ndarray) -> np.ndarray:
-        totals = np.hstack([trees.totals(values[link]) for trees in fastest_trees(graph)])
-        totals[pairs] = uses @ values
+    def __init__(
+        self, automaton: Automaton, demand: Demand, disruptions: Disruptions = (), progress: Progress = unreported
+    ) -> None:
+        super().__init__(automaton.under(disruptions), demand)
+        self._graph = MoveGraph(self.automaton, demand.places)
+        self._link_of_edge = self.links.of_moves(self.automaton)[self._graph.move]
+        self._minutes = np.empty(demand.journeys.shape)
+        self.passengers = np.zeros(self.links.size)
+        for trees in fastest_trees(self._graph):
+            progress(trees.destinations.item(0), len(demand.places))
+            self._minutes[:, trees.destinations] = trees.minutes
+            self.passengers += self._on_trees(trees, demand.journeys)
+
+    @property
+    def minutes(self) -> np.ndarray:
+        return self._minutes
+
+    def carry(self, journeys: np.ndarray) -> np.ndarray:
+        loads = (self._on_trees(trees, journeys) for trees in fastest_trees(self._graph))
+        return sum(loads, np.zeros(self.links.size))
+
+    def route_totals(self, values: np.ndarray) -> np.ndarray:
+        totals = np.zeros(self.minutes.shape)
+        for trees in fastest_trees(self._graph):
+            totals[:, trees.destinations] = trees.totals(values[self._link_of_edge])
+            pairs, uses = self._searched(trees)
+            totals[pairs] = uses @ values
         return totals
 
-    return Loads(demand, disruptions, passengers, minutes, route_totals)
+    def _on_trees(self, trees: Trees, journeys: np.ndarray) -> np.ndarray:
+        pairs, uses = self._searched(trees)
+        by_edge = trees.edge_loads(journeys[:, trees.destinations])
+        return np.bincount(self._link_of_edge, by_edge, self.links.size) + journeys[pairs] @ uses
+
+    def _searched(self, trees: Trees) -> tuple[tuple[np.ndarray, ...], csr_array]:
+        """The pairs whose route is in no tree, and the links that each uses."""
+        pairs = tuple(np.array(list(trees.searched), np.int64).reshape(-1, 2).T)
+        return pairs, price_routes(self.automaton, list(trees.searched.values()))[1]
 
 
-def route_loads(
-    automaton: Automaton, demand: Demand, routes: Iterable[tuple[Sequence[int], float]], disruptions: Disruptions = ()
-) -> Loads:
+class ListedLoads(Loads):
     """By any router, given as (stations, weight) for the demand's `station_pairs`, in any order.
 
-    A pair's passengers share its routes in proportion to their weights. A route that cannot be ridden carries nobody,
-    and a pair with no other is cut off. A place of several stations uses the one whose routes are quickest on average.
+    A pair's passengers share its routes in proportion to their weights, and a route that cannot be ridden carries
+    nobody. A place of several stations uses the one whose routes are quickest on average.
     """
-    automaton = automaton.under(disruptions)
-    weighted = [(stations, weight) for stations, weight in routes if weight > 0 and len(stations) > 1]
-    route_minutes, uses = price_routes(automaton, [stations for stations, _ in weighted])
-    ridden = np.flatnonzero(~np.isnan(route_minutes))
-    weights = np.array([weight for _, weight in weighted], float)[ridden]
-    size = automaton.topology.size
-    ends = np.array([stations[0] * size + stations[-1] for stations, _ in weighted], int)[ridden]
-    ends, pair = np.unique(ends, return_inverse=True)
-    shares = csr_array((weights / np.bincount(pair, weights)[pair], (pair, ridden)), (len(ends), len(weighted)))
-    pair_minutes = shares @ np.nan_to_num(route_minutes)
 
-    already_there = MoveGraph(automaton, demand.places).already_there(np.arange(len(demand.places)))
-    origin, destination, pair = _quickest_pairs(demand, np.divmod(ends, size), pair_minutes, already_there)
-    minutes = np.where(already_there, 0, np.nan)
-    minutes[origin, destination] = pair_minutes[pair]
-    pair_uses = (shares @ uses)[pair]
+    may_fail = True
 
-    def route_totals(values: np.ndarray) -> np.ndarray:
-        totals = np.zeros(minutes.shape)
-        totals[origin, destination] = pair_uses @ values
+    def __init__(
+        self,
+        automaton: Automaton,
+        demand: Demand,
+        routes: Iterable[tuple[Sequence[int], float]],
+        disruptions: Disruptions = (),
+    ) -> None:
+        super().__init__(automaton.under(disruptions), demand)
+        weighted = [(stations, weight) for stations, weight in routes if weight > 0 and len(stations) > 1]
+        route_minutes, uses = price_routes(self.automaton, [stations for stations, _ in weighted])
+        ridden = np.flatnonzero(~np.isnan(route_minutes))
+        weights = np.array([weight for _, weight in weighted], float)[ridden]
+        size = self.topology.size
+        ends = np.array([stations[0] * size + stations[-1] for stations, _ in weighted], int)[ridden]
+        ends, pair = np.unique(ends, return_inverse=True)
+        shares = csr_array((weights / np.bincount(pair, weights)[pair], (pair, ridden)), (len(ends), len(weighted)))
+        pair_minutes = shares @ np.nan_to_num(route_minutes)
+
+        already_there = MoveGraph(self.automaton, demand.places).already_there(np.arange(len(demand.places)))
+        origin, destination, pair = _quickest_pairs(demand, np.divmod(ends, size), pair_minutes, already_there)
+        self._routed = origin, destination
+        self._uses = (shares @ uses)[pair]  # [routed pairs, links]
+        self._minutes = np.where(already_there, 0, np.nan)
+        self._minutes[self._routed] = pair_minutes[pair]
+        self.passengers = self.carry(demand.journeys)
+
+    @property
+    def minutes(self) -> np.ndarray:
+        return self._minutes
+
+    @cached_property
+    def has_route(self) -> np.ndarray:
+        return self.arrives | ~np.isnan(minutes_matrix(self.automaton, self.demand.places))
+
+    def carry(self, journeys: np.ndarray) -> np.ndarray:
+        return journeys[self._routed] @ self._uses
+
+    def route_totals(self, values: np.ndarray) -> np.ndarray:
+        totals = np.zeros(self.minutes.shape)
+        totals[self._routed] = self._uses @ values
         return totals
-
-    return Loads(demand, disruptions, demand.journeys[origin, destination] @ pair_uses, minutes, route_totals)
 
 
 def _quickest_pairs(

@@ -1,13 +1,12 @@
 """Route choice on a network: a recursive logit with some preferences."""
 
-from collections.abc import Sequence
 from functools import cached_property, lru_cache
 
 import numpy as np
 
 from tubeulator.passengers.logit import Logit
 from tubeulator.passengers.perception import Perception
-from tubeulator.passengers.preferences import Preferences
+from tubeulator.passengers.preferences import UNFITTED, Preferences
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.disruptions import Disruptions
 from tubeulator.routing.move_graph import MoveGraph, Place
@@ -19,18 +18,17 @@ REMEMBERED = 8
 class RouteChoice:
     """How passengers with these preferences choose their routes, on the usual day or under any disruptions."""
 
-    def __init__(self, automaton: Automaton, preferences: Preferences | None = None) -> None:
+    def __init__(self, automaton: Automaton, preferences: Preferences = UNFITTED) -> None:
         self.automaton = automaton.under(())
-        self.preferences = preferences or Preferences()
-        self.by_station = lru_cache(REMEMBERED)(self.logit)
+        self.preferences = preferences
+        self._weighted = lru_cache(REMEMBERED)(self._weigh)
 
-    def logit(self, disruptions: Disruptions = (), places: Sequence[Place] | None = None) -> Logit:
-        """Between places or, with none, between stations."""
-        automaton = self.automaton.under(disruptions)
-        graph = MoveGraph(automaton, places)
-        # Only a delay changes the weight of a move that can still be made.
-        perception = Perception(automaton) if automaton.conditions.delay.max() > 1 else self._perception
-        return Logit(graph, perception.log_weights(self._vector_for(perception))[graph.move])
+    def logit(self, disruptions: Disruptions = (), places: tuple[Place, ...] | None = None) -> Logit:
+        """Between places or, with none, between stations. Each call makes a new one: see `Logit.factors`."""
+        return Logit(*self._weighted(disruptions, places))
+
+    def with_sensitivity(self, sensitivity: float) -> "RouteChoice":
+        return RouteChoice(self.automaton, self.preferences.model_copy(update={"sensitivity": sensitivity}))
 
     @cached_property
     def sensitivity(self) -> float:
@@ -39,15 +37,17 @@ class RouteChoice:
 
     @cached_property
     def _perception(self) -> Perception:
-        return Perception(self.automaton)
+        return Perception(self.automaton, self.preferences.uses_frequencies)
 
     @cached_property
     def _vector(self) -> np.ndarray:
         return self._perception.vector(self.preferences)
 
-    def _vector_for(self, perception: Perception) -> np.ndarray:
-        vector = self._vector if perception is self._perception else perception.vector(self.preferences)
-        return np.append(self.sensitivity, vector[1:])
+    def _weigh(self, disruptions: Disruptions, places: tuple[Place, ...] | None) -> tuple[MoveGraph, np.ndarray]:
+        automaton = self.automaton.under(disruptions)
+        graph, perception = MoveGraph(automaton, places), self._perception.under(automaton)
+        vector = self._vector if perception.keys is self._perception.keys else perception.vector(self.preferences)
+        return graph, perception.log_weights(np.append(self.sensitivity, vector[1:]))[graph.move]
 
 
 def without_loops(graph: MoveGraph, perception: Perception, vector: np.ndarray) -> tuple[Logit, np.ndarray]:

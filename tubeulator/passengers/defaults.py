@@ -11,12 +11,15 @@ from tubeulator.routing.automaton import Automaton
 
 FOLDER = DATA / "passengers"
 FIT_FILE = "london-fit.json"
+UNCOUNTED_FIT_FILE = "london-fit-uncounted.json"  # for a London saved without trains per hour: its terms stand for them
 DEMAND_FILE = "london-demand.json"
 
 
 def default_fit(topology: Topology) -> Fit:
     """London's on a network with London's stations. Elsewhere the four numbers, with a label that says so."""
-    return _london_fit() if _is_london(topology) else Fit()
+    if not _is_london(topology):
+        return Fit()
+    return _london_fit(FIT_FILE if topology.network.counts_trains else UNCOUNTED_FIT_FILE)
 
 
 @lru_cache(maxsize=2)
@@ -31,8 +34,8 @@ def _is_london(topology: Topology) -> bool:
 
 
 @cache
-def _london_fit() -> Fit:
-    return load_fit(FOLDER / FIT_FILE)
+def _london_fit(name: str) -> Fit:
+    return load_fit(FOLDER / name)
 
 
 @cache

@@ -1,28 +1,31 @@
 """A fit: preferences, with how well they match the counts that they were fitted to."""
 
+from collections.abc import Callable
+from itertools import count
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from tubeulator.errors import CheckpointError
 from tubeulator.files.storage import write_atomically
 from tubeulator.network.schema import Record, Text
-from tubeulator.passengers.assignment import chosen_loads, fastest_loads
+from tubeulator.passengers.assignment import ChosenLoads, FastestLoads
 from tubeulator.passengers.choice import RouteChoice
-from tubeulator.passengers.counts import FOLDS, Counts, error_against_counts
+from tubeulator.passengers.counts import FOLDS, Counts
 from tubeulator.passengers.demand import Demand
 from tubeulator.passengers.documents import load_record, record_content
-from tubeulator.passengers.fitting import Fitter
-from tubeulator.passengers.preferences import Preferences
+from tubeulator.passengers.fitting import FOUR_NUMBER_STEPS, TERM_STEPS, Fitter
+from tubeulator.passengers.preferences import UNFITTED, Preferences
 from tubeulator.passengers.progress import Progress, unreported
 from tubeulator.routing.automaton import Automaton
 
 KIND = "passengers"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # which added `uses_frequencies`, and the errors by line
 
 
-class Errors(Record):
-    """Each is a `Counts.error`. Those with sections left out are None unless they were measured."""
+class LineErrors(Record):
+    """Each is a `Counts.line_error`. Those with sections left out are None unless they were measured."""
 
     fastest_route: float
     four_numbers: float
@@ -33,13 +36,19 @@ class Errors(Record):
     sections: int
 
 
+class Errors(LineErrors):
+    """The same for `Counts.error`, with those by line if shared track was counted so."""
+
+    by_line: LineErrors | None = None
+
+
 class Fit(Record):
     """With no arguments, what a network that has no fit uses."""
 
     label: Text = "Not fitted to this network: four numbers that suit London"
     credit: str = ""
     errors: Errors | None = None
-    preferences: Preferences = Preferences()
+    preferences: Preferences = UNFITTED
 
 
 def fit_passengers(
@@ -54,38 +63,40 @@ def fit_passengers(
     """Preferences under which the demand's loads match the counts.
 
     With `leave_out` it is fitted five more times, each without a fifth of the sections, to measure the error on
-    counts that it has not seen. `progress` is told the stages done, and their number.
+    counts that it has not seen. `progress` is told the optimiser's steps done, and how many there may be.
     """
-    fitter = Fitter(automaton, demand, counts)
     folds = counts.folds()
-    rounds = [counts.judged]
+    rounds = [counts.informative]
     if leave_out and folds.max() == FOLDS - 1:
-        rounds += [counts.judged & (folds != fold) for fold in range(FOLDS)]
+        rounds += [counts.informative & (folds != fold) for fold in range(FOLDS)]
     fitted: list[tuple[Preferences, Preferences]] = []
+    each_round = FOUR_NUMBER_STEPS + TERM_STEPS
+    total, steps = len(rounds) * each_round, count(1)
+    fitter = Fitter(
+        automaton, demand, counts, lambda: progress(min(next(steps), each_round * (len(fitted) + 1)), total)
+    )
+    progress(0, total)
     for used in rounds:
         four_numbers = fitter.four_numbers(used)
-        progress(2 * len(fitted) + 1, 2 * len(rounds))
         fitted.append((four_numbers, fitter.with_terms(four_numbers, used)))
-        progress(2 * len(fitted), 2 * len(rounds))
+        steps = count(each_round * len(fitted))
+    progress(total, total)
 
-    def modelled(preferences: Preferences) -> np.ndarray:
-        return counts.modelled(chosen_loads(RouteChoice(automaton, preferences), demand))
+    modelled = {"fastest_route": counts.modelled(FastestLoads(automaton, demand))}
+    for name, each in zip(("four_numbers", "with_terms"), zip(*fitted)):
+        whole, *without = (counts.modelled(ChosenLoads(RouteChoice(automaton, minds), demand)) for minds in each)
+        modelled[name] = whole
+        if without:
+            modelled[f"{name}_left_out"] = np.sum([loads * (folds == fold) for fold, loads in enumerate(without)], 0)
 
-    def error_left_out(model: int) -> float | None:
-        unseen = [modelled(both[model]) * (folds == fold) for fold, both in enumerate(fitted[1:])]
-        return counts.error(np.sum(unseen, axis=0)) if unseen else None
+    def errors(error: Callable[[np.ndarray], float | None], judged: np.ndarray) -> dict[str, Any]:
+        sizes = {"stretches": len(set(counts.stretch[judged])), "sections": len(set(counts.section[judged]))}
+        return {name: error(loads) for name, loads in modelled.items()} | sizes
 
-    four_numbers, preferences = fitted[0]
-    errors = Errors(
-        fastest_route=error_against_counts(fastest_loads(automaton, demand), counts),
-        four_numbers=counts.error(modelled(four_numbers)),
-        with_terms=counts.error(modelled(preferences)),
-        four_numbers_left_out=error_left_out(0),
-        with_terms_left_out=error_left_out(1),
-        stretches=int(counts.judged.sum()),
-        sections=len(set(counts.section[counts.judged])),
-    )
-    return Fit(label=label, credit=credit, errors=errors, preferences=preferences)
+    shared = counts.shares_track
+    by_line = LineErrors(**errors(counts.line_error, shared)) if counts.passengers[shared].any() else None
+    found = Errors(**errors(counts.error, counts.judged), by_line=by_line)
+    return Fit(label=label, credit=credit, errors=found, preferences=fitted[0][1])
 
 
 def fit_content(fit: Fit) -> bytes:

@@ -1,5 +1,7 @@
 """Fitting preferences so that a demand's loads match the counts."""
 
+from collections.abc import Callable
+
 import numpy as np
 import scipy  # which loads `optimize` only when it is used, so the app starts sooner
 
@@ -9,7 +11,7 @@ from tubeulator.passengers.demand import Demand
 from tubeulator.passengers.links import links_of
 from tubeulator.passengers.logit import Solution
 from tubeulator.passengers.perception import FOUR_NUMBERS, Perception
-from tubeulator.passengers.preferences import Preferences
+from tubeulator.passengers.preferences import UNFITTED, Preferences
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.move_graph import MoveGraph
 
@@ -20,7 +22,7 @@ TERM_STEPS = 40
 # How large a term of each kind is expected to be. The penalty is on terms in these units.
 TERM_SIZES = {"lines": 0.1, "boardings": 1.0, "stations": 1.0, "changes": 1.0, "track": 0.3}
 FOUR_NUMBER_SIZES = (0.5, 0.5, 2.0, 0.5)
-PENALTY = 3e-4
+PENALTY = 1e-4
 SMOOTHING = 0.01  # of the mean count: below this an error is squared, so that the loss has no kinks
 KEPT_CELLS = 20_000_000  # nodes × destinations, up to which a step's solutions are kept for its gradient
 
@@ -28,18 +30,21 @@ KEPT_CELLS = 20_000_000  # nodes × destinations, up to which a step's solutions
 class Fitter:
     """Minimises the absolute error, by L-BFGS. The gradient of a solve is another solve."""
 
-    def __init__(self, automaton: Automaton, demand: Demand, counts: Counts) -> None:
+    def __init__(
+        self, automaton: Automaton, demand: Demand, counts: Counts, on_step: Callable[[], None] = lambda: None
+    ) -> None:
         automaton = automaton.under(())
         self.demand = demand
         self.counts = counts
+        self.on_step = on_step
         self.graph = MoveGraph(automaton, demand.places)
         self.perception = Perception(automaton)
         self._passed_by = counts.passed_by[:, links_of(automaton.topology).of_moves(automaton)[self.graph.move]]
         self._sizes = np.array([*FOUR_NUMBER_SIZES, *(TERM_SIZES[key[0]] for key in self.perception.keys)])
 
     def four_numbers(self, used: np.ndarray) -> Preferences:
-        """Fitted to the counts that `used` [stretches] marks."""
-        return self._descend(Preferences(), FOUR, used, FOUR_NUMBER_STEPS)
+        """Fitted to the counts that `used` [counts] marks."""
+        return self._descend(UNFITTED, FOUR, used, FOUR_NUMBER_STEPS)
 
     def with_terms(self, start: Preferences, used: np.ndarray) -> Preferences:
         return self._descend(start, len(self._sizes), used, TERM_STEPS)
@@ -79,6 +84,7 @@ class Fitter:
         def objective(scaled: np.ndarray) -> tuple[float, np.ndarray]:
             vector[:free] = scaled * sizes
             loss, gradient = self.loss(vector, used)
+            self.on_step()
             return 100 * loss, 100 * gradient[:free] * sizes  # in per cent, which suits the optimiser's tolerances
 
         bounds = [(low / size, high / size) for (low, high), size in zip(BOUNDS, sizes)] + [(-9, 9)] * (free - FOUR)

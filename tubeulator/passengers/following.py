@@ -40,7 +40,7 @@ class Follower:
         alike: dict[Disruptions, list[int]] = defaultdict(list)
         for number, journey in enumerate(journeys):
             alike[journey.disruptions].append(number)
-        logits = [choice.by_station(disruptions) for disruptions in alike]
+        logits = [choice.logit(disruptions) for disruptions in alike]
         graphs = [logit.graph for logit in logits]
         first_nodes = np.cumsum([0, *(graph.size for graph in graphs)])
         self.degree = np.concatenate([np.diff(graph.first_edge) for graph in graphs])

@@ -1,7 +1,7 @@
 """Where a demand's journeys go, whichever router carried them."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -10,57 +10,76 @@ import pandas as pd
 from tubeulator.network.topology import Hop
 from tubeulator.passengers.demand import Demand, place_id
 from tubeulator.passengers.links import links_of
-from tubeulator.routing.disruptions import Disruptions
+from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.track import stopping_path
 
-# A logit gives every route some share, so nearly every pair is slowed by a hair. Less than this is not counted.
-SLOWED_MINUTES = 0.5
-_ROUNDING = 1e-6
 
+class Loads(ABC):
+    """A demand on one router's routes, under the automaton's disruptions. Matrices are [origins, destinations]."""
 
-@dataclass(frozen=True, eq=False)
-class Loads:
-    demand: Demand
-    disruptions: Disruptions
+    may_fail = False  # to find a route that exists
     passengers: np.ndarray  # [links]
-    minutes: (
-        np.ndarray
-    )  # [origins, destinations]: the timetable's, on average. NaN if cut off. Only for pairs in demand
-    route_totals: Callable[[np.ndarray], np.ndarray]  # values [links] -> their mean sum along each pair's routes
+
+    def __init__(self, automaton: Automaton, demand: Demand) -> None:
+        self.automaton, self.demand = automaton, demand
+        self.topology, self.disruptions = automaton.topology, automaton.conditions.disruptions
+        self.links = links_of(self.topology)
 
     @property
-    def cut_off(self) -> float:
-        """The journeys that have no route."""
-        return float(self.demand.journeys[np.isnan(self.minutes)].sum())
+    @abstractmethod
+    def minutes(self) -> np.ndarray:
+        """The timetable's, on average. NaN with no route. They mean nothing for a pair that has no journeys."""
+
+    @abstractmethod
+    def carry(self, journeys: np.ndarray) -> np.ndarray:
+        """[links]: the load that a part of the demand makes."""
+
+    @abstractmethod
+    def route_totals(self, values: np.ndarray) -> np.ndarray:
+        """The mean sum of `values` [links] along each pair's routes."""
+
+    @cached_property
+    def arrives(self) -> np.ndarray:
+        return ~np.isnan(self.minutes)
+
+    @cached_property
+    def has_route(self) -> np.ndarray:
+        """Whether the network has one, found or not."""
+        return self.arrives
 
     @property
     def arrived(self) -> float:
-        return float(self.demand.journeys[~np.isnan(self.minutes)].sum())
+        return float(self.demand.journeys[self.arrives].sum())
+
+    @property
+    def cut_off(self) -> float:
+        """The journeys for which the network has no route."""
+        return float(self.demand.journeys[~self.has_route].sum())
+
+    @property
+    def unrouted(self) -> float:
+        """The journeys for which the model found no route, though there is one."""
+        return float(self.demand.journeys[self.has_route & ~self.arrives].sum())
 
     def hops(self) -> pd.DataFrame:
         """`from` and `to` (ids), `line` (its name) and `passengers`, for every hop of every line, and every walk."""
-        topology = self.demand.topology
-        links = links_of(topology)
-        ids = np.array([station.id for station in topology.stations], dtype=object)
-        lines = np.array(topology.line_names, dtype=object)[links.line]
-        starts, ends = ids[links.ends.T]
+        ids = np.array([station.id for station in self.topology.stations], dtype=object)
+        lines = np.array(self.topology.line_names, dtype=object)[self.links.line]
+        starts, ends = ids[self.links.ends.T]
         return pd.DataFrame({"from": starts, "to": ends, "line": lines, "passengers": self.passengers})
 
     def pairs(self) -> pd.DataFrame:
-        """`from`, `to`, `journeys` and `minutes` (NaN if cut off), for each pair that has any journeys."""
-        return self.demand.table().assign(minutes=self.minutes[self.demand.journeys.nonzero()])
-
-    def impact(self, usual: "Loads") -> dict[str, float]:
-        """Against the same demand on the usual day. See `impact`."""
-        return impact(self.demand, usual.minutes, self.minutes)
+        """`from`, `to`, `journeys` and `minutes` (NaN with no route), for each pair that has any journeys."""
+        made = self.demand.journeys.nonzero()
+        table = self.demand.table().assign(minutes=self.minutes[made])
+        return table.assign(unrouted=(self.has_route & ~self.arrives)[made]) if self.may_fail else table
 
     def users(self, stretch: Hop, both_ways: bool = False, limit: int = 20) -> pd.DataFrame:
         """The pairs that put most passengers on a stretch, including those aboard trains that pass it non-stop.
 
         Columns are `from`, `to`, `passengers`, and `of_pair`: their share of its journeys.
         """
-        topology = self.demand.topology
-        links = links_of(topology)
+        topology, links = self.topology, self.links
         wanted = {stretch, stretch[::-1]} if both_ways else {stretch}
         passes = np.zeros(links.size)
         for i, (line, hop) in enumerate(zip(links.line.tolist(), links.hop.tolist())):
@@ -74,17 +93,3 @@ class Loads:
         return pd.DataFrame(
             {"from": origins, "to": destinations, "passengers": passengers[top], "of_pair": shares[top]}
         )
-
-
-def impact(demand: Demand, usual_minutes: np.ndarray, minutes: np.ndarray) -> dict[str, float]:
-    """What a disruption costs.
-
-    `slowed` is the journeys of pairs that lose half a minute or more, `cut_off` those that usually have a route and
-    now have none, and `extra_minutes` the net loss of all that still arrive.
-    """
-    lost = np.nan_to_num(minutes - usual_minutes)
-    return {
-        "slowed": float(demand.journeys[lost > SLOWED_MINUTES - _ROUNDING].sum()),
-        "cut_off": float(demand.journeys[np.isnan(minutes) & ~np.isnan(usual_minutes)].sum()),
-        "extra_minutes": float(np.vdot(demand.journeys, lost)),
-    }

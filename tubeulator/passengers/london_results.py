@@ -23,7 +23,7 @@ class LondonResults(Record):
 
 def london_results(topology: Topology) -> LondonResults | None:
     """None for any other network."""
-    return _stored() if _stored().fingerprint == topology.fingerprint else None
+    return _stored() if _stored().fingerprint == topology.fingerprint and topology.network.counts_trains else None
 
 
 def save_london_results(results: LondonResults) -> None:

@@ -1,10 +1,12 @@
 """Preferences as a vector, and the weight that they give each of an automaton's moves."""
 
+import copy
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array, hstack
 
+from tubeulator.passengers.frequencies import Frequencies
 from tubeulator.passengers.preferences import Preferences
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.costs import CHANGE_SLOTS, MINUTE
@@ -16,16 +18,18 @@ DECIMALS = 4
 
 
 class Perception:
-    """A move's perceived minutes are its minutes aboard, plus a row of `features` times the vector.
+    """A move's perceived minutes are its minutes aboard, any long wait, and a row of `features` times the vector.
 
     The vector holds the four numbers, and then a term for each of `keys`: a kind of term, and its ids.
     """
 
-    def __init__(self, automaton: Automaton) -> None:
+    def __init__(self, automaton: Automaton, uses_frequencies: bool = True) -> None:
+        self.uses_frequencies = uses_frequencies
+        self.frequencies = Frequencies(automaton.under(()), uses_frequencies)
+        self.waits = self.frequencies.long_waits(np.isfinite(automaton.hop_costs))
         topology, moves = automaton.topology, automaton.graph.move_table
         minutes = np.where(np.isfinite(automaton.hop_costs), automaton.hop_costs, 0) / MINUTE
         walks = moves.line == topology.walk_line
-        boards = moves.starts_leg & ~walks
         changes = moves.change_cost % CHANGE_SLOTS > 0
         # Without a charge for it, people would stroll round a cluster of stations that are a minute apart.
         walks_on = walks & automaton.graph.on_foot[moves.source] & (automaton.previous[moves.source] != NOWHERE)
@@ -43,26 +47,28 @@ class Perception:
         self.keys: list[tuple[str, ...]] = []
         terms = [
             self._terms("lines", self.aboard, line),
-            self._terms("boardings", boards, line),
+            self._terms("boardings", self.frequencies.boards, line),
             self._terms("stations", changes, station),
             self._terms("changes", changes, station, (lines, automaton.graph.line[moves.source]), line),
             self._terms("track", np.ones(len(minutes)), (stations, ends[:, 0]), (stations, ends[:, 1])),
         ]
         self.features = hstack([csr_array(four), *terms], format="csr")
 
-        # A line's patterns that leave the same way share one boarding, or lines with many would be favoured.
-        way = (moves.source * len(topology.hops) + moves.hop) * (topology.walk_line + 1) + moves.line
-        _, way, patterns = np.unique(way[boards], return_inverse=True, return_counts=True)
-        self.log_patterns = np.zeros(len(minutes))
-        self.log_patterns[boards] = np.log(patterns[way])
+    def under(self, automaton: Automaton) -> "Perception":
+        """The same states under other disruptions. A delay changes the minutes aboard, and the rest only the waits."""
+        if automaton.conditions.delay.max() > 1:
+            return Perception(automaton, self.uses_frequencies)
+        disrupted = copy.copy(self)
+        disrupted.waits = self.frequencies.long_waits(np.isfinite(automaton.hop_costs))
+        return disrupted
 
     def minutes(self, vector: np.ndarray) -> np.ndarray:
         """[moves]: perceived minutes."""
-        return np.maximum(self.aboard + self.features @ vector, MIN_PERCEIVED_MINUTES)
+        return np.maximum(self.aboard + self.waits + self.features @ vector, MIN_PERCEIVED_MINUTES)
 
     def log_weights(self, vector: np.ndarray) -> np.ndarray:
         """[moves]. That of a move which cannot be made means nothing."""
-        return -vector[0] * self.minutes(vector) - self.log_patterns
+        return self.frequencies.log_weights - vector[0] * self.minutes(vector)
 
     def gradient(self, vector: np.ndarray, by_log_weight: np.ndarray) -> np.ndarray:
         """Turns a gradient with respect to `log_weights` into one with respect to the vector."""
@@ -78,7 +84,7 @@ class Perception:
 
     def preferences(self, vector: np.ndarray) -> Preferences:
         values = vector.round(DECIMALS).tolist()
-        fields: dict[str, Any] = dict(zip(FOUR_NUMBERS, values))
+        fields: dict[str, Any] = dict(zip(FOUR_NUMBERS, values), uses_frequencies=self.uses_frequencies)
         for (kind, *ids), term in zip(self.keys, values[len(FOUR_NUMBERS) :]):
             if term:
                 fields.setdefault(kind, []).append((*ids, term))

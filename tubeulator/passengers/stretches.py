@@ -6,25 +6,22 @@ import pandas as pd
 
 from tubeulator.network.topology import Topology
 from tubeulator.passengers.counts import sections
-from tubeulator.passengers.links import links_of
 from tubeulator.passengers.loads import Loads
 
 NOISE = 1e-6  # of the demand
 
 
-def leading_stretches(loads: Loads, usual: Loads | None = None, limit: int = 10) -> pd.DataFrame:
-    """The busiest or, against `usual`, those that gain most. A line has one row for each section between junctions.
+def leading_stretches(loads: Loads, hops: pd.DataFrame, limit: int = 10) -> pd.DataFrame:
+    """The busiest of these hops or, if they have a `gain`, those that gain most.
 
-    Columns are `from` and `to` (ids), `line` and `passengers`; and with `usual`, that and `gain`.
+    A line has one row for each section between junctions. Columns are `from` and `to` (ids), `line`, and the figures.
     """
-    topology = loads.demand.topology
-    links = links_of(topology)
+    topology, links = loads.topology, loads.links
     ends = np.sort(links.ends)
-    table = pd.DataFrame({"from": ends[:, 0], "to": ends[:, 1], "line": links.line, "passengers": loads.passengers})
-    if usual is not None:
-        table = table.assign(usual=usual.passengers, gain=loads.passengers - usual.passengers)
+    figures = hops.select_dtypes("number").head(links.size)
+    table = pd.DataFrame({"from": ends[:, 0], "to": ends[:, 1], "line": links.line}).join(figures)
     table = table.groupby(["from", "to", "line"], as_index=False).sum()
-    measure = table.columns[-1]
+    measure = "gain" if "gain" in table else "passengers"
     table = table[table[measure] > NOISE * loads.demand.total].sort_values(measure, ascending=False, kind="stable")
     section = _section_numbers(topology)
     keys = pd.Series([(section[a, b], line) for a, b, line in zip(table["from"], table["to"], table["line"])])

@@ -9,7 +9,7 @@ import numpy as np
 from tubeulator.network.schema import DEFAULT_CHANGE_MINUTES
 from tubeulator.network.topology import Topology
 from tubeulator.passengers.demand import Basis, Demand
-from tubeulator.passengers.fits import Errors, Fit
+from tubeulator.passengers.fits import Errors, Fit, LineErrors
 from tubeulator.passengers.preferences import Preferences
 from tubeulator.routing.directions import line_words
 from tubeulator.text.wording import percent
@@ -17,7 +17,10 @@ from tubeulator.text.wording import percent
 RIDE_MINUTES = 10
 NAMED = 3
 WORTH_NAMING = 0.3  # minutes
-LIMITS = "Routes are modelled, not observed. Nothing here models crowding, or buses."
+LIMITS = (
+    "Routes and their shares are modelled, not observed: counts test the loads, and no single journey. Nothing here "
+    "models crowding, or buses."
+)
 LONDON_LIMITS = "The survey is from before the Elizabeth line and the branch to Battersea."
 
 
@@ -39,18 +42,35 @@ def amount_words(demand: Demand, amount: float, noun: str = "") -> str:
     return f"{rounded(amount)} {noun}".strip()
 
 
-def impact_words(demand: Demand, impact: Mapping[str, float]) -> str:
-    slowed, cut_off = (
-        amount_words(demand, impact[key], "journeys") if impact[key] else "no journeys" for key in ("slowed", "cut_off")
+def minutes_words(perceived: bool) -> str:
+    """What the minutes of an impact are."""
+    if perceived:
+        return "Perceived minutes count changes, waits and lost choices of route as people feel them (the logsum)."
+    return "Minutes are the timetable's."
+
+
+def impact_words(demand: Demand, impact: Mapping[str, float], perceived: bool) -> str:
+    def journeys(key: str) -> str:
+        return amount_words(demand, impact[key], "journeys") if impact[key] else "no journeys"
+
+    minutes, unit = impact["extra_minutes"], "perceived minutes" if perceived else "minutes"
+    clauses = [f"{journeys('slowed')} are slowed"]
+    if impact.get("quickened"):
+        clauses.append(f"{journeys('quickened')} are quicker")
+    if impact["slowed"] or not _are_negligible(demand, minutes):
+        if demand.basis == Basis.EVEN:
+            clauses.append(f"the average journey {'loses' if minutes > -0.005 else 'saves'} {abs(minutes):.2f} {unit}")
+        else:
+            clauses.append(f"{rounded(abs(minutes))} {unit} are {'lost' if minutes > -0.005 else 'saved'} in all")
+    sentence = f"{', '.join(clauses)}, and {journeys('cut_off')} are cut off."
+    return sentence[0].upper() + sentence[1:] + unrouted_words(demand, impact.get("unrouted", 0))
+
+
+def unrouted_words(demand: Demand, unrouted: float) -> str:
+    """To follow another sentence."""
+    return (
+        f" The model finds no route for {amount_words(demand, unrouted, 'journeys')} that have one." if unrouted else ""
     )
-    slowed, minutes = slowed[0].upper() + slowed[1:], impact["extra_minutes"]
-    if not impact["slowed"] and _are_negligible(demand, minutes):
-        return f"{slowed} are slowed, and {cut_off} are cut off."
-    if demand.basis == Basis.EVEN:
-        lost = f"the average journey {'loses' if minutes > -0.005 else 'saves'} {abs(minutes):.2f} minutes"
-    else:
-        lost = f"{rounded(abs(minutes))} minutes are {'lost' if minutes > -0.005 else 'saved'} in all"
-    return f"{slowed} are slowed, {lost}, and {cut_off} are cut off."
 
 
 def _are_negligible(demand: Demand, minutes: float) -> bool:
@@ -58,21 +78,26 @@ def _are_negligible(demand: Demand, minutes: float) -> bool:
     return abs(minutes) < (0.005 if demand.basis == Basis.EVEN else 1)
 
 
-def cost_words(demand: Demand, impact: Mapping[str, float]) -> str:
+def cost_words(demand: Demand, impact: Mapping[str, float], perceived: bool) -> str:
     """`impact_words` in brief, for a list."""
-    minutes = impact["extra_minutes"]
-    lost = f"{minutes:+.2f} min a journey" if demand.basis == Basis.EVEN else f"{rounded(minutes)} min lost"
+    minutes, unit = impact["extra_minutes"], "perceived min" if perceived else "min"
+    lost = f"{minutes:+.2f} {unit} a journey" if demand.basis == Basis.EVEN else f"{rounded(minutes)} {unit} lost"
     cut_off = f"{amount_words(demand, impact['cut_off'])} cut off"
     matters = minutes > 0 and not _are_negligible(demand, minutes)
     return ", ".join([lost] * (matters or not impact["cut_off"]) + [cut_off] * bool(impact["cut_off"]))
 
 
 def error_words(errors: Errors) -> list[str]:
+    by_line = _error_lines("Error of each line that shares track", errors.by_line) if errors.by_line else []
+    return [*_error_lines("Error against the counts", errors), *by_line]
+
+
+def _error_lines(heading: str, errors: LineErrors) -> list[str]:
     def both(fitted: float, left_out: float | None) -> str:
         return f"{fitted:.1%}" + ("" if left_out is None else f", or {left_out:.1%} on sections left out of the fit")
 
     return [
-        f"Error against the counts, on {errors.stretches:,} one-way stretches in {errors.sections:,} sections:",
+        f"{heading}, on {errors.stretches:,} one-way stretches in {errors.sections:,} sections:",
         f"  everyone on the fastest route: {errors.fastest_route:.1%}",
         f"  four numbers: {both(errors.four_numbers, errors.four_numbers_left_out)}",
         f"  with terms for lines, stations and track: {both(errors.with_terms, errors.with_terms_left_out)}",

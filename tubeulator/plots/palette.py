@@ -15,7 +15,7 @@ CAUTION = "#F5A800"
 WALKING = "#8A93A3"
 FASTEST = "#22C55E"
 GAIN = "#E8590C"
-LOSS = "#2F7BEA"
+LOSS = "#8B3DDB"  # far from the river's blue
 
 
 def model_colour(name: str) -> str:

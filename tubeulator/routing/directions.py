@@ -47,9 +47,14 @@ def heading_signs(topology: Topology) -> list[str]:
 
 
 def leg_direction(topology: Topology, leg: Leg) -> str:
-    """As the platform is signed, where that is known; otherwise as the leg lies on the map."""
-    first = (leg.stations[0], leg.stations[1])
-    sign = _signs(topology).get((leg.line, first)) or compass(topology, leg.stations[0], leg.stations[-1])
+    """As the platform is signed, where that is known; otherwise as the leg lies on the map.
+
+    A ride that turns round, as on a ring, ends up against its platform's sign, and is called by its next stop.
+    """
+    start, following, end = leg.stations[0], leg.stations[1], leg.stations[-1]
+    sign = _signs(topology).get((leg.line, (start, following))) or compass(topology, start, end)
+    if sign == compass(topology, end, start) and following != end and start != end:
+        sign = f"via {topology.name(following)}"
     return f"{sign} {branch_sign(topology, leg)}".strip()
 
 

@@ -2,6 +2,7 @@
 
 import numbers
 from collections.abc import Iterable, Mapping
+from itertools import product
 from typing import Any
 
 from tubeulator.errors import JourneyError
@@ -48,14 +49,22 @@ class RequestReader:
     def closure(self, ends: Any) -> Disruption:
         if not isinstance(ends, tuple | list) or len(ends) != 2:
             raise JourneyError(f"Each closed section is a pair of stations, not {ends!r}.")
-        return closure(self.topology, *map(self.station, ends))
+        choices = product(*map(self.names.matches, ends))
+        joined = [
+            pair
+            for pair in choices
+            if pair in self.topology.hop_index or any({*pair} <= {*run.stops} for run in self.topology.runs)
+        ]
+        return closure(self.topology, *(self.station(end, {pair[i] for pair in joined}) for i, end in enumerate(ends)))
 
     def suspension(self, what: Any) -> Disruption:
         if isinstance(what, str):
             return suspension(self.topology, self.line(what))
         if not isinstance(what, tuple | list) or len(what) != 3:
             raise JourneyError(f"Each suspension is a line, or a line and two stations, not {what!r}.")
-        return suspension(self.topology, self.line(what[0]), *map(self.station, what[1:]))
+        line = self.line(what[0])
+        served = {station for station, lines in enumerate(self.topology.lines_at) if line in lines}
+        return suspension(self.topology, line, *(self.station(end, served) for end in what[1:]))
 
     def delay(self, line: str, factor: Any) -> Disruption:
         if isinstance(factor, bool) or not isinstance(factor, numbers.Real):

@@ -1,11 +1,11 @@
 """Which hops lie between two stations."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 from tubeulator.errors import JourneyError
 from tubeulator.network.topology import Hop, Run, Topology
-from tubeulator.routing.track import hops_over, line_tracks
+from tubeulator.routing.track import hops_over, line_tracks, stations_passed
 
 
 def closed_hops(topology: Topology, a: int, b: int) -> frozenset[Hop]:
@@ -16,7 +16,7 @@ def closed_hops(topology: Topology, a: int, b: int) -> frozenset[Hop]:
     """
     _require_two(topology, a, b)
     neighbours = (a, b) in topology.hop_index or (b, a) in topology.hop_index
-    stretch = (a, b) if neighbours else _shortest_stretch(topology.runs, a, b)
+    stretch = (a, b) if neighbours else _stretch_between(topology, topology.runs, a, b)
     if not stretch:
         choices = "; ".join(topology.name(station) for station in topology.neighbours[a])
         raise JourneyError(
@@ -25,6 +25,7 @@ def closed_hops(topology: Topology, a: int, b: int) -> frozenset[Hop]:
         )
     named = {*pairwise(stretch), *pairwise(stretch[::-1])}
     pieces = {piece for tracks in line_tracks(topology) for hop in named for piece in tracks.get(hop, ())}
+    pieces |= named & hops_over(topology).keys()  # which trains may only pass
     return frozenset(named.union(*(hops_over(topology)[piece] for piece in pieces)))
 
 
@@ -34,24 +35,33 @@ def suspended_hops(topology: Topology, line: int, *ends: int) -> frozenset[Hop]:
     if not ends:
         return frozenset(tracks)
     _require_two(topology, *ends)
-    inside = set(_shortest_stretch((run for run in topology.runs if run.line == line), *ends))
+    stretch = _stretch_between(topology, [run for run in topology.runs if run.line == line], *ends)
+    inside = set(stretch)
     if not inside:
         name, (a, b) = topology.line_names[line], map(topology.name, ends)
         unserved = [topology.name(end) for end in ends if line not in topology.lines_at[end]]
         cause = f"It does not serve {unserved[0]}." if unserved else "Suspend each branch by itself."
         raise JourneyError(f"No {name} train runs between {a} and {b}. {cause}")
     shut = {piece for hop, pieces in tracks.items() if inside.issuperset(hop) for piece in pieces}
+    shut |= {(min(piece), max(piece)) for piece in pairwise(stretch)}
     return frozenset(hop for hop, pieces in tracks.items() if not shut.isdisjoint(pieces))
 
 
-def _shortest_stretch(runs: Iterable[Run], a: int, b: int) -> tuple[int, ...]:
+def _stretch_between(topology: Topology, runs: Sequence[Run], a: int, b: int) -> tuple[int, ...]:
+    """By a train that calls at both or, failing that, by one that passes them."""
+    return _shortest_stretch((run.stops for run in runs), a, b) or _shortest_stretch(
+        (stations_passed(topology, run) for run in runs), a, b
+    )
+
+
+def _shortest_stretch(courses: Iterable[tuple[int, ...]], a: int, b: int) -> tuple[int, ...]:
     stretches = [
-        run.stops[i : j + 1]
-        for run in runs
-        for i, first in enumerate(run.stops)
+        stops[i : j + 1]
+        for stops in courses
+        for i, first in enumerate(stops)
         if first in (a, b)
-        for j in range(i + 1, len(run.stops))
-        if run.stops[j] == a + b - first
+        for j in range(i + 1, len(stops))
+        if stops[j] == a + b - first
     ]
     return min(stretches, key=lambda stretch: (len(stretch), stretch), default=())
 

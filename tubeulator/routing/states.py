@@ -52,6 +52,7 @@ class StateGraph:
         self._numbers = {state: i for i, state in enumerate(self.states)}
         self._departures: list[dict[int, int]] = [{} for _ in range(topology.size)]  # state -> hop cost
         self._leaving: list[dict[int, int]] = [{} for _ in range(topology.size)]  # the same, if only for those aboard
+        self.trains_per_hour: dict[int, float] = defaultdict(float)  # by state, where they were counted
         self._add_trains()
         self.moves: list[dict[int, list[Move]]] = []  # state -> next station -> moves
         self._rows: list[tuple[int, ...]] = []
@@ -87,6 +88,8 @@ class StateGraph:
                 stand = to_cost(run.stands[i]) if run.stands and onward != NOWHERE else 0
                 state = State(run.stops[i], run.stops[i - 1], run.line, False, run.can_alight[i], onward, cost, stand)
                 onward, cost = self._number(state), to_cost(run.minutes[i - 1])
+                if run.trains_per_hour:
+                    self.trains_per_hour[onward] += run.trains_per_hour[i - 1]
                 for table in (self._leaving, self._departures)[: 1 + run.can_board[i - 1]]:
                     table[state.previous][onward] = min(cost, table[state.previous].get(onward, cost))
 

@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from enum import Enum, auto
 from functools import cache, lru_cache
-from itertools import pairwise
+from itertools import combinations, pairwise
 from typing import NamedTuple
 
 from tubeulator.network.geometry import distance_metres
-from tubeulator.network.topology import Hop, Topology
+from tubeulator.network.topology import Hop, Run, Topology
 
 Stations = tuple[int, ...]
 
@@ -17,6 +17,8 @@ Stations = tuple[int, ...]
 MAX_DETOUR = 1.5
 MAX_DETOUR_BETWEEN_SHARED_STOPS = 2.0
 MAX_DETOUR_OVER_TWO_SERVICES = 1.2  # beyond that, they are more likely two sides of a triangle
+MAX_INTERLEAVED_DETOUR = 1.06  # of the way by both trains' stops, over the way by one's
+MAX_INTERLEAVED_HOPS = 10
 _TWO_SERVICES = -1  # in place of a line
 
 # London's hops that look like another line's track, but have a tunnel or a railway of their own. By NaPTAN id.
@@ -58,6 +60,11 @@ def stopping_path(topology: Topology, line: int, hop: Hop) -> Stations:
     return hop if line == topology.walk_line else _stopping_paths(topology).get(hop, hop)
 
 
+def stations_passed(topology: Topology, run: Run) -> Stations:
+    """A service's stops, with the stations between them."""
+    return (run.stops[0], *(each for hop in pairwise(run.stops) for each in stopping_path(topology, run.line, hop)[1:]))
+
+
 @lru_cache(maxsize=8)
 def line_tracks(topology: Topology) -> list[dict[Hop, set[Hop]]]:
     """For each line and hop: the undirected hops of the stopping trains whose track it runs on."""
@@ -81,12 +88,8 @@ def hops_over(topology: Topology) -> dict[Hop, set[Hop]]:
 
 @lru_cache(maxsize=8)
 def _stopping_paths(topology: Topology) -> dict[Hop, Stations]:
-    overtakings = list(_overtakings(topology))
-    certain = {_ends(each.path) for each in overtakings if _keeps_to_track(each)}
+    """Where no train calls everywhere, the stations that one is known to pass show the track of the next."""
     chosen: dict[Hop, Stations] = {}
-    for each in sorted(overtakings, key=lambda each: (not each.same_line, each.detour, each.path)):
-        if _keeps_to_track(each) or _leaves_track_after(each, certain):
-            chosen.setdefault(_ends(each.path), each.path)
 
     def with_every_stop(path: Stations) -> Stations:
         """The train that is overtaken may itself be semi-fast."""
@@ -96,7 +99,59 @@ def _stopping_paths(topology: Topology) -> dict[Hop, Stations]:
                 return with_every_stop((*path[: i + 1], *passed, *path[i + 1 :]))
         return path
 
-    return {hop: with_every_stop(path) for hop, path in chosen.items()}
+    patterns = {_Pattern(run.line, run.stops, False) for run in topology.runs}
+    patterns |= {_Pattern(run.line, run.stops[::-1], True) for run in topology.runs}
+    slows = patterns
+    while True:
+        every = {pattern._replace(stops=with_every_stop(pattern.stops)) for pattern in patterns}
+        new = _without(_overtaken(topology, patterns, slows), chosen) or _without(_interleaved(topology, every), chosen)
+        if not new:
+            return {hop: with_every_stop(path) for hop, path in chosen.items()}
+        chosen |= new
+        slows = {pattern._replace(stops=with_every_stop(pattern.stops)) for pattern in patterns} - every
+
+
+def _without(found: dict[Hop, Stations], known: dict[Hop, Stations]) -> dict[Hop, Stations]:
+    return {hop: path for hop, path in found.items() if hop not in known}
+
+
+def _overtaken(topology: Topology, fasts: set[_Pattern], slows: set[_Pattern]) -> dict[Hop, Stations]:
+    overtakings = list(_overtakings(topology, fasts, slows))
+    certain = {_ends(each.path) for each in overtakings if _keeps_to_track(each)}
+    chosen: dict[Hop, Stations] = {}
+    for each in sorted(overtakings, key=lambda each: (not each.same_line, each.detour, each.path)):
+        if _keeps_to_track(each) or _leaves_track_after(each, certain):
+            chosen.setdefault(_ends(each.path), each.path)
+    return chosen
+
+
+def _interleaved(topology: Topology, patterns: set[_Pattern]) -> dict[Hop, Stations]:
+    """Skip-stop trains: between two shared stops each has stops of its own, but those lie on the other's way."""
+    # By their ends, each with its train's stops outwards from those.
+    spans: dict[Hop, dict[Stations, tuple[Stations, Stations]]] = defaultdict(dict)
+    for _, stops, _ in sorted(patterns):
+        forks = [i for i, stop in enumerate(stops) if len(topology.neighbours[stop]) > 2 or i in (0, len(stops) - 1)]
+        for first, last in combinations(forks, 2):
+            if 1 < last - first <= MAX_INTERLEAVED_HOPS:
+                spans[stops[first], stops[last]].setdefault(stops[first : last + 1], (stops[first::-1], stops[last:]))
+
+    def metres(path: Stations) -> float:
+        return sum(distance_metres(topology.stations[a], topology.stations[b]) for a, b in pairwise(path))
+
+    chosen: dict[Hop, Stations] = {}
+    for (start, end), paths in spans.items():
+        for one, other in combinations(paths, 2):
+            own = {*one[1:-1]}, {*other[1:-1]}
+            beyond = zip(paths[one], paths[other])
+            if not set.isdisjoint(*own) or any(_beyond(a, b) == _beyond(b, a) == _Beyond.PART for a, b in beyond):
+                continue
+            merged = (start, *sorted(set.union(*own), key=lambda station: metres((start, station))), end)
+            in_order = all(tuple(stop for stop in merged if stop in path) == path for path in (one, other))
+            if in_order and metres(merged) <= MAX_INTERLEAVED_DETOUR * min(metres(one), metres(other)):
+                for a, b in (*pairwise(one), *pairwise(other)):
+                    if len(path := merged[merged.index(a) : merged.index(b) + 1]) > 2:
+                        chosen.setdefault((a, b), path)
+    return chosen
 
 
 def _keeps_to_track(overtaking: _Overtaking) -> bool:
@@ -115,29 +170,27 @@ def _leaves_track_after(overtaking: _Overtaking, certain: set[Hop]) -> bool:
     return overtaking.detour <= MAX_DETOUR and any(shared)
 
 
-def _overtakings(topology: Topology) -> Iterator[_Overtaking]:
-    patterns = {_Pattern(run.line, run.stops, False) for run in topology.runs}
-    patterns |= {_Pattern(run.line, run.stops[::-1], True) for run in topology.runs}
+def _overtakings(topology: Topology, fasts: set[_Pattern], slows: set[_Pattern]) -> Iterator[_Overtaking]:
     calls: list[dict[_Pattern, list[int]]] = [defaultdict(list) for _ in range(topology.size)]
-    for pattern in patterns:
+    for pattern in slows:
         for position, station in enumerate(pattern.stops):
             calls[station][pattern].append(position)
 
     @cache
     def stopping_between(start: int, end: int) -> list[tuple[_Pattern, int, int]]:
         """The trains that call at both with stops in between, and the positions of those two calls."""
-        slows = [(slow, calls[start][slow], calls[end][slow]) for slow in calls[start].keys() & calls[end].keys()]
+        both = [(slow, calls[start][slow], calls[end][slow]) for slow in calls[start].keys() & calls[end].keys()]
         for slow in _end_to_end(calls[start].keys() - calls[end].keys(), calls[end].keys() - calls[start].keys()):
-            slows.append((slow, [slow.stops.index(start)], [slow.stops.index(end)]))
+            both.append((slow, [slow.stops.index(start)], [slow.stops.index(end)]))
         found = []
-        for slow, firsts, lasts in slows:
+        for slow, firsts, lasts in both:
             spans = [(last - first, first) for first in firsts for last in lasts]
             hops, first = min((span for span in spans if span[0] > 0), default=(0, 0))
             if hops > 1:
                 found.append((slow, first, first + hops))
         return found
 
-    for fast in patterns:
+    for fast in fasts:
         for i, (start, end) in enumerate(pairwise(fast.stops)):
             if frozenset({topology.stations[start].id, topology.stations[end].id}) in _OWN_TRACK:
                 continue

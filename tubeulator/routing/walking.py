@@ -8,7 +8,12 @@ from tubeulator.routing.pricing import Itinerary
 
 
 def quicker_walk(topology: Topology, itinerary: Itinerary) -> float | None:
-    """The estimated minutes on foot between an itinerary's ends, if that beats it and no water is in the way."""
+    """The estimated minutes on foot between an itinerary's ends, if that beats it and no water is in the way.
+
+    None on a network that does not know its water, where any walk might cross a river.
+    """
+    if not any(topology.network.water):
+        return None
     ends = itinerary.stations[0], itinerary.stations[-1]
     # A walk that the network has is a route like any other, with a better figure than this estimate.
     if ends[0] == ends[1] or ends in topology.walks or all(leg.line == topology.walk_line for leg in itinerary.legs):

@@ -113,7 +113,7 @@ class _Search:
             return beams
         pasts = [seed.stations[-1:] if self.journeys[i].doubles_back else seed.stations for i, seed in seeds]
         # The way to a waypoint can wall off much of the network, and a model that starts afresh there cannot know it.
-        self._masks_dead_ends |= self.rules.looks_ahead and self.rules.masked and max(map(len, pasts)) > 1
+        self._masks_dead_ends |= self.rules.looks_ahead and self.rules.is_whole and max(map(len, pasts)) > 1
         first_node, live = self._node_count, self._set_off(masks, seeds, pasts)
         self.scorer.start(number, live.progress)
         self.selector.start(seeds)

@@ -27,8 +27,7 @@ class Plan:
 def plan(policy: Policy, journey: Journey, settings: SearchOptions, prefix: Sequence[int] = ()) -> Plan:
     policy = policy.with_mask(settings.mask)
     first = attempt(policy, journey, settings, prefix)
-    # Masking dead ends would put the adjacency mask back, and hide what lifting it was meant to show.
-    if first.hypotheses or not policy.rules.masked or not costed_references(policy.rules.automaton, journey, count=1):
+    if first.hypotheses or not policy.rules.is_whole or not costed_references(policy.rules.automaton, journey, count=1):
         return first
     for wider in retries(settings):
         if (found := attempt(policy, journey, wider, prefix)).hypotheses:

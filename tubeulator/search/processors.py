@@ -9,6 +9,8 @@ import scipy  # which loads `special` only when it is used, so the app starts so
 from tubeulator.errors import JourneyError
 from tubeulator.search.options import Adjust, SearchOptions
 
+ROUNDING = 1e-6  # of probabilities that come from 32-bit logits
+
 
 class Fork(NamedTuple):
     """One hypothesis that has more than one way on."""
@@ -51,7 +53,7 @@ def nucleus(top_p: float) -> Processor:
         order = np.argsort(-log_probs, kind="stable")
         shares = scipy.special.softmax(log_probs[order])
         inside = np.zeros(len(order), dtype=bool)
-        inside[order] = shares.cumsum() - shares < top_p
+        inside[order] = shares.cumsum() - shares < top_p - ROUNDING
         return np.where(inside, log_probs, -np.inf)
 
     return process

@@ -60,7 +60,7 @@ def default_folder(topology: Topology, name: str, resume: bool) -> Path:
         taken = [place / folder.name for place in (runs, *earlier) if (place / folder.name).exists()]
         if not taken:
             break
-        previous = taken[0]
+        previous = next((each for each in taken if (each / MANIFEST).exists()), previous)
     return previous if resume else folder
 
 
@@ -93,7 +93,8 @@ def checkpoints_for(topology: Topology) -> dict[str, Entry]:
         else:
             if trained_topology(folder, manifest, topology):
                 entries[name] = Entry(name, *as_evaluated(folder, manifest, topology))
-    fits = [e for e in entries.values() if e.folder in expected and e.manifest and "fit" in e.manifest.files]
+    # A fit that no longer opens keeps the name, so that its fault is reported and no other model passes for it.
+    fits = [e for e in entries.values() if e.folder in expected and any(e.folder.glob("fit-*.json"))]
     if (
         fits and topology.network.name != BUNDLED[0]
     ):  # only London has a fit of ours; elsewhere the user's newest serves
@@ -167,6 +168,10 @@ def train_command(model: str, topology: Topology) -> str:
     profile = "published-dev" if "published" in model else "quick"
     network = topology.network.name if topology.network.name in BUNDLED else "FILE"
     return f"tubeulator train --model {decoder} --profile {profile} --network {network}"
+
+
+def can_resume(folder: Path) -> bool:
+    return (folder / MANIFEST).is_file() and not read_manifest(folder).diverged
 
 
 def is_running(folder: Path) -> bool:

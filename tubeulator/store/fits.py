@@ -2,24 +2,15 @@
 
 from pathlib import Path
 
-from tubeulator.errors import CheckpointError
 from tubeulator.models.config import PASSENGERS
 from tubeulator.network.files import network_text, released_network
 from tubeulator.network.topology import Topology
 from tubeulator.passengers.fits import Fit, fit_content, load_fit
-from tubeulator.store.catalogue import default_folder, register
+from tubeulator.store.catalogue import register
 from tubeulator.store.manifest import Manifest, NetworkStamp, commit, read_content
 from tubeulator.store.settings import TrainConfig
 
 RUN_NAME = "passengers-fitted"
-
-
-def fit_folder(topology: Topology, out: Path | None) -> Path:
-    """Where a new fit goes."""
-    folder = out.expanduser() if out else default_folder(topology, RUN_NAME, resume=False)
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise CheckpointError(f"{folder} exists, and is not an empty folder. Choose another for the fit.")
-    return folder
 
 
 def fit_manifest(network: NetworkStamp, fit: Fit) -> Manifest:

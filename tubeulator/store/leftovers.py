@@ -29,9 +29,8 @@ def left_behind(network: Path, others: Iterable[Path], goes_with_it: Callable[[s
                 if mine and not any(theirs):
                     folders.append(folder)
         if all(topology.fingerprint != each.fingerprint for each in kept):
-            results = (user_folder() / "evaluations").glob(f"*/{topology.fingerprint}*")
-            begun = (status.with_suffix("") for status in runs_folder(topology).glob("*.status"))
-            folders += {*(path.with_suffix("") for path in results), *(f for f in begun if not (f / MANIFEST).exists())}
+            folders += (user_folder() / "evaluations").glob(f"*/{topology.fingerprint}")
+            folders += (begun for begun in runs_folder(topology).glob("*/") if not (begun / MANIFEST).exists())
     return folders
 
 

@@ -11,7 +11,7 @@ import re
 from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -22,7 +22,7 @@ from tubeulator.network.topology import Topology
 from tubeulator.store.settings import TrainConfig
 
 # Each version added fields, with defaults that describe the earlier files. 3 also renamed layers: see `layer_names`.
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 MANIFEST = "checkpoint.json"
 LOCK = ".lock"
 SNAPSHOTS = "snapshots"
@@ -175,6 +175,7 @@ class Manifest(Part):
     snapshots: list[Snapshot] = []
     epoch_routes: int | None = None  # as `config.epoch_routes` may leave it to the network
     routes: RoutesStamp | None = None  # None: the exact router was its teacher
+    diverged: str = ""  # how, if it did. Such a run cannot be resumed, and a new one may take its folder
     snapshot: Annotated[int | None, Field(exclude=True)] = None  # set by `at`
 
     @property
@@ -205,11 +206,17 @@ def read_manifest(folder: Path) -> Manifest:
 
 @lru_cache(maxsize=256)  # every page run lists every checkpoint
 def _read_manifest(folder: Path, version: tuple[int, int, int]) -> Manifest:
-    document = read_document(folder / MANIFEST, "checkpoint", FORMAT_VERSION, CheckpointError)
+    document = read_document(folder / MANIFEST, "checkpoint", FORMAT_VERSION, CheckpointError, {4: _as_it_was_fed})
     try:
         return Manifest.model_validate(document)
     except ValidationError as error:
         raise CheckpointError(f"{folder / MANIFEST} is damaged: {first_problem(error)}.") from error
+
+
+def _as_it_was_fed(document: dict[str, Any]) -> None:
+    """Before version 4 the leg models recorded `feedback`, but always took it as their input."""
+    if isinstance(config := document.get("config"), dict) and config.get("decoder") in ("change", "line"):
+        config["feedback"] = "input"
 
 
 def commit(folder: Path, manifest: Manifest, contents: Mapping[str, bytes | None]) -> Manifest:

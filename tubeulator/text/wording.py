@@ -1,9 +1,10 @@
 """Numbers and routes in words, the same in the terminal and in the app."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 JOINER = ">"  # between a route's stations, in the cell of a file
+EITHER = "/"  # between the stations of one place
 
 _HEADINGS = {
     "pairs": "Journeys",
@@ -37,6 +38,26 @@ def split_snapshot(name: str) -> tuple[str, int | None]:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def amount_text(amount: float) -> str:
+    return f"{amount:,.0f}" if amount >= 1000 else f"{amount:,.5g}"
+
+
+def some_of(items: Sequence[str], limit: int = 10, total: int | None = None) -> str:
+    """The first few, and how many more there are."""
+    more = (len(items) if total is None else total) - len(items[:limit])
+    return "; ".join([*items[:limit], *([f"and {more:,} more"] if more else [])])
+
+
+def time_left_words(seconds: float, done: int, total: int) -> str:
+    """To follow a clause. Empty until the pace is known, and when little is left."""
+    left = seconds * (total - done) / done if done and seconds > 2 else 0
+    if left < 10:
+        return ""
+    return (
+        f", about {counted(round(left / 60), 'minute') if left > 90 else counted(int(round(left, -1)), 'second')} left"
+    )
 
 
 def joined_stations(names: Iterable[str]) -> str:

@@ -51,6 +51,7 @@ class NavigatorTrainer:
         self.routes_per_epoch = self.steps_per_epoch * self.routes_per_step
         self.optimiser = torch.optim.AdamW(self.model.parameters(), weight_decay=config.weight_decay)
         self.curve_steps = curve_steps(config, self.steps_per_epoch)
+        self.first_loss = wave_loss(self.model, self.lesson, LAST_ROUNDS)[0].item()
 
     def run_epoch(
         self, epoch: int, seconds_before: float, on_step: Callable[[], None], on_point: Callable[[Point], None]
@@ -72,7 +73,7 @@ class NavigatorTrainer:
             loss, _ = wave_loss(self.model, Lesson.of(cities, random), rounds)
             losses.append(loss.item())
             if not math.isfinite(losses[-1]):
-                raise DivergedError(f"The loss became {losses[-1]} in epoch {epoch}. Try a lower learning_rate.")
+                raise DivergedError(f"became {losses[-1]} in epoch {epoch}")
             self.optimiser.zero_grad()
             (loss + SPARSITY * sum(weight.abs().sum() for weight in self.model.parameters())).backward()
             torch.nn.utils.clip_grad_norm_(self.model.parameters(), config.clip)

@@ -128,8 +128,10 @@ def parse_settings(assignments: Iterable[str]) -> dict[str, Any]:
         key, equals, value = (part.strip() for part in assignment.partition("="))
         if not equals:
             raise ConfigError(f"A setting is written KEY=VALUE, as in epochs=5, not {assignment!r}.")
-        if key in ("model", "network", "profile", "out", "routes", "resume", "encoding"):
+        if key in ("model", "network", "profile", "out", "routes", "resume", "encoding", "threads"):
             raise ConfigError(f"There is no setting called {key!r}. Give it as --{key}.")
+        if key == "progress":
+            raise ConfigError(f"There is no setting called {key!r}.")
         # "none" clears a setting, except `mask`, where it is one of the choices.
         settings[key] = None if value.lower() in ("none", "null") and key != "mask" else value
     return settings

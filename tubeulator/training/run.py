@@ -1,15 +1,13 @@
 """A training run: the loop, with its checkpoint folder kept whole throughout."""
 
-import contextlib
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from itertools import count
 from pathlib import Path
 
 import numpy as np
 import safetensors.torch
 import torch
-from filelock import FileLock, Timeout
 
 from tubeulator.errors import CheckpointError
 from tubeulator.evaluation.checkpoints import commit_evaluation
@@ -22,17 +20,16 @@ from tubeulator.network.topology import Topology
 from tubeulator.routing.automaton import Automaton
 from tubeulator.search.options import SearchOptions
 from tubeulator.store import catalogue
+from tubeulator.store.claims import claim
 from tubeulator.store.loading import read_tensors
 from tubeulator.store.manifest import (
     ANY_NETWORK,
-    LOCK,
     MANIFEST,
     Epoch,
     Manifest,
     NetworkStamp,
     Point,
     commit,
-    is_working_file,
     read_manifest,
 )
 from tubeulator.store.networks import require_network
@@ -41,9 +38,11 @@ from tubeulator.teaching.route_sets import RouteSet
 from tubeulator.training.navigating import NavigatorTrainer
 from tubeulator.training.snapshots import save_snapshot, snapshot_routes
 from tubeulator.training.teachers import CountedRoutes, routes_of_run
-from tubeulator.training.trainer import Trainer
+from tubeulator.training.trainer import DivergedError, Trainer
 
 Report = Callable[[float, str], None]  # the share that is done, and what is happening
+
+MOST_ON_THE_WAY, MOST_AT_THE_END = 100, 2  # times the untrained loss
 
 
 def train(
@@ -56,8 +55,8 @@ def train(
     routes: RouteSet | None = None,
 ) -> Manifest:
     """With `routes`, they are the teacher in place of the exact router."""
-    with _claim(folder, resume):
-        manifest = _resumable(folder, config, automaton.topology) if (folder / MANIFEST).exists() else None
+    with claim(folder, resume), torch.random.fork_rng():
+        manifest = _resumable(folder, config, automaton.topology) if resume and (folder / MANIFEST).exists() else None
         if manifest and manifest.trained:
             return manifest
         if config.abilities.learns_from == "invented metros":
@@ -121,7 +120,14 @@ def _run_epoch(folder: Path, trainer: Trainer | NavigatorTrainer, manifest: Mani
         if isinstance(trainer, Trainer) and point.routes in snapshot_routes(trainer):
             snapshots.append(save_snapshot(folder, trainer, point.routes))
 
-    epoch = trainer.run_epoch(len(history) + 1, history[-1].seconds if history else 0, on_step, on_point)
+    try:
+        epoch = trainer.run_epoch(len(history) + 1, history[-1].seconds if history else 0, on_step, on_point)
+        # Early on a loss may leap and recover. To end far above where it began is to have learned nothing.
+        if epoch.train_loss > (MOST_AT_THE_END if epoch.epoch == epochs else MOST_ON_THE_WAY) * trainer.first_loss + 1:
+            raise DivergedError(f"rose from {trainer.first_loss:.3g} to {epoch.train_loss:.3g} in epoch {epoch.epoch}")
+    except DivergedError as error:
+        commit(folder, manifest.model_copy(update={"diverged": str(error)}), {"resume": None})
+        raise
     contents = {"resume": safetensors.torch.save(trainer.snapshot())}
     update: dict[str, object] = {"history": [*history, epoch], "curve": curve, "snapshots": snapshots}
     if trainer.keeps_last_epoch or _merit(epoch) >= max(map(_merit, history), default=-math.inf):
@@ -167,30 +173,3 @@ def _resumable(folder: Path, config: TrainConfig, topology: Topology) -> Manifes
                 "Resume it with the same settings, or train into another folder."
             )
     return manifest
-
-
-@contextlib.contextmanager
-def _claim(folder: Path, resume: bool) -> Iterator[None]:
-    """Hold the folder's lock. Refuses a folder that holds anything but the run to resume."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(folder / LOCK, timeout=2)
-        lock.acquire()
-    except Timeout as error:
-        raise CheckpointError(f"Another run is training into {folder} now.") from error
-    except OSError as error:
-        raise CheckpointError(f"Cannot train into {folder}: {error.strerror}.") from error
-    try:
-        if (folder / MANIFEST).exists():
-            if not resume:
-                raise CheckpointError(
-                    f"{folder} already holds a checkpoint. Continue it with --resume, or choose another --out."
-                )
-        elif any(path.name != LOCK and not (resume and is_working_file(path)) for path in folder.iterdir()):
-            raise CheckpointError(f"{folder} is not empty. Choose a new or empty folder for --out.")
-        yield
-    finally:
-        # Deleted while still held: once released, the file may be another run's.
-        with contextlib.suppress(OSError):
-            (folder / LOCK).unlink()
-        lock.release()

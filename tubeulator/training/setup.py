@@ -27,15 +27,21 @@ def plan_run(
     from_routes: bool = False,
 ) -> tuple[TrainConfig, str, Path]:
     """The configuration, the profile's name and the folder. On resuming, what is left unsaid stays as it was."""
+    if "decoder" in overrides:
+        raise ConfigError("There is no setting called 'decoder'. Give it as --model.")
+    if "own_settings" in overrides:
+        raise ConfigError("There is no setting called 'own_settings'. Give each of a decoder's own by its name.")
     folder = out or default_folder(topology, f"{model or DEFAULT_MODEL}-{profile or DEFAULT_PROFILE}", resume)
-    if resume and not os.path.isdir(folder):
+    if resume and os.path.isdir(folder) and not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
+        raise CheckpointError(f"Cannot resume in {folder}: permission denied.")
+    if resume and not os.path.isfile(folder / MANIFEST):
         raise CheckpointError(
             f"There is no run to resume in {folder}. Check --out, or leave out --resume to start one."
         )
-    if resume and not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
-        raise CheckpointError(f"Cannot resume in {folder}: permission denied.")
-    if resume and (folder / MANIFEST).is_file():
+    if resume:
         before = read_manifest(folder)
+        if before.diverged:
+            raise CheckpointError(f"{folder} cannot be resumed. {before.diverged}")
         from_routes |= before.routes is not None
         model, profile = model or before.config.decoder, profile or before.profile
         if (model, profile) == (before.config.decoder, before.profile):

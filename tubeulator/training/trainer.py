@@ -26,7 +26,11 @@ from tubeulator.training.validation import Validation
 
 
 class DivergedError(ConfigError):
-    """The loss stopped being a number."""
+    def __init__(self, what_the_loss_did: str) -> None:
+        super().__init__(
+            f"Training diverged: the loss {what_the_loss_did}. Start it again, without --resume, at a lower "
+            "learning_rate."
+        )
 
 
 def pick_device(wanted: str) -> str:
@@ -81,6 +85,22 @@ class Trainer:
         self.curve_steps = curve_steps(config, self.steps_per_epoch)
         self.optimisers = build_optimisers(self.model, config)
         self.scaler = torch.amp.GradScaler(self.device, enabled=self.device == "cuda")
+        self.first_loss = self._untrained_loss()
+
+    def _untrained_loss(self) -> float:
+        """On one batch, fed as training feeds it. It is also the encoder's first run, which compiles it."""
+        model, random = self.model.eval(), np.random.default_rng(0)
+        batch = self.examples.draw(random.choice(self.examples.usable, self.config.batch), random)
+        try:
+            memory = model.memory()
+        except RuntimeError as error:
+            if not self.config.compile:
+                raise
+            cause = str(error).partition("\n")[0]
+            raise ConfigError(f"compile=true needs a working C++ compiler, and failed: {cause}") from error
+        with torch.no_grad():
+            forced = teacher_force(model.decoder, model.rules, memory, batch, self.config, random)
+            return batch_loss(forced, batch, self.config).item()
 
     def run_epoch(
         self,
@@ -97,8 +117,8 @@ class Trainer:
         rates: list[float] = []
 
         def validated(latest: slice) -> dict[str, Any]:
-            figures = self.validation.figures(self.model.policy())
-            self.model.train()
+            with torch.random.fork_rng():  # a decoder may draw numbers even as it is measured
+                figures = self.validation.figures(self.model.policy())
             return figures | {
                 "epoch": epoch,
                 "learning_rate": float(np.mean(rates[latest] or 0)),
@@ -106,7 +126,6 @@ class Trainer:
                 "seconds": seconds_before + time.perf_counter() - began,
             }
 
-        self.model.train()
         if epoch == 1 and self.curve_steps:
             on_point(Point(routes=0, **validated(slice(0))))
         batches = self.examples.epoch(random, self.hard_examples.draw if self.hard_examples else None)
@@ -114,7 +133,7 @@ class Trainer:
             rates.append(config.learning_rate * rate_factor(step, config.epochs * self.steps_per_epoch, config.warmup))
             losses.append(self.take_step(batch, rates[-1], random))
             if not math.isfinite(losses[-1]):
-                raise DivergedError(f"The loss became {losses[-1]} in epoch {epoch}. Try a lower learning_rate.")
+                raise DivergedError(f"became {losses[-1]} in epoch {epoch}")
             if step + 1 in self.curve_steps:
                 on_point(Point(routes=self.routes_after(step + 1), **validated(slice(-1 - step // 10, None))))
             on_step()
@@ -126,7 +145,7 @@ class Trainer:
 
     @_denormals_flushed()
     def take_step(self, batch: Batch, rate: float, random: np.random.Generator) -> float:
-        model = self.model
+        model = self.model if self.model.training else self.model.train()  # measuring or saving it leaves it in eval
         with torch.autocast(self.device, torch.float16, enabled=self.device == "cuda", cache_enabled=False):
             forced = teacher_force(model.decoder, model.rules, model.memory(), batch, self.config, random)
         loss = batch_loss(forced, batch, self.config)

@@ -15,14 +15,16 @@ VISITOR_COOKIE = "tubeulator-visitor"
 _HERE = Path(__file__).parent
 
 
-def visitor() -> str:
-    """A secret that stands for this browser, so that its uploads are its own."""
-    if "visitor" not in st.session_state:
-        sent = st.context.cookies.get(VISITOR_COOKIE)
-        st.session_state["visitor"] = (
-            sent if isinstance(sent, str) and re.fullmatch("[0-9a-f]{32}", sent) else secrets.token_hex(16)
-        )
-    return st.session_state["visitor"]
+def visitors() -> list[str]:
+    """The secrets that stand for this browser, so that its uploads are its own. A new upload is the first one's.
+
+    Tabs that were open before its first upload each made their own, so each secret has a cookie to itself.
+    """
+    if "visitors" not in st.session_state:
+        sent = (value for name, value in sorted(st.context.cookies.items()) if name.startswith(VISITOR_COOKIE))
+        known = [value for value in sent if isinstance(value, str) and re.fullmatch("[0-9a-f]{32}", value)]
+        st.session_state["visitors"] = list(dict.fromkeys(known)) or [secrets.token_hex(16)]
+    return st.session_state["visitors"]
 
 
 def reported_screen() -> Screen:
@@ -31,7 +33,10 @@ def reported_screen() -> Screen:
     guess = Screen(390 if "Mobi" in st.context.headers.get("User-Agent", "") else 1440, st.context.theme.type == "dark")
     seen = reported.get("seen")
     screen = Screen(max(280, int(seen["width"])), bool(seen["dark"])) if seen else guess
-    cookie = f"{VISITOR_COOKIE}={visitor()}" if uploads.owned_by(visitor()) else ""  # only those who upload get one
+    secret = visitors()[0]
+    cookie = (
+        f"{VISITOR_COOKIE}-{secret[:8]}={secret}" if uploads.owned_by([secret]) else ""
+    )  # only for those who upload
     reporter = st.components.v2.component("screen_reporter", js=(_HERE / "screen.js").read_text("utf-8"))
     with st.container(key="hidden"):
         reporter(
@@ -48,7 +53,7 @@ def open_in_explorer(parameters: dict[str, list[str]], keep: Sequence[str] = ())
     `st.switch_page` leaves this page's timers going, and a late tick blanks the new page. It also overwrites this
     page's entry in the history.
     """
-    kept = url.parameters("network", *url.SIDES, "tiles", "geo", "layout", *keep)
+    kept = url.parameters("network", *url.SIDES, "tiles", "geo", "layout", "demand", *keep)
     link = {key: values for key, values in (kept | parameters).items() if values}
     follower = st.components.v2.component("link_follower", js=(_HERE / "follow_link.js").read_text("utf-8"))
     with st.container(key="hidden-link"):

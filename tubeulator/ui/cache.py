@@ -81,8 +81,8 @@ def router(place: LoadedNetwork, name: str, models: dict[str, Entry]) -> Router:
             raise CheckpointError(f"There is no {missing} called {name!r} for {place.topology.network.title}.")
         if entry.manifest is None:
             raise CheckpointError(entry.problem)
-        weights = entry.manifest.files.get("weights", "")
-        return _router(place.stamp, entry.name, str(entry.folder), weights, place.exact.automaton, entry.manifest)
+        files = tuple(entry.manifest.files.values())  # which are named after their content
+        return _router(place.stamp, entry.name, str(entry.folder), files, place.exact.automaton, entry.manifest)
     except MissingDecoderError:
         raise
     except CheckpointError as error:
@@ -155,7 +155,7 @@ def _city(stamp: tuple[str, int]) -> LoadedNetwork:
 
 @st.cache_resource(max_entries=24, show_spinner="Loading the model…")
 def _router(
-    network: tuple[str, int], name: str, folder: str, weights: str, _automaton: Automaton, _manifest: Manifest
+    network: tuple[str, int], name: str, folder: str, files: tuple[str, ...], _automaton: Automaton, _manifest: Manifest
 ) -> Router:
     import torch
 

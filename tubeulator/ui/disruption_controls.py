@@ -1,5 +1,6 @@
 """Adding disruptions and waypoints from lists, and showing those in force."""
 
+import contextlib
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
@@ -9,8 +10,6 @@ import streamlit as st
 from tubeulator.errors import JourneyError
 from tubeulator.network.topology import Topology
 from tubeulator.routing.disruptions import (
-    MAX_DELAY,
-    MIN_DELAY,
     Disruption,
     Disruptions,
     Kind,
@@ -24,7 +23,7 @@ from tubeulator.routing.disruptions import (
 from tubeulator.routing.journey import MAX_WAYPOINTS
 from tubeulator.text.markup import html_text, markdown_text
 from tubeulator.ui import links, url
-from tubeulator.ui.page import Page
+from tubeulator.ui.page import Page, explained
 
 SECTION_DASH = " – "
 USUAL_DELAY = 1.5
@@ -131,8 +130,16 @@ def _line_controls(page: Page, add: Callable[[Disruption], None]) -> None:
         st.button("Suspend", width=96, disabled=not (suspended and whole_or_both), on_click=add, args=(suspended,))
     if problem:
         st.caption(markdown_text(problem))
+
+    def add_delay() -> None:
+        with contextlib.suppress(JourneyError):  # which the run that follows explains
+            add(delay(line, st.session_state["factor"]))
+
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        st.number_input("Minutes on board are multiplied by", MIN_DELAY, MAX_DELAY, USUAL_DELAY, 0.25, key="factor")
-        st.button("Delay", width=96, disabled=any(ends), on_click=lambda: add(delay(line, st.session_state["factor"])))
+        # With limits, the field would show a number beyond them while Delay took the one before.
+        factor = st.number_input("Minutes on board are multiplied by", value=USUAL_DELAY, step=0.25, key="factor")
+        st.button("Delay", width=96, disabled=any(ends), on_click=add_delay)
+    with explained():
+        delay(line, factor)
     if any(ends):
         st.caption("A delay slows the whole line. To set one, clear Between and And.")

@@ -1,9 +1,8 @@
 """Offering to test the navigator on a network for which it has no results, and following a job's progress."""
 
-from pathlib import Path
-
 import streamlit as st
 
+from tubeulator.jobs import Job
 from tubeulator.models.labels import model_label
 from tubeulator.store.evaluations import evaluation_folder
 from tubeulator.text.markup import markdown_text
@@ -18,8 +17,8 @@ def offer_evaluations(page: Page) -> None:
         if entry.manifest.config.abilities.learns_from == "counts":  # its yardstick is not the fastest route
             continue
         folder = evaluation_folder(entry.folder, entry.manifest, page.topology)
-        if uploads.is_training(folder):
-            show_progress(folder)
+        if (job := Job.making(folder)).is_running:
+            show_progress(job)
             continue
         with st.container(horizontal=True, vertical_alignment="center"), explained():
             st.markdown(markdown_text(f"{model_label(name)} can route here, but has not been tested on this network."))
@@ -29,13 +28,13 @@ def offer_evaluations(page: Page) -> None:
             elif st.button("Test it now", key=f"evaluate-{name}", type="primary", help=hint):
                 uploads.start_evaluation(page.network_file, entry.folder, folder)
                 st.rerun()
-        if words := uploads.last_words(folder):
-            st.error(markdown_text(f"The test stopped. {words}"))
+        if job.failure:
+            st.error(markdown_text(f"The test stopped. {job.failure}"))
 
 
 @st.fragment(run_every=1)
-def show_progress(folder: Path) -> None:
-    if not uploads.is_training(folder):
+def show_progress(job: Job, name: str = "") -> None:
+    if not job.is_running:
         st.rerun()
-    status = uploads.training_status(folder)
-    st.progress(float(status.share), markdown_text(status.activity))
+    status = job.status
+    st.progress(float(status.share), markdown_text(f"{name}: {status.activity}" if name else status.activity))

@@ -16,6 +16,7 @@ from tubeulator.passengers.loads import Loads
 from tubeulator.passengers.london_results import london_results
 from tubeulator.passengers.progress import Progress
 from tubeulator.routing.disruptions import Disruptions
+from tubeulator.text.wording import time_left_words
 
 Result = TypeVar("Result")
 
@@ -35,7 +36,10 @@ def flows(router: Router, demand: Demand, disruptions: Disruptions) -> Flows:
         return _remembered((router, demand, under), demand.journeys.size, f"Routing every journey{day}", work)
 
     usual = loads((), " on the usual day" * bool(disruptions))
-    return Flows(router, loads(disruptions, " under the disruptions") if disruptions else usual, lambda: usual)
+    if not disruptions:
+        return Flows(router, usual)
+    now = loads(disruptions, " under the disruptions")
+    return _remembered((now, usual), 2 * demand.journeys.size, "", lambda progress: Flows(router, now, lambda: usual))
 
 
 def known_closures(router: Router, demand: Demand) -> pd.DataFrame | None:
@@ -62,9 +66,9 @@ def _remembered(key: Hashable, pairs: int, activity: str, work: Callable[[Progre
     bar: list[Any] = []
 
     def progress(done: int, total: int) -> None:
-        if time.monotonic() - began > PATIENCE:
+        if (seconds := time.monotonic() - began) > PATIENCE:
             bar[:] = bar or [st.empty()]
-            bar[0].progress(done / total, f"{activity}: {done / total:.0%}")
+            bar[0].progress(done / total, f"{activity}: {done / total:.0%}{time_left_words(seconds, done, total)}")
 
     result = work(progress)
     for shown in bar:

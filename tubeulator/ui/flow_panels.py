@@ -12,7 +12,7 @@ from tubeulator.network.topology import Hop
 from tubeulator.passengers.closures import CUT_OFF_MINUTES
 from tubeulator.passengers.demand import place_id, place_name
 from tubeulator.passengers.loads import Loads
-from tubeulator.passengers.words import amount_words, cost_words, three_figures
+from tubeulator.passengers.words import amount_words, cost_words, minutes_words, three_figures
 from tubeulator.routing.disruptions import Kind, closure
 from tubeulator.routing.journey import Journey
 from tubeulator.routing.move_graph import Place
@@ -63,12 +63,13 @@ def closure_list(page: Page, router: Router, flows: Flows) -> None:
         for rank, row in enumerate(ranked.head(CLOSURES).to_dict("records"), 1):
             ends = [page.topology.index[row[end]] for end in ("from", "to")]
             name = markdown_text(SECTION_DASH.join(map(page.topology.name, ends)))
-            label = f"**{rank}\\. {name}** {markdown_text(cost_words(flows.demand, row))}"
+            label = f"**{rank}\\. {name}** {markdown_text(cost_words(flows.demand, row, router.policy is not None))}"
             changes = adding(page, (), closure(page.topology, *ends))
             st.button(label, f"closure-{rank}", type="tertiary", on_click=url.write, args=(changes, url.SELECTION))
     routes = "fastest routes" if router.policy is None else "modelled route choice"
     assumed = f"A journey cut off counts as {CUT_OFF_MINUTES} minutes."
-    st.caption(f"Each alone on the usual day, by {routes}; click to apply it. {assumed}")
+    minutes = minutes_words(router.policy is not None)
+    st.caption(f"Each alone on the usual day, by {routes}; click to apply it. {minutes} {assumed}")
 
 
 def offer_click(page: Page, flows: Flows, model: str) -> None:
@@ -84,7 +85,7 @@ def offer_click(page: Page, flows: Flows, model: str) -> None:
         actions_by_line = map_clicks.section_actions(page, flows.disruptions, *stretch)
         loads = flows.loads
         if (users := loads.users(stretch, both_ways=True, limit=USERS)).empty:
-            loads = flows.usual
+            loads = flows.comparison.usual
             users = loads.users(stretch, both_ways=True, limit=USERS)
         heading = "Who uses it" if loads is flows.loads else "Who usually uses it"
         map_clicks.offer(title, actions_by_line, lambda: _users(page, model, loads, stretch, users, heading))
@@ -97,7 +98,7 @@ def _users(page: Page, model: str, loads: Loads, stretch: Hop, users: pd.DataFra
     with st.container(gap=None, key="users"):
         for number, (start, end, passengers, share) in enumerate(users.itertuples(index=False)):
             journey = " to ".join(place_name(page.topology, places[each]) for each in (start, end))
-            amount = f"{amount_words(loads.demand, passengers, 'passengers')}; {share:.0%} go this way"
+            amount = f"{amount_words(loads.demand, passengers, 'passengers')}; {share:.0%} are modelled to go this way"
             if st.button(f"**{markdown_text(journey)}** {markdown_text(amount)}", f"user-{number}", type="tertiary"):
                 st.session_state["journey-to-open"] = _link(page, model, loads, stretch, places[start], places[end])
                 st.rerun()

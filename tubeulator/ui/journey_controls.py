@@ -39,7 +39,7 @@ class Request:
 def journey_controls(page: Page, chips: bool = True) -> Request:
     with st.container(key="link-notices"):
         request = read_request(page)
-    places = page.city.exact.reader.names.places
+    places = {*page.city.exact.reader.names.places, *filter(None, request.places)}
     names = sorted([*station_names(page.topology), *places], key=str.casefold)
     origin, destination = request.asked
 

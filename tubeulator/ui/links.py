@@ -76,7 +76,7 @@ def carried_over(parameters: Parameters, old: RequestReader, new: RequestReader)
         return next((s.name for s in same), "")
 
     def end(text: str) -> str:
-        return place if (place := old.names.place(text)) in new.names.places else station(text)
+        return new.names.place(old.names.place(text)) or station(text)
 
     readers = {"from": end, "to": end, "via": station}
     kept = {key: list(filter(None, map(read, parameters.get(key, ())))) for key, read in readers.items()}

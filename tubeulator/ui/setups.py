@@ -147,7 +147,7 @@ def _read_setup(page: Page, side: str, width: int | None, temperature: float) ->
         setup,
         rounds=url.number(f"{side}_rounds", int, 0, MAX_STATIONS, None) if config.abilities.thinks_in_rounds else None,
         strategy=strategy,
-        top_p=url.number(f"{side}_top_p", float, MIN_TOP_P, 1, 1.0) if strategy == SAMPLE else 1.0,
+        top_p=url.number(f"{side}_top_p", float, MIN_TOP_P, 1, 1.0),
         seed=url.number(f"{side}_seed", int, 0, MAX_SEED, 0) if strategy == SAMPLE else 0,
         length_penalty=url.number(f"{side}_length_penalty", float, -MAX_LENGTH_PENALTY, MAX_LENGTH_PENALTY, 0.0),
         without=_read_parts(page, model, f"{side}_without"),

@@ -34,7 +34,8 @@ STRATEGY_HINT = (
 )
 PARTS_HINT = (
     "Attention, or one head, looks at every station alike. The memory is wiped at each step. The arrival bonus and "
-    "the look-ahead mask help the model onto its destination. Guards keep the navigator from passing a station twice."
+    "the look-ahead mask help the model onto its destination. Without “visited”, a route may pass a station again, "
+    "as in the posts. Guards keep the navigator from passing a station twice."
 )
 
 
@@ -89,8 +90,6 @@ def _settings(page: Page, setup: Setup, journey: Journey, can_lift_mask: bool) -
     first, second = st.columns(2)
     if setup.strategy == SAMPLE:
         first.number_input("Draws", 1, MAX_BEAM, help="Draws that take the same route are merged.", **bound("beam"))
-        hint = "At each fork, only the fewest options that together hold this much probability can be drawn."
-        second.number_input("Top-p", MIN_TOP_P, 1.0, step=0.05, help=hint, **bound("top_p"))
         second.number_input("Seed", 0, MAX_SEED, help="Another seed gives other draws.", **bound("seed"))
     else:
         hint = "How many partial routes the search keeps at each step. Width 1 is greedy."
@@ -100,6 +99,8 @@ def _settings(page: Page, setup: Setup, journey: Journey, can_lift_mask: bool) -
         second.number_input("Length penalty", -most, most, step=0.25, help=hint, **bound("length_penalty"))
     hint = "Logits are divided by it. Above 1 flattens every choice; below 1 sharpens it."
     first.number_input("Temperature", MIN_TEMPERATURE, MAX_TEMPERATURE, step=0.25, help=hint, **bound("temperature"))
+    hint = "At each fork, only the fewest options that together hold this much probability are open."
+    second.number_input("Top-p", MIN_TOP_P, 1.0, step=0.05, help=hint, **bound("top_p"))
     with explained():
         if parts := page.router(setup.model).parts:
             chosen = _bound(page, setup, journey, "without", list(setup.without))

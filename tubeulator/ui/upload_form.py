@@ -7,10 +7,10 @@ import streamlit as st
 
 from tubeulator.errors import RouteTypeError, TubeulatorError
 from tubeulator.network.gtfs import DEFAULT_WALK_METRES
-from tubeulator.network.gtfs.options import MAX_WALK_METRES, describe_route_types
+from tubeulator.network.gtfs.options import describe_route_types
 from tubeulator.text.markup import markdown_text
 from tubeulator.ui import hosting, uploads, url
-from tubeulator.ui.browser import visitor
+from tubeulator.ui.browser import visitors
 
 FIELDS = {
     "route_types": ("Route types", "Urban rail. Or: bus, tram, ferry, all, 0,1,400-499"),
@@ -48,8 +48,8 @@ def upload_form() -> None:
             name: st.text_input(label, placeholder=hint, key=f"{name}-{feed.file_id}").strip()
             for name, (label, hint) in FIELDS.items()
         }
-        usual, key = int(DEFAULT_WALK_METRES), f"walk-{feed.file_id}"
-        metres = st.number_input(WALK_FIELD, 0, int(MAX_WALK_METRES), usual, 50, key=key)
+        # With limits, the field would show a number beyond them while Import took the one before.
+        metres = st.number_input(WALK_FIELD, value=int(DEFAULT_WALK_METRES), step=50, key=f"walk-{feed.file_id}")
     options: dict[str, Any] = {name: text for name, text in typed.items() if text} | {"walk_metres": metres}
 
     if offered := st.session_state.get(offer := f"types-{feed.file_id}"):
@@ -70,7 +70,7 @@ def upload_form() -> None:
     try:
         with st.spinner("Reading the feed…"):
             name = uploads.import_feed(feed.name, feed.getvalue(), options)
-        uploads.claim(visitor(), name)
+        uploads.claim(visitors()[0], name)
     except RouteTypeError as error:
         st.session_state[offer] = error.available
     except TubeulatorError as error:

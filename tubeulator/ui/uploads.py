@@ -3,36 +3,30 @@
 An upload is named after its content. Only a visitor who uploaded it, or has that name in a link, can see it.
 """
 
-import contextlib
 import hashlib
 import json
-import os
 import re
 import shutil
-import subprocess
-import sys
 import tempfile
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from tubeulator.errors import FeedError, RouteTypeError, TubeulatorError
 from tubeulator.files.storage import write_atomically
+from tubeulator.jobs import Job
 from tubeulator.network.files import user_networks
 from tubeulator.network.gtfs.options import DEFAULT_WALK_METRES
-from tubeulator.paths import PACKAGE, user_folder
+from tubeulator.paths import user_folder
 from tubeulator.store.leftovers import left_behind
 from tubeulator.ui.hosting import require_writing
-from tubeulator.ui.worker import Status
 
-MAX_TRAININGS = 2
-STOPPED = "The work was interrupted, or ran out of memory."
+MAX_JOBS = 2
 
 _USUAL = {"walk_metres": DEFAULT_WALK_METRES}
-_trainings: dict[Path, subprocess.Popen] = {}
-_lock = threading.Lock()
+_starting = threading.Lock()
 
 
 def is_upload(name: str) -> bool:
@@ -43,25 +37,21 @@ def upload_path(name: str) -> Path:
     return user_folder() / "uploads" / f"{name}.json"
 
 
-def import_feed(file_name: str, content: bytes, options: Mapping[str, Any] | list[str]) -> str:
-    """The new network's name. `options` are those of `GtfsOptions.as_typed`, or flags such as `--day=2026-01-05`."""
+def import_feed(file_name: str, content: bytes, options: Mapping[str, Any]) -> str:
+    """The new network's name. `options` are those of `GtfsOptions.as_typed`."""
     require_writing()
-    if not isinstance(options, Mapping):
-        flags = (flag.removeprefix("--").partition("=") for flag in options)
-        options = {name.replace("-", "_"): value for name, _, value in flags}
     digest = hashlib.sha256(content)
     digest.update(json.dumps(options, sort_keys=True).encode())
     name = f"upload-{digest.hexdigest()[:20]}"
     with tempfile.TemporaryDirectory() as folder:
-        feed, status_file = Path(folder) / "feed.zip", Path(folder) / "status.json"
-        feed.write_bytes(content)
-        job = {"job": "import", "feed": str(feed), "out": str(upload_path(name)), "options": {**options, "name": name}}
-        failed, status = (
-            _start(status_file, job | {"title": Path(file_name).stem or name}).wait(),
-            Status.read(status_file),
-        )
-    if failed:
-        message = status.error.replace(str(feed), file_name).replace(feed.name, file_name) or STOPPED
+        (feed := Path(folder) / "feed.zip").write_bytes(content)
+        job, title = Job.making(upload_path(name), Path(folder)), Path(file_name).stem or name
+        job.start(
+            "import", feed=str(feed), out=str(upload_path(name)), options={**options, "name": name}, title=title
+        ).wait()
+        failure, status = job.failure, job.status
+    if failure:
+        message = failure.replace(str(feed), file_name).replace(feed.name, file_name)
         raise RouteTypeError(message, status.route_types) if status.route_types else FeedError(message)
     write_atomically(upload_path(name).with_suffix(".txt"), "\n".join(status.report).encode())
     changed = [f"{key.replace('_', ' ')} {value}" for key, value in options.items() if value != _USUAL.get(key)]
@@ -83,28 +73,30 @@ def import_report(name: str) -> list[str]:
     return path.read_text("utf-8").splitlines() if is_upload(name) and path.is_file() else []
 
 
-def owned_by(visitor: str) -> list[str]:
-    """Oldest first."""
-    return [mark.name for mark in sorted(_shelf(visitor).glob("upload-*"), key=lambda mark: mark.stat().st_mtime)]
+def owned_by(visitors: Sequence[str]) -> list[str]:
+    """Oldest first. One browser may stand for several visitors."""
+    marks = (mark for visitor in visitors for mark in _visitor_folder(visitor).glob("upload-*"))
+    return list(dict.fromkeys(mark.name for mark in sorted(marks, key=lambda mark: mark.stat().st_mtime)))
 
 
 def claim(visitor: str, name: str) -> None:
     require_writing()
-    write_atomically(_shelf(visitor) / name, b"")
+    write_atomically(_visitor_folder(visitor) / name, b"")
 
 
-def remove(visitor: str, name: str) -> None:
+def remove(visitors: Sequence[str], name: str) -> None:
     """With its models and results, unless someone else has uploaded the same feed, or another network uses them."""
     require_writing()
-    (_shelf(visitor) / name).unlink(missing_ok=True)
-    if any(_shelf(visitor).parent.glob(f"*/{name}")):
+    for visitor in visitors:
+        (_visitor_folder(visitor) / name).unlink(missing_ok=True)
+    if any(_visitor_folder("").parent.glob(f"*/{name}")):
         return
+    for job in Job.every():  # first, or one could write what is about to go
+        if job.request.get("arguments", {}).get("network") == str(upload_path(name)):
+            job.forget()
     for folder in left_behind(upload_path(name), _other_networks(name), is_upload):
-        if process := _trainings.pop(folder, None):
-            process.kill()
-            process.wait()
+        Job.making(folder).forget()
         shutil.rmtree(folder, ignore_errors=True)
-        folder.with_suffix(".status").unlink(missing_ok=True)
     for suffix in (".json", ".txt", ".label"):
         upload_path(name).with_suffix(suffix).unlink(missing_ok=True)
 
@@ -115,52 +107,23 @@ def _other_networks(name: str) -> list[Path]:
 
 
 def start_training(network: Path, decoder: str, folder: Path) -> None:
-    _start_once(folder, {"job": "train", "network": str(network), "decoder": decoder, "folder": str(folder)})
+    _start_once("train", network, folder, decoder=decoder)
 
 
 def start_evaluation(network: Path, model: Path, folder: Path) -> None:
     """`folder` is where the results will be."""
-    _start_once(folder, {"job": "evaluate", "network": str(network), "model": str(model)})
+    _start_once("evaluate", network, folder, model=str(model))
 
 
-def is_training(folder: Path) -> bool:
-    return folder in _trainings and _trainings[folder].poll() is None
-
-
-def training_status(folder: Path) -> Status:
-    return Status.read(folder.with_suffix(".status"))
-
-
-def last_words(folder: Path) -> str:
-    """Of a training that this server started: its progress, or why it failed."""
-    if folder not in _trainings:
-        return ""
-    status = training_status(folder)
-    return status.error or (STOPPED if _trainings[folder].poll() else status.activity)
-
-
-def _shelf(visitor: str) -> Path:
+def _visitor_folder(visitor: str) -> Path:
     return user_folder() / "uploads" / "visitors" / hashlib.sha256(visitor.encode()).hexdigest()[:32]
 
 
-def _start_once(folder: Path, job: dict[str, Any]) -> None:
+def _start_once(task: str, network: Path, out: Path, **arguments: str) -> None:
     require_writing()
-    with _lock:
-        if is_training(folder):
+    with _starting:
+        if (job := Job.making(out)).is_running:
             return
-        if sum(map(is_training, _trainings)) >= MAX_TRAININGS:
-            raise TubeulatorError(f"{MAX_TRAININGS} models are being trained or tested already. Try again in a minute.")
-        Status().write(status_file := folder.with_suffix(".status"))
-        _trainings[folder] = _start(status_file, job)
-
-
-def _start(status_file: Path, job: dict[str, Any]) -> subprocess.Popen:
-    search_path = os.pathsep.join(filter(None, [str(PACKAGE.parent), os.environ.get("PYTHONPATH")]))
-    process = subprocess.Popen(
-        [sys.executable, "-m", "tubeulator.ui.worker", str(status_file), json.dumps(job)],
-        stdin=subprocess.DEVNULL,
-        env=os.environ | {"PYTHONPATH": search_path, "OMP_NUM_THREADS": "1"},
-    )
-    with contextlib.suppress(AttributeError, OSError):  # Windows has no such call
-        os.setpriority(os.PRIO_PROCESS, process.pid, 5)
-    return process
+        if sum(each.is_running for each in Job.every()) >= MAX_JOBS:
+            raise TubeulatorError(f"{MAX_JOBS} models are being trained or tested already. Try again in a minute.")
+        job.start(task, network=str(network), out=str(out), **arguments)

@@ -20,7 +20,7 @@ _OF_A_SIDE = ("beam", "temperature", "mask", "told", "rounds", "strategy", "top_
 SETTINGS = tuple(f"{side}_{name}" for side in SIDES for name in _OF_A_SIDE)
 SHARED = (
     *("network", "from", "to", "via", *DISRUPTIONS, *SIDES, "beam", "temperature", *SETTINGS),
-    *("order", "exact", "tiles", "geo", "layout", "lanes"),
+    *("order", "exact", "tiles", "geo", "layout", "lanes", "demand"),
 )
 SHOWN = ("left_route", "right_route", "left_retry", "right_retry", "side")
 SELECTION = (*SHOWN[:4], "step", "force")  # meaningless once the beams change

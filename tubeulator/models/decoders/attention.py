@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from tubeulator.errors import ConfigError
+
 NORMED_KEY_LENGTH = 2.0  # in root mean squares; it sets how sharp a head can be
 
 
@@ -11,6 +13,8 @@ class StationAttention(nn.Module):
 
     def __init__(self, width: int, heads: int, normed: bool = False) -> None:
         super().__init__()
+        if width % heads:
+            raise ConfigError(f"Invalid setting. width ({width}) must be a multiple of attention_heads ({heads}).")
         self.heads, self.normed = heads, normed
         self.query = nn.Linear(width, width)
         self.key_value = nn.Linear(width, 2 * width)

@@ -14,6 +14,7 @@ class LegDecoder(Decoder):
     def __init__(self, config: ModelConfig, headings: int) -> None:
         super().__init__()
         width = config.width
+        self.feedback_is_input = config.feedback == "input"
         self.heading = nn.Embedding(headings + 1, width)  # the last stands for "no leg yet"
         self.mix = nn.Sequential(nn.Linear(4 * width, 3 * width), nn.GELU(), nn.Linear(3 * width, width))
         self.cell = nn.GRUCell(width, width)
@@ -35,6 +36,10 @@ class LegDecoder(Decoder):
     ) -> tuple[Tensor, Tensor]:
         """Features for the heads, and the new hidden state."""
         fed = self.mix(torch.cat([self.heading(heading), here, goal, here * goal], dim=1))
-        hidden = self.cell(fed, torch.zeros_like(hidden) if wiped else hidden)
-        features = hidden + fed
+        hidden = torch.zeros_like(hidden) if wiped else hidden
+        if self.feedback_is_input:
+            hidden = self.cell(fed, hidden)
+            features = hidden + fed
+        else:
+            features = hidden = self.cell(hidden, hidden) + fed
         return self.norm(features + self.dropout(self.feed(features))), hidden

@@ -108,6 +108,7 @@ class Detokenised(NamedTuple):
 class Rules(ABC):
     heads: tuple[str, ...]  # the parts of one token, in the order in which they are decided
     masked = True  # False lets a hypothesis jump to any station
+    masks_visited = True  # False lets it pass a station again, or stay where it is
     looks_ahead = False  # True masks some dead ends even at the first attempt
 
     def __init__(self, automaton: Automaton) -> None:
@@ -115,6 +116,11 @@ class Rules(ABC):
         self.topology = automaton.topology
         self.most_steps = self.topology.size  # a stage never revisits a station
         self._hop_starts, self._hop_ends = self.topology.hop_ends.T
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether no part of the mask is lifted. If one is, masking dead ends would put it back unseen."""
+        return self.masked and self.masks_visited
 
     @abstractmethod
     def begin(self, stage: np.ndarray, start: np.ndarray, visited: np.ndarray) -> tuple[Progress, np.ndarray]:

@@ -18,12 +18,17 @@ class StationRules(Rules):
     heads = ("station",)
 
     def __init__(
-        self, automaton: Automaton, masked: bool = True, follows_trains: bool = False, looks_ahead: bool = False
+        self,
+        automaton: Automaton,
+        masked: bool = True,
+        follows_trains: bool = False,
+        looks_ahead: bool = False,
+        masks_visited: bool = True,
     ) -> None:
         """With `follows_trains`, frontiers are carried even where the mask has no need of them."""
         super().__init__(automaton)
-        topology, self.masked, self.looks_ahead = self.topology, masked, looks_ahead
-        if not masked:  # a lost hypothesis would otherwise tour every station
+        topology, self.masked, self.looks_ahead, self.masks_visited = self.topology, masked, looks_ahead, masks_visited
+        if not self.is_whole:  # a lost hypothesis would otherwise tour every station, or circle for ever
             self.most_steps = min(self.most_steps, 2 * max(30, *(len(run.stops) for run in topology.runs)))
         everywhere = list(range(topology.size))
         options = [sorted([a, *near]) if masked else everywhere for a, near in enumerate(topology.neighbours)]
@@ -42,23 +47,24 @@ class StationRules(Rules):
 
     @cached_property
     def opposite(self) -> "StationRules":
-        return type(self)(self.automaton, not self.masked, self._restricted, self.looks_ahead)
+        return self.changed(masked=not self.masked)
 
-    @cached_property
-    def short_sighted(self) -> "StationRules":
-        return type(self)(self.automaton, self.masked, self._restricted, looks_ahead=False)
+    def changed(self, **switches: bool) -> "StationRules":
+        now = {"masked": self.masked, "looks_ahead": self.looks_ahead, "masks_visited": self.masks_visited}
+        return type(self)(self.automaton, follows_trains=self._restricted, **now | switches)
 
     @property
     def arrivals_are_routes(self) -> bool:
-        return self.masked
+        return self.is_whole
 
     def begin(self, stage: np.ndarray, start: np.ndarray, visited: np.ndarray) -> tuple[Progress, np.ndarray]:
         return Progress(stage, start, visited), start
 
     def options(self, progress: Progress, masks: StageMasks) -> tuple[np.ndarray, np.ndarray]:
         tokens = self._tokens.take(progress.at, axis=0)
-        visited = progress.seen[np.arange(len(tokens))[:, None], tokens]
-        reasons = np.maximum(self._reasons.take(progress.at, axis=0), visited * _VISITED)
+        reasons = self._reasons.take(progress.at, axis=0)
+        if self.masks_visited:
+            reasons = np.maximum(reasons, progress.seen[np.arange(len(tokens))[:, None], tokens] * _VISITED)
         if self.masked and self.looks_ahead and masks.stages:
             self._mask_turning_away(progress, masks, tokens, reasons)
         if masks.barred is not None:

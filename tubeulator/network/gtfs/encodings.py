@@ -1,6 +1,7 @@
 """Choosing the text encoding of each file."""
 
-from tubeulator.files.encodings import UNICODE, detected_encoding
+from tubeulator.errors import FeedError
+from tubeulator.files.encodings import UNICODE, encoding_of
 from tubeulator.network.gtfs.report import ImportReport
 from tubeulator.network.gtfs.source import FeedFile
 
@@ -9,16 +10,22 @@ _SAMPLE_BYTES = 16 * 2**20
 
 
 def choose_encodings(files: dict[str, FeedFile], given: str | None, report: ImportReport) -> dict[str, str]:
-    """A Unicode file is read as such, since a feed is often edited one file at a time. The rest share one encoding."""
-    detected = {}
-    for name, file in files.items():
-        with file.open() as stream:
-            detected[name] = detected_encoding(stream.read(_SAMPLE_BYTES))
-    legacy = [name for name in NAME_FILES if detected.get(name, "ascii") not in ("ascii", *UNICODE)]
-    shared = given or (detected[legacy[0]] if legacy else "utf-8")
-    if legacy and not given:
+    """A feed has one code page, which its names show best. Any of its files may be Unicode all the same."""
+    encodings, page = {}, given
+    for name in sorted(files, key=lambda name: (name != NAME_FILES[0], name not in NAME_FILES)):
+        with files[name].open() as stream:
+            sample = stream.read(_SAMPLE_BYTES)
+        try:
+            encoding = encoding_of(sample, page)
+        except ValueError as error:
+            raise FeedError(f"--encoding {given!r} is unknown. Try utf-8 or cp1252.") from error
+        if encoding is None:
+            raise FeedError(f"{name} is damaged or is not a CSV file: it is not text.")
+        encodings[name] = (page or "utf-8") if encoding == "ascii" else encoding  # for what lies past the sample
+        page = page or (None if encoding in UNICODE else encoding)
+    if not given and (legacy := sorted(name for name in NAME_FILES if page and encodings.get(name) == page)):
         report.warnings.append(
-            f"Read {', '.join(sorted(legacy))} as {shared}, since the text is not UTF-8. "
+            f"Read {', '.join(legacy)} as {page}, since the text is not UTF-8. "
             "If names look wrong, give the right --encoding."
         )
-    return {name: encoding if encoding in UNICODE else shared for name, encoding in detected.items()}
+    return encodings

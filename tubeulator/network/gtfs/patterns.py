@@ -105,6 +105,12 @@ def read_patterns(
     return [*(inside if inside.count else outside).by_calls.values(), *empty_runs]
 
 
+def hours_of_service(patterns: list[Pattern], window: Hours) -> float:
+    """How much of the window has trains setting off, counted in whole hours from its start."""
+    starts = np.concatenate([pattern.times_at(0, arriving=False) for pattern in patterns])
+    return min(len(np.unique((starts - window.start) % DAY_SECONDS // 3600)), window.length / 3600)
+
+
 class _Patterns:
     def __init__(self, trips: Trips, stops: Stops) -> None:
         self.trips, self.stops, self.count = trips, stops, 0

@@ -9,7 +9,7 @@ from tubeulator.network.gtfs.patterns import Pattern
 from tubeulator.network.gtfs.report import ImportReport, counted
 from tubeulator.network.gtfs.stop_times import ALIGHT, BOARD
 from tubeulator.network.schema import Line, Service, Station
-from tubeulator.network.services import longest_patterns
+from tubeulator.network.services import longest_patterns, trains_per_hour
 
 Calls = tuple[tuple[str, int], ...]  # station and access
 
@@ -27,10 +27,11 @@ class Working:
     runs: int
     seconds: list[float]  # of each hop, from departure to arrival, summed over the runs
     stands: Sequence[float] = ()  # before each hop, likewise
+    first_own_hop: int = 0  # before which its runs are also those of another working
 
     @property
     def hops(self) -> list[tuple[str, str]]:
-        return list(pairwise(station for station, _ in self.calls))
+        return list(pairwise(_stations(self.calls)))
 
 
 def by_station(pattern: Pattern, station_of: Mapping[str, Station]) -> Working:
@@ -63,9 +64,10 @@ def build_services(
     workings: Sequence[Working],
     line_of: Mapping[str, Line],
     no_changing: Collection[str],
+    hours: float,
     report: ImportReport,
 ) -> tuple[Service, ...]:
-    """`no_changing` holds the stations at which some change of train is forbidden."""
+    """`no_changing` holds the stations at which some change of train is forbidden. The runs take `hours`."""
     by_line = defaultdict(list)
     for working in workings:
         by_line[line_of[working.route].id].append(working)
@@ -81,12 +83,25 @@ def build_services(
         short += len(needed) - len(longest)
         minutes = {hop: mean or UNTIMED_HOP_MINUTES for hop, mean in _mean_minutes(members, standing=False).items()}
         stands = _mean_minutes(members, standing=True)
-        services += (_service(line, calls, minutes, stands) for calls in longest)
+        trains = trains_per_hour(list(map(_stations, longest)), _departures(members, hours))
+        services += (_service(line, calls, minutes, stands, each) for calls, each in zip(longest, trains))
     if short:
         report.merged.append(f"Merged {counted(short, 'short working')} into longer services.")
     if rare:
         report.dropped.append(f"Dropped {counted(rare, 'rare calling pattern')}, losing no station or connection.")
     return tuple(services)
+
+
+def _stations(calls: Calls) -> tuple[str, ...]:
+    return tuple(station for station, _ in calls)
+
+
+def _departures(workings: Sequence[Working], hours: float) -> dict[tuple[str, ...], float]:
+    runs: Counter[tuple[str, ...]] = Counter()
+    for working in workings:
+        stops = _stations(working.calls)
+        runs.update({stops[hop:]: working.runs for hop in range(working.first_own_hop, len(stops) - 1)})
+    return {ahead: count / hours for ahead, count in runs.items()}
 
 
 def _mean_minutes(workings: Sequence[Working], standing: bool) -> dict[tuple[str, str], float]:
@@ -110,7 +125,7 @@ def _without_oddities(runs: Counter[Calls], no_changing: Collection[str]) -> lis
         return any(last_exit.get(end, -1) > position for last_exit, position in boardings[start])
 
     for calls in sorted(runs, key=lambda calls: (-runs[calls], -len(calls), calls)):
-        stations = [station for station, _ in calls]
+        stations = _stations(calls)
         replaceable = is_rare(runs[calls], total) and not any(station in no_changing for station in stations[1:-1])
         if replaceable and all(can_ride(*hop) for hop in pairwise(stations)):
             continue
@@ -123,9 +138,13 @@ def _without_oddities(runs: Counter[Calls], no_changing: Collection[str]) -> lis
 
 
 def _service(
-    line: str, calls: Calls, minutes: Mapping[tuple[str, str], float], stands: Mapping[tuple[str, str], float]
+    line: str,
+    calls: Calls,
+    minutes: Mapping[tuple[str, str], float],
+    stands: Mapping[tuple[str, str], float],
+    trains: tuple[float, ...],
 ) -> Service:
-    stops = tuple(station for station, _ in calls)
+    stops = _stations(calls)
     standing = (0, *(stands.get(hop, 0) for hop in pairwise(stops[1:])), 0)
     return Service(
         line=line,
@@ -134,4 +153,5 @@ def _service(
         no_boarding=tuple(i for i, (_, access) in enumerate(calls) if not access & BOARD),
         no_alighting=tuple(i for i, (_, access) in enumerate(calls) if not access & ALIGHT),
         stands=standing if any(standing) else (),
+        trains_per_hour=trains,
     )

@@ -25,7 +25,7 @@ class _Group:
     patterns: set[int]
     has_parent: bool
     agencies: set[str] = field(default_factory=set)
-    platform_names: set[str] = field(default_factory=set)
+    other_names: set[str] = field(default_factory=set)
 
 
 def check_station_count(count: int) -> None:
@@ -52,7 +52,7 @@ def merge_stops(
         group.patterns |= patterns_at[stop]
         group.has_parent |= stops.has_station(stop)
         group.agencies |= {agencies[number] for number in patterns_at[stop] if agencies}
-        group.platform_names |= {one_line(member.name) for member in stops.lineage(stop)} - {""}
+        group.other_names |= {one_line(text) for each in stops.lineage(stop) for text in (each.name, each.code)} - {""}
     groups = _merge_namesakes(by_parent.values())
     stations = [_station(group) for group in groups]
 
@@ -91,7 +91,7 @@ def _merge_namesakes(groups: Iterable[_Group]) -> list[_Group]:
             host.stops += group.stops
             host.patterns |= group.patterns
             host.agencies |= group.agencies
-            host.platform_names |= group.platform_names
+            host.other_names |= group.other_names
         else:
             namesakes.append(group)
             merged.append(group)
@@ -117,7 +117,7 @@ def _station(group: _Group) -> Station:
         lat = round(fmean(place.lat for place in group.places), 6)
         east = fmean((place.lon - lon + 180) % 360 - 180 for place in group.places)
         lon = round((lon + east + 180) % 360 - 180, 6)
-    aliases = {*group.stops, *(place.id for place in group.places), *names, *group.platform_names, bare_name(name)} - {
+    aliases = {*group.stops, *(place.id for place in group.places), *names, *group.other_names, bare_name(name)} - {
         first.id,
         name,
     }

@@ -24,6 +24,7 @@ class Stop:
     lat: str
     lon: str
     parent: str
+    code: str
     is_station: bool
 
     @property
@@ -45,7 +46,7 @@ class Stops:
 
     def __init__(self, feed: Feed) -> None:
         table = feed.table("stops.txt", may_be_empty=False).keyed_by("stop_id")
-        columns = ("stop_id", "stop_name", "stop_lat", "stop_lon", "parent_station")
+        columns = ("stop_id", "stop_name", "stop_lat", "stop_lon", "parent_station", "stop_code")
         is_station = codes(table, "location_type", range(5), blank=0) == _STATION
         rows = zip(table.rows.index, *(table[column].tolist() for column in columns), is_station.tolist())
         self.by_id = {stop.id: stop for stop in (Stop(*row) for row in rows)}

@@ -48,7 +48,7 @@ LAYOUTS = {
     ),
     "stops.txt": Layout(
         ("stop_id", "stop_name", "stop_lat", "stop_lon"),
-        ("location_type", "parent_station"),
+        ("location_type", "parent_station", "stop_code"),
         refuse_long_rows=True,
     ),
     "transfers.txt": Layout(

@@ -166,4 +166,4 @@ def _extended(working: Working, station: str, gaps: list[float], leaving: int, a
     seconds, stands = ([share * total for total in totals] for totals in (working.seconds, working.stands))
     last, access = working.calls[-1]
     calls = (*working.calls[:-1], (last, access & ALIGHT | leaving & BOARD), (station, BOARD | arriving & ALIGHT))
-    return Working(working.route, calls, len(gaps), [*seconds, sum(gaps)], [*stands, 0])
+    return Working(working.route, calls, len(gaps), [*seconds, sum(gaps)], [*stands, 0], len(seconds))

@@ -15,7 +15,7 @@ from tubeulator.network.schema import Network, Service
 from tubeulator.network.services import longest_patterns
 from tubeulator.network.tfl.elizabeth import elizabeth_changes
 from tubeulator.network.tfl.interchanges import RAIL_WALKS, TUBE_WALKS, read_interchanges, short_walks
-from tubeulator.network.tfl.services import listed_services, pooled_on_shared_track, timetabled_services
+from tubeulator.network.tfl.services import counted_trains, listed_services, pooled_on_shared_track, timetabled_services
 from tubeulator.network.tfl.stations import RAIL_LINES, TUBE_LINES, read_stations
 
 CREDIT = (
@@ -51,8 +51,9 @@ def _build(folder: Path, all_rail: bool) -> Network:
     by_stop = {stop: by_id[station] for stop, station in station_of.items()}
 
     patterns_of, minutes_of, notes = {}, {}, list(RAIL_LIMITS if all_rail else ())
+    trains_of: dict[tuple[str, tuple[str, ...]], tuple[float, ...]] = {}
     for line in lines:
-        sequence = sequences[line.id]
+        sequence, timetables = sequences[line.id], None
         if sequence["mode"] in UNTIMETABLED_MODES:
             published = _read_json(folder / "hop_minutes.json")["lines"][line.id]["hops"]
             patterns, minutes, estimated = listed_services(sequence, published, by_stop)
@@ -65,6 +66,9 @@ def _build(folder: Path, all_rail: bool) -> Network:
             timetables = _read_json(folder / "timetables" / f"{line.id}.json")
             patterns, minutes = timetabled_services(timetables, sequence)
         patterns_of[line.id] = longest_patterns(tuple(station_of[s] for s in stops) for stops in patterns)
+        if timetables:
+            counts = counted_trains(timetables, patterns_of[line.id], station_of)
+            trains_of |= {(line.id, stops): trains for stops, trains in zip(patterns_of[line.id], counts)}
         minutes_of[line.id] = {(station_of[a], station_of[b]): time for (a, b), time in minutes.items()}
     minutes_of |= pooled_on_shared_track(minutes_of)
 
@@ -74,7 +78,8 @@ def _build(folder: Path, all_rail: bool) -> Network:
         first = FIRST_ORIGINS.get(line.id)
         for stops in sorted(patterns_of[line.id], key=lambda stops: stops[0] != first):
             times = tuple(minutes_of[line.id][hop] for hop in pairwise(stops))
-            services.append(Service(line=line.id, stops=stops, minutes=times))
+            trains = trains_of.get((line.id, stops), ())
+            services.append(Service(line=line.id, stops=stops, minutes=times, trains_per_hour=trains))
             for stop in stops:
                 lines_at[stop].add(line.id)
 

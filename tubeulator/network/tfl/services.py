@@ -2,14 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import Any
 
 import numpy as np
 
 from tubeulator.network.geometry import distance_metres
 from tubeulator.network.schema import Station
-from tubeulator.network.services import longest_patterns, runs_within
+from tubeulator.network.services import longest_patterns, runs_within, trains_per_hour
 
 Pattern = tuple[str, ...]
 HopMinutes = dict[tuple[str, str], float]
@@ -68,6 +68,33 @@ def timetabled_services(timetables: dict[str, Any], sequence: dict[str, Any]) ->
             for start, end in pairwise(back):
                 minutes.setdefault((start, end), minutes[end, start])
     return longest_patterns(kept), minutes
+
+
+def counted_trains(
+    timetables: dict[str, Any], patterns: list[Pattern], station_of: dict[str, str]
+) -> list[tuple[float, ...]]:
+    """Daytime trains per hour on each hop of a line's patterns, which are by station."""
+    listed = Counter(
+        tuple(station_of[stop] for stop in stops)
+        for stops, _, hour in _weekday_trains(timetables)
+        if hour in DAYTIME_HOURS
+    )
+    passing: Counter[Pattern] = Counter()
+    for stops, trains in listed.items():
+        # A timetable from part-way along the line lists the trains that pass there again.
+        own = takewhile(lambda ahead: ahead not in listed, (stops[hop:] for hop in range(1, len(stops) - 1)))
+        passing.update(dict.fromkeys([stops, *own], trains))
+    counts = trains_per_hour(patterns, {ahead: trains / len(DAYTIME_HOURS) for ahead, trains in passing.items()})
+
+    # Trains that set off part-way along are in no timetable, but as many run each way.
+    totals: dict[tuple[str, str], float] = defaultdict(float)
+    for stops, by_hop in zip(patterns, counts):
+        for hop, count in zip(pairwise(stops), by_hop):
+            totals[hop] += count
+    return [
+        tuple(round(count * max(1, totals[b, a] / totals[a, b]), 2) for (a, b), count in zip(pairwise(stops), by_hop))
+        for stops, by_hop in zip(patterns, counts)
+    ]
 
 
 def listed_services(

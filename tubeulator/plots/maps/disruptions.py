@@ -20,15 +20,19 @@ def add_delays(canvas: Canvas, disruptions: Disruptions) -> None:
     canvas.add_paths("delayed", rows, pickable=False)
 
 
-def add_suspensions(canvas: Canvas, disruptions: Disruptions) -> None:
-    """The line's own colour, broken up, between red edges. It goes under the routes: other lines may still run."""
+def add_suspensions(canvas: Canvas, disruptions: Disruptions, over_ribbon: bool = False) -> None:
+    """The line's own colour, broken up, between red edges. It goes under the routes: other lines may still run.
+
+    Over a ribbon it is narrower, so that what those lines carry shows beside it.
+    """
+    edge, bed, dash = (6.2, 3, 1.6) if over_ribbon else (8.6, 6.4, 2.4)
     edges, beds, dashes = [], [], []
     for each in _of_kind(disruptions, Kind.SUSPENDED):
         colour = rgba(visible(canvas.line_colour(each.line), canvas.screen.dark))
-        edges += _section_rows(canvas, each, rgba(ALERT), 8.6)
-        beds += _section_rows(canvas, each, rgba(canvas.screen.paper), 6.4)
-        dashes += _section_rows(canvas, each, colour, 2.4)
-        canvas.keys.append(Key(disruption_words(canvas.topology, each), canvas.screen.paper, 6, ALERT))
+        edges += _section_rows(canvas, each, rgba(ALERT), edge)
+        beds += _section_rows(canvas, each, rgba(canvas.screen.paper), bed)
+        dashes += _section_rows(canvas, each, colour, dash)
+        canvas.keys.append(Key(disruption_words(canvas.topology, each), canvas.screen.paper, min(bed, 6), ALERT))
     canvas.add_paths("suspended-bed", edges + beds, pickable=False)
     canvas.add_paths("suspended", dashes, dashed=True)
 

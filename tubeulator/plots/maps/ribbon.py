@@ -115,7 +115,7 @@ def _strands(canvas: Canvas, shares: list[tuple[int | None, float]], colour: str
 def _paints(canvas: Canvas, colour: str | None, line: int | None, change: float | None) -> tuple[str, str]:
     screen = canvas.screen
     if change is not None:
-        return (GAIN, GAIN) if change > 0 else (blend(screen.paper, LOSS, 0.1), LOSS)
+        return (GAIN, GAIN) if change > 0 else (blend(screen.paper, LOSS, 0.16), LOSS)
     if colour:
         return ribbon_paints(colour, screen.paper, screen.ink)
     own = canvas.line_colour(canvas.topology.walk_line if line is None else line)

@@ -1,0 +1,65 @@
+"""Refusing a setting that would change nothing, since a run that recorded it would seem to prove it useless."""
+
+from collections.abc import Collection, Iterator
+from typing import Any
+
+import torch
+
+from tubeulator.errors import ConfigError
+from tubeulator.models.build import build_decoder
+from tubeulator.routing.automaton import Automaton
+from tubeulator.store.settings import TrainConfig
+
+# Only a decoder or its rules can read these.
+_OF_DECODERS = (
+    *("destination_input", "feedback", "exit_mask"),
+    *("attention_heads", "attention_norm", "attention_layers", "transformer_layers"),
+)
+_OF_THE_NAVIGATOR = (
+    *("width", "looks_ahead", "seed", "epochs", "epoch_routes", "batch", "curve_points", "device"),
+    *("learning_rate", "warmup", "weight_decay", "clip"),
+)
+
+
+def refuse_idle_settings(given: Collection[str], config: TrainConfig, automaton: Automaton, from_routes: bool) -> None:
+    for name, cause in _idle(config, automaton, from_routes):
+        if name in given:
+            raise ConfigError(f"The setting {name} would have no effect: {cause}. Leave it out.")
+
+
+def _idle(config: TrainConfig, automaton: Automaton, from_routes: bool) -> Iterator[tuple[str, str]]:
+    unread = f"the {config.decoder} model does not use it"
+    if config.abilities.learns_from != "routes":
+        yield from ((name, unread) for name in TrainConfig.model_fields if name not in _OF_THE_NAVIGATOR)
+        if config.device == "cuda":
+            yield "device", f"the {config.decoder} model always trains on the processor"
+        return
+    read = _settings_read(config, automaton)
+    yield from ((name, unread) for name in _OF_DECODERS if name not in read)
+    if config.decodes_legs:
+        yield "looks_ahead", unread
+    if from_routes or config.min_loss:
+        cause = "the routes' own counts weigh them" if from_routes else "min_loss weighs no route"
+        yield from ((name, cause) for name in ("route_temperature", "route_floor"))
+    if config.route_temperature is None:
+        yield "route_floor", "with no route_temperature, all reference routes weigh alike"
+    if config.mask in ("none", "inference"):
+        yield "mask_visited", f"with mask={config.mask}, training masks nothing"
+    if config.mask == "own" and not (config.sampling or config.corruption):
+        yield "mask", "without sampling or corruption, the model's own position is the teacher's"
+    if config.reads_disruptions and not config.disrupted_share:
+        yield "reads_disruptions", "with no disrupted_share, it meets no disruption to learn from"
+
+
+def _settings_read(config: TrainConfig, automaton: Automaton) -> set[str]:
+    """Found by building the decoder, so that a plugin need not say."""
+    read = set()
+
+    class Watched(TrainConfig):
+        def __getattribute__(self, name: str) -> Any:
+            read.add(name)
+            return super().__getattribute__(name)
+
+    with torch.random.fork_rng(devices=[]):
+        build_decoder(Watched.model_construct(**dict(config)), automaton)
+    return read
