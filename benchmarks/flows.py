@@ -38,7 +38,13 @@ def in_words(taken: float) -> str:
 
 def compared(work: str, ours: float, baseline: float, target: int) -> Row:
     verdict = "met" if baseline / ours >= target else "missed"
-    return work, in_words(ours), in_words(baseline), f"{baseline / ours:.{int(baseline < 20 * ours)}f}× faster", f"≥ {target}×: {verdict}"
+    return (
+        work,
+        in_words(ours),
+        in_words(baseline),
+        f"{baseline / ours:.{int(baseline < 20 * ours)}f}× faster",
+        f"≥ {target}×: {verdict}",
+    )
 
 
 def matrix_row() -> Row:

@@ -31,7 +31,7 @@ def main(survey: Path, models: list[str]) -> None:
             closures = router.flows().rank_closures().head(KEPT_CLOSURES).round()
             results.closures[model] = tuple(closures.to_dict("records"))
         save_london_results(results)
-        print(f"{model}: {results.errors[model]:.2%}, with {flows.loads.cut_off:,.0f} journeys unrouted", flush=True)
+        print(f"{model}: {results.errors[model]:.2%}, with {flows.loads.unrouted:,.0f} journeys unrouted", flush=True)
 
 
 if __name__ == "__main__":

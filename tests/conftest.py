@@ -13,7 +13,7 @@ from tubeulator.training.run import train
 ROOT = Path(__file__).parent.parent
 DECODERS = ("gru", "hybrid", "transformer", "change", "line")
 LEG_DECODERS = ("change", "line")
-TINY = {"width": 16, "attention_heads": 2, "encoder_heads": 2, "encoder_layers": 1, "batch": 32, "device": "cpu"}
+TINY = {"width": 16, "encoder_heads": 2, "encoder_layers": 1, "batch": 32, "device": "cpu"}
 
 torch.set_num_threads(1)
 
@@ -63,7 +63,7 @@ def town_run(tmp_path):
 
 
 def tiny_config(decoder="gru", **settings):
-    return make_config(decoder, "quick", TINY | {"epochs": 2, "epoch_routes": 200} | settings)
+    return make_config(decoder, "quick", TINY | {"attention_heads": 2, "epochs": 2, "epoch_routes": 200} | settings)
 
 
 def needs(available, what):

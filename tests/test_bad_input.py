@@ -11,9 +11,9 @@ import pytest
 import torch
 
 from benchmarks.scaling import synthetic_network
+from tests.commands import PROGRAM, run
 from tests.conftest import ROOT, tiny_config
 from tests.networks import automaton_of, town
-from tests.test_cli import PROGRAM, run
 from tests.test_pages import plain, visit
 from tubeulator import NetworkError, StationError, TubeulatorError
 from tubeulator.evaluation.split import Splits

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.test_cli import run
+from tests.commands import run
 from tubeulator import JourneyError
 from tubeulator.cli.pair_files import check_output, read_pair_file, results_content
 from tubeulator.evaluation.comparing import paired_interval

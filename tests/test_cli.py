@@ -4,18 +4,13 @@ import sys
 
 import pytest
 
+from tests.commands import PROGRAM, run, run_apart
 from tests.conftest import ROOT, TINY
 from tests.networks import automaton_of, town
 from tubeulator.evaluation.metrics import METRICS
 from tubeulator.store.manifest import read_manifest
 from tubeulator.training.profiles import make_config
 from tubeulator.training.run import train
-
-PROGRAM = [sys.executable, "-m", "tubeulator"]
-
-
-def run(*arguments, program=PROGRAM):
-    return subprocess.run([*program, *map(str, arguments)], capture_output=True, text=True, cwd=ROOT)
 
 
 def test_route_prints_json_alone(shipped):
@@ -69,7 +64,7 @@ def test_an_error_is_one_plain_message(arguments, message):
     ],
 )
 def test_light_commands_never_import_torch(arguments):
-    done = run(*arguments, program=[sys.executable, "-X", "importtime", "-m", "tubeulator"])
+    done = run_apart(*arguments, program=[sys.executable, "-X", "importtime", "-m", "tubeulator"])
     imported = {line.rsplit("|", 1)[-1].strip() for line in done.stderr.splitlines()}
     assert "tubeulator.cli" in imported and not imported & {"torch", "streamlit"}
 

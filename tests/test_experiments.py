@@ -104,8 +104,6 @@ def test_two_arms_with_the_same_weights_test_nothing():
         ("collapses", [seed_result(400, 0.5, 0.9)], UNTESTED),
         ("collapses", [seed_result(950, 0.85, 0.3)], CLOSE),
         ("collapses", [seed_result(950, 0.97, 0.05), seed_result(950, 0.5, 0.9)], CLOSE),
-        ("spreads", [seed_result(950, 0.5, 0.9)], YES),
-        ("spreads", [seed_result(950, 0.97, 0.05)], NO),
         ("explodes", [seed_result(5, loss=130), seed_result(5, loss=None)], YES),
         ("explodes", [seed_result(500, loss=2)], NO),
         ("explodes", [seed_result(5, loss=130), seed_result(500, loss=2)], CLOSE),
@@ -113,6 +111,17 @@ def test_two_arms_with_the_same_weights_test_nothing():
 )
 def test_claims_about_one_arm(expect, seeds, word):
     assert verdict(expect, seeds).word == word
+
+
+def test_a_cure_prevents_only_a_collapse_that_happens_without_it():
+    spread, collapsed = [seed_result(950, 0.5, 0.9)], [seed_result(950, 0.97, 0.05)]
+    cases = [(spread, collapsed), (spread, spread), (collapsed, collapsed)]
+    assert [verdict("prevents collapse", *case).word for case in cases] == [YES, NO, NO]
+
+
+@pytest.mark.parametrize(("right", "word"), [(950, "Needed"), (986, CLOSE), (996, "Not needed")])
+def test_a_part_is_needed_only_if_its_loss_is_surely_over_a_point(right, word):
+    assert verdict("needed?", [seed_result(right)], [seed_result(1000)]).word == word
 
 
 def test_the_measure_knows_a_collapsed_model(shipped):

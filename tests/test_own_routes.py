@@ -11,9 +11,9 @@ import pandas as pd
 import pytest
 
 import tubeulator as tb
+from tests.commands import run
 from tests.conftest import TINY, tiny_config
 from tests.networks import automaton_of, town
-from tests.test_cli import run
 from tests.test_pages import plain, visit
 from tubeulator.evaluation.split import split_of, split_rows
 from tubeulator.models.rules.stations import StationRules
@@ -134,3 +134,15 @@ def test_the_commands(town_file, tmp_path):
     assert "Log-likelihood" in done.stdout, done.stderr
     fit = json.loads(run("evaluate", "--model", tmp_path / "run", *given, "--split", "all", "--json").stdout)
     assert fit["pairs"] == 110 and fit["log_likelihood"] < fit["best_log_likelihood"]
+
+
+def test_a_file_of_routes_keeps_its_counts_or_says_why_not(tmp_path):
+    def read(text):
+        (tmp_path / "routes.csv").write_text(text)
+        return read_routes(tmp_path / "routes.csv", TOWN).weights.sum()
+
+    assert read("stations,riders\nA > B,100\nB > C,28\n") == 128
+    with pytest.raises(tb.JourneyError, match="“1,200” could be one number"):
+        read("stations,count\nA > B,1,200\n")
+    with pytest.raises(tb.JourneyError, match="Either “hour” says how many"):
+        read("stations,hour\nA > B,8\n")

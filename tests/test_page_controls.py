@@ -281,3 +281,18 @@ def test_a_session_lets_go_of_the_beams_that_it_has_left(script, link):
         gc.collect()
         held.append(sum(type(each) is Explanation for each in gc.get_objects()))
     assert held[2] <= held[0]
+
+
+def test_a_place_on_the_stress_page_says_which_of_its_stations_was_taken():
+    assert "Heathrow is several" in plain(visit("pages/stress.py", to="Heathrow", suspend="Victoria").info)
+
+
+def test_a_delay_beyond_the_limit_is_explained_and_never_replaced_by_another():
+    app = visit()
+    app.session_state["limits"] = True
+    rerun(app).selectbox(key="line").set_value("Central")
+    app.session_state["limits"] = True
+    rerun(app).number_input(key="factor").set_value(10)
+    button(app, "Delay").click()
+    app.session_state["limits"] = True
+    assert "1 to 5" in plain(rerun(app).error) and "delay" not in app.query_params

@@ -17,6 +17,7 @@ ENDS = JOURNEY["from"], JOURNEY["to"]
             {"strategy": "sample", "top_p": 0.9, "seed": 3},
             "5 draws",
         ),
+        ({"top_p": "0.6"}, [], {"top_p": 0.6}, "top-p 0.6"),
         ({"strategy": "diverse"}, [], {"strategy": "diverse"}, "diverse"),
         ({"length_penalty": "2"}, [], {"length_penalty": 2}, "length penalty 2"),
         ({"without": ["memory", "head 2"]}, ["memory", "head 2"], {}, "without head 2, memory"),

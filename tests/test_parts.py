@@ -18,7 +18,8 @@ def probabilities(router):
 
 def test_even_attention_is_even_and_one_head_leaves_the_others(shipped):
     hybrid = shipped("hybrid")
-    assert hybrid.parts == ["attention", *(f"head {i}" for i in range(1, 9)), "memory", "arrival bonus", "look-ahead"]
+    heads = [f"head {i}" for i in range(1, 9)]
+    assert hybrid.parts == ["attention", *heads, "memory", "arrival bonus", "look-ahead", "visited"]
     assert hybrid.without("attention").explain("Bank", "Oval").attention(1) == pytest.approx(1 / 272, rel=1e-2)
     whole, cut = (router.explain(*ENDS).attention(1)[0] for router in (hybrid, hybrid.without("head 3")))
     assert cut[2] == pytest.approx(1 / 272, rel=1e-2) and np.array_equal(np.delete(cut, 2, 0), np.delete(whole, 2, 0))
@@ -70,3 +71,15 @@ def test_a_probe_stands_beside_its_controls(shipped, london):
     stops = table.loc["stops to go"]
     assert stops["model"] > max(stops["untrained"], stops["station_alone"]) + 0.1
     assert table.loc["current line", "station_alone"] > 0.7 and london.probe().empty
+
+
+def test_without_visited_the_mask_is_adjacency_alone(shipped):
+    posts = shipped("hybrid").without("visited", "look-ahead")
+    assert set(posts.options(["Oval", "Stockwell"], "Morden")["name"]) == {
+        "Stockwell",
+        "Oval",
+        "Vauxhall",
+        "Brixton",
+        "Clapham North",
+    }
+    assert tb.evaluate(posts, split="validation", limit=60, beam=1, stress_pairs=0)["greedy"] < 0.6

@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 import tubeulator
+from tests.commands import succeed
 from tests.conftest import ROOT, TINY
-from tests.test_cli import run
 from tests.test_pages import plain, visit
 from tubeulator import Route, Router
 
@@ -20,12 +20,6 @@ METRICS = {"pairs", "greedy", "top1", "top1_within_1min", "any_in_beam", "recall
 @pytest.fixture
 def saved_home(home):
     shutil.copytree(FIXTURES / "home", home)
-
-
-def succeed(*arguments):
-    done = run(*arguments)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
 
 
 @pytest.mark.parametrize("model", MODELS)

@@ -1,3 +1,4 @@
+import math
 from itertools import pairwise, permutations
 
 import networkx as nx
@@ -184,3 +185,16 @@ def test_closing_a_longer_section_closes_every_hop_in_it(london):
 def test_separate_pieces_have_no_route():
     network = build({key: key for key in "ABCD"}, both_ways("X", "AB") + both_ways("Y", "CD"))
     assert Router.load("exact", network).routes("A", "D") == []
+
+
+def test_no_ride_is_called_by_the_opposite_of_its_way(london):
+    opposite = {"westbound": (1, 0), "eastbound": (-1, 0), "southbound": (0, 1), "northbound": (0, -1)}
+    circle = london.topology.line_names.index("Circle")
+    ring = [station for i, station in enumerate(london.topology.stations) if circle in london.topology.lines_at[i]]
+    others = [name for name in london.topology.line_names[:-1] if name != "Circle"]
+    for start, end in permutations(ring, 2):
+        east, north = (end.lon - start.lon) * 0.62, end.lat - start.lat
+        for route in london.routes(start.id, end.id, beam=1, suspended=others):
+            sign = route.directions()[0].split()[2]
+            if len(route.legs) == 1 and len(route.stations) > 2 and sign in opposite:
+                assert opposite[sign][0] * east + opposite[sign][1] * north < 0.75 * math.hypot(east, north)

@@ -7,11 +7,28 @@ import pandas as pd
 import pytest
 
 from tubeulator import TubeulatorError
-from tubeulator.files.counts import read_counts
-from tubeulator.files.spreadsheets import read_grid, read_table
+from tubeulator.files.amounts import read_amounts
+from tubeulator.files.spreadsheets import Grid, read_grids
+from tubeulator.files.tables import ENDS, Table, no_header, read_source
 from tubeulator.text.markup import csv_bytes
 
-ENDS = {"from": ["origin"], "to": []}
+
+def open_table(path, columns=ENDS, optional=None):
+    def read(grid):
+        if table := Table.find(grid, columns, str.isupper, optional):
+            return table
+        raise no_header(grid, list(columns), str.isupper)
+
+    return read_source(path, "pairs", None, columns, read)
+
+
+def read_table(path, columns=ENDS, optional=None):
+    return open_table(path, columns, optional).as_text()
+
+
+def read_counts(cells):
+    table = pd.Series(cells, dtype=object).to_frame(1)
+    return read_amounts(Grid("counts", table), table)[:, 0].tolist()
 
 
 @pytest.fixture
@@ -26,7 +43,7 @@ def saved(tmp_path):
 @pytest.mark.parametrize("separator", ",;\t")
 def test_rows_keep_their_spreadsheet_numbers_when_cells_wrap(saved, separator):
     text = '"Our\r\nsurvey"\r\n\r\n"Origin\r\nstop"|TO|"Seen\r\nby"\r\nA|B|"one, two\r\nthree, four, five"\r\n||\r\nC|D'
-    table = read_table(saved(text.replace("|", separator)), ENDS, ignored_words=["stop"])
+    table = read_table(saved(text.replace("|", separator)))
     assert table.to_dict("index") == {
         4: {"from": "A", "to": "B", "Seen\nby": "one, two\nthree, four, five"},
         6: {"from": "C", "to": "D", "Seen\nby": ""},
@@ -68,11 +85,11 @@ def test_one_column_is_never_cut_and_optional_ones_are_named(saved):
 
 
 def test_a_matrix_with_a_title_and_decimal_commas(saved):
-    grid = read_grid(saved("Demand, weekdays\n\n;;A;B\nA;;;1.200,5\nB;;3,5;0\n"))
-    assert grid.loc[3].to_dict() == {1: "", 3: "A", 4: "B"}
-    assert read_counts(grid.loc[4:, 3:], "demand", blank=0).to_numpy().tolist() == [[0, 1200.5], [3.5, 0]]
-    with pytest.raises(TubeulatorError, match="demand, row 4, column 3: the count is blank"):
-        read_counts(grid.loc[4:, 3:], "demand")
+    (grid,) = read_grids(saved("Demand, weekdays\n\n;;A;B\nA;;;1.200,5\nB;;3,5;0\n"), "demand", None, lambda row: 0)
+    assert grid.cells.loc[3].tolist() == ["", "", "A", "B"]
+    assert read_amounts(grid, grid.cells.loc[4:, 3:], blank=0).tolist() == [[0, 1200.5], [3.5, 0]]
+    with pytest.raises(TubeulatorError, match=r"table\.csv, row 4, column 3: the count is blank"):
+        read_amounts(grid, grid.cells.loc[4:, 3:])
 
 
 @pytest.mark.parametrize(
@@ -88,24 +105,26 @@ def test_a_matrix_with_a_title_and_decimal_commas(saved):
     ],
 )
 def test_counts_share_one_decimal_mark(cells, counts):
-    assert read_counts(pd.Series(cells), "counts").tolist() == counts
+    assert read_counts(cells) == counts
 
 
 def test_a_count_that_could_be_either_needs_other_evidence(saved):
-    def counts(text, **options):
-        return read_counts(read_table(saved(text), {"n": []})["n"], "counts", **options).tolist()
+    def counts(text):
+        table = open_table(saved(text), {"n": []})
+        return table.amounts(table.columns["n"]).tolist()
 
-    assert counts('n,x\n7\n"1,234"') == counts("n;x\n7\n1.234", whole=True) == [7, 1234]
+    assert counts('n,x\n7\n"1,234"') == [7, 1234]
+    assert counts("n;x\n7\n1.200") == [7, 1200]
     assert counts("n,x\n7.125\n1.234") == [7.125, 1.234]
     for text in "n;x\n7\n1.234", "n\tx\n7\n1,234", "n,x\n7\n1.234":
-        with pytest.raises(TubeulatorError, match=r"row 3: .* could be 1234 or about 1\.2"):
+        with pytest.raises(TubeulatorError, match=r"row 3, column 1: .* could be 1234 or about 1\.2"):
             counts(text)
 
 
 @pytest.mark.parametrize("cell", ["-3", "many", "nan", "1e999", "1,2,3", ".", "2,5", -1.0, None])
 def test_a_bad_count_names_its_row(cell):
-    with pytest.raises(TubeulatorError, match="counts, row 9: "):
-        read_counts(pd.Series(["1.5", cell], index=[8, 9], dtype=object), "counts")
+    with pytest.raises(TubeulatorError, match="counts, row 9, column 1: "):
+        read_counts({8: "1.5", 9: cell})
 
 
 def test_signed_numbers_are_written_as_they_are_and_formulas_as_text():

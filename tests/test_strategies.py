@@ -12,6 +12,7 @@ from tests.test_search import JOURNEYS, routes_of, untrained
 from tubeulator import JourneyError
 from tubeulator.search.beam import beam_search
 from tubeulator.search.options import SearchOptions
+from tubeulator.search.processors import nucleus
 
 ENDS = ("Harrow-on-the-Hill", "Holland Park")
 
@@ -149,3 +150,9 @@ def test_the_exact_router_has_nothing_to_draw(london):
     with pytest.raises(JourneyError, match="no probabilities"):
         london.routes(*ENDS, strategy="sample")
     assert london.options(["Angel", "Old Street"], "Brixton")["name"].tolist() == ["Moorgate"]
+
+
+def test_top_p_opens_no_option_once_the_others_hold_enough():
+    log_probs = np.log(np.array([0.5, 0.3, 0.1, 0.1], np.float32)).astype(float)
+    for nudge in (-1e-8, 0, 1e-8):
+        assert np.isfinite(nucleus(0.8)(None, log_probs + np.array([nudge, 0, 0, 0]))).tolist() == [1, 1, 0, 0]

@@ -101,3 +101,9 @@ def test_londons_fast_trains(shipped, network, closed, hop, runs):
 )
 def test_londons_separate_railways_stay_open(shipped, closed, hop):
     assert len(shipped("exact", "london-rail").routes(*hop, closed=[closed])[0].stations) == 2
+
+
+def test_where_no_train_calls_everywhere_all_still_share_one_track():
+    router = railway([("Odd", "ABDE"), ("Even", "ACDE"), ("Ends", "ABCE")])
+    assert stopped(router, closed=[("C", "D")]) == {"BD", "CD", "CE"}
+    assert not router.routes("A", "E", closed=[("C", "D")])

@@ -10,6 +10,7 @@ from tests.conftest import ROOT, TINY
 from tubeulator import Router, TubeulatorError
 from tubeulator.errors import RouteTypeError
 from tubeulator.evaluation.checkpoints import evaluate_model
+from tubeulator.jobs import STOPPED, Job
 from tubeulator.store.catalogue import runs_folder
 from tubeulator.store.manifest import MANIFEST, read_manifest
 from tubeulator.ui import uploads
@@ -33,8 +34,10 @@ def test_a_feed_without_the_chosen_types_offers_its_own(feed):
     assert refused.value.available == [1] and "--" not in in_page_terms(str(refused.value))
 
 
-def test_two_trainings_at_once_and_one_that_is_interrupted(feed):
-    name = uploads.import_feed("town.zip", feed, ["--walk-metres=0"])
+def test_two_trainings_at_once_and_one_that_is_interrupted(feed, tmp_path, monkeypatch):
+    (tmp_path / "random.py").write_text("raise SystemExit('a file in the current folder was run')")
+    monkeypatch.chdir(tmp_path)
+    name = uploads.import_feed("town.zip", feed, {"walk_metres": 0})
     path = uploads.upload_path(name)
     gru, line, third = (
         runs_folder(Router.load("exact", path).topology) / f"{n}-quick" for n in ("gru", "line", "change")
@@ -43,21 +46,22 @@ def test_two_trainings_at_once_and_one_that_is_interrupted(feed):
     uploads.start_training(path, "line", line)
     with pytest.raises(TubeulatorError, match="already"):
         uploads.start_training(path, "change", third)
-    wait_for(lambda: not uploads.is_training(gru) or ((gru / MANIFEST).exists() and read_manifest(gru).history))
-    uploads._trainings[gru].kill()
-    wait_for(lambda: not uploads.is_training(gru))
-    assert uploads.last_words(gru) == uploads.STOPPED and not read_manifest(gru).trained
+    Job.making(line).stop()
+    job = Job.making(gru)
+    wait_for(lambda: not job.is_running or ((gru / MANIFEST).exists() and read_manifest(gru).history))
+    job.stop()
+    assert job.failure == STOPPED and not read_manifest(gru).trained
     first_epoch = read_manifest(gru).history[0]
 
     uploads.start_training(path, "gru", gru)
-    wait_for(lambda: not uploads.is_training(gru) and not uploads.is_training(line))
-    assert read_manifest(gru).history[0] == first_epoch and read_manifest(gru).trained and read_manifest(line).trained
+    wait_for(lambda: not job.is_running)
+    assert read_manifest(gru).history[0] == first_epoch and read_manifest(gru).trained and not job.failure
 
     for visitor in ("first", "second"):
         uploads.claim(visitor, name)
-    uploads.remove("first", name)
-    assert (uploads.owned_by("first"), uploads.owned_by("second"), gru.exists()) == ([], [name], True)
-    uploads.remove("second", name)
+    uploads.remove(["first"], name)
+    assert (uploads.owned_by(["first"]), uploads.owned_by(["second"]), gru.exists()) == ([], [name], True)
+    uploads.remove(["second"], name)
     assert not (path.exists() or gru.exists() or line.exists())
 
 
@@ -67,8 +71,8 @@ def test_removing_one_copy_of_a_feed_leaves_what_the_other_uses(feed, home):
     run = tubeulator.train("gru", uploads.upload_path(first), **TINY, epochs=1, epoch_routes=50, stress_pairs=2).folder
     evaluate_model("navigator", str(uploads.upload_path(second)), save=True, stress_pairs=2)
 
-    uploads.remove("visitor", first)
+    uploads.remove(["visitor"], first)
     assert Router.load("gru-quick", uploads.upload_path(second)).routes("Stop A", "Stop E")
     assert Router.load("navigator", uploads.upload_path(second)).manifest.evaluation
-    uploads.remove("visitor", second)
+    uploads.remove(["visitor"], second)
     assert not run.exists() and [path for path in home.rglob("*") if path.is_file()] == []

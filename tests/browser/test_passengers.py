@@ -32,6 +32,9 @@ def test_an_uploaded_demand_is_carried_and_its_loads_download(page, address, tmp
         until(page, page.get_by_text(shown).count)
     expect(page.get_by_text("There are 1,200 journeys")).to_be_visible()
     settled(page)
+    page.reload()
+    expect(page.get_by_text("There are 1,200 journeys")).to_be_visible()
+    settled(page)
     with page.expect_download() as download:
         page.get_by_role("button", name="Every load").click()
     assert pd.read_csv(download.value.path()).query("passengers > 1")["to_name"].tolist() == ["Stockwell"]

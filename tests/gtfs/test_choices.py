@@ -9,7 +9,7 @@ from tubeulator.errors import FeedError, JourneyError
 from tubeulator.network.files import load_network, save_network
 from tubeulator.network.gtfs import parse_hours
 
-from .feeds import names
+from .feeds import names, services
 
 
 @pytest.mark.parametrize("dates", [("20240101", "20240131"), ("20240304", "20240308")])
@@ -75,7 +75,7 @@ def test_a_few_stop_times_at_an_unknown_stop_are_dropped(feed, position):
     feed.trip("R", "A B C", runs=40)
     clean = feed.load()
     feed.tables["stop_times"][position]["stop_id"] = "nowhere"
-    assert feed.load().services == clean.services and "'nowhere' is not in stops.txt" in feed.reported()
+    assert services(feed.load()) == services(clean) and "'nowhere' is not in stops.txt" in feed.reported()
     for row in feed.tables["stop_times"][position:12:3]:
         row["stop_id"] = "nowhere"
     with pytest.raises(FeedError, match="'nowhere' is not in stops"):

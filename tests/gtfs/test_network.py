@@ -4,6 +4,7 @@ import random
 import subprocess
 import sys
 
+from tubeulator import Router
 from tubeulator.network.files import load_network, save_network
 from tubeulator.network.gtfs import tables
 
@@ -174,3 +175,12 @@ def test_the_network_survives_saving(town, tmp_path):
 def test_no_heavy_imports():
     code = "import sys, tubeulator.network.gtfs; sys.exit(bool({'torch', 'streamlit'} & set(sys.modules)))"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_station_is_found_by_its_code_and_no_walk_is_advised_where_water_is_unknown(feed):
+    feed.stop("a", "Ash", north=0, stop_code="ASH0")
+    feed.stop("b", "Birch", north=5000, stop_code="")
+    feed.stop("c", "Far bank", north=700, stop_code="")
+    feed.trip("R", "a b c", [480, 500, 520])
+    (route,) = Router.load("exact", feed.load()).routes("ASH0", "Far bank")
+    assert (route.minutes, route.quicker_walk) == (40, None)

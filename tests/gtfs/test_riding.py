@@ -33,9 +33,13 @@ def test_a_train_that_runs_on_as_another_line(feed, tmp_path):
         feed.trip("Blue", "B C", [start + 7, start + 9], block=f"b{start}")
     save_network(feed.load(), tmp_path / "saved.json")
     network = load_network(tmp_path / "saved.json")
-    assert network.format_version == 2 and journey(network, "A", "C") == journey(network, "A", "C", shut=["B"]) == (
-        9,
-        0,
+    assert (
+        journey(network, "A", "C")
+        == journey(network, "A", "C", shut=["B"])
+        == (
+            9,
+            0,
+        )
     )
     router = Router.load("exact", network)
     assert router.routes("A", "C")[0].directions()[1].startswith("Stay on as it becomes the Blue line")

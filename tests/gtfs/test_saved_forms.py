@@ -78,9 +78,11 @@ def test_greek_among_many_plain_names(feed):
     feed.stop("B", "Ομόνοια")
     feed.trip("R", "A B")
     files = {name: text.encode("cp1253") for name, text in feed.texts().items()}
+    assert names(feed.load(files)) == {"A": "Σύνταγμα", "B": "Ομόνοια"} and "stops.txt as cp1253" in feed.reported()
     files["stops.txt"] += b"".join(b"X%d,Plain Street,51.5,0.1\n" % i for i in range(300))
-    assert names(feed.load(files)) == {"A": "Σύνταγμα", "B": "Ομόνοια"}
-    assert "stops.txt as cp1253" in feed.reported()
+    feed.load(files)  # two words are now too little to go by
+    assert "If names look wrong, give the right --encoding" in feed.reported()
+    assert names(feed.load(files, encoding="cp1253")) == {"A": "Σύνταγμα", "B": "Ομόνοια"}
 
 
 def test_no_byte_is_replaced_in_silence(feed):
@@ -88,5 +90,7 @@ def test_no_byte_is_replaced_in_silence(feed):
     feed.trip("R", "A B")
     files = feed.texts()
     files["stops.txt"] = files["stops.txt"].encode("utf-8-sig").replace(b"Bad byte", b"Bad \xff")
-    assert names(feed.load(files))["A"] == "Bad \ufffd"
-    assert re.search(r"stops\.txt has bytes that are not utf-8.*row 2, column stop_name", feed.reported())
+    with pytest.raises(FeedError, match="As cp1252 text, it begins 'ï»¿stop_id"):
+        feed.load(files)
+    files["stops.txt"] = files["stops.txt"][3:]
+    assert names(feed.load(files))["A"] == "Bad ÿ" and re.search(r"stops\.txt as cp1252", feed.reported())

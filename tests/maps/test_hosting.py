@@ -3,13 +3,13 @@
 import json
 
 import pytest
+from streamlit.testing.v1.util import patch_config_options
 
 from tests.networks import both_ways, build, town
 from tests.test_pages import html, layers, plain, rerun, visit
 from tubeulator import TubeulatorError
-from tubeulator.layout import store
 from tubeulator.network.files import save_user_network
-from tubeulator.ui import uploads
+from tubeulator.ui import hosting, uploads
 from tubeulator.ui.menu import PAGES
 
 EXACT = {"left": "exact", "right": "exact"}
@@ -54,7 +54,6 @@ def test_every_map_and_chart_can_be_saved(page):
 def test_read_only_offers_no_upload_training_or_test_and_writes_nothing(home, monkeypatch):
     save_user_network(town())
     before = sorted(home.rglob("*"))
-    monkeypatch.setattr(store, "_drawn", {})
     monkeypatch.setenv("TUBEULATOR_READ_ONLY", "1")
     for script in PAGES.values():
         app = visit(script, network="test")
@@ -69,3 +68,22 @@ def test_read_only_offers_no_upload_training_or_test_and_writes_nothing(home, mo
         with pytest.raises(TubeulatorError, match="read-only"):
             job()
     assert sorted(home.rglob("*")) == before
+
+
+@pytest.mark.parametrize(
+    ("address", "said", "read_only"),
+    [
+        ("localhost", "", False),
+        ("127.0.0.1", "", False),
+        ("::1", "", False),
+        ("0.0.0.0", "", True),
+        ("a-name", "", True),
+        (None, "", True),
+        ("0.0.0.0", "0", False),
+        ("localhost", "1", True),
+    ],
+)
+def test_a_server_that_others_can_reach_is_read_only_unless_its_owner_says(monkeypatch, address, said, read_only):
+    monkeypatch.setenv("TUBEULATOR_READ_ONLY", said)
+    with patch_config_options({"server.address": address}):
+        assert hosting.read_only() == read_only

@@ -60,7 +60,7 @@ def test_a_fold_holds_whole_sections_and_no_dead_end():
     stretches = [(topology.name(a), topology.name(b), 1) for a, b in topology.hops]
     counts = read_counts(pd.DataFrame(stretches, columns=["from", "to", "passengers"]), topology)
     stations = {}
-    for (start, end), fold in zip(counts.stretches, counts.folds()):
+    for (start, end, _), fold in zip(counts.counted, counts.folds()):
         stations.setdefault(fold, set()).update(map(topology.name, start + end))
     assert stations.pop(-1) == set("CHI")
     assert sorted("".join(sorted(each)) for each in stations.values()) == ["ABC", "ADEF", "ADG", "CD"]
@@ -100,7 +100,7 @@ def test_the_demand_model_recovers_a_gravity_model(tmp_path):
 def test_london_has_its_fit_and_demand_and_another_network_says_that_it_has_none(london):
     fit = default_fit(london.topology)
     demand = default_demand(london.automaton)
-    assert fit.errors.with_terms_left_out <= 0.04
+    assert fit.errors.with_terms_left_out <= 0.033 and fit.errors.by_line.with_terms_left_out <= 0.08
     assert "TfL" in fit.credit
     assert (demand.basis, round(demand.total / 1e6, 1)) == (Basis.MODELLED, 4.9)
     busiest = ChosenLoads(RouteChoice(london.automaton, fit.preferences), demand).hops().nlargest(1, "passengers")

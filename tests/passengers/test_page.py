@@ -27,7 +27,7 @@ def test_a_ranked_closure_is_applied_by_a_click_and_costs_what_was_stored(london
     assert {london.find(name) for name in app.query_params["close"]} == {
         london.find(first[end]) for end in ("from", "to")
     }
-    assert f"{rounded(first['slowed'])} journeys are slowed, {rounded(first['extra_minutes'])} minutes" in html(app)
+    assert f"{rounded(first['slowed'])} journeys are slowed, {rounded(first['extra_minutes'])} perceived" in html(app)
     assert "ribbon" in layers(app)
 
 
@@ -61,7 +61,7 @@ def test_the_saved_map_and_table_keep_names_as_text(tmp_path):
     assert "Ring suspended" in words
     table = pd.read_csv(io.BytesIO(flows.csv()))
     assert "'=1+1" in table["from_name"].tolist()
-    assert table.query("line == 'Ring'").eval("gain + usual").abs().max() == 0
+    assert table.query("line == 'Ring'").eval("usual + gain - cut_off").abs().max() < 1e-9
 
 
 def test_the_stored_errors_are_of_shipped_models_and_agree_with_the_fit(london, shipped):
@@ -70,3 +70,13 @@ def test_the_stored_errors_are_of_shipped_models_and_agree_with_the_fit(london, 
     assert max(errors["gru-passengers"], errors["hybrid-passengers"]) <= 0.045
     assert errors.keys() <= {"exact", *checkpoints_for(london.topology)}
     assert (errors["exact"], errors["passengers"]) == pytest.approx((fitted.fastest_route, fitted.with_terms), abs=1e-4)
+
+
+def test_the_map_shows_the_suspension_over_the_ribbon_and_marks_the_stranded():
+    drawn = layers(visit(PAGE, suspend_between=["Jubilee", "Waterloo", "Stratford"]))
+    assert list(drawn).index("ribbon") < min(i for i, name in enumerate(drawn) if "suspen" in name)
+    assert any("Canary Wharf" in row["tip"] for row in drawn["stranded"])
+
+
+def test_a_link_to_a_demand_that_the_server_has_lost_says_so():
+    assert "no longer has" in plain(visit(PAGE, demand="0123456789").warning)

@@ -8,11 +8,11 @@ import pandas as pd
 import pytest
 
 import tubeulator as tb
+from tests.commands import run
 from tests.networks import random_network, town
 from tests.passengers.cities import by_hop, grid_city, random_journeys
 from tests.passengers.enumerating import route_shares
 from tests.passengers.test_loads import DISRUPTED
-from tests.test_cli import run
 from tubeulator.network.files import save_network
 from tubeulator.network.schema import WALK
 from tubeulator.passengers.preferences import Preferences
@@ -91,7 +91,7 @@ def test_suspending_the_victoria_line_cuts_off_its_own_stations_and_fills_the_pi
     assert flows.impact()["cut_off"] == pytest.approx(flows.pairs["journeys"] @ affected)
     assert flows.hops.query("line == 'Victoria'")["passengers"].sum() == 0
     assert "Piccadilly" in flows.stretches(3)["line"].tolist()
-    assert "Modelled" in flows.notes()[0]
+    assert "Modelled" in flows.notes()[1]
 
 
 def test_unknown_stations_are_warned_of_and_kept():
@@ -122,7 +122,7 @@ def test_a_fit_is_saved_like_a_run_and_belongs_to_its_own_network(tmp_path):
     assert tb.Router.load("passengers", town()).fit.errors is None
     with pytest.raises(tb.CheckpointError, match="another network"):
         tb.Router.load(fitted.folder, town())
-    with pytest.raises(tb.CheckpointError, match="not an empty folder"):
+    with pytest.raises(tb.CheckpointError, match="already holds a checkpoint"):
         tb.fit_passengers(network, demand, counts, out=fitted.folder)
 
 

@@ -1,9 +1,11 @@
 """The command line, a file per group of commands. Each imports what it needs, so that `--help` starts at once."""
 
+import contextlib
 import io
 import logging
 import sys
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 
 import click
@@ -40,20 +42,31 @@ from tubeulator.errors import TubeulatorError
 )
 def cli(plugins: tuple[Path, ...]) -> None:
     """See how neural networks find routes on the London Underground."""
+    click.get_current_context().with_resource(_plain_messages())
     for plugin in plugins:
         from tubeulator.models.plugins import load_plugin
 
         load_plugin(plugin)
 
 
-def main() -> None:
-    warnings.formatwarning = lambda message, *where, **more: f"{message}\n"  # type: ignore[assignment]
-    logger = logging.getLogger("tubeulator")  # which says what was read from a user's table
+@contextlib.contextmanager
+def _plain_messages() -> Iterator[None]:
+    """Errors, warnings and what was read from a user's table go to standard error, as bare sentences."""
+    logger, handler = logging.getLogger("tubeulator"), logging.StreamHandler()
     logger.setLevel(logging.INFO)
-    logger.addHandler(logging.StreamHandler())
+    logger.addHandler(handler)
+    try:
+        with warnings.catch_warnings(action="default", category=UserWarning):
+            warnings.showwarning = lambda message, *where, **more: print(message, file=sys.stderr)
+            yield
+    except TubeulatorError as error:
+        print(error, file=sys.stderr)
+        sys.exit(1)
+    finally:
+        logger.removeHandler(handler)
+
+
+def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for a name that the terminal's encoding lacks
-    try:
-        cli(prog_name="tubeulator")
-    except TubeulatorError as error:
-        sys.exit(str(error))
+    cli(prog_name="tubeulator")

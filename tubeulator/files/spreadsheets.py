@@ -107,7 +107,7 @@ def _frame_grid(source: str, table: pd.DataFrame) -> Grid:
     across = cell_text(table.columns.name)
     names = [cell_text(name) for name in (*table.index.names, *table.columns)]
     cells = np.hstack([table.index.to_frame().to_numpy(object), table.to_numpy(object)])
-    above = [[*[""] * (len(names) - 1), across]] if across else []
+    above = [[*[""] * (len(names) - 1), f"{across} →"]] if across else []
     return _typed_grid(source, np.vstack([np.array([*above, names], dtype=object), cells]), -len(above))
 
 

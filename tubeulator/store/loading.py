@@ -68,6 +68,7 @@ def read_tensors(folder: Path, manifest: Manifest, role: str) -> dict[str, Tenso
 
 
 def policy_of(tensors: dict[str, Tensor], config: ModelConfig, automaton: Automaton) -> Policy:
-    (decoder, rules), prefix = build_decoder(config, automaton), "decoder."
+    with torch.random.fork_rng(devices=[]):  # its first weights are drawn, which must not use up the caller's numbers
+        (decoder, rules), prefix = build_decoder(config, automaton), "decoder."
     decoder.load_state_dict({k.removeprefix(prefix): v for k, v in tensors.items() if k.startswith(prefix)})
     return Policy.of(decoder, rules, tensors.get("encoded_stations", torch.empty(automaton.topology.size, 0)).float())

@@ -167,7 +167,8 @@ def _find_header(name: str, text: TextIO) -> _Header | None:
         header = max(readings, key=lambda reading: len(known.intersection(reading.columns)))
         if known.intersection(header.columns):
             if missing := [column for column in layout.required if column not in header.columns]:
-                raise FeedError(f"{name}, row {row}: the header has no column {', '.join(missing)}.")
+                read = "" if line.isascii() else f" As {text.encoding} text, it begins {quoted(line.strip()[:30])}."
+                raise FeedError(f"{name}, row {row}: the header has no column {', '.join(missing)}.{read}")
             if twice := sorted(column for column in known if header.columns.count(column) > 1):
                 raise FeedError(f"{name}, row {row}: the header has the column {twice[0]} twice.")
             return header
