@@ -52,7 +52,7 @@ def seed_result(right, first=0.5, bits=1.0, loss=0.1, seconds=1.0):
 
 def verdict(expect, ours, theirs=()):
     arms = [ArmResult.of(label, list(seeds)) for label, seeds in (("ours", ours), ("theirs", theirs)) if seeds]
-    result = ExperimentResult(name="trial", network=ANY_NETWORK, device="cpu", arms=arms)
+    result = ExperimentResult(name="trial", network=ANY_NETWORK, device="cpu", arms=arms, lengths="5 " * 1000)
     return judge_claim(Claim("", "ours", expect, "theirs" * bool(theirs)), result)
 
 

@@ -132,11 +132,13 @@ def test_walking_is_offered_only_where_it_is_quicker_and_possible():
     def walk(router, *ends, **limits):
         return router.routes(*ends, **limits)[0].quicker_walk
 
-    assert walk(hairpin(), "A", "X") == walk(hairpin(water=river(2)), "A", "X") == 8.5
-    assert walk(hairpin(), "A", "B") is None
-    assert walk(hairpin(), "A", "X", via=["C"]) is None
+    dry = hairpin(water=river(2))
+    assert walk(dry, "A", "X") == 8.5
+    assert walk(dry, "A", "B") is None
+    assert walk(dry, "A", "X", via=["C"]) is None
+    assert walk(hairpin(), "A", "X") is None
     assert walk(hairpin(water=river(0.2)), "A", "X") is None
-    assert walk(hairpin(walks=[Walk(start="A", end="X", minutes=12)]), "A", "X") is None
+    assert walk(hairpin(water=river(2), walks=[Walk(start="A", end="X", minutes=12)]), "A", "X") is None
 
 
 @pytest.mark.parametrize("model", ["exact", "hybrid"])
@@ -167,7 +169,7 @@ def test_route_many_has_the_same_notes(tmp_path, london):
     done = run("route-many", pairs, "--model=exact")
     assert "quicker for 1 pair" in done.stderr and done.stdout.splitlines()[0].endswith("error")
     run("route-many", pairs, "--model=exact", "--notes", "--out", out)
-    table = read_pair_file(out)
+    table = read_pair_file(out, london.topology)
     walk, taken, *others = table["route_notes"]
     assert "about 8 minutes" in walk and "mean Hammersmith (H&C)" in taken and others == ["", ""]
     assert table["notes"].iloc[0] == "mine" and float(table["minutes"].iloc[3]) == 0

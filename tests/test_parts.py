@@ -76,10 +76,9 @@ def test_a_probe_stands_beside_its_controls(shipped, london):
 def test_without_visited_the_mask_is_adjacency_alone(shipped):
     posts = shipped("hybrid").without("visited", "look-ahead")
     assert set(posts.options(["Oval", "Stockwell"], "Morden")["name"]) == {
-        "Stockwell",
         "Oval",
         "Vauxhall",
         "Brixton",
         "Clapham North",
     }
-    assert tb.evaluate(posts, split="validation", limit=60, beam=1, stress_pairs=0)["greedy"] < 0.6
+    assert tb.evaluate(posts, split="validation", limit=60, beam=1, stress_pairs=1)["greedy"] < 0.6

@@ -42,8 +42,8 @@ def test_a_route_s_error_is_its_divergence_from_the_targets():
 def test_an_epoch_keeps_its_length_and_its_share_of_disruptions():
     config = tiny_config(revision=True, epoch_routes=250, batch=100, disrupted_share=0.5)
     trainer = Trainer(config, Splits(automaton_of(town())))
-    trainer.revision.errors[1:] = 0
-    batches = [batch.example for batch in trainer.examples.epoch(np.random.default_rng(0), trainer.revision.draw)]
+    trainer.hard_examples.errors[1:] = 0
+    batches = [batch.example for batch in trainer.examples.epoch(np.random.default_rng(0), trainer.hard_examples.draw)]
     assert [(len(batch), (batch < 0).sum()) for batch in batches] == [(100, 50), (100, 50), (50, 25)]
     drawn = np.concatenate(batches)
     first, *others = np.bincount(drawn[drawn >= 0])
@@ -55,5 +55,5 @@ def test_a_resumed_run_remembers_what_was_hard():
     unbroken, resumed = Trainer(config, splits), Trainer(config, splits)
     unbroken.run_epoch(1)
     resumed.restore({name: tensor.clone() for name, tensor in unbroken.snapshot().items()})
-    assert resumed.revision.errors.min() < WORST_ERROR
+    assert resumed.hard_examples.errors.min() < WORST_ERROR
     assert unbroken.run_epoch(2).train_loss == resumed.run_epoch(2).train_loss

@@ -127,7 +127,7 @@ def test_a_run_that_takes_the_lock_as_another_ends_holds_it_alone(tmp_path, monk
     with monkeypatch.context() as patch:
         patch.setattr(FileLock, "release", hand_over)
         train(automaton_of(town()), tiny_config(), "quick", folder)
-    with pytest.raises(CheckpointError, match="Another run is training"):
+    with pytest.raises(CheckpointError, match="Another run is writing"):
         train(automaton_of(town()), tiny_config(), "quick", folder, resume=True)
     successor.release()
 

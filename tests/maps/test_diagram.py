@@ -25,9 +25,9 @@ def plan(request):
 
 
 @pytest.fixture
-def forgetful(monkeypatch):
+def forgetful():
     """As a new process would be."""
-    monkeypatch.setattr(store, "_drawn", {})
+    store._scratch.cache_clear()
 
 
 def check_geometry(plan, network):
@@ -135,7 +135,6 @@ def test_a_diagram_is_kept_and_a_damaged_one_is_drawn_again(town_file, home, for
     fingerprint, first = load_network(town_file).fingerprint(), tb.diagram(town_file)
     (kept,) = (home / "diagrams").iterdir()
     assert load_network(town_file).fingerprint() == fingerprint
-    store._drawn.clear()
     with monkeypatch.context() as patch:
         patch.setattr(store, "generate", None)
         assert tb.diagram(town_file).tracks == first.tracks

@@ -3,7 +3,6 @@
 import json
 
 import pytest
-from streamlit.testing.v1.util import patch_config_options
 
 from tests.networks import both_ways, build, town
 from tests.test_pages import html, layers, plain, rerun, visit
@@ -85,5 +84,5 @@ def test_read_only_offers_no_upload_training_or_test_and_writes_nothing(home, mo
 )
 def test_a_server_that_others_can_reach_is_read_only_unless_its_owner_says(monkeypatch, address, said, read_only):
     monkeypatch.setenv("TUBEULATOR_READ_ONLY", said)
-    with patch_config_options({"server.address": address}):
-        assert hosting.read_only() == read_only
+    monkeypatch.setattr("streamlit.get_option", {"server.address": address}.get)
+    assert hosting.read_only() == read_only

@@ -1,4 +1,4 @@
-"""Passengers' route choice as a model that a search can follow. Its probabilities are shares of passengers."""
+"""Passengers' route choice as a model that a search can follow. Its probabilities are modelled shares."""
 
 from collections.abc import Sequence
 

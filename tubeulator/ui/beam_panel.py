@@ -232,7 +232,7 @@ def _lines_width(lines: list[str], page: Page | None, has_draws: bool) -> int:
 def _chance_words(router: Router) -> str:
     manifest = router.manifest
     if manifest and manifest.config.abilities.learns_from == "counts":
-        return "The share of passengers that the model sends this way"
+        return "The modelled share that goes this way. Counts test the loads, and no single journey"
     if manifest and manifest.routes:
         return "The product of the model's choices. It learned it as the share of journeys that go this way"
     return (

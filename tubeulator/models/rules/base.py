@@ -108,7 +108,7 @@ class Detokenised(NamedTuple):
 class Rules(ABC):
     heads: tuple[str, ...]  # the parts of one token, in the order in which they are decided
     masked = True  # False lets a hypothesis jump to any station
-    masks_visited = True  # False lets it pass a station again, or stay where it is
+    masks_visited = True  # False lets it pass a station again
     looks_ahead = False  # True masks some dead ends even at the first attempt
 
     def __init__(self, automaton: Automaton) -> None:

@@ -63,8 +63,10 @@ class StationRules(Rules):
     def options(self, progress: Progress, masks: StageMasks) -> tuple[np.ndarray, np.ndarray]:
         tokens = self._tokens.take(progress.at, axis=0)
         reasons = self._reasons.take(progress.at, axis=0)
-        if self.masks_visited:
-            reasons = np.maximum(reasons, progress.seen[np.arange(len(tokens))[:, None], tokens] * _VISITED)
+        # The posts' self-loop is there to name the origin, which our routes begin after. So a step always moves.
+        rows = np.arange(len(tokens))[:, None]
+        visited = progress.seen[rows, tokens] if self.masks_visited else tokens == progress.at[:, None]
+        reasons = np.maximum(reasons, visited * _VISITED)
         if self.masked and self.looks_ahead and masks.stages:
             self._mask_turning_away(progress, masks, tokens, reasons)
         if masks.barred is not None:
