@@ -4,11 +4,12 @@ import torch
 from torch import Tensor, nn
 
 from tubeulator.models.decoders.attention import StationAttention
-from tubeulator.models.decoders.base import Decoder, DecoderState, Memory, Packed, Scores
+from tubeulator.models.decoders.base import Decoder, DecoderState, Packed
 from tubeulator.models.decoders.hybrid import HybridDecoder
 from tubeulator.models.decoders.recurrent import RecurrentDecoder
 from tubeulator.models.decoders.transformer import TransformerDecoder
 from tubeulator.models.masks import masked_log_probs
+from tubeulator.models.scoring import Memory, Scores
 
 
 def multihead(attention: StationAttention) -> nn.MultiheadAttention:

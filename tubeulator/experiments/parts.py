@@ -45,7 +45,8 @@ def _parts() -> Experiment:
         (*claims,),
         method="Nothing is trained. Each arm is a shipped model with one part switched off: attention is made even, "
         "the memory is wiped at every step, and the bonus or a mask is dropped. Without the visited stations and "
-        "the look-ahead, the mask is the posts' own, of adjacency alone, less the self-loop by which they name the origin. That shows what a model has come to "
+        "the look-ahead, the mask is the posts' own, of adjacency alone, less the self-loop by which they name "
+        "the origin. That shows what a model has come to "
         "lean on, and not what one trained without the part could do: the GRU has no attention at all.",
         departures="They compared two trained models. We take a part from one.",
         pairs=2000,

@@ -5,10 +5,11 @@ from torch import Tensor, nn
 
 from tubeulator.models.build import Policy, build_decoder
 from tubeulator.models.config import ModelConfig
-from tubeulator.models.decoders.base import Decoder, Memory
+from tubeulator.models.decoders.base import Decoder
 from tubeulator.models.encoder import Encoder, graph_of
 from tubeulator.models.layer_names import rename_layers
 from tubeulator.models.plugins import decoder_spec
+from tubeulator.models.scoring import Memory
 from tubeulator.routing.automaton import Automaton
 
 

@@ -6,9 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tubeulator.models.decoders.base import Context, Decoder, Memory, Packed
+from tubeulator.models.decoders.base import Context, Decoder, Packed
 from tubeulator.models.masks import masked_log_probs
 from tubeulator.models.rules.base import PAD, Progress, Reason, Rules, StageMasks
+from tubeulator.models.scoring import Memory
 from tubeulator.routing.states import NOWHERE
 from tubeulator.store.settings import TrainConfig
 from tubeulator.teaching.examples import Batch

@@ -12,12 +12,12 @@ from tubeulator.analysis import beams
 from tubeulator.analysis.beams import Outcome
 from tubeulator.library.explanation import Explanation
 from tubeulator.library.exporting import Shown
-from tubeulator.library.router import Beam, Router
+from tubeulator.library.router import Router
 from tubeulator.models.labels import model_label
 from tubeulator.plots.maps.beams import add_wave, draw_beam
 from tubeulator.plots.maps.scene import Key
 from tubeulator.plots.palette import model_colour, model_html
-from tubeulator.results.route import Route
+from tubeulator.results.route import Beam, Route
 from tubeulator.results.words import RETRIED, UNTRAINED_JUMPS, blindness_words, legs_html, slowness_words
 from tubeulator.routing.journey import Journey
 from tubeulator.search.options import BEAM, DIVERSE, MAX_BEAM

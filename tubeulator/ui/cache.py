@@ -11,9 +11,10 @@ import streamlit as st
 from tubeulator.analysis.stress import disruption_costs, model_losses
 from tubeulator.errors import CheckpointError, MissingDecoderError, NetworkError
 from tubeulator.library.explanation import Explanation
-from tubeulator.library.router import Beam, Router
+from tubeulator.library.router import Router
 from tubeulator.network.files import BUNDLED, load_network, network_path, user_networks
 from tubeulator.network.topology import Topology
+from tubeulator.results.route import Beam
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.disruptions import Disruptions
 from tubeulator.routing.exact import reference_routes

@@ -11,7 +11,6 @@ import streamlit as st
 from tubeulator.analysis.fates import MEANINGS
 from tubeulator.analysis.steps import Reading, head_probabilities, option_rows, ways_on
 from tubeulator.library.explanation import TREE_PRUNED, Explanation
-from tubeulator.library.router import Beam
 from tubeulator.models.labels import model_label
 from tubeulator.plots.charts import steps as step_charts
 from tubeulator.plots.maps import routes as route_maps
@@ -19,6 +18,7 @@ from tubeulator.plots.maps import steps as step_maps
 from tubeulator.plots.maps.beams import draw_network
 from tubeulator.plots.maps.canvas import Canvas
 from tubeulator.plots.palette import model_colour, model_html
+from tubeulator.results.route import Beam
 from tubeulator.results.words import legs_html, route_summary
 from tubeulator.routing.disruptions import disruption_words
 from tubeulator.routing.journey import Journey

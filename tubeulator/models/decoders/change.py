@@ -4,11 +4,12 @@ import torch
 from torch import Tensor, nn
 
 from tubeulator.models.config import ModelConfig
-from tubeulator.models.decoders.base import DecoderState, Memory, Scores
+from tubeulator.models.decoders.base import DecoderState
 from tubeulator.models.decoders.legs import LegDecoder
 from tubeulator.models.decoders.parts import WIPED
 from tubeulator.models.masks import masked_log_probs
 from tubeulator.models.rules.change import ChangeRules
+from tubeulator.models.scoring import Memory, Scores
 
 
 class ChangeDecoder(LegDecoder):

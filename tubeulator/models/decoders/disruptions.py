@@ -7,7 +7,8 @@ from itertools import accumulate
 import torch
 from torch import Tensor, nn
 
-from tubeulator.models.decoders.base import Context, Memory
+from tubeulator.models.decoders.base import Context
+from tubeulator.models.scoring import Memory
 from tubeulator.network.topology import Topology
 from tubeulator.routing.disruptions import Disruption, Disruptions, Kind
 

@@ -3,9 +3,10 @@
 from torch import Tensor, nn
 
 from tubeulator.models.config import ModelConfig
-from tubeulator.models.decoders.base import Context, DecoderState, Memory, Scores
+from tubeulator.models.decoders.base import Context, DecoderState
 from tubeulator.models.decoders.disruptions import Fusion
 from tubeulator.models.decoders.recurrent import RecurrentDecoder
+from tubeulator.models.scoring import Memory, Scores
 from tubeulator.network.topology import Topology
 
 

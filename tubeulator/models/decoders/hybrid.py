@@ -7,10 +7,11 @@ from torch import Tensor, nn
 
 from tubeulator.models.config import ModelConfig
 from tubeulator.models.decoders.attention import DisruptionAttention, StationAttention
-from tubeulator.models.decoders.base import Context, Memory, Scores
+from tubeulator.models.decoders.base import Context
 from tubeulator.models.decoders.disruptions import Fusion
 from tubeulator.models.decoders.parts import attention_parts
 from tubeulator.models.decoders.recurrent import RecurrentDecoder
+from tubeulator.models.scoring import Memory, Scores
 from tubeulator.network.topology import Topology
 from tubeulator.routing.disruptions import Disruptions
 

@@ -4,8 +4,9 @@ import torch
 from torch import Tensor, nn
 
 from tubeulator.models.config import ModelConfig
-from tubeulator.models.decoders.base import Decoder, Memory
+from tubeulator.models.decoders.base import Decoder
 from tubeulator.models.decoders.parts import MEMORY, without_part
+from tubeulator.models.scoring import Memory
 
 
 class LegDecoder(Decoder):

@@ -4,9 +4,10 @@ import torch
 from torch import Tensor, nn
 
 from tubeulator.models.config import ModelConfig
-from tubeulator.models.decoders.base import DecoderState, Memory, Scores
+from tubeulator.models.decoders.base import DecoderState
 from tubeulator.models.decoders.legs import LegDecoder
 from tubeulator.models.decoders.parts import WIPED
+from tubeulator.models.scoring import Memory, Scores
 
 
 class LineDecoder(LegDecoder):

@@ -8,9 +8,10 @@ from torch import Tensor, nn
 from torch.nn.functional import embedding
 
 from tubeulator.models.config import ModelConfig
-from tubeulator.models.decoders.base import Context, Decoder, DecoderState, Memory, Packed, Scores
+from tubeulator.models.decoders.base import Context, Decoder, DecoderState, Packed
 from tubeulator.models.decoders.disruptions import DisruptionEmbedding
 from tubeulator.models.decoders.parts import ARRIVAL_BONUS, MEMORY, WIPED, without_part
+from tubeulator.models.scoring import Memory, Scores
 from tubeulator.network.topology import Topology
 from tubeulator.routing.disruptions import Disruptions
 

@@ -8,8 +8,9 @@ from torch.nn.functional import scaled_dot_product_attention
 
 from tubeulator.models.config import ModelConfig
 from tubeulator.models.decoders.attention import StationAttention
-from tubeulator.models.decoders.base import Decoder, DecoderState, Memory, Packed, Scores
+from tubeulator.models.decoders.base import Decoder, DecoderState, Packed
 from tubeulator.models.decoders.parts import attention_parts, without_part
+from tubeulator.models.scoring import Memory, Scores
 
 ROUTES_PER_BLOCK = 64  # self-attention pads each block to its own longest route, not the batch's
 
