@@ -13,9 +13,10 @@ import numpy as np
 
 from benchmarks.scaling import SIZES, synthetic_network
 from tubeulator import Router
+from tubeulator.passengers.choice import RouteChoice
 from tubeulator.passengers.defaults import default_demand
-from tubeulator.passengers.frequencies import USUAL_TRAINS, Frequencies
-from tubeulator.passengers.links import links_of
+from tubeulator.passengers.loads import links_of
+from tubeulator.passengers.perception import USUAL_TRAINS, Frequencies
 from tubeulator.routing.journey import Journey
 
 BASELINE_PYTHON = Path(__file__).parent.parent / "build" / "aequilibrae" / "bin" / "python"  # made by `make bench`
@@ -60,7 +61,8 @@ def matrix_row() -> Row:
 def flows_rows() -> Iterator[Row]:
     """All get the same moves, perceived costs and trains per hour. Each of our runs weighs and solves afresh."""
     people = Router.load("passengers")
-    demand, choice = default_demand(people.automaton), people.route_choice
+    demand, choice = default_demand(people.automaton), people.backend.solver()
+    assert isinstance(choice, RouteChoice)
     assert choice is not None
 
     def send() -> object:

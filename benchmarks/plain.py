@@ -5,11 +5,10 @@ from torch import Tensor, nn
 
 from tubeulator.models.decoders.attention import StationAttention
 from tubeulator.models.decoders.base import Decoder, DecoderState, Packed
+from tubeulator.models.decoders.gru import RecurrentDecoder
 from tubeulator.models.decoders.hybrid import HybridDecoder
-from tubeulator.models.decoders.recurrent import RecurrentDecoder
 from tubeulator.models.decoders.transformer import TransformerDecoder
-from tubeulator.models.masks import masked_log_probs
-from tubeulator.models.scoring import Memory, Scores
+from tubeulator.models.scoring import Memory, Scores, masked_log_probs
 
 
 def multihead(attention: StationAttention) -> nn.MultiheadAttention:

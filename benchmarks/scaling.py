@@ -12,6 +12,7 @@ from itertools import islice
 import numpy as np
 
 from tubeulator.network.schema import Line, Network, Service, Station
+from tubeulator.training.route_task import RouteTask
 
 SIZES = (272, 2720, 4970)
 
@@ -39,9 +40,9 @@ def measure(size: int) -> dict[str, str]:
     import torch
 
     from tubeulator import Router
-    from tubeulator.evaluation.split import Splits
     from tubeulator.routing.exact import reference_routes
     from tubeulator.routing.journey import Journey
+    from tubeulator.routing.split import Splits
     from tubeulator.search.beam import beam_search
     from tubeulator.search.options import SearchOptions
     from tubeulator.training.profiles import make_config
@@ -65,15 +66,17 @@ def measure(size: int) -> dict[str, str]:
     lap("One exact query", len(journeys))
     navigator = Router(automaton, "navigator")
     figures["The navigator's edges"], clock = f"{len(automaton.sources):,}", time.process_time()
-    rounds = [navigator.explain_journey(journey, inspect=False).rounds or 0 for journey in journeys]
+    rounds = [navigator.explain_journey(journey, navigator.search_options()).rounds or 0 for journey in journeys]
     lap("One beam-20 query, navigator", len(journeys))
     figures |= {"Its rounds": f"{np.mean(rounds):.0f}", "Peak memory so far": peak_memory()}
-    trainer = Trainer(make_config("gru", "quick", {"epochs": 1, "epoch_routes": 2560}), Splits(automaton))
+    trainer = Trainer(
+        task := RouteTask(make_config("gru", "quick", {"epochs": 1, "epoch_routes": 2560}), Splits(automaton))
+    )
     lap("Preparing to train on 2,560 routes")
-    for batch in islice(trainer.examples.epoch(random), 10):
+    for batch in islice(task.examples.epoch(random), 10):
         trainer.take_step(batch, 1e-3, random)
     lap("One GRU training step", 10)
-    policy = trainer.model.policy()
+    policy = task.model.policy()
     for journey in journeys:
         beam_search(policy, [journey], SearchOptions(20))
     lap("One beam-20 search, barely trained", len(journeys))

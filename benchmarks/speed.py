@@ -16,18 +16,19 @@ import torch
 
 from benchmarks import plain
 from tubeulator import Router
-from tubeulator.evaluation.measure import free_running
-from tubeulator.evaluation.split import Splits
 from tubeulator.models.decoders.base import Packed
+from tubeulator.models.decoders.gru import RecurrentDecoder
 from tubeulator.models.decoders.hybrid import HybridDecoder
-from tubeulator.models.decoders.recurrent import RecurrentDecoder
 from tubeulator.models.decoders.transformer import TransformerDecoder
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.bulk import all_references
 from tubeulator.routing.journey import Journey
+from tubeulator.routing.split import Splits
 from tubeulator.search.beam import beam_search
 from tubeulator.search.options import SearchOptions
+from tubeulator.training.evaluation.measure import free_running
 from tubeulator.training.profiles import make_config
+from tubeulator.training.route_task import RouteTask
 from tubeulator.training.trainer import Trainer
 
 PADDED_STEPS = 40
@@ -108,8 +109,8 @@ def reference_routes(splits: Splits) -> Row:
 def hybrid_training(splits: Splits) -> Row:
     # The baseline reads no disruptions, so neither does ours here.
     config, random = make_config("hybrid", "standard", {"reads_disruptions": False}), np.random.default_rng(0)
-    trainer = Trainer(config, splits)
-    model, batches = trainer.model, trainer.examples.epoch(random)
+    trainer = Trainer(task := RouteTask(config, splits))
+    model, batches = task.model, task.examples.epoch(random)
     adjacency = torch.tensor(splits.automaton.topology.adjacency_mask())
     optimiser = torch.optim.AdamW(model.parameters())
 
@@ -169,10 +170,10 @@ def many_routes(splits: Splits) -> Row:
 
 def recurrence(splits: Splits) -> Row:
     """The hand-derived backward pass stays only while it is clearly faster."""
-    trainer = Trainer(make_config("gru", "standard", {"reads_disruptions": False}), splits)
-    decoder, stations, packs = trainer.model.decoder, trainer.model.encoded_stations(), []
+    task = RouteTask(make_config("gru", "standard", {"reads_disruptions": False}), splits)
+    decoder, stations, packs = task.model.decoder, task.model.encoded_stations(), []
     assert isinstance(decoder, RecurrentDecoder)
-    for batch in islice(trainer.examples.epoch(np.random.default_rng(0)), 30):
+    for batch in islice(task.examples.epoch(np.random.default_rng(0)), 30):
         step, route = (batch.tokens.T >= 0).nonzero()
         fed, ends = torch.tensor(batch.tokens[route, step]), torch.tensor(batch.pairs)
         packs.append(Packed(ends[:, 0], ends[:, 1], np.bincount(step).tolist(), fed, fed))

@@ -3,9 +3,9 @@
 import streamlit as st
 
 from tubeulator.jobs import Job
+from tubeulator.models.checkpoints.catalogue import runs_folder
 from tubeulator.models.labels import model_label
-from tubeulator.models.plugins import trainable_decoders
-from tubeulator.store.catalogue import runs_folder
+from tubeulator.models.registry import trainable_decoders
 from tubeulator.text.markup import markdown_text
 from tubeulator.text.wording import counted
 from tubeulator.ui import hosting, uploads, url

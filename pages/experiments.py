@@ -3,18 +3,24 @@
 import pandas as pd
 import streamlit as st
 
-from tubeulator.analysis.experiments import arms_table, losses_by_length, probes_table, seeds_table, verdicts_table
-from tubeulator.evaluation.metrics import METRICS
-from tubeulator.experiments.declared import EXPERIMENTS
-from tubeulator.experiments.design import Experiment
-from tubeulator.experiments.results import ExperimentResult, load_result, result_path
-from tubeulator.experiments.verdicts import NOT_REPRODUCED, REPRODUCED
+from tubeulator.drawing.charts import experiments as charts
+from tubeulator.drawing.charts.figures import GREY
+from tubeulator.drawing.palette import model_colour
 from tubeulator.network.files import earlier_fingerprints
-from tubeulator.plots.charts import experiments as charts
-from tubeulator.plots.charts.figures import GREY
-from tubeulator.plots.palette import model_colour
 from tubeulator.text.markup import markdown_text
 from tubeulator.text.wording import counted
+from tubeulator.training.evaluation.metrics import METRICS
+from tubeulator.training.experiments.declared import EXPERIMENTS
+from tubeulator.training.experiments.design import Experiment
+from tubeulator.training.experiments.results import ExperimentResult, load_result, result_path
+from tubeulator.training.experiments.tables import (
+    arms_table,
+    losses_by_length,
+    probes_table,
+    seeds_table,
+    verdicts_table,
+)
+from tubeulator.training.experiments.verdicts import NOT_REPRODUCED, REPRODUCED
 from tubeulator.ui import url
 from tubeulator.ui.page import Page, explained, open_page
 from tubeulator.ui.widgets import chart, csv_button, show_table
@@ -68,7 +74,7 @@ def show_verdicts(page: Page, verdicts: pd.DataFrame) -> None:
     if page.screen.narrow:  # four columns would leave a word to a line
         rows = shown.itertuples(index=False)
         cells = [
-            f"**{claim}** {verdict}  \n{seen}" + f"  \n:gray[Judged by: {rule}]" * bool(rule)
+            f"**{claim}** {verdict}  \n{seen}" + (f"  \n:gray[Judged by: {rule}]" if rule else "")
             for claim, verdict, seen, rule in rows
         ]
         shown = pd.DataFrame({shown.columns[0]: cells})
@@ -82,7 +88,7 @@ def show(page: Page, experiment: Experiment, result: ExperimentResult) -> None:
         st.markdown(f"**Where we depart from the posts:** {markdown_text(experiment.departures)}")
     seeds = max(1, *(len(arm.seeds) for arm in result.arms))
     if any(arm.seeds for arm in result.arms):
-        agreeing = " A verdict needs every seed to agree." * (seeds > 1)
+        agreeing = " A verdict needs every seed to agree." if seeds > 1 else ""
         st.caption(f"{counted(seeds, 'seed')}. Intervals are 95%, paired over the journeys measured.{agreeing}")
     else:
         st.caption(

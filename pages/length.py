@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from tubeulator.analysis import accuracy
-from tubeulator.analysis.stress import TEST_NAMES, stress_by_length
-from tubeulator.evaluation.metrics import METRICS
-from tubeulator.plots.charts import accuracy as charts
+from tubeulator.drawing.charts import accuracy as charts
+from tubeulator.training.evaluation import tables as accuracy
+from tubeulator.training.evaluation.metrics import METRICS
+from tubeulator.training.evaluation.stress_tables import TEST_NAMES, stress_by_length
 from tubeulator.ui import cache, url
 from tubeulator.ui.evaluating import offer_evaluations
 from tubeulator.ui.page import explained, open_page
@@ -65,8 +65,8 @@ with open_page("Journey length", INTRODUCTION) as page:
     show_table(summary, "summary", shares=[*METRICS, *summary.columns[3 + len(METRICS) :]])
     st.caption("Step and head accuracies are teacher-forced. Everything else is free-running.")
 
-    detour, reported = st.columns(2, gap="medium")
-    with detour:
+    stressed, reported = st.columns(2, gap="medium")
+    with stressed:
         st.subheader("Under disruption, by length", anchor=False)
         test = url.choice("test", list(TEST_NAMES), "closed")
         st.pills(

@@ -2,15 +2,15 @@
 
 import streamlit as st
 
+from tubeulator.drawing.charts.accuracy import error_chart
 from tubeulator.library.flows import Flows
 from tubeulator.library.router import Router
+from tubeulator.models.checkpoints.catalogue import EXACT
 from tubeulator.models.config import PASSENGERS
 from tubeulator.models.labels import listed, model_listing
 from tubeulator.passengers.london_results import london_results
 from tubeulator.passengers.words import LIMITS, LONDON_LIMITS, findings
-from tubeulator.plots.charts.passengers import error_chart
-from tubeulator.results.words import blindness_words
-from tubeulator.store.catalogue import EXACT
+from tubeulator.search.words import blindness_words
 from tubeulator.text.markup import html_text, markdown_text
 from tubeulator.ui import flow_cache, flow_panels, map_clicks, url
 from tubeulator.ui.demand_upload import demand_notices, demand_panel
@@ -57,8 +57,8 @@ def show_flows(page: Page, flows: Flows, model: str) -> None:
         map_clicks.clickable_map(canvas, "loads", title=flows.title(), subtitle=flows.caption())
         map_key(page, canvas.legend())
         st.caption(markdown_text(" ".join(flows.notes())))
-        if flows.disruptions and flows.router.manifest and not flows.router.reads_disruptions:
-            st.caption(blindness_words(flows.router.manifest.config.abilities.names_stations))
+        if flows.disruptions and (manifest := flows.model.manifest) and not manifest.config.sees_disruptions:
+            st.caption(blindness_words(manifest.config.abilities.names_stations))
     with lists:
         flow_panels.stretch_table(flows)
         download("Every load (CSV)", flows.csv, "loads.csv")
@@ -69,8 +69,8 @@ def what_people_mind(page: Page, people: Router) -> None:
     assert people.fit is not None
     st.header("What people mind", anchor=False)
     st.markdown("\n".join(f"- {markdown_text(sentence)}" for sentence in findings(people.fit, page.topology)))
-    limits = [LIMITS, *[LONDON_LIMITS] * bool(people.fit.credit)]
-    remedy = ["To fit it to your own counts, run: tubeulator fit-passengers"] * (people.fit.errors is None)
+    limits = [LIMITS, *([LONDON_LIMITS] if people.fit.credit else [])]
+    remedy = ["To fit it to your own counts, run: tubeulator fit-passengers"] if people.fit.errors is None else []
     st.caption(markdown_text(" ".join([f"{people.fit.label}.", *limits, *remedy])))
 
 

@@ -6,14 +6,14 @@ from dataclasses import replace
 
 import streamlit as st
 
-from tubeulator.analysis.beams import outcome_names, outcome_summary
-from tubeulator.analysis.steps import Reading, step_words
+from tubeulator.drawing.charts.steps import route_strip
 from tubeulator.errors import JourneyError, TubeulatorError
+from tubeulator.models.checkpoints.catalogue import EXACT
 from tubeulator.models.labels import model_label
-from tubeulator.plots.charts.steps import route_strip
-from tubeulator.results.route import Route
 from tubeulator.routing.journey import Journey
-from tubeulator.store.catalogue import EXACT
+from tubeulator.search.outcomes import outcome_names, outcome_summary
+from tubeulator.search.route import Route
+from tubeulator.search.steps import Reading, step_words
 from tubeulator.text.markup import html_text
 from tubeulator.ui import beam_panel, step_panels, url
 from tubeulator.ui.beam_panel import Side
@@ -112,7 +112,7 @@ def inspect(page: Page, journey: Journey, width: int | None) -> None:
         beam_panel.offer_retry(side)
         step = step_controls(readings)
     remember_shown(key, reading.stations, step + 1)
-    settings = own.width, own.temperature, page.tiles
+    settings = own.search.width, own.search.temperature, page.tiles
     view = step_panels.Inspection(
         page, journey, *settings, side.beam, side.selected, readings, step, side.seen, tuple(followed)
     )

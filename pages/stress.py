@@ -6,18 +6,18 @@ from dataclasses import replace
 import numpy as np
 import streamlit as st
 
-from tubeulator.analysis.stress import TEST_NAMES, line_to_suspend, stress_table
+from tubeulator.drawing.charts.accuracy import stress_chart
+from tubeulator.drawing.maps.stress import bands_html, draw_minutes
 from tubeulator.errors import JourneyError
-from tubeulator.evaluation.metrics import STRESS_METRICS
 from tubeulator.models.config import NAVIGATOR
 from tubeulator.models.labels import model_label
-from tubeulator.plots.charts.accuracy import stress_chart
-from tubeulator.plots.maps.stress import bands_html, draw_minutes
-from tubeulator.results.words import blindness_words
 from tubeulator.routing.disruptions import Disruptions
 from tubeulator.routing.journey import Journey
+from tubeulator.search.words import blindness_words
 from tubeulator.text.markup import html_text, markdown_text
 from tubeulator.text.wording import counted, heading
+from tubeulator.training.evaluation.metrics import STRESS_METRICS
+from tubeulator.training.evaluation.stress_tables import TEST_NAMES, line_to_suspend, stress_table
 from tubeulator.ui import cache, map_clicks, url
 from tubeulator.ui.browser import open_in_explorer
 from tubeulator.ui.disruption_controls import disruption_chips, disruption_panel, station_names, suggest_suspending
@@ -65,7 +65,14 @@ def disruption_cost(page: Page, end: int, disruptions: Disruptions) -> None:
     with table_column:
         picked = st.dataframe(
             ranked.assign(rank=range(1, len(ranked) + 1), note=np.where(ranked["minutes"].isna(), "Cut off", "")),
-            column_order=["rank", "station", "note", *["usual_minutes"] * (not page.screen.narrow), "minutes", "cost"],
+            column_order=[
+                "rank",
+                "station",
+                "note",
+                *([] if page.screen.narrow else ["usual_minutes"]),
+                "minutes",
+                "cost",
+            ],
             height=HEIGHT,
             hide_index=True,
             placeholder="–",
@@ -94,7 +101,7 @@ def open_journey(page: Page, origin: int, end: int) -> None:
 def model_loss(page: Page, setup: Setup, end: int, disruptions: Disruptions) -> None:
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", wrap=False):
         side_controls(page, setup, Journey(end, end, disruptions=disruptions), can_lift_mask=False)
-    router, options = setup.router(page), replace(setup.options(page), mask=None)
+    router, options = setup.router(page), replace(setup.search, mask=None)
     with st.spinner("Routing from every station…"):
         lost = cache.losses(router, page.city.exact, end, disruptions, options)
     minutes_map(
@@ -102,8 +109,8 @@ def model_loss(page: Page, setup: Setup, end: int, disruptions: Disruptions) -> 
     )
     routed = counted(int((~np.isnan(lost)).sum()), "station")
     st.html(f"<b>Within a minute of the fastest from {(lost <= 1).sum():,} of {routed}.</b>")
-    if setup.rounds is not None:
-        st.caption(f"After {counted(setup.rounds, 'round')} of thinking, as set on Explore.")
+    if setup.search.rounds is not None:
+        st.caption(f"After {counted(setup.search.rounds, 'round')} of thinking, as set on Explore.")
     if disruptions and setup.config and not router.reads_disruptions:
         st.caption(blindness_words(setup.config.abilities.names_stations))
 
@@ -168,8 +175,11 @@ def stored_tests(page: Page) -> None:
     st.caption(
         f"Each test disrupts the fastest route of up to {table['pairs'].max():,} test journeys, or adds a random "
         "waypoint, and compares with the fastest that is left. Only first attempts count. Intervals are 95%."
-        + f" Not told of disruptions, which only their rules obey: {markdown_text(', '.join(blind))}."
-        * bool(blind)
+        + (
+            f" Not told of disruptions, which only their rules obey: {markdown_text(', '.join(blind))}."
+            if blind
+            else ""
+        )
     )
     with st.expander("As a table"):
         named = table.assign(model=table["model"].map(model_label), test=table["test"].map(TEST_NAMES))

@@ -2,17 +2,17 @@
 
 import streamlit as st
 
-from tubeulator.analysis.training import history_table, runs_table, settings_table
-from tubeulator.evaluation.split import split_pairs
+from tubeulator.drawing.charts import training as training_charts
+from tubeulator.drawing.palette import model_html
 from tubeulator.jobs import Job
+from tubeulator.models.checkpoints.catalogue import Entry, checkpoints_for, is_running
+from tubeulator.models.checkpoints.manifest import Manifest
 from tubeulator.models.config import NAVIGATOR
 from tubeulator.models.labels import model_label
-from tubeulator.plots.charts import training as training_charts
-from tubeulator.plots.palette import model_html
-from tubeulator.store.catalogue import Entry, checkpoints_for, is_running
-from tubeulator.store.manifest import Manifest
+from tubeulator.routing.split import split_pairs
 from tubeulator.text.markup import markdown_text
 from tubeulator.text.wording import split_snapshot
+from tubeulator.training.evaluation.tables import history_table, runs_table, settings_table
 from tubeulator.ui import url
 from tubeulator.ui.browser import open_in_explorer
 from tubeulator.ui.page import Page, open_page

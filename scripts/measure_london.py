@@ -9,8 +9,8 @@ from pathlib import Path
 import torch
 
 from tubeulator import Router
+from tubeulator.models.checkpoints.catalogue import EXACT, checkpoints_for
 from tubeulator.passengers.london_results import FILE, LondonResults, london_results, save_london_results
-from tubeulator.store.catalogue import EXACT, checkpoints_for
 
 CREDIT = "Powered by TfL Open Data"
 RANKING = ("passengers", EXACT)

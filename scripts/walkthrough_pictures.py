@@ -5,13 +5,13 @@ from pathlib import Path
 import numpy as np
 
 import tubeulator as tb
-from tubeulator.analysis.steps import option_rows
+from tubeulator.drawing.maps import steps
+from tubeulator.drawing.maps.beams import draw_beam, draw_network
+from tubeulator.drawing.maps.canvas import Canvas
+from tubeulator.drawing.maps.svg import figure_svg
+from tubeulator.drawing.palette import Screen, model_colour
 from tubeulator.library.diagrams import layout_for
-from tubeulator.plots.maps import steps
-from tubeulator.plots.maps.beams import draw_beam, draw_network
-from tubeulator.plots.maps.canvas import Canvas
-from tubeulator.plots.maps.svg import figure_svg
-from tubeulator.plots.palette import Screen, model_colour
+from tubeulator.search.steps import option_rows
 from tubeulator.text.wording import percent
 
 PICTURES = Path(__file__).parent.parent / "docs" / "pictures"

@@ -6,6 +6,7 @@ from itertools import pairwise
 from tubeulator.network.schema import Change, Line, Network, Service, Station, Walk
 from tubeulator.network.topology import Topology
 from tubeulator.routing.automaton import Automaton
+from tubeulator.routing.disruptions import Disruption, Kind, avoidance
 
 
 def automaton_of(network):
@@ -97,3 +98,8 @@ def hops_of(network):
     return {hop for service in network.services for hop in pairwise(service.stops)} | {
         (w.start, w.end) for w in network.walks
     }
+
+
+def avoiding_and_closing(station, hops):
+    """Only these hops are closed, whatever track they share."""
+    return [avoidance(station), Disruption(Kind.CLOSED, min(hops), hops=frozenset(hops))]

@@ -16,12 +16,12 @@ from tests.conftest import ROOT, tiny_config
 from tests.networks import automaton_of, town
 from tests.test_pages import plain, visit
 from tubeulator import NetworkError, StationError, TubeulatorError
-from tubeulator.evaluation.split import Splits
 from tubeulator.files.storage import write_atomically
 from tubeulator.network.files import load_network, network_text, save_network, save_user_network
 from tubeulator.routing import bulk
+from tubeulator.routing.split import Splits
+from tubeulator.training.profiles import plan_run
 from tubeulator.training.run import train
-from tubeulator.training.setup import plan_run
 from tubeulator.training.trainer import Trainer
 from tubeulator.ui.menu import PAGES
 

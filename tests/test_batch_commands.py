@@ -10,7 +10,7 @@ import pytest
 from tests.commands import run
 from tubeulator import JourneyError, TubeulatorError
 from tubeulator.cli.pair_files import check_results_output, read_pair_file, results_content
-from tubeulator.evaluation.comparing import paired_interval
+from tubeulator.training.evaluation.comparing import paired_interval
 
 CLEAN = 'from,to,note\nKing’s Cross St Pancras,Bank,"a, b"\nNowhere,Oval,=1+1\nBrixton,Epping,NA\n'
 FORMS = {

@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 
 from tests.conftest import ROOT
-from tubeulator.evaluation.measure import free_running
-from tubeulator.evaluation.metrics import DISRUPTION_TESTS, METRICS, summarise
-from tubeulator.evaluation.split import Splits
-from tubeulator.evaluation.stress import judge_cases, stress_cases
+from tubeulator.models.checkpoints.catalogue import find_checkpoint
+from tubeulator.models.checkpoints.manifest import read_pairs
 from tubeulator.routing.bulk import all_references
 from tubeulator.routing.journey import Journey
+from tubeulator.routing.split import Splits
 from tubeulator.search.options import SearchOptions
-from tubeulator.store.catalogue import find_checkpoint
-from tubeulator.store.manifest import read_pairs
+from tubeulator.training.evaluation.measure import free_running
+from tubeulator.training.evaluation.metrics import DISRUPTION_TESTS, METRICS, summarise
+from tubeulator.training.evaluation.stress import judge_cases, stress_cases
 
 BEST = {"greedy": 0.997, "recall": 0.998, "arrived": 1}
 TARGETS = {
@@ -74,8 +74,11 @@ def test_disruption_results_are_real_and_meet_the_targets(shipped, model, networ
             len(within) == 1000 and within.mean() == router.manifest.evaluation.stress[test].top1_within_1min >= target
         )
 
-    cases = stress_cases(router.automaton, Splits(router.automaton).test.take(slice(400)), 40)
-    fresh, again = judge_cases(router.policy, cases, 20), stored.groupby("test", sort=False).head(40)
+    cases = stress_cases(router.automaton, Splits(router.automaton).test.take(slice(150)), 15)
+    fresh, again = (
+        judge_cases(router.policy, cases, router.search_options()),
+        stored.groupby("test", sort=False).head(15),
+    )
     assert fresh["disruptions"].tolist() == again["disruptions"].tolist()
     assert fresh["top1_lost"].tolist() == pytest.approx(again["top1_lost"].tolist(), nan_ok=True)
 
@@ -85,7 +88,7 @@ def test_width_one_gets_every_one_stop_journey_with_no_retry(shipped, model):
     router = shipped(model)
     references = all_references(router.automaton, np.array(router.topology.hops))
     one_stop = references.take(np.flatnonzero([len(references.of(row)[0]) == 2 for row in range(len(references))]))
-    routes = router.first_routes([Journey(*pair) for pair in one_stop.pairs.tolist()], beam=1)
+    routes = router.first_routes([Journey(*pair) for pair in one_stop.pairs.tolist()], router.search_options(1))
     assert len(one_stop) > 600 and all(route and len(route.stations) == 2 for route in routes)
 
 

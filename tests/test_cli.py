@@ -7,8 +7,8 @@ import pytest
 from tests.commands import PROGRAM, run, run_apart
 from tests.conftest import ROOT, TINY
 from tests.networks import automaton_of, town
-from tubeulator.evaluation.metrics import METRICS
-from tubeulator.store.manifest import read_manifest
+from tubeulator.models.checkpoints.manifest import read_manifest
+from tubeulator.training.evaluation.metrics import METRICS
 from tubeulator.training.profiles import make_config
 from tubeulator.training.run import train
 
@@ -33,7 +33,7 @@ def test_evaluate_reports_every_metric():
     summary = json.loads(run("evaluate", "--model", "gru", "--limit", 40, "--json").stdout)
     assert summary["pairs"] == sum(bucket["pairs"] for bucket in summary["by_length"].values()) == 40
     assert all(0.5 < part[key] <= 1 for part in (summary, *summary["by_length"].values()) for key in METRICS)
-    assert summary["detour"]["arrived"] == 1
+    assert summary["stress"]["closed"]["arrived"] == 1
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ from tubeulator.routing.pricing import price
 from tubeulator.search.beam import beam_search
 from tubeulator.search.options import SearchOptions
 from tubeulator.search.planner import attempt
-from tubeulator.teaching.rerouting import Rerouter
+from tubeulator.training.rerouting import Rerouter
 
 JUBILEE_PART = ("Jubilee", "Willesden Green", "Baker Street")
 EVERY_MODEL = ["exact", *DECODERS]

@@ -11,12 +11,13 @@ from tests.conftest import ROOT, TINY
 from tests.networks import automaton_of, town
 from tests.test_pages import visit
 from tubeulator.errors import ConfigError
-from tubeulator.evaluation.collapse import measure_spread
-from tubeulator.evaluation.overlap import share_inside_training
-from tubeulator.evaluation.split import Splits
-from tubeulator.experiments.declared import EXPERIMENTS
-from tubeulator.experiments.design import Arm, Claim, Experiment
-from tubeulator.experiments.results import (
+from tubeulator.models.checkpoints.manifest import ANY_NETWORK, Diversity, Metrics
+from tubeulator.routing.split import Splits
+from tubeulator.training.evaluation.collapse import measure_spread
+from tubeulator.training.evaluation.judging import share_inside_training
+from tubeulator.training.experiments.declared import EXPERIMENTS
+from tubeulator.training.experiments.design import Arm, Claim, Experiment, SubsetSplits, subset
+from tubeulator.training.experiments.results import (
     BUNDLED_RESULTS,
     PAIRED_METRICS,
     ArmResult,
@@ -27,10 +28,8 @@ from tubeulator.experiments.results import (
     save_result,
     user_results,
 )
-from tubeulator.experiments.runner import Runner
-from tubeulator.experiments.subsets import SubsetSplits, subset
-from tubeulator.experiments.verdicts import is_collapsed, judge_claim
-from tubeulator.store.manifest import ANY_NETWORK, Diversity, Metrics
+from tubeulator.training.experiments.runner import Runner
+from tubeulator.training.experiments.verdicts import is_collapsed, judge_claim
 
 YES, NO, CLOSE, UNTESTED = "Reproduced", "Did not reproduce", "Too close to call", "Not tested"
 RELEASED = ROOT / "tests/fixtures/v1/transformer-experiment.json"

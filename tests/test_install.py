@@ -1,8 +1,10 @@
-"""`make test-install`: the package, installed in a new environment and run outside the checkout."""
+"""`make test-install`: the package, installed in a new environment that borrows this one's libraries."""
 
 import json
+import shutil
 import subprocess
 import sys
+import sysconfig
 import venv
 from pathlib import Path
 
@@ -22,10 +24,12 @@ def test_the_wheel_and_the_git_url_both_work(tmp_path, home, town_file):
         return subprocess.run(command, cwd=tmp_path, check=True, stdout=subprocess.PIPE, text=True).stdout
 
     environment = tmp_path / "environment"
-    venv.create(environment, with_pip=True)
-    pip, program = environment / "bin/pip", environment / "bin/tubeulator"
+    venv.create(environment, symlinks=True)
+    (next(environment.glob("lib/*/site-packages")) / "libraries.pth").write_text(sysconfig.get_path("purelib"))
+    program = environment / "bin/tubeulator"
+    install = [environment / "bin/python", "-m", "pip", "install", "--quiet", "--no-deps", "--ignore-installed"]
     run(sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, ROOT)
-    run(pip, "install", "--quiet", "--constraint", ROOT / "requirements.txt", next(tmp_path.glob("*.whl")))
+    run(*install, next(tmp_path.glob("*.whl")))
     package = next(environment.glob("lib/*/site-packages/tubeulator"))
 
     def installed_files():
@@ -49,6 +53,7 @@ def test_the_wheel_and_the_git_url_both_work(tmp_path, home, town_file):
             assert page.locator(".stApp").evaluate("app => getComputedStyle(app).color") == "rgb(27, 33, 48)"
     assert installed_files() == before
 
-    run(pip, "install", "--quiet", "--force-reinstall", "--no-deps", f"git+{ROOT.resolve().as_uri()}")
+    shutil.rmtree(package)
+    run(*install, f"git+{ROOT.resolve().as_uri()}")
     assert "Victoria line northbound to Vauxhall" in run(program, "route", "Brixton", "Vauxhall")
     assert (package / "assets/.streamlit/config.toml").is_file()

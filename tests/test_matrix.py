@@ -10,7 +10,7 @@ from tests.passengers.enumerating import ways
 from tubeulator.passengers.assignment import ChosenLoads
 from tubeulator.passengers.choice import RouteChoice
 from tubeulator.passengers.demand import even_demand
-from tubeulator.passengers.preferences import Preferences
+from tubeulator.passengers.perception import Preferences
 from tubeulator.routing.exact import fastest_route, minutes_to
 from tubeulator.routing.journey import Journey
 from tubeulator.routing.matrix import minutes_matrix

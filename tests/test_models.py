@@ -8,19 +8,19 @@ import torch
 from benchmarks import plain
 from tests.conftest import tiny_config
 from tests.networks import automaton_of, town
-from tubeulator.evaluation.split import Splits
-from tubeulator.models.decoders.base import Decoder, Packed
-from tubeulator.models.encoder import graph_of
-from tubeulator.models.masks import masked_log_probs
-from tubeulator.models.model import RouteModel
+from tubeulator.models.decoders.base import Context, Packed, StepDecoder
+from tubeulator.models.encoder import RouteModel, graph_of
+from tubeulator.models.resizing import resized
 from tubeulator.models.rules.base import Stage
+from tubeulator.models.scoring import masked_log_probs
 from tubeulator.routing.journey import Journey
+from tubeulator.routing.split import Splits
 from tubeulator.search.beam import beam_search
 from tubeulator.search.options import SearchOptions
-from tubeulator.teaching.examples import Examples
-from tubeulator.teaching.forcing import teacher_force
-from tubeulator.teaching.losses import batch_loss
-from tubeulator.teaching.near_misses import NearMisses
+from tubeulator.training.examples import Examples
+from tubeulator.training.forcing import teacher_force
+from tubeulator.training.losses import batch_loss
+from tubeulator.training.near_misses import NearMisses
 from tubeulator.training.profiles import make_config
 from tubeulator.training.trainer import Trainer
 
@@ -36,6 +36,11 @@ def setting(decoder, **settings):
 def loss_of(config, model, batch):
     forced = teacher_force(model.decoder, model.rules, model.memory(), batch, config, np.random.default_rng(0))
     return batch_loss(forced, batch, config)
+
+
+def scored(decoder, stations, features):
+    rows = torch.arange(len(features))
+    return decoder.score_in_context(decoder.project_stations(stations), features, rows, Context(rows, rows), rows, True)
 
 
 def gradients(loss, module):
@@ -85,7 +90,7 @@ def test_the_whole_route_pass_equals_stepping(decoder):
     packed = Packed(*torch.tensor(batch.pairs).T, np.bincount(step).tolist(), fed, fed)
     fast, slow = (
         model.decoder.advance_along(model.memory(), packed),
-        Decoder.advance_along(model.decoder, model.memory(), packed),
+        StepDecoder.advance_along(model.decoder, model.memory(), packed),
     )
     torch.testing.assert_close(fast, slow, atol=1e-5, rtol=1e-4)
     torch.testing.assert_close(
@@ -97,7 +102,7 @@ def test_the_pointer_is_query_times_key():
     _, model, _ = setting("gru")
     decoder, stations, features = model.decoder, model.encoded_stations(), torch.randn(3, 16)
     expected = decoder.query(features) @ decoder.key(stations).T / 4
-    torch.testing.assert_close(decoder.score(decoder.project_stations(stations), features, None).logits, expected)
+    torch.testing.assert_close(scored(decoder, stations, features).logits, expected)
 
 
 def test_the_hand_derived_recurrence_equals_a_packed_gru():
@@ -113,7 +118,7 @@ def test_shown_attention_is_multihead_attention():
     _, model, _ = setting("hybrid", attention_norm=False)
     attention, stations, features = model.decoder.attentions[0], model.encoded_stations(), torch.randn(3, 16)
     _, expected = plain.multihead(attention)(features[None], stations[None], stations[None], average_attn_weights=False)
-    shown = model.decoder.score(model.memory(), features, None, inspect=True).attention
+    shown = scored(model.decoder, stations, features).attention
     torch.testing.assert_close(shown, expected[0].transpose(0, 1))
 
 
@@ -185,7 +190,16 @@ def test_published_full_takes_a_step_on_the_cpu(decoder):
     trainer = Trainer(
         make_config(decoder, "published-full", {"device": "cpu", "batch": 8}), Splits(automaton_of(town()))
     )
-    before, random = trainer.model.decoder.station.weight.clone(), np.random.default_rng(0)
+    before, random = trainer.task.model.decoder.station.weight.clone(), np.random.default_rng(0)
     assert before.shape[1] == 512
-    assert math.isfinite(trainer.take_step(next(trainer.examples.epoch(random)), 1e-3, random))
-    assert not torch.equal(before, trainer.model.decoder.station.weight)
+    assert math.isfinite(trainer.take_step(next(trainer.task.examples.epoch(random)), 1e-3, random))
+    assert not torch.equal(before, trainer.task.model.decoder.station.weight)
+
+
+def test_resizing_renumbers_the_encoder_too():
+    _, model, _ = setting("hybrid")
+    network = town().model_copy(update={"stations": town().stations[::-1], "lines": town().lines[::-1]})
+    other = RouteModel(tiny_config("hybrid"), automaton_of(network))
+    parts = {"encoder": other.encoder, "decoder": other.decoder}
+    other.load_state_dict(resized(model.state_dict(), parts, model.rules.topology, other.rules.topology))
+    torch.testing.assert_close(other.encoded_stations().flip(0), model.encoded_stations(), atol=1e-3, rtol=1e-3)

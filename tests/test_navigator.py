@@ -9,19 +9,18 @@ from tests.commands import run
 from tests.networks import automaton_of, random_network, town
 from tests.test_disruptions import random_journeys
 from tests.test_pages import VIEWS, html, layers, plain, rerun, visit
-from tubeulator import JourneyError, Router
-from tubeulator.evaluation.checkpoints import evaluate_model
-from tubeulator.evaluation.measure import free_running
-from tubeulator.evaluation.split import Splits
-from tubeulator.models.build import Policy, build_decoder
+from tubeulator import JourneyError, Router, evaluate
+from tubeulator.models.policy import Policy, build_decoder
 from tubeulator.network.files import save_user_network
 from tubeulator.network.gtfs import import_gtfs
 from tubeulator.routing import guards
 from tubeulator.routing.exact import fastest_route
 from tubeulator.routing.journey import Journey
+from tubeulator.routing.split import Splits
 from tubeulator.search.options import SearchOptions
 from tubeulator.search.planner import first_routes
-from tubeulator.teaching.metros import invented_metro
+from tubeulator.training.evaluation.measure import free_running
+from tubeulator.training.metros import invented_metro
 from tubeulator.training.profiles import make_config
 from tubeulator.training.run import train
 
@@ -61,7 +60,7 @@ def test_five_weights_set_to_one_are_all_that_it_needs(london):
     with torch.no_grad():
         for weight in decoder.parameters():
             weight.zero_()[0, 0] = 1
-        decoder.messenger.edge.weight[0, 1] = 1
+        decoder.message_function.edge.weight[0, 1] = 1
     assert sum(weight.count_nonzero() for weight in decoder.parameters()) == 5
     pairs = Splits(london.automaton).validation.take(slice(500))
     journeys = [Journey(*pair) for pair in pairs.pairs.tolist()]
@@ -122,7 +121,7 @@ def test_a_new_network_opens_on_it_and_offers_a_test():
     assert "Navigator and Exact router agree" in html(app)
     assert "has not been tested" in plain(visit("pages/length.py", network=name).markdown)
     assert "no results on this network" in run("compare", "navigator", "navigator", "--network", name).stderr
-    summary = evaluate_model("navigator", name, save=True)
+    summary = evaluate("navigator", name, save=True)
     assert visit("pages/length.py", network=name).dataframe[0].value["pairs"].tolist() == [summary["pairs"]]
     assert Router.load("navigator").manifest.evaluation.pairs == 7372
 

@@ -15,12 +15,11 @@ from tests.commands import run
 from tests.conftest import TINY, tiny_config
 from tests.networks import automaton_of, town
 from tests.test_pages import plain, visit
-from tubeulator.evaluation.split import split_of, split_rows
 from tubeulator.models.rules.stations import StationRules
 from tubeulator.network.files import save_user_network
-from tubeulator.teaching.examples import MOST_ALTERNATIVES, Examples
-from tubeulator.teaching.route_files import read_routes
-from tubeulator.teaching.route_sets import RouteSet
+from tubeulator.routing.split import split_of, split_rows
+from tubeulator.training.examples import MOST_ALTERNATIVES, Examples, RouteSet
+from tubeulator.training.route_files import read_routes
 
 SHORT = TINY | {"epochs": 2, "epoch_routes": 300, "stress_pairs": 5}
 TOWN = automaton_of(town())

@@ -9,16 +9,16 @@ import pytest
 from tests.conftest import DECODERS
 from tests.networks import automaton_of, both_ways, build
 from tests.test_pages import VIEWS, button, html, layers, plain, rerun, visit
-from tubeulator.analysis import failures
-from tubeulator.analysis.fates import MEANINGS
-from tubeulator.analysis.stress import case_disruptions
-from tubeulator.evaluation.split import Splits
-from tubeulator.layout.plan import GEOGRAPHY, LANE, MAGNIFIED, geographic_layout
+from tubeulator.drawing.layout.plan import GEOGRAPHY, LANE, MAGNIFIED, geographic_layout
+from tubeulator.drawing.maps.backdrop import track_rows
 from tubeulator.library.explanation import Explanation
-from tubeulator.plots.maps.backdrop import track_rows
+from tubeulator.models.checkpoints.catalogue import find_model
+from tubeulator.models.checkpoints.networks import stored_table
 from tubeulator.routing.journey import Journey
-from tubeulator.store.catalogue import find_model
-from tubeulator.store.networks import stored_table
+from tubeulator.routing.split import Splits
+from tubeulator.search.fates import MEANINGS
+from tubeulator.training.evaluation import failures
+from tubeulator.training.evaluation.stress_tables import case_disruptions
 from tubeulator.ui import cache, links
 
 JOURNEY = {"from": "Stanmore", "to": "Morden"}
@@ -122,7 +122,7 @@ def test_every_stored_failure_opens_showing_its_miss(shipped, model):
         for row in table.to_dict("records"):
             disruptions = case_disruptions(topology, row["case"]) if "case" in row else ()
             journey = Journey(router.find(row["from"]), router.find(row["to"]), disruptions=disruptions)
-            first = router.explain_journey(journey, width, inspect=False).first_attempt.outcomes[0]
+            first = router.explain_journey(journey, router.search_options(width)).first_attempt.outcomes[0]
             lost = first.route.minutes - row["fastest_minutes"] if first.route else np.nan
             assert lost == pytest.approx(row["minutes_lost"], abs=0.02, nan_ok=True)
 
@@ -230,7 +230,11 @@ def test_magnifying_enlarges_the_centre(london):
 
     shares = [gap(world, "Bond Street", "Waterloo") / gap(world, "Stanmore", "Morden") for world in (true, magnified)]
     assert shares[1] > 2.5 * shares[0]
-    assert layers(visit(tiles="1"))["stations"] == layers(visit(geo="1"))["stations"] != layers(visit())["stations"]
+    assert (
+        layers(visit(tiles="1"))["stations"]
+        == layers(visit(layout="geography"))["stations"]
+        != layers(visit())["stations"]
+    )
 
 
 def test_lines_that_share_track_get_their_own_lanes_and_white_shows():
@@ -271,7 +275,9 @@ def test_labels_that_may_be_left_out_are_drawn_where_there_is_room():
         *(("pages/steps.py", {"view": view}) for view in VIEWS),
     ],
 )
-def test_a_session_lets_go_of_the_beams_that_it_has_left(script, link):
+def test_a_session_lets_go_of_the_beams_that_it_has_left(script, link, request):
+    gc.freeze()  # what earlier tests left need not be searched
+    request.addfinalizer(gc.unfreeze)
     app, held = visit(script, **link), []
     for destination, shut in (("Epping", "Bank"), ("Oval", "Angel"), ("Brixton", "Holborn")):
         app.query_params.update({"to": destination, "shut": shut})

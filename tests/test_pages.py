@@ -13,11 +13,11 @@ from streamlit.testing.v1 import AppTest
 from tests.conftest import DECODERS, ROOT, tiny_config
 from tests.networks import automaton_of, town
 from tubeulator import Router
-from tubeulator.analysis import beams
-from tubeulator.experiments.declared import EXPERIMENTS
+from tubeulator.models.checkpoints.catalogue import default_folder
 from tubeulator.network.files import save_user_network
-from tubeulator.store.catalogue import default_folder
+from tubeulator.search import outcomes as beams
 from tubeulator.text.markup import csv_bytes
+from tubeulator.training.experiments.declared import EXPERIMENTS
 from tubeulator.training.run import train
 from tubeulator.ui import cache
 from tubeulator.ui.menu import PAGES
@@ -69,7 +69,7 @@ def test_every_page_opens_without_complaint(script, network):
 
 
 def test_the_explorer_shows_each_models_real_beam(shipped):
-    app = visit(**{"from": "camden town", "to": "Brixton", "beam": "7", "right_route": "3", "geo": "1"})
+    app = visit(**{"from": "camden town", "to": "Brixton", "beam": "7", "right_route": "3", "layout": "geography"})
     for side, (model, selected) in enumerate([("gru", 0), ("hybrid", 2)]):
         routes = shipped(model).routes("Camden Town", "Brixton", 7)
         assert app.dataframe[side].value["probability"].tolist() == pytest.approx([r.probability for r in routes])
@@ -121,7 +121,7 @@ def test_impossible_journeys_get_a_friendly_message():
     [("app.py", key) for key in ("from", "beam", "network", "close", "via", "order", "left_route", "exact", "lanes")]
     + [
         ("app.py", key)
-        for key in ("suspend", "suspend_between", "shut", "delay", "left_beam", "right_mask", "geo", "play", "layout")
+        for key in ("suspend", "suspend_between", "shut", "delay", "left_beam", "right_mask", "play", "layout")
     ]
     + [("pages/stress.py", "colour"), ("pages/stress.py", "within"), ("pages/length.py", "test")]
     + [("pages/steps.py", key) for key in ("step", "temperature", "view", "side")]

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import tubeulator as tb
-from tubeulator.evaluation.measure import greedy_hits
-from tubeulator.evaluation.split import Splits
+from tubeulator.routing.split import Splits
+from tubeulator.training.evaluation.measure import greedy_hits
 
 ENDS = ("Stanmore", "Morden")
 

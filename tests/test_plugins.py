@@ -117,3 +117,15 @@ def test_from_the_command_line_and_without_its_plugin(town_file, tmp_path, monke
     (package.parent / "my_decoders.py").write_text(PLUGIN.read_text())
     monkeypatch.setenv("PYTHONPATH", str(package.parent))
     assert json.loads(run(*route).stdout)[0]["probability"] > 0
+
+
+def test_a_plugin_that_declares_its_axes_opens_on_another_numbering(plugin, town_file):
+    tb.register_decoder("declared", settings={"hidden": 8})(
+        type("Declared", (plugin["MLP"],), {"axes": {"layers.2": "stations"}})
+    )
+    reordered = town().model_copy(update={"stations": town().stations[::-1]})
+    run = tb.train("declared", town_file, **SHORT)
+    before, after = (router.score(list("ABCDE")) for router in (run, tb.Router.load(run.folder, reordered)))
+    assert after.probability == pytest.approx(before.probability)
+    with pytest.raises(tb.CheckpointError, match="declares no `axes`"):
+        tb.Router.load(tb.train("mlp", town_file, **SHORT).folder, reordered)

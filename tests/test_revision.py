@@ -5,9 +5,10 @@ from scipy.stats import entropy
 
 from tests.conftest import tiny_config
 from tests.networks import automaton_of, town
-from tubeulator.evaluation.split import Splits
-from tubeulator.teaching.forcing import Forced
-from tubeulator.teaching.hard_examples import ERROR_FLOOR, WORST_ERROR, HardExampleSampler
+from tubeulator.routing.split import Splits
+from tubeulator.training.forcing import Forced
+from tubeulator.training.losses import ERROR_FLOOR, WORST_ERROR, HardExampleSampler
+from tubeulator.training.route_task import RouteTask
 from tubeulator.training.trainer import Trainer
 
 
@@ -41,9 +42,12 @@ def test_a_route_s_error_is_its_divergence_from_the_targets():
 
 def test_an_epoch_keeps_its_length_and_its_share_of_disruptions():
     config = tiny_config(revision=True, epoch_routes=250, batch=100, disrupted_share=0.5)
-    trainer = Trainer(config, Splits(automaton_of(town())))
-    trainer.hard_examples.errors[1:] = 0
-    batches = [batch.example for batch in trainer.examples.epoch(np.random.default_rng(0), trainer.hard_examples.draw)]
+    trainer = Trainer(RouteTask(config, Splits(automaton_of(town()))))
+    trainer.task.hard_examples.errors[1:] = 0
+    batches = [
+        batch.example
+        for batch in trainer.task.examples.epoch(np.random.default_rng(0), trainer.task.hard_examples.draw)
+    ]
     assert [(len(batch), (batch < 0).sum()) for batch in batches] == [(100, 50), (100, 50), (50, 25)]
     drawn = np.concatenate(batches)
     first, *others = np.bincount(drawn[drawn >= 0])
@@ -52,8 +56,8 @@ def test_an_epoch_keeps_its_length_and_its_share_of_disruptions():
 
 def test_a_resumed_run_remembers_what_was_hard():
     config, splits = tiny_config(revision=True), Splits(automaton_of(town()))
-    unbroken, resumed = Trainer(config, splits), Trainer(config, splits)
+    unbroken, resumed = Trainer(RouteTask(config, splits), Trainer(config, splits))
     unbroken.run_epoch(1)
-    resumed.restore({name: tensor.clone() for name, tensor in unbroken.snapshot().items()})
-    assert resumed.hard_examples.errors.min() < WORST_ERROR
+    resumed.restore({name: tensor.clone() for name, tensor in unbroken.state().items()})
+    assert resumed.task.hard_examples.errors.min() < WORST_ERROR
     assert unbroken.run_epoch(2).train_loss == resumed.run_epoch(2).train_loss

@@ -7,8 +7,9 @@ import pytest
 import torch
 
 from tests.conftest import DECODERS, LEG_DECODERS, tiny_config
-from tests.networks import automaton_of, brute_price, hops_of, random_network, town
-from tubeulator.models.model import RouteModel
+from tests.networks import automaton_of, avoiding_and_closing, brute_price, hops_of, random_network, town
+from tubeulator.models.decoders.base import Context
+from tubeulator.models.encoder import RouteModel
 from tubeulator.models.rules.base import Stage
 from tubeulator.routing.exact import reference_routes
 from tubeulator.routing.journey import Journey
@@ -16,9 +17,9 @@ from tubeulator.search.beam import beam_search
 from tubeulator.search.options import SearchOptions
 from tubeulator.search.planner import plan
 from tubeulator.search.trace import ROOT
-from tubeulator.teaching.examples import Batch
-from tubeulator.teaching.forcing import teacher_force
-from tubeulator.teaching.losses import route_losses
+from tubeulator.training.examples import Batch
+from tubeulator.training.forcing import teacher_force
+from tubeulator.training.losses import route_losses
 
 STATION_DECODERS = ("gru", "hybrid", "transformer")
 JOURNEYS = [Journey(0, 9), Journey(6, 4), Journey(5, 10), Journey(1, 2)]
@@ -39,10 +40,13 @@ def greedy_tokens(policy, journey):
     rules, decoder, one = policy.rules, policy.decoder, np.zeros(1, dtype=int)
     masks, origin = rules.stage_masks([Stage(journey.origin, journey.destination)]), np.array([journey.origin])
     progress, token = rules.begin(one, origin, origin[:, None] == np.arange(rules.topology.size))
-    state, chosen = decoder.start(policy.memory, torch.tensor(origin), torch.tensor([journey.destination])), []
+    context = Context(torch.tensor(origin), torch.tensor([journey.destination]))
+    state, chosen = decoder.start_in_context(policy.memory, context), []
     for _ in range(rules.most_steps):
         features, state = decoder.advance(policy.memory, state, torch.tensor(token), torch.tensor(progress.at))
-        logits = decoder.score(policy.memory, features, torch.tensor(progress.at)).logits[0]
+        logits = decoder.score_in_context(
+            policy.memory, features, torch.tensor(progress.at), context, torch.tensor(one)
+        ).logits[0]
         tokens, reasons = rules.options(progress, masks)
         if reasons.all():
             break
@@ -117,7 +121,9 @@ def test_routes_obey_every_rule_on_random_networks(decoder, seed):
     for turn in range(8):
         origin, destination, via, avoid = random.permutation(8)[:4].tolist()
         a, b = automaton.topology.hops[random.integers(len(automaton.topology.hops))]
-        journey = Journey(origin, destination, (via,) * (turn % 2), frozenset({avoid}), frozenset({(a, b), (b, a)}))
+        journey = Journey(
+            origin, destination, (via,) * (turn % 2), disruptions=avoiding_and_closing(avoid, {(a, b), (b, a)})
+        )
         found = plan(policy, journey, SearchOptions(20))
         routes = [hypothesis.stations for hypothesis in found.hypotheses]
         assert len(set(routes)) == len(routes) <= 20

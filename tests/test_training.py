@@ -12,15 +12,15 @@ from scipy.stats import binomtest
 from tests.conftest import DECODERS, ROOT, tiny_config
 from tests.networks import automaton_of, town
 from tubeulator import CheckpointError, ConfigError, Router
-from tubeulator.evaluation.judging import judge_routes
-from tubeulator.evaluation.measure import free_running, measure
-from tubeulator.evaluation.metrics import summarise, wilson_interval
-from tubeulator.evaluation.split import Splits, split_pairs
-from tubeulator.experiments.verdicts import difference_interval
-from tubeulator.models.model import RouteModel
+from tubeulator.models.checkpoints import manifest as files
+from tubeulator.models.encoder import RouteModel
 from tubeulator.routing.bulk import all_references
+from tubeulator.routing.split import Splits, split_pairs
 from tubeulator.search.options import SearchOptions
-from tubeulator.store import manifest as files
+from tubeulator.training.evaluation.judging import judge_routes
+from tubeulator.training.evaluation.measure import free_running, measure
+from tubeulator.training.evaluation.metrics import summarise, wilson_interval
+from tubeulator.training.experiments.verdicts import difference_interval
 from tubeulator.training.profiles import make_config, parse_settings
 from tubeulator.training.run import train
 

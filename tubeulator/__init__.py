@@ -25,9 +25,12 @@ if TYPE_CHECKING:
     from tubeulator.library.training import train
     from tubeulator.models.decoders.base import Context, Decoder, DecoderState
     from tubeulator.models.decoders.disruptions import DisruptionEmbedding
-    from tubeulator.models.registry import Abilities, register_decoder
+    from tubeulator.models.registry import register_decoder
+    from tubeulator.models.rules.base import Detokenised, Progress, Reason, Rules
+    from tubeulator.models.rules.stations import StationRules
     from tubeulator.models.scoring import Scores
-    from tubeulator.results.route import Route
+    from tubeulator.models.specs import Abilities
+    from tubeulator.search.route import Route
 
 __all__ = [
     "Abilities",
@@ -36,6 +39,7 @@ __all__ = [
     "Context",
     "Decoder",
     "DecoderState",
+    "Detokenised",
     "Diagram",
     "DiagramWarning",
     "DisruptionEmbedding",
@@ -44,10 +48,14 @@ __all__ = [
     "Flows",
     "JourneyError",
     "NetworkError",
+    "Progress",
+    "Reason",
     "Route",
     "Router",
+    "Rules",
     "Scores",
     "StationError",
+    "StationRules",
     "TimetableWarning",
     "TubeulatorError",
     "compare",
@@ -60,7 +68,7 @@ __all__ = [
 
 # Loaded on first use, so that `--help` starts without numpy and scipy.
 _HOMES = {
-    "Abilities": "models.registry",
+    "Abilities": "models.specs",
     "Context": "models.decoders.base",
     "Decoder": "models.decoders.base",
     "DecoderState": "models.decoders.base",
@@ -69,8 +77,10 @@ _HOMES = {
     "diagram": "library.diagrams",
     "Explanation": "library.explanation",
     "Flows": "library.flows",
-    "Route": "results.route",
+    "Route": "search.route",
     "Router": "library.router",
+    **dict.fromkeys(("Detokenised", "Progress", "Reason", "Rules"), "models.rules.base"),
+    "StationRules": "models.rules.stations",
     "Scores": "models.scoring",
     "compare": "library.measuring",
     "evaluate": "library.measuring",

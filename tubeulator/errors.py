@@ -1,5 +1,7 @@
 """Every error that bad input can cause. The message is written for the user."""
 
+import math
+import numbers
 from collections.abc import Sequence
 
 
@@ -53,3 +55,11 @@ class TimetableWarning(UserWarning):
 
 class DiagramWarning(UserWarning):
     """A network is too large or too dense for a diagram, so its map has the centre magnified instead."""
+
+
+def require_count(
+    value: object, name: str, most: float = math.inf, error: type[TubeulatorError] = JourneyError
+) -> None:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or not 1 <= int(value) <= most:
+        span = "of 1 or more" if most == math.inf else f"from 1 to {most}"
+        raise error(f"`{name}` must be a whole number {span}, not {value!r}.")

@@ -24,7 +24,7 @@ def import_feed(report: Report, feed: str, out: str, options: dict[str, Any], ti
 
 
 def train(report: Report, network: str, out: str, decoder: str) -> None:
-    from tubeulator.store.catalogue import can_resume
+    from tubeulator.models.checkpoints.catalogue import can_resume
 
     tb.train(decoder, network, "quick", out, resume=can_resume(Path(out)), progress=report)
 
@@ -34,8 +34,8 @@ def evaluate(report: Report, network: str, out: str, model: str) -> None:
 
 
 def draw_diagram(report: Report, network: str, out: str) -> None:
+    from tubeulator.drawing.layout.store import drawn_or_refused
     from tubeulator.files.storage import write_atomically
-    from tubeulator.layout.store import drawn_or_refused
     from tubeulator.network.files import load_network
     from tubeulator.network.topology import Topology
 

@@ -7,7 +7,7 @@ from PIL import Image
 
 from benchmarks.serving import settled
 from tests.test_pages import deck, layers, visit
-from tubeulator.layout.geography import to_world
+from tubeulator.drawing.layout.geography import to_world
 
 VICTORIA_BLUE = (0x00, 0x98, 0xD4)
 NO_WEBGL = """

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from benchmarks.serving import CHROMIUM, new_page, settled
 from tests.browser.driving import open_link, parameters, pixels_of, until, without_maps
 from tests.conftest import needs
-from tubeulator.analysis.examples import EXAMPLES
+from tubeulator.ui.examples import EXAMPLES
 
 pytestmark = needs(CHROMIUM, "Chromium")
 

@@ -5,21 +5,20 @@ from collections import Counter
 from itertools import pairwise
 
 import numpy as np
-import pandas as pd
 import pydeck
 import pytest
 import shapely
 
-from tubeulator.layout.lettering import text_size
-from tubeulator.layout.plan import LAYOUTS, as_array
+from tubeulator.drawing.layout.lettering import text_size
+from tubeulator.drawing.layout.plan import LAYOUTS, as_array
+from tubeulator.drawing.maps.backdrop import hollow_lines
+from tubeulator.drawing.maps.canvas import Canvas
+from tubeulator.drawing.maps.ribbon import THINNEST, Amount, add_ribbon
+from tubeulator.drawing.maps.scene import NAME_SIZE, Frame
+from tubeulator.drawing.palette import GAIN, LOSS, Screen, rgba
 from tubeulator.library.diagrams import layout_for
 from tubeulator.network.files import load_network
 from tubeulator.network.topology import Topology
-from tubeulator.plots.maps.backdrop import hollow_lines
-from tubeulator.plots.maps.canvas import Canvas
-from tubeulator.plots.maps.ribbon import THINNEST, add_ribbon, amounts_of
-from tubeulator.plots.maps.scene import NAME_SIZE, Frame
-from tubeulator.plots.palette import GAIN, LOSS, Screen, rgba
 
 HAMMERSMITH = "Hammersmith (District & Piccadilly)"
 JOURNEY = ("Harrow-on-the-Hill", "Holland Park")
@@ -34,9 +33,7 @@ def rows_of(canvas, *names):
 
 
 def loads(london, *rows):
-    ids = {station.name: station.id for station in london.topology.stations}
-    table = pd.DataFrame([(ids[a], ids[b], *rest) for a, b, *rest in rows], columns=["from", "to", "line", "people"])
-    return amounts_of(london.topology, table, "people")
+    return [Amount(london.find(a), london.find(b), london.reader.line(line), people) for a, b, line, people in rows]
 
 
 def section(london, *names):

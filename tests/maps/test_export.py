@@ -10,8 +10,8 @@ import tubeulator as tb
 from tests.commands import run
 from tests.networks import town
 from tests.test_map_markup import NAMES
-from tubeulator.analysis.beams import beam_geojson, beam_json
 from tubeulator.network.files import save_network
+from tubeulator.search.outcomes import beam_geojson, beam_json
 
 ENDS = ("Stanmore", "Morden")
 SVG = "{http://www.w3.org/2000/svg}"
@@ -109,5 +109,5 @@ def test_a_map_can_still_be_in_true_coordinates(london):
         return next(layer for layer in seen.map(**options).layers if layer.id == "selected").data[0]["path"][0]
 
     bank = seen.routes[0].stations[0]
-    assert start() == start(magnified=False) == [bank.lon, bank.lat] != start(layout="diagram")
-    assert start(magnified=True) == start(layout="magnified") != start(layout="geography") == start()
+    assert start() == [bank.lon, bank.lat] != start(layout="diagram")
+    assert start(layout="magnified") != start(layout="geography") == start()

@@ -14,15 +14,15 @@ from tubeulator.ui.menu import PAGES
 EXACT = {"left": "exact", "right": "exact"}
 
 
-def test_the_diagram_is_the_default_and_old_links_keep_their_layouts():
+def test_the_diagram_is_the_default_and_street_tiles_need_true_geography():
     def places(**link):
         return layers(visit(**EXACT, **link))["stations"]
 
     diagram, magnified, true = (places(layout=kind) for kind in ("diagram", "magnified", "geography"))
     assert places() == diagram != magnified != true
-    assert places(geo="1") == places(tiles="1") == true and places(geo="0") == magnified
+    assert places(tiles="1") == true
 
-    app = visit(**EXACT, geo="1", tiles="1")
+    app = visit(**EXACT, layout="geography", tiles="1")
     app = rerun(app.segmented_control(key="layout").set_value("diagram"))
     assert layers(app)["stations"] == diagram and app.query_params.keys() == EXACT.keys()
 

@@ -12,7 +12,7 @@ from tests.networks import town
 from tests.passengers.cities import grid_city, random_journeys
 from tests.passengers.enumerating import ways
 from tests.passengers.test_router import table_of
-from tubeulator.passengers.preferences import Preferences
+from tubeulator.passengers.perception import Preferences
 
 JUBILEE = [("Jubilee", "Waterloo", "Stratford")]
 

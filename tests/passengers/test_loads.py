@@ -14,7 +14,7 @@ from tubeulator.passengers.closures import rank_closures
 from tubeulator.passengers.comparison import Comparison
 from tubeulator.passengers.demand import Demand, even_demand
 from tubeulator.passengers.drawing import draw_routes
-from tubeulator.passengers.preferences import Preferences
+from tubeulator.passengers.perception import Preferences
 from tubeulator.routing import move_graph
 from tubeulator.routing.disruptions import closure
 from tubeulator.routing.exact import fastest_route

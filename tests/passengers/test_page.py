@@ -7,10 +7,10 @@ import pytest
 import tubeulator as tb
 from tests.networks import town
 from tests.test_pages import AWKWARD, button, html, layers, plain, rerun, visit
+from tubeulator.models.checkpoints.catalogue import checkpoints_for
 from tubeulator.network.files import save_user_network
 from tubeulator.passengers.london_results import london_results
 from tubeulator.passengers.words import rounded
-from tubeulator.store.catalogue import checkpoints_for
 
 PAGE = "pages/passengers.py"
 

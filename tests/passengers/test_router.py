@@ -15,7 +15,7 @@ from tests.passengers.enumerating import route_shares
 from tests.passengers.test_loads import DISRUPTED
 from tubeulator.network.files import save_network
 from tubeulator.network.schema import WALK
-from tubeulator.passengers.preferences import Preferences
+from tubeulator.passengers.perception import Preferences
 
 
 def ids(route):

@@ -10,12 +10,12 @@ from pathlib import Path
 
 import click
 
+from tubeulator.cli.app import serve
 from tubeulator.cli.drawing import diagram, export
 from tubeulator.cli.importing import import_gtfs, import_tfl
 from tubeulator.cli.measuring import compare, evaluate
 from tubeulator.cli.passengers import fit_passengers, flows
 from tubeulator.cli.routing import route, route_many
-from tubeulator.cli.serving import serve
 from tubeulator.cli.training import experiment, train
 from tubeulator.errors import TubeulatorError
 
@@ -44,7 +44,7 @@ def cli(plugins: tuple[Path, ...]) -> None:
     """See how neural networks find routes on the London Underground."""
     click.get_current_context().with_resource(_plain_messages())
     for plugin in plugins:
-        from tubeulator.models.plugins import load_plugin
+        from tubeulator.models.registry import load_plugin
 
         load_plugin(plugin)
 

@@ -29,10 +29,10 @@ def export(
 ) -> None:
     """Save a search as a player or a figure that stands alone."""
     from tubeulator.cli.terminal import taken_names
+    from tubeulator.drawing.export import SUFFIXES, Shown, save_searches
+    from tubeulator.drawing.saving import checked_format
     from tubeulator.library.diagrams import layout_for
-    from tubeulator.library.exporting import SUFFIXES, Shown, save_searches
     from tubeulator.library.router import Router
-    from tubeulator.plots.saving import checked_format
 
     checked_format(out, *SUFFIXES)
     if len(models) > 2:
@@ -55,13 +55,13 @@ def export(
 @dark_option
 def diagram(network: str, out: Path | None, effort: float | None, seed: int | None, dark: bool) -> None:
     """Draw a network's diagram. With no --out, it is kept for the app and the library."""
-    from tubeulator.layout.files import DiagramFile, write_diagram
-    from tubeulator.layout.generator import generate
-    from tubeulator.layout.store import diagram_layout, kept_at
+    from tubeulator.drawing.layout.files import DiagramFile, write_diagram
+    from tubeulator.drawing.layout.generator import generate
+    from tubeulator.drawing.layout.store import diagram_layout, kept_at
+    from tubeulator.drawing.saving import checked_format
     from tubeulator.library.diagrams import Diagram, layout_for
     from tubeulator.network.files import load_network
     from tubeulator.network.topology import Topology
-    from tubeulator.plots.saving import checked_format
 
     topology = Topology(load_network(network))
     out = out or kept_at(topology)

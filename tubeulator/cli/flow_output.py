@@ -7,11 +7,12 @@ from typing import Any
 
 import pandas as pd
 
+from tubeulator.drawing.saving import checked_format
 from tubeulator.files.storage import check_output, write_atomically
 from tubeulator.library.flows import Flows
+from tubeulator.models.checkpoints.catalogue import EXACT
 from tubeulator.passengers.closures import CUT_OFF_MINUTES
 from tubeulator.passengers.words import amount_words, impact_words, minutes_words
-from tubeulator.plots.saving import checked_format
 
 SHOWN = 10
 _SIGNATURE = re.compile(rb"from,to,(line,)?(passengers|share),(\w+,)*from_name,to_name")
@@ -33,7 +34,7 @@ def write_output(out: Path, flows: Flows, closures: pd.DataFrame | None) -> None
 
 def flow_document(flows: Flows, closures: pd.DataFrame | None, errors: dict[str, float]) -> dict[str, Any]:
     document = {
-        "model": flows.router.name,
+        "model": flows.model.name,
         "summary": flows.summary(),
         "notes": flows.notes(),
         "shares": flows.are_shares,
@@ -61,7 +62,7 @@ def flow_lines(flows: Flows, closures: pd.DataFrame | None, errors: dict[str, fl
     if closures is None:
         yield from _stretch_lines(flows)
     else:
-        perceived = flows.router.policy is not None
+        perceived = flows.model.name != EXACT
         by = "the passengers model" if perceived else "fastest routes"
         yield f"\nThe closures that would cost most, by {by}. A journey cut off counts as {CUT_OFF_MINUTES} minutes."
         for rank, row in enumerate(flows.with_names(closures.head(SHOWN)).to_dict("records"), 1):

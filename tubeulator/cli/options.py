@@ -1,10 +1,13 @@
 """Options that several commands share."""
 
 from collections.abc import Callable
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
 import click
+
+from tubeulator.search.options import KEYWORDS, NUMBER_TYPES, option_help
 
 model_option = click.option(
     "--model",
@@ -26,17 +29,13 @@ routes_option = click.option("--routes", type=Path, metavar="FILE", help="A tabl
 encoding_option = click.option("--encoding", help="The file's text encoding, if it is not Unicode.")
 
 _DECODING_OPTIONS = [
-    click.option("--beam", type=int, help="Beam width, or draws: 1 to 200. Default: 20, or 5 for the leg models."),
-    click.option("--strategy", type=click.Choice(["beam", "sample", "diverse"]), help="Default: beam."),
-    click.option("--temperature", type=float, help="Divide the logits by this, 0.1 to 10."),
-    click.option(
-        "--top-p", type=float, help="At a fork, open only the fewest options that hold this much probability."
+    *(
+        click.option(f"--{name.replace('_', '-')}", type=kind, help=option_help(name))
+        for name, schema in KEYWORDS.items()
+        if (kind := click.Choice(schema["enum"]) if "enum" in schema else NUMBER_TYPES.get(schema.get("type", "")))
     ),
-    click.option("--seed", type=int, help="For --strategy sample."),
-    click.option("--length-penalty", type=float, help="Rank by log-probability over steps to this power, -3 to 3."),
     click.option("--without", multiple=True, metavar="PART", help="Switch off a part of the model, such as attention."),
     click.option("--untold", is_flag=True, help="Hide the disruptions from the model. The mask still obeys them."),
-    click.option("--rounds", type=int, help="How long the navigator thinks. Default: until its wave settles."),
 ]
 _DISRUPTION_OPTIONS = [
     click.option("--avoid", multiple=True, metavar="STATION", help="Never pass this station."),
@@ -55,28 +54,18 @@ _JOURNEY_OPTIONS = [
 ]
 
 
-def decoding_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in reversed(_DECODING_OPTIONS):
-        command = option(command)
-    return command
+def _all_of(options: list[Any]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    return lambda command: reduce(lambda inner, option: option(inner), reversed(options), command)
 
 
-def search_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in reversed(_JOURNEY_OPTIONS):
-        command = option(command)
-    return decoding_options(command)
-
-
-def disruption_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in reversed(_DISRUPTION_OPTIONS):
-        command = option(command)
-    return command
+decoding_options, disruption_options = _all_of(_DECODING_OPTIONS), _all_of(_DISRUPTION_OPTIONS)
+search_options = _all_of([*_DECODING_OPTIONS, *_JOURNEY_OPTIONS])
 
 
 def search_arguments(flags: dict[str, Any]) -> dict[str, Any]:
     """The flags that were given about how to search, as the library takes them."""
-    keys = ("beam", "strategy", "temperature", "top_p", "seed", "length_penalty", "rounds")
-    return {key: flags[key] for key in keys if flags[key] is not None} | ({"told": False} if flags["untold"] else {})
+    given = {name: flags[name] for name in KEYWORDS if flags.get(name) is not None}
+    return given | ({"told": False} if flags["untold"] else {})
 
 
 def journey_arguments(flags: dict[str, Any]) -> dict[str, Any]:

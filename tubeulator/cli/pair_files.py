@@ -15,7 +15,7 @@ from tubeulator.files.storage import check_output, write_atomically
 from tubeulator.files.tables import ENDS, Table, no_header, read_source
 from tubeulator.network.names import StationFinder
 from tubeulator.network.topology import Topology
-from tubeulator.results.notes import TOOK, WALKING
+from tubeulator.search.notes import TOOK, WALKING
 from tubeulator.text.markup import csv_bytes
 from tubeulator.text.wording import JOINER, joined_stations
 

@@ -90,6 +90,8 @@ def fit_passengers(
     if as_json:
         print(json.dumps({"folder": str(router.folder), **fit.model_dump(mode="json")}))
         return
-    too_few = ["There are too few sections to leave any out."] * (leave_out and fit.errors.with_terms_left_out is None)
+    too_few = (
+        ["There are too few sections to leave any out."] if leave_out and fit.errors.with_terms_left_out is None else []
+    )
     print(f"Saved in {router.folder}", *error_words(fit.errors), *too_few, sep="\n")
     print(*findings(fit, router.topology), LIMITS, sep="\n")

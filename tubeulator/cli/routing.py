@@ -34,7 +34,7 @@ def route(origin: str, destination: str, model: str, network: str, as_json: bool
 
     router = Router.load(model, network).without(*flags["without"])
     journey = router.journey(origin, destination, **journey_arguments(flags))
-    beam = router.run(journey, router.search_options(**search_arguments(flags)))
+    beam = router.search(journey, **search_arguments(flags))
     routes = sorted(beam.routes, key=lambda found: found.minutes) if flags["by_minutes"] else beam.routes
     notes = [
         *taken_names(router, [origin, *flags["via"], destination], journey),

@@ -5,15 +5,15 @@ from typing import Any
 
 import pandas as pd
 
-from tubeulator.evaluation.metrics import METRICS, STRESS_METRICS
 from tubeulator.library.router import Router
-from tubeulator.results.notes import TOOK, WALKING, taken_words, walk_words
-from tubeulator.results.route import Route
-from tubeulator.results.words import RETRIED, blindness_words, slowness_words
 from tubeulator.routing.disruptions import disruption_words
 from tubeulator.routing.exact import fastest_route, reference_routes
 from tubeulator.routing.journey import Journey
+from tubeulator.search.notes import TOOK, WALKING, taken_words, walk_words
+from tubeulator.search.route import Route
+from tubeulator.search.words import RETRIED, blindness_words, slowness_words
 from tubeulator.text.wording import counted, percent
+from tubeulator.training.evaluation.metrics import METRICS, STRESS_METRICS
 
 
 def route_lines(router: Router, journey: Journey, routes: list[Route], notes: Sequence[str] = ()) -> Iterator[str]:
@@ -40,7 +40,7 @@ def evaluation_lines(summary: dict[str, Any]) -> Iterator[str]:
     if forced := summary.get("teacher_forced"):
         heads = "".join(f", {head} head {share:.2%}" for head, share in (forced.get("heads") or {}).items())
         yield f"Teacher-forced: {forced['step_accuracy']:.3%} of steps right{heads}"
-    if tests := summary.get("stress") or ({"closed": summary["detour"]} if summary.get("detour") else {}):
+    if tests := summary.get("stress"):
         columns = [*STRESS_METRICS, "arrived", "retried"]
         yield f"\n{'test':<11}{'pairs':>5}" + "".join(f"  {name}" for name in columns)
         for test, row in tests.items():
@@ -80,7 +80,7 @@ def route_notes(router: Router, journey: Journey, routes: list[Route], retried: 
     slow = slowness_words(routes[0].minutes, fastest.minutes)
     blind = bool(journey.disruptions) and not router.reads_disruptions
     blindness = blindness_words(router.manifest is None or router.manifest.config.abilities.names_stations)
-    return [note for note in (walk, slow, RETRIED * retried, blindness * blind) if note]
+    return [note for note in (walk, slow, RETRIED if retried else "", blindness if blind else "") if note]
 
 
 def taken_names(router: Router, typed: Sequence[str], journey: Journey | None = None) -> list[str]:
@@ -99,8 +99,8 @@ def batch_notes(notes: pd.Series) -> Iterator[str]:
 
 def batch_summary(results: pd.DataFrame) -> str:
     failed = int(results["error"].notna().sum())
-    return f"Routed {len(results) - failed:,} of {counted(len(results), 'pair')}." + " See the error column." * bool(
-        failed
+    return f"Routed {len(results) - failed:,} of {counted(len(results), 'pair')}." + (
+        " See the error column." if failed else ""
     )
 
 

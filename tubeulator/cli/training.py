@@ -32,8 +32,7 @@ def train(
     """Train a model, and evaluate it on the test split."""
     from tubeulator.cli.terminal import training_lines
     from tubeulator.library import training
-    from tubeulator.training.profiles import parse_settings
-    from tubeulator.training.setup import DEFAULT_PROFILE
+    from tubeulator.training.profiles import DEFAULT_PROFILE, parse_settings
 
     changed = parse_settings(settings)
     profile = profile or (None if resume and out else DEFAULT_PROFILE)
@@ -52,18 +51,18 @@ def train(
 @threads_option
 def experiment(name: str, network: str, out: Path | None, threads: int) -> None:
     """Rerun one of the method's experiments."""
-    from tubeulator.evaluation.split import Splits
-    from tubeulator.experiments.declared import chosen_experiments
-    from tubeulator.experiments.results import checked_result_path, save_result, user_results
-    from tubeulator.experiments.verdicts import judge_claim
     from tubeulator.routing.automaton import load_automaton
+    from tubeulator.routing.split import Splits
+    from tubeulator.training.experiments.declared import chosen_experiments
+    from tubeulator.training.experiments.results import checked_result_path, save_result, user_results
+    from tubeulator.training.experiments.verdicts import judge_claim
 
     experiments, automaton = chosen_experiments(name), load_automaton(network)
     out = out or user_results() / automaton.topology.fingerprint
     for declared in experiments:
         checked_result_path(declared.name, out)
     use_threads(threads)
-    from tubeulator.experiments.runner import Runner
+    from tubeulator.training.experiments.runner import Runner
 
     runner = Runner(Splits(automaton))
     for declared in experiments:

@@ -1,62 +1,92 @@
 """Many pairs in, one table out."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
 from tubeulator.errors import JourneyError, StationError, TubeulatorError
 from tubeulator.files.tables import ENDS, column_named
-from tubeulator.results.notes import taken_words, walk_words
-from tubeulator.results.route import Route
+from tubeulator.library.backends import Backend
+from tubeulator.routing.disruptions import Disruptions
+from tubeulator.routing.exact import best_journey, fastest_route
 from tubeulator.routing.journey import Journey
 from tubeulator.routing.requests import RequestReader
+from tubeulator.search.notes import taken_words, walk_words
+from tubeulator.search.options import SearchOptions
+from tubeulator.search.route import Route
 
 COLUMNS = ["from", "to", "minutes", "changes", "probability", "stations", "error"]
 
 
-def route_table(
-    pairs: Any,
-    journey_of: Callable[[str, str], Journey],
-    solve: Callable[[list[Journey]], Iterable[Route | TubeulatorError]],
-    progress: Callable[[int, int], None],
-    reader: RequestReader,
-    waypoints: Sequence[int] = (),
-    notes: bool = False,
-) -> pd.DataFrame:
-    """A pair with the same two ends takes no time, unless `waypoints` make it a round trip. `notes` adds a column."""
-    rows: list[dict[str, Any]] = []
-    wanted: dict[Journey, list[dict[str, Any]]] = {}
-    for pair in _pairs(pairs):
-        rows.append(row := {})
-        try:
-            if isinstance(pair, str) or not isinstance(pair, Iterable) or len(ends := list(pair)) != 2:
-                raise JourneyError(f"Each pair is two stations, not {pair!r}.")
-            row["from"], row["to"] = ends
-            for column, end in zip(COLUMNS, ends):
-                if pd.isna(end) is True or not str(end).strip():
-                    raise JourneyError(f"The “{column}” station is blank.")
-            if not waypoints and (shared := _meanings(ends[0], reader) & _meanings(ends[1], reader)):
-                with suppress(JourneyError):  # it is no journey, but a name that is too vague still raises
-                    journey_of(*ends)
-                row |= {"minutes": 0.0, "changes": 0, "stations": [reader.topology.stations[min(shared)].id]}
-            else:
-                wanted.setdefault(journey_of(*ends), []).append(row)
-        except TubeulatorError as error:
-            row["error"] = str(error)
+@dataclass(frozen=True)
+class PairBatch:
+    """What every pair shares."""
 
-    done = len(rows) - sum(map(len, wanted.values()))
-    for same, found in zip(wanted.values(), solve(list(wanted))):
-        for row in same:
-            row |= _figures(found) if isinstance(found, Route) else {"error": str(found)}
-            if notes and isinstance(found, Route):
-                row["notes"] = _notes(reader, (row["from"], row["to"]), found)
-        progress(done := done + len(same), len(rows))
-    index = pairs.index if isinstance(pairs, pd.DataFrame) else None
-    table = pd.DataFrame(rows, columns=COLUMNS + ["notes"] * notes, index=index)
-    types = {"minutes": float, "changes": "Int64", "probability": float}
-    return table.astype(types | {"notes": object} if notes else types)
+    backend: Backend
+    reader: RequestReader
+    waypoints: tuple[int, ...]
+    disruptions: Disruptions
+    options: SearchOptions
+    by_minutes: bool
+
+    def _journey(self, origin: str, destination: str) -> Journey:
+        ends = self.reader.end(origin), self.reader.end(destination)
+        return best_journey(self.backend.automaton, *ends, self.waypoints, self.disruptions)
+
+    def _routes(self, journeys: list[Journey]) -> Iterator[Route | JourneyError]:
+        firsts = self.backend.first_routes(journeys, self.options, self.by_minutes)
+        for journey in journeys:
+            try:
+                yield next(firsts, None) or self._alone(journey)
+            except JourneyError as error:
+                yield error
+
+    def _alone(self, journey: Journey) -> Route:
+        """A lone search, which is retried."""
+        ends = " to ".join(map(self.reader.topology.name, (journey.origin, journey.destination)))
+        if not fastest_route(self.backend.automaton, journey):
+            raise JourneyError(f"There is no route from {ends}: the journey is cut off.")
+        if not (routes := self.backend.search(journey, self.options, ()).routes):
+            raise JourneyError(f"This model found no route from {ends}, but there is one.")
+        return min(routes, key=lambda route: route.minutes) if self.by_minutes else routes[0]
+
+    def table(self, pairs: Any, notes: bool, progress: Callable[[int, int], None]) -> pd.DataFrame:
+        """A pair with the same two ends takes no time, unless waypoints make it a round trip."""
+        reader = self.reader
+        rows: list[dict[str, Any]] = []
+        wanted: dict[Journey, list[dict[str, Any]]] = {}
+        for pair in _pairs(pairs):
+            rows.append(row := {})
+            try:
+                if isinstance(pair, str) or not isinstance(pair, Iterable) or len(ends := list(pair)) != 2:
+                    raise JourneyError(f"Each pair is two stations, not {pair!r}.")
+                row["from"], row["to"] = ends
+                for column, end in zip(COLUMNS, ends):
+                    if pd.isna(end) is True or not str(end).strip():
+                        raise JourneyError(f"The “{column}” station is blank.")
+                if not self.waypoints and (shared := _meanings(ends[0], reader) & _meanings(ends[1], reader)):
+                    with suppress(JourneyError):  # it is no journey, but a name that is too vague still raises
+                        self._journey(*ends)
+                    row |= {"minutes": 0.0, "changes": 0, "stations": [reader.topology.stations[min(shared)].id]}
+                else:
+                    wanted.setdefault(self._journey(*ends), []).append(row)
+            except TubeulatorError as error:
+                row["error"] = str(error)
+
+        done = len(rows) - sum(map(len, wanted.values()))
+        for same, found in zip(wanted.values(), self._routes(list(wanted))):
+            for row in same:
+                row |= _figures(found) if isinstance(found, Route) else {"error": str(found)}
+                if notes and isinstance(found, Route):
+                    row["notes"] = _notes(reader, (row["from"], row["to"]), found)
+            progress(done := done + len(same), len(rows))
+        index = pairs.index if isinstance(pairs, pd.DataFrame) else None
+        table = pd.DataFrame(rows, columns=[*COLUMNS, "notes"] if notes else COLUMNS, index=index)
+        types = {"minutes": float, "changes": "Int64", "probability": float}
+        return table.astype(types | {"notes": object} if notes else types)
 
 
 def _notes(reader: RequestReader, typed: tuple[str, str], route: Route) -> str | None:

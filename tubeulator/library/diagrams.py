@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from tubeulator.drawing.layout.plan import DIAGRAM, Layout
+from tubeulator.drawing.layout.store import layout_to_show
 from tubeulator.errors import DiagramWarning
-from tubeulator.layout.plan import DIAGRAM, Layout
-from tubeulator.layout.store import offer_layout
 from tubeulator.network.files import load_network
 from tubeulator.network.schema import Network
 from tubeulator.network.topology import Topology
@@ -17,7 +17,7 @@ from tubeulator.network.topology import Topology
 if TYPE_CHECKING:
     import pydeck
 
-    from tubeulator.plots.maps.canvas import Canvas
+    from tubeulator.drawing.maps.canvas import Canvas
 
 NOTEBOOK_SIZE = (900, 520)
 
@@ -61,8 +61,8 @@ class Diagram:
         self._canvas(dark).save(path, self.layout.topology.network.title)
 
     def _canvas(self, dark: bool) -> "Canvas":
-        from tubeulator.plots.maps.canvas import Canvas
-        from tubeulator.plots.palette import Screen
+        from tubeulator.drawing.maps.canvas import Canvas
+        from tubeulator.drawing.palette import Screen
 
         topology = self.layout.topology
         canvas = Canvas(topology, Screen(dark=dark), NOTEBOOK_SIZE, range(topology.size), layout=self.layout)
@@ -88,7 +88,7 @@ def diagram(network: str | Path | Network = "london") -> Diagram:
 
 def layout_for(topology: Topology, kind: str = DIAGRAM) -> Layout:
     """ "diagram", "magnified" or "geography". It waits for a diagram to be drawn, and warns if there can be none."""
-    offer = offer_layout(topology, kind, wait=True)
-    if offer.notice:
-        warnings.warn(offer.notice, DiagramWarning, stacklevel=3)
-    return offer.layout
+    shown = layout_to_show(topology, kind, wait=True)
+    if shown.notice:
+        warnings.warn(shown.notice, DiagramWarning, stacklevel=3)
+    return shown.layout

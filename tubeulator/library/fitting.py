@@ -7,12 +7,12 @@ from tubeulator.errors import JourneyError
 from tubeulator.files.spreadsheets import Source
 from tubeulator.library.flows import demand_from
 from tubeulator.library.router import Router
+from tubeulator.models.checkpoints.claims import claim, claim_new
+from tubeulator.models.checkpoints.fits import RUN_NAME, save_fit_run
 from tubeulator.network.schema import Network
 from tubeulator.passengers import fits
-from tubeulator.passengers.progress import Progress, unreported
+from tubeulator.passengers.loads import Progress, unreported
 from tubeulator.passengers.tables import read_counts
-from tubeulator.store.claims import claim, claim_new
-from tubeulator.store.fits import RUN_NAME, save_fit_run
 
 
 def fit_passengers(

@@ -2,7 +2,7 @@
 
 import codecs
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,30 +10,27 @@ import pandas as pd
 
 from tubeulator.errors import JourneyError
 from tubeulator.files.spreadsheets import Source
-from tubeulator.library.all_pairs import route_shares
-from tubeulator.models.config import PASSENGERS
+from tubeulator.library.backends import Backend
 from tubeulator.models.labels import model_label
-from tubeulator.passengers.assignment import ChosenLoads, FastestLoads, ListedLoads
+from tubeulator.network.names import StationFinder
+from tubeulator.passengers.choice import RouteChoice
 from tubeulator.passengers.closures import rank_closures
 from tubeulator.passengers.comparison import Comparison
 from tubeulator.passengers.defaults import default_demand
 from tubeulator.passengers.demand import Basis, Demand, place_id, place_name
 from tubeulator.passengers.drawing import EVEN_SHARE, draw_routes, routes_table
-from tubeulator.passengers.loads import Loads
-from tubeulator.passengers.progress import Progress, unreported
+from tubeulator.passengers.loads import Loads, Progress, unreported
 from tubeulator.passengers.stretches import leading_stretches
 from tubeulator.passengers.tables import read_counts, read_demand
 from tubeulator.passengers.words import amount_words, impact_words, minutes_words, unrouted_words
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.disruptions import Disruptions, disruption_words
-from tubeulator.search.options import SearchOptions
 from tubeulator.text.markup import csv_bytes
 
 if TYPE_CHECKING:
     import pydeck
 
-    from tubeulator.library.router import Router
-    from tubeulator.plots.maps.canvas import Canvas
+    from tubeulator.drawing.maps.canvas import Canvas
 
 
 def demand_from(table: Source | None, automaton: Automaton, encoding: str | None = None) -> Demand:
@@ -45,46 +42,36 @@ def demand_from(table: Source | None, automaton: Automaton, encoding: str | None
     return demand
 
 
-def send(
-    router: "Router", demand: Demand, disruptions: Disruptions, options: SearchOptions, progress: Progress
-) -> Loads:
-    """Passengers and the exact router are solved for all routes at once. Any other model's beams are read as shares."""
-    if router.policy is None:
-        return FastestLoads(router.automaton, demand, disruptions, progress)
-    if router.route_choice and options.told:
-        return ChosenLoads(router.route_choice, demand, disruptions).solved(progress)
-    routes = route_shares(router.automaton.under(disruptions), router.policy, demand.station_pairs(), options, progress)
-    return ListedLoads(router.automaton, demand, routes, disruptions)
-
-
-def drawn_routes(
-    router: "Router", count: int, table: Source | None, seed: int, even_share: float | None
-) -> pd.DataFrame:
-    if router.route_choice is None:
-        raise JourneyError(f"Only the passengers model draws routes in bulk, and not {router.name}.")
+def drawn_routes(model: Backend, count: int, table: Source | None, seed: int, even_share: float | None) -> pd.DataFrame:
+    if not (model.fit and isinstance(choice := model.solver(), RouteChoice)):
+        raise JourneyError(f"Only the passengers model draws routes in bulk, and not {model.name}.")
     if even_share is None:
         even_share = EVEN_SHARE if table is None else 0.0
-    seed = router.search_options(seed=seed).seed
-    demand = demand_from(table, router.automaton)
-    return routes_table(router.topology, draw_routes(router.route_choice, demand, count, seed, even_share))
+    demand = demand_from(table, model.automaton)
+    return routes_table(demand.topology, draw_routes(choice, demand, count, seed, even_share))
 
 
-def _model_of(router: "Router") -> object:
+def _identity(model: Backend) -> object:
     """What stays the same when a model is opened on another network."""
-    weights = router.manifest and router.manifest.files.get("weights")
-    return router.fit.preferences if router.fit else (weights, set(router.switched_off))
+    weights = model.manifest and model.manifest.files.get("weights")
+    return model.fit.preferences if model.fit else (weights, set(model.switched_off))
 
 
 class Flows:
     """What `Router.flows` returns. Where every pair is alike the journeys add up to 1, so each amount is a share."""
 
-    def __init__(self, router: "Router", loads: Loads, baseline: Callable[[], Loads] | None = None) -> None:
+    def __init__(self, model: Backend, loads: Loads, baseline: Callable[[], Loads] | None = None) -> None:
         """The `baseline` is worked out when first needed. With none, these are the usual day."""
-        self.router = router
+        self.model = model
         self.loads = loads
         self.demand = loads.demand
         self.disruptions = loads.disruptions
         self.baseline = baseline
+
+    @classmethod
+    def of(cls, model: Backend, loads_under: Callable[[Disruptions], Loads], disruptions: Disruptions) -> "Flows":
+        """Under `disruptions`, against the usual day."""
+        return cls(model, loads_under(disruptions), partial(loads_under, ()) if disruptions else None)
 
     def against(self, baseline: "Flows") -> "Flows":
         """The same flows, with every comparison made against `baseline` in place of the undisrupted day.
@@ -93,10 +80,10 @@ class Flows:
         """
         if not isinstance(baseline, Flows):
             raise JourneyError(f"A baseline is what `flows` returns, not a {type(baseline).__name__}.")
-        if _model_of(self.router) != _model_of(baseline.router):
-            names = f"{self.router.name} and {baseline.router.name}"
+        if _identity(self.model) != _identity(baseline.model):
+            names = f"{self.model.name} and {baseline.model.name}"
             raise JourneyError(f"These flows are of two different models or fits ({names}), so they do not compare.")
-        compared = Flows(self.router, self.loads, lambda: baseline.loads)
+        compared = Flows(self.model, self.loads, lambda: baseline.loads)
         compared.comparison = Comparison(self.loads, baseline.loads)  # now, since it refuses different demands
         return compared
 
@@ -161,8 +148,8 @@ class Flows:
 
     def notes(self) -> list[str]:
         """What the figures rest on."""
-        fit = self.router.fit
-        carrier = f"{model_label(self.router.name)}. {fit.label}" if fit else model_label(self.router.name)
+        fit = self.model.fit
+        carrier = f"{model_label(self.model.name)}. {fit.label}" if fit else model_label(self.model.name)
         credits = dict.fromkeys(filter(None, [self.demand.credit, fit and fit.credit]))
         minutes = [minutes_words(self.is_perceived)] if self.baseline else []
         return [*minutes, f"{self.demand.label}.", f"Routes: {carrier}.", *(f"{credit}." for credit in credits)]
@@ -180,7 +167,8 @@ class Flows:
 
         Columns are `from`, `to`, `passengers`, and `of_pair`: their share of the pair's journeys.
         """
-        stretch = self.router.find(start), self.router.find(end)
+        find = StationFinder(self.demand.topology.stations).find
+        stretch = find(start), find(end)
         return self.loads.users(stretch, both_ways=True, limit=limit)
 
     def error(self, counts: Source, *, encoding: str | None = None) -> float:
@@ -210,10 +198,7 @@ class Flows:
         Args:
             progress: Called with (closures done, closures in all).
         """
-        router = self.router
-        if router.policy and not router.route_choice:
-            router = type(router)(router.automaton, PASSENGERS)
-        return rank_closures(router.route_choice or router.automaton, self.demand, self.disruptions, progress)
+        return rank_closures(self.model.solver(), self.demand, self.disruptions, progress)
 
     def with_names(self, table: pd.DataFrame) -> pd.DataFrame:
         """One of these tables for people: with `from_name` and `to_name`, and with shares called `share`."""
@@ -255,14 +240,14 @@ class Flows:
         self._canvas(change, layout, dark).save(path, self.title(), self.caption())
 
     def draw(self, canvas: "Canvas", *, change: bool = True) -> None:
-        from tubeulator.plots.maps.flows import draw_flows
+        from tubeulator.drawing.maps.flows import draw_flows
 
         draw_flows(canvas, self.comparison, change and self.baseline is not None)
 
     def _canvas(self, change: bool, layout: str, dark: bool) -> "Canvas":
+        from tubeulator.drawing.maps.canvas import Canvas
+        from tubeulator.drawing.palette import Screen
         from tubeulator.library.diagrams import NOTEBOOK_SIZE, layout_for
-        from tubeulator.plots.maps.canvas import Canvas
-        from tubeulator.plots.palette import Screen
 
         topology = self.demand.topology
         plan = layout_for(topology, layout)

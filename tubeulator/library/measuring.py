@@ -7,23 +7,23 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from tubeulator.errors import ConfigError
-from tubeulator.evaluation.checkpoints import evaluate_model, results_by_name, stored_results
-from tubeulator.evaluation.comparing import Results, comparison
-from tubeulator.evaluation.judging import evaluate_exact
-from tubeulator.evaluation.split import PARTS, Split, Splits, split_rows
+from tubeulator.errors import ConfigError, require_count
 from tubeulator.library.router import Router
+from tubeulator.models.checkpoints.catalogue import EXACT
 from tubeulator.network.schema import Network
 from tubeulator.routing.automaton import load_automaton
-from tubeulator.search.options import SearchOptions, is_whole
+from tubeulator.routing.split import PARTS, Split, Splits, split_rows
+from tubeulator.search.options import SearchOptions
+from tubeulator.training.evaluation.comparing import Results, comparison
+from tubeulator.training.evaluation.judging import evaluate_exact
+from tubeulator.training.evaluation.stored import results_by_name, store_evaluation, stored_results
 
 if TYPE_CHECKING:
-    from tubeulator.evaluation.measure import Measured
     from tubeulator.files.spreadsheets import Source
+    from tubeulator.training.evaluation.measure import Measured
 
 Model = Router | str | Path
 Progress = Callable[[float, str], None]
-SEARCH_KEYWORDS = ("temperature", "told", "mask", "rounds", "strategy", "top_p", "seed", "length_penalty", "adjust")
 ALL = "all"
 
 
@@ -58,22 +58,21 @@ def evaluate(
         save: Replace the results that a checkpoint stores. It takes a name, and no other option.
         stress_pairs: Use only this many in each stress test.
         progress: Called with (the share done, what is happening).
-        **search: `temperature`, `told`, `mask`, `rounds`, `strategy`, `top_p`, `seed`, `length_penalty` and `adjust`,
-            as for `Router.routes`.
+        **search: The search's options, as for `Router.routes`.
     """
     _check_limit(limit)
     _check_limit(stress_pairs, "stress_pairs")
     if save:
-        if not isinstance(model, str) or split not in (None, "test") or search or routes is not None or beam:
+        if not isinstance(model, str) or split not in (None, "test") or search or routes is not None or beam or limit:
             raise ConfigError(
-                "--save stores the plain search's results on the test split, so it takes no other option."
+                "--save stores the plain search's results on the whole test split, so it takes no other option."
             )
-        return evaluate_model(model, str(network), limit, save, progress, stress_pairs)
+        return store_evaluation(model, load_automaton(network), progress, stress_pairs)
     router = _router(model, network)
-    options = _options(router, beam, search)
+    options = router.search_options(beam, **search)
     if routes is not None:
         return _against_routes(router, routes, encoding, split, limit, options)
-    if router.policy is None:
+    if router.name == EXACT:
         return evaluate_exact(router.automaton, Splits(router.automaton).first(_part(split), limit))
     return _measured(router, _part(split), limit, options, progress, stress_pairs).summary
 
@@ -106,7 +105,7 @@ def compare(
     if len({router.topology.fingerprint for router in given}) > 1:
         raise ConfigError("These two routers are on different networks, so they share no pairs.")
     network = given[0].topology.network if given else network
-    if split or limit or beam or search or any(router.switched_off for router in given):
+    if split or limit or beam or search or any(router.backend.switched_off for router in given):
         results = [_fresh(_router(model, network), split, limit, beam, search) for model in (first, second)]
     else:
         results = [_stored(model, network) for model in (first, second)]
@@ -124,10 +123,10 @@ def _stored(model: Model, network: str | Path | Network) -> Results:
 
 
 def _fresh(router: Router, split: str | None, limit: int | None, beam: int | None, search: dict[str, Any]) -> Results:
-    if router.policy is None:
+    if router.name == EXACT:
         raise ConfigError("The exact router is the yardstick. Compare two models, or evaluate one.")
-    measured = _measured(router, _part(split), limit, _options(router, beam, search), lambda share, text: None)
-    name = router.name + f" without {', '.join(router.switched_off)}" * bool(router.switched_off)
+    measured = _measured(router, _part(split), limit, router.search_options(beam, **search), lambda share, text: None)
+    name = router.name + (f" without {', '.join(router.backend.switched_off)}" if router.backend.switched_off else "")
     return Results(name, measured.pairs, measured.stress, router.notice)
 
 
@@ -139,19 +138,19 @@ def _measured(
     progress: Progress,
     stress_pairs: int | None = None,
 ) -> "Measured":
-    from tubeulator.evaluation.measure import measure
-    from tubeulator.evaluation.stress import DETOUR_PAIRS
+    from tubeulator.training.evaluation.measure import measure
+    from tubeulator.training.evaluation.stress import STRESS_PAIRS
 
     assert router.policy and router.manifest
     references = Splits(router.automaton).first(part, limit)
-    return measure(router.policy, router.manifest.config, references, stress_pairs or DETOUR_PAIRS, progress, options)
+    return measure(router.policy, router.manifest.config, references, stress_pairs or STRESS_PAIRS, progress, options)
 
 
 def _against_routes(
     router: Router, source: "Source", encoding: str | None, split: str | None, limit: int | None, options: SearchOptions
 ) -> dict[str, Any]:
-    from tubeulator.evaluation.route_fit import route_fit
-    from tubeulator.teaching.route_files import read_routes
+    from tubeulator.training.evaluation.route_fit import route_fit
+    from tubeulator.training.route_files import read_routes
 
     split = split or ("test" if router.manifest and router.manifest.routes else ALL)
     routes = read_routes(source, router.automaton, encoding)
@@ -168,12 +167,6 @@ def _router(model: Model, network: str | Path | Network) -> Router:
     return model if isinstance(model, Router) else Router.load(model, network)
 
 
-def _options(router: Router, beam: int | None, search: dict[str, Any]) -> SearchOptions:
-    if unknown := [key for key in search if key not in SEARCH_KEYWORDS]:
-        raise ConfigError(f"There is no option called {unknown[0]!r}. The search's are: {', '.join(SEARCH_KEYWORDS)}.")
-    return router.search_options(beam, **search)
-
-
 def _part(split: str | None) -> Split:
     for part in PARTS:
         if part == (split or "test"):
@@ -182,5 +175,5 @@ def _part(split: str | None) -> Split:
 
 
 def _check_limit(limit: Any, name: str = "limit") -> None:
-    if limit is not None and not is_whole(limit, 1):
-        raise ConfigError(f"`{name}` must be a whole number of 1 or more, or None, not {limit!r}.")
+    if limit is not None:
+        require_count(limit, name, error=ConfigError)

@@ -1,1 +1,1 @@
-"""The encoder, the decoders and the masks that they decode under."""
+"""The encoder, the decoders, their masks and their checkpoints."""

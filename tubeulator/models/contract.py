@@ -12,22 +12,22 @@ from torch import Tensor
 from tubeulator.errors import ConfigError, TubeulatorError
 from tubeulator.models.config import ModelConfig
 from tubeulator.models.decoders.base import Context, Decoder, DecoderState
-from tubeulator.models.registry import DecoderSpec
 from tubeulator.models.scoring import Scores, Searchable
+from tubeulator.models.specs import DecoderSpec
 from tubeulator.network.topology import Topology
-from tubeulator.routing.disruptions import Disruptions, from_indices
+from tubeulator.routing.disruptions import Disruptions, closure
 
 ROWS = 3  # not a width, nor a likely number of stations, so that a transposed shape shows
 
 
 def built(spec: DecoderSpec, config: ModelConfig, network: Any) -> Searchable:
     if spec.built_in:
-        return spec.build(config, network)
-    if inspect.isabstract(spec.build):
-        lacking = ", ".join(sorted(spec.build.__abstractmethods__))  # type: ignore[attr-defined]
+        return spec.builder(config, network)
+    if inspect.isabstract(spec.builder):
+        lacking = ", ".join(sorted(spec.builder.__abstractmethods__))  # type: ignore[attr-defined]
         raise ConfigError(f"The decoder {spec.name} must define {lacking}.")
     with _blaming(spec.name, "__init__(self, config, topology)"):
-        decoder = spec.build(config, network)
+        decoder = spec.builder(config, network)
     if not isinstance(decoder, Searchable):
         raise ConfigError(f"The decoder {spec.name} must be a subclass of tubeulator.Decoder, not {_kind(decoder)}.")
     return decoder
@@ -40,7 +40,7 @@ def check_decoder(decoder: Decoder, config: ModelConfig, topology: Topology) -> 
         trial = _Trial(decoder.eval(), config, topology)
         trial.run([()] * ROWS)
         if config.reads_disruptions:
-            trial.run([(), tuple(from_indices((), [topology.hops[0]])), ()])
+            trial.run([(), (closure(topology, *topology.hops[0]),), ()])
     decoder.train()
 
 

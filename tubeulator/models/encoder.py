@@ -1,6 +1,6 @@
-"""The GATv2 encoder: a graph in, one vector per station out."""
+"""The GATv2 encoder, which makes one vector per station, and its pairing with a decoder for training."""
 
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import torch
@@ -8,8 +8,12 @@ from torch import Tensor, nn
 from torch_geometric.nn import GATv2Conv
 
 from tubeulator.models.config import ModelConfig
+from tubeulator.models.decoders.base import StepDecoder
+from tubeulator.models.policy import Policy, build_decoder
+from tubeulator.models.scoring import Memory
 from tubeulator.network.geometry import offset_metres
 from tubeulator.network.topology import Topology
+from tubeulator.routing.automaton import Automaton
 
 NODE_FEATURES = 4
 
@@ -41,6 +45,9 @@ def graph_of(topology: Topology, device: str = "cpu") -> Graph:
 
 
 class Encoder(nn.Module):
+    # An edge's features are its lines, then walking, then its minutes. They are the columns of `lin_edge`.
+    axes: ClassVar = {"embedding": "stations", "lin_edge": "lines"}
+
     def __init__(self, config: ModelConfig, topology: Topology) -> None:
         super().__init__()
         width, heads = config.width, config.encoder_heads
@@ -63,3 +70,25 @@ class Encoder(nn.Module):
         for layer, norm in zip(self.layers, self.norms):
             stations = norm(stations + self.dropout(nn.functional.elu(layer(stations, graph.edges, edges))))
         return stations  # [stations, width]
+
+
+class RouteModel(nn.Module):
+    def __init__(self, config: ModelConfig, automaton: Automaton, device: str = "cpu") -> None:
+        super().__init__()
+        self.encoder = Encoder(config, automaton.topology)
+        decoder, self.rules = build_decoder(config, automaton)
+        assert isinstance(decoder, StepDecoder)
+        self.decoder = decoder
+        self.graph = graph_of(automaton.topology, device)
+        self.to(device)
+
+    def memory(self) -> Memory:
+        return self.decoder.project_stations(self.encoder(self.graph))
+
+    @torch.no_grad()
+    def encoded_stations(self) -> Tensor:
+        return self.eval().encoder(self.graph)
+
+    def policy(self) -> Policy:
+        """Shares this model's weights, so it is good until training resumes."""
+        return Policy.of(self.decoder, self.rules, self.encoded_stations())

@@ -1,7 +1,7 @@
 """The navigator: a message-passing network with no weight tied to a station or a line.
 
 Nodes are the automaton's states, and edges its moves. From the destination a wave spreads backwards: each move sends
-a message computed from the node that it leads to, and a node keeps the elementwise minimum of what it hears. That
+a message computed from the node that it leads to, and a node keeps the elementwise minimum of what it receives. That
 loop and that minimum are Bellman–Ford's, and are built in. What the weights learn is to add a move's minutes.
 """
 
@@ -17,10 +17,10 @@ import torch
 from torch import Tensor, nn
 
 from tubeulator.models.config import ModelConfig
-from tubeulator.models.rules.base import Progress
+from tubeulator.models.rules.base import Progress, Rules
+from tubeulator.models.rules.stations import StationRules
 from tubeulator.models.scoring import Memory, Scorer, Scores, Searchable
-from tubeulator.models.wave_graph import UNIT, WaveGraph
-from tubeulator.models.waves import WaveRecord
+from tubeulator.models.wave_graph import UNIT, WaveGraph, WaveRecord
 from tubeulator.routing.automaton import REMEMBERED_STEPS, Automaton, Frontier
 from tubeulator.routing.costs import MINUTE
 from tubeulator.routing.disruptions import Kind, stations_of
@@ -35,7 +35,7 @@ REMEMBERED_WAVES = 100
 GUARDS = "guards"
 
 
-class Messenger(nn.Module):
+class MessageFunction(nn.Module):
     """All of the weights."""
 
     def __init__(self, width: int) -> None:
@@ -55,7 +55,7 @@ class Messenger(nn.Module):
 
 @dataclass(frozen=True, eq=False)
 class Weights:
-    """The Messenger's, transposed, for numpy: a wave is many small steps, on which torch is slow."""
+    """The MessageFunction's, transposed, for numpy: a wave is many small steps, on which torch is slow."""
 
     node: np.ndarray
     edge: np.ndarray
@@ -78,7 +78,7 @@ _Place = tuple[int, int, int, Frontier]
 class Wave(NamedTuple):
     graph: WaveGraph
     nodes: np.ndarray  # [nodes, width]
-    reached: np.ndarray  # [nodes]: the round in which each first heard anything, or -1
+    reached: np.ndarray  # [nodes]: the round in which each first received anything, or -1
     rounds: int  # that brought news
     minutes_onward: dict[_Place, np.ndarray]  # by way of each neighbour, filled in as a search asks
 
@@ -91,17 +91,17 @@ class Navigator(Searchable):
     recent_waves: Callable[..., Wave] | None = None
     recent_moves: Callable[..., np.ndarray] | None = None
 
-    def __init__(self, config: ModelConfig, automaton: Automaton) -> None:
+    def __init__(self, config: ModelConfig, rules: Rules) -> None:
         super().__init__()
-        self.messenger, self.automaton = Messenger(config.width), automaton
+        self.message_function, self.automaton = MessageFunction(config.width), rules.automaton
 
     def project_stations(self, stations: Tensor) -> Memory:
         """There is no encoder, so all that it remembers is its weights."""
-        weights = self.messenger.named_parameters()
-        return {name.removesuffix(".weight"): w.T.contiguous() for name, w in weights} | {GUARDS: torch.tensor(True)}
+        weights = self.message_function.named_parameters()
+        return {name.removesuffix(".weight"): w.T.contiguous() for name, w in weights}
 
-    def scorer(self, memory: Memory, journeys: Sequence[Journey], device: torch.device) -> Scorer:
-        return _WaveScorer(self, memory, journeys)
+    def scorer(self, memory: Memory, journeys: Sequence[Journey], device: torch.device, rounds: int | None) -> Scorer:
+        return _WaveScorer(self, memory, journeys, rounds)
 
     def remembering(self, memory: Memory) -> "Navigator":
         twin = copy.copy(self)
@@ -112,16 +112,21 @@ class Navigator(Searchable):
     def parts(self) -> list[str]:
         return [GUARDS]
 
-    def without(self, memory: Memory, part: str) -> Memory:
-        return memory | {GUARDS: torch.tensor(False)}
+
+def train_following_rules(config: ModelConfig, automaton: Automaton) -> Rules:
+    """It scores the trains that a passenger may be on, and not only the station."""
+    return StationRules(automaton, follows_trains=True, looks_ahead=config.looks_ahead)
 
 
 def spread(weights: Weights, graph: WaveGraph, rounds: int | None) -> Wave:
-    """Only nodes with news send, so a round costs no more than the wave's front."""
+    """Only nodes with news send, so a round costs no more than the wave's front.
+
+    This is the learned shortest-path search, so it cannot share the exact router's.
+    """
     moves, senders = graph.moves, graph.ends()
     first, from_edges = moves.target.searchsorted(np.arange(graph.size + 1)), moves.features @ weights.edge
     nodes, reached = np.full((graph.size, len(weights.node)), np.inf, np.float32), np.full(graph.size, -1)
-    said = np.full(graph.size, np.inf, np.float32)  # each node's read-out when it last sent
+    last_sent = np.full(graph.size, np.inf, np.float32)  # each node's read-out when it last sent
     nodes[senders], reached[senders], done = 0, 0, 0
     scratch, ones = np.empty(graph.size, int), np.ones(nodes.shape[1], np.float32)
     cells = np.arange(0).reshape(0, len(ones))  # each row's places in a flat array
@@ -136,16 +141,16 @@ def spread(weights: Weights, graph: WaveGraph, rounds: int | None) -> Wave:
         hidden += np.repeat(nodes.take(senders, axis=0) @ weights.node, degree, axis=0)
         messages = _relu(_relu(hidden) @ weights.mix)
 
-        hearers, hearer = _distinct(moves.source[sent], scratch)
-        heard = nodes.take(hearers, axis=0)
-        if heard.size > cells.size:
-            cells = np.arange(2 * heard.size).reshape(-1, len(ones))
+        receivers, receiver = _distinct(moves.source[sent], scratch)
+        received = nodes.take(receivers, axis=0)
+        if received.size > cells.size:
+            cells = np.arange(2 * received.size).reshape(-1, len(ones))
         # Flat, because numpy's fast path for `at` takes only one dimension.
-        np.minimum.at(heard.ravel(), cells.take(hearer, axis=0).ravel(), messages.ravel())
-        estimate = (heard @ weights.read)[:, 0]
-        news = (estimate < said[hearers] - SETTLED) & (heard @ ones < 1e6)  # untrained weights may diverge
-        senders = hearers[news]
-        nodes[senders], said[senders] = heard.compress(news, axis=0), estimate[news]
+        np.minimum.at(received.ravel(), cells.take(receiver, axis=0).ravel(), messages.ravel())
+        estimate = (received @ weights.read)[:, 0]
+        news = (estimate < last_sent[receivers] - SETTLED) & (received @ ones < 1e6)  # untrained weights may diverge
+        senders = receivers[news]
+        nodes[senders], last_sent[senders] = received.compress(news, axis=0), estimate[news]
         reached[senders[reached[senders] < 0]], done = number, number if len(senders) else done
     return Wave(graph, nodes, reached, done, {})
 
@@ -169,11 +174,11 @@ def descent(weights: Weights, wave: Wave, origin: int) -> list[int]:
 
 
 class _WaveScorer(Scorer):
-    def __init__(self, navigator: Navigator, memory: Memory, journeys: Sequence[Journey]) -> None:
+    def __init__(self, navigator: Navigator, memory: Memory, journeys: Sequence[Journey], rounds: int | None) -> None:
         self.automaton = navigator.automaton
         self.weights = navigator.steady_weights or Weights.of(memory)
-        self.rounds = int(memory["rounds"]) if "rounds" in memory else None
-        self.may_guard = bool(memory[GUARDS])
+        self.rounds = rounds
+        self.may_guard = GUARDS not in navigator.switched_off
         self._spread = navigator.recent_waves or cache(_wave)
         self._moves_from = navigator.recent_moves or _moves_from
         self._waves = [self._wave_for(journey) for journey in journeys]

@@ -6,10 +6,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tubeulator.models.rules.base import Progress, StageMasks
+from tubeulator.models.config import ModelConfig
+from tubeulator.models.rules.base import Progress, Rules, StageMasks
 from tubeulator.models.rules.stations import StationRules
 from tubeulator.models.scoring import Memory, Scorer, Scores, Searchable
 from tubeulator.passengers.choice import RouteChoice
+from tubeulator.passengers.defaults import default_fit
 from tubeulator.passengers.fits import Fit
 from tubeulator.passengers.following import Follower
 from tubeulator.routing.automaton import Automaton
@@ -27,18 +29,22 @@ class PassengerRules(StationRules):
         return super().board(progress, masks, routes)
 
 
+def passenger_rules(config: ModelConfig, automaton: Automaton) -> Rules:
+    return PassengerRules(automaton, looks_ahead=config.looks_ahead)
+
+
 class Passengers(Searchable):
     works_by_destination = True
 
-    def __init__(self, automaton: Automaton, fit: Fit) -> None:
+    def __init__(self, config: ModelConfig, rules: Rules, fit: Fit | None = None) -> None:
         super().__init__()
-        self.fit = fit
-        self.route_choice = RouteChoice(automaton, fit.preferences)
+        self.fit = fit or default_fit(rules.topology)
+        self.route_choice = RouteChoice(rules.automaton, self.fit.preferences)
 
     def project_stations(self, stations: Tensor) -> Memory:
         return {}
 
-    def scorer(self, memory: Memory, journeys: Sequence[Journey], device: torch.device) -> Scorer:
+    def scorer(self, memory: Memory, journeys: Sequence[Journey], device: torch.device, rounds: int | None) -> Scorer:
         return _ShareScorer(Follower(self.route_choice, journeys))
 
 

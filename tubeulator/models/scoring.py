@@ -1,18 +1,30 @@
-"""What a search asks of any model: to score the next token of each of its hypotheses."""
+"""What a search asks of any model: to score the next token of each of its hypotheses, under a mask."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from tubeulator.models.rules.base import Progress
-from tubeulator.models.waves import WaveRecord
+from tubeulator.models.wave_graph import WaveRecord
 from tubeulator.routing.journey import Journey
 
-Memory = dict[str, Tensor]  # all that depends on the stations alone, computed once
+# Finite in float16, unlike -inf or -1e9, and still exactly zero after a softmax.
+MASKED_LOGIT = -1e4
+
+
+def masked_log_probs(logits: Tensor, allowed: Tensor, temperature: float = 1.0) -> Tensor:
+    if temperature != 1.0:
+        logits = logits / temperature
+    return torch.log_softmax(torch.where(allowed, logits, MASKED_LOGIT), dim=-1)
+
+
+Memory = dict[str, Tensor]  # tensors that depend on the weights and the stations alone, computed once
+# What the rows of a weight stand for. A heading is a line and a direction, and a track one line's hop, either way.
+Axis = Literal["stations", "lines", "headings", "tracks"]
 
 
 class Scores(NamedTuple):
@@ -49,14 +61,17 @@ class Searchable(nn.Module, ABC):
     """Any model that a search can follow. It keeps nothing between calls: one instance serves many threads."""
 
     works_by_destination = False  # True: journeys to one destination share its work, so a batch groups them
+    switched_off: frozenset[str] = frozenset()  # of its `parts`. Only ever set on a copy
+    # The layers whose rows stand for the network's parts. Without this, it opens only on its own numbering of them.
+    axes: ClassVar[Mapping[str, Axis] | None] = None
 
     @abstractmethod
     def project_stations(self, stations: Tensor) -> Memory:
         """Everything that no journey changes, by any names, from the encoder's output, [stations, width]."""
 
     @abstractmethod
-    def scorer(self, memory: Memory, journeys: Sequence[Journey], device: torch.device) -> Scorer:
-        """`journeys` hold only the disruptions that it is told of."""
+    def scorer(self, memory: Memory, journeys: Sequence[Journey], device: torch.device, rounds: int | None) -> Scorer:
+        """`journeys` hold only the disruptions that it is told of. `rounds` is for a model that thinks in them."""
 
     def remembering(self, memory: Memory) -> "Searchable":
         """A twin for one task that searches the same journeys several times. It may keep its work between them."""
@@ -67,5 +82,5 @@ class Searchable(nn.Module, ABC):
         return []
 
     def without(self, memory: Memory, part: str) -> Memory:
-        """A new memory, with which the model runs without one of its `parts`. The weights are never touched."""
+        """The memory with which it runs without one of its `parts`. Never change the weights, or `memory` itself."""
         return memory

@@ -105,3 +105,10 @@ class WaveGraph:
         kept = np.flatnonzero((target != NO_NODE) & (self.station[moves.source[move]] != self.targets[stage]))
         kept = kept[np.argsort(target[kept], kind="stable")]
         return Moves(source[kept], target[kept], moves.features[move[kept]])
+
+
+class WaveRecord(NamedTuple):
+    """How a wave went, towards one target."""
+
+    reached: np.ndarray  # [stations]: the round in which each first received of it, or -1
+    rounds: int  # that brought news

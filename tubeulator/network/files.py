@@ -1,5 +1,6 @@
 """Reading and writing network files."""
 
+import hashlib
 import json
 import re
 from functools import cache
@@ -84,6 +85,11 @@ def network_text(network: Network) -> str:
         else:
             parts.append(f' "{key}": {json.dumps(value, ensure_ascii=False)}')
     return "{\n" + ",\n".join(parts) + "\n}\n"
+
+
+def content_digest(network: Network) -> str:
+    """Unlike its fingerprint, this covers everything: names, colours and trains per hour too."""
+    return hashlib.sha256(network.model_dump_json().encode()).hexdigest()
 
 
 def save_network(network: Network, path: Path) -> None:

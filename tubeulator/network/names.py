@@ -1,18 +1,49 @@
-"""Finding a station or a line from what a person typed."""
+"""Finding a station, a place or a line from what a person typed."""
 
 import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Container, Sequence
 from functools import cache, cached_property
+from itertools import combinations
 
+from anyascii import anyascii
 from rapidfuzz import fuzz, process
 
 from tubeulator.errors import JourneyError, StationError
-from tubeulator.network.places import QUALIFIER, find_places
+from tubeulator.network.geometry import distance_metres
 from tubeulator.network.schema import Line, Station
-from tubeulator.network.spellings import ABBREVIATIONS, abbreviated, plain_letters, with_digraphs
+from tubeulator.network.spellings import ABBREVIATIONS, abbreviated, with_digraphs
 from tubeulator.text.wording import EITHER
+
+QUALIFIER = re.compile(r"\s*\([^()]*\)\s*$")
+_TERMINAL = re.compile(r"[\s,:(–-]+((north|south|east|west|domestic|international)\s+)?terminals?\b.*", re.IGNORECASE)
+NAMESAKES_METRES, TERMINALS_METRES = 1000, 5000
+
+
+def find_places(stations: Sequence[Station]) -> dict[str, tuple[int, ...]]:
+    """By the name that they share: stations that differ only by a qualifier or a terminal, and are all close.
+
+    Where a namesake lies further off, the name says too little, and is no place.
+    """
+    namesakes = defaultdict(list)
+    for i, station in enumerate(stations):
+        namesakes[_shared_name(station).casefold()].append(i)
+    return {
+        _shared_name(stations[group[0]]): tuple(group)
+        for name, group in namesakes.items()
+        if name and len(group) > 1 and all(_close(stations[a], stations[b]) for a, b in combinations(group, 2))
+    }
+
+
+def _shared_name(station: Station) -> str:
+    return _TERMINAL.sub("", QUALIFIER.sub("", station.name))
+
+
+def _close(a: Station, b: Station) -> bool:
+    at_airport = _TERMINAL.search(a.name) or _TERMINAL.search(b.name)
+    return distance_metres(a, b) <= (TERMINALS_METRES if at_airport else NAMESAKES_METRES)
+
 
 MAX_SUGGESTIONS = 8
 _STATION_SUFFIX = re.compile(r"(\s+((underground|tube|dlr|rail)\s+)?(station|stn)){1,2}\W*$")
@@ -23,7 +54,7 @@ _JOINED_CROSS = re.compile(r"(?<=[a-z])X\b")  # KingsX
 
 def name_key(name: str) -> str:
     """A name without case, accents, punctuation, spaces or a trailing "station"."""
-    text = plain_letters(unicodedata.normalize("NFKD", name).casefold()).replace("&", "and")
+    text = anyascii(name).casefold().replace("&", "and")
     return "".join(filter(str.isalnum, _STATION_SUFFIX.sub("", text.strip())))
 
 
@@ -220,7 +251,7 @@ class LineFinder:
         if similar:
             hint = f"Did you mean: {'; '.join(self._names[i] for _, _, i in similar)}?"
         else:
-            hint = f"The lines are: {'; '.join(self._names[:20])}{' and more' * (len(self._names) > 20)}."
+            hint = f"The lines are: {'; '.join(self._names[:20])}{' and more' if len(self._names) > 20 else ''}."
         raise JourneyError(f"There is no line called {text[:80]!r}. {hint}")
 
 

@@ -2,11 +2,7 @@
 
 import re
 import unicodedata
-from functools import lru_cache
 
-# Unicode takes accents off for us, but not strokes and bars, and it leaves these letters whole.
-_MARKED_LETTER = re.compile(r"LATIN (?:SMALL|CAPITAL) LETTER (?:DOTLESS |OPEN )?([A-Z])(?: WITH .*| BAR)?")
-_OTHER_LETTERS = {"æ": "ae", "œ": "oe", "ð": "d", "þ": "th", "ə": "e", "ŋ": "ng"}
 _DIGRAPHS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa", "đ": "dj", "ð": "th", "ə": "a"})
 # The first of each group stands for them all. "St" is both a street and a saint.
 _SAME_WORDS = (
@@ -45,11 +41,6 @@ _SHORT_FORMS = {word: group.split()[0] for group in _SAME_WORDS for word in grou
 ABBREVIATIONS = frozenset(_SHORT_FORMS.values())
 
 
-def plain_letters(text: str) -> str:
-    """Small Latin letters such as ł, ø and ı as an English keyboard has them. Other scripts stay as they are."""
-    return text if text.isascii() else "".join(map(_plain_letter, text))
-
-
 def with_digraphs(text: str) -> str:
     """In lower case, with ü as ue and å as aa, as their own languages write them on such a keyboard."""
     return unicodedata.normalize("NFC", text).casefold().translate(_DIGRAPHS)
@@ -58,11 +49,3 @@ def with_digraphs(text: str) -> str:
 def abbreviated(word: str) -> list[str]:
     """A word in lower case, as all its long and short forms are. A number is a word of its own, as in T5."""
     return [_SHORT_FORMS.get(part) or re.sub("strasse$", "str", part) for part in re.findall(r"\d+|\D+", word)]
-
-
-@lru_cache(4096)
-def _plain_letter(letter: str) -> str:
-    name = unicodedata.name(letter, "")
-    if marked := _MARKED_LETTER.fullmatch(name):
-        return marked[1].lower()
-    return "" if name.startswith("MODIFIER LETTER") else _OTHER_LETTERS.get(letter, letter)  # as the ʻ of Hawaiʻi

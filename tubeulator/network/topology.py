@@ -101,13 +101,6 @@ class Topology:
     def name(self, station: int) -> str:
         return self.stations[station].name
 
-    def neighbours_by_line(self, station: int) -> dict[int, list[int]]:
-        by_line = defaultdict(list)
-        for neighbour in self.neighbours[station]:
-            for line in self.hop_minutes[station, neighbour]:
-                by_line[line].append(neighbour)
-        return dict(by_line)
-
     def adjacency_mask(self) -> np.ndarray:
         """[stations, stations], true for every hop and on the diagonal."""
         mask = np.eye(self.size, dtype=bool)

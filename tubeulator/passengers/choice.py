@@ -5,8 +5,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from tubeulator.passengers.logit import Logit
-from tubeulator.passengers.perception import Perception
-from tubeulator.passengers.preferences import UNFITTED, Preferences
+from tubeulator.passengers.perception import UNFITTED, Perception, Preferences
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.disruptions import Disruptions
 from tubeulator.routing.move_graph import MoveGraph, Place

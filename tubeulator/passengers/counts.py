@@ -11,8 +11,7 @@ from scipy.sparse import csr_array
 
 from tubeulator.files.tables import Reading
 from tubeulator.network.topology import Hop, Topology
-from tubeulator.passengers.links import links_of
-from tubeulator.passengers.loads import Loads
+from tubeulator.passengers.loads import Loads, links_of
 from tubeulator.routing.move_graph import Place
 from tubeulator.routing.track import stopping_path
 

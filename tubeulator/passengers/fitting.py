@@ -8,10 +8,9 @@ import scipy  # which loads `optimize` only when it is used, so the app starts s
 from tubeulator.passengers.choice import without_loops
 from tubeulator.passengers.counts import Counts
 from tubeulator.passengers.demand import Demand
-from tubeulator.passengers.links import links_of
+from tubeulator.passengers.loads import links_of
 from tubeulator.passengers.logit import Solution
-from tubeulator.passengers.perception import FOUR_NUMBERS, Perception
-from tubeulator.passengers.preferences import UNFITTED, Preferences
+from tubeulator.passengers.perception import FOUR_NUMBERS, UNFITTED, Perception, Preferences
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.move_graph import MoveGraph
 

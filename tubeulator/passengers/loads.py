@@ -1,17 +1,44 @@
 """Where a demand's journeys go, whichever router carried them."""
 
 from abc import ABC, abstractmethod
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, lru_cache
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
-from tubeulator.network.topology import Hop
+from tubeulator.network.topology import Hop, Topology
 from tubeulator.passengers.demand import Demand, place_id
-from tubeulator.passengers.links import links_of
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.track import stopping_path
+
+
+class Links:
+    """In order of hop, then of line."""
+
+    def __init__(self, topology: Topology) -> None:
+        self.hop, self.line = np.nonzero(topology.hop_lines.T)
+        self.ends = topology.hop_ends[self.hop]  # [links, 2]
+        self.size = len(self.hop)
+        self._lines = topology.walk_line + 1
+
+    def of_moves(self, automaton: Automaton) -> np.ndarray:
+        """[moves]: each one's link."""
+        moves = automaton.graph.move_table
+        return np.searchsorted(self.hop * self._lines + self.line, moves.hop * self._lines + moves.line)
+
+
+@lru_cache(maxsize=8)
+def links_of(topology: Topology) -> Links:
+    return Links(topology)
+
+
+Progress = Callable[[int, int], None]  # with how much is done, and how much there is in all
+
+
+def unreported(done: int, total: int) -> None:
+    """For a caller who does not ask."""
 
 
 class Loads(ABC):

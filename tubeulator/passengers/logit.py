@@ -9,8 +9,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import eye_array
-from scipy.sparse.csgraph import dijkstra
+from scipy.sparse import csr_array, eye_array
 from scipy.sparse.linalg import SuperLU, splu
 
 from tubeulator.routing.move_graph import MoveGraph
@@ -88,7 +87,8 @@ class Logit:
 
     def _scaled_for(self, ends: np.ndarray) -> "Logit":
         # Boarding a very frequent line can have a weight over 1, and a rough scale serves as well as the true one.
-        costs = dijkstra(self.graph.cheapest(np.maximum(-self.log_weights, LEAST_COST)).T, indices=ends, min_only=True)
+        endings = csr_array((np.ones(len(ends)), (np.zeros_like(ends), ends)), (1, self.graph.size))
+        (costs,) = self.graph.costs_to_go(np.maximum(-self.log_weights, LEAST_COST), endings)(np.zeros(1, int))
         reaches = np.isfinite(costs)
         return Logit(self.graph, self.log_weights, np.where(reaches, costs, costs[reaches].max()))
 

@@ -10,7 +10,7 @@ from tubeulator.network.schema import DEFAULT_CHANGE_MINUTES
 from tubeulator.network.topology import Topology
 from tubeulator.passengers.demand import Basis, Demand
 from tubeulator.passengers.fits import Errors, Fit, LineErrors
-from tubeulator.passengers.preferences import Preferences
+from tubeulator.passengers.perception import Preferences
 from tubeulator.routing.directions import line_words
 from tubeulator.text.wording import percent
 
@@ -38,7 +38,7 @@ def rounded(amount: float) -> str:
 def amount_words(demand: Demand, amount: float, noun: str = "") -> str:
     """Journeys or passengers. Where every pair is alike, it is a share of journeys whatever the `noun`."""
     if demand.basis == Basis.EVEN:
-        return percent(round(amount, 12)) + " of journeys" * bool(noun)
+        return percent(round(amount, 12)) + (" of journeys" if noun else "")
     return f"{rounded(amount)} {noun}".strip()
 
 
@@ -84,7 +84,7 @@ def cost_words(demand: Demand, impact: Mapping[str, float], perceived: bool) -> 
     lost = f"{minutes:+.2f} {unit} a journey" if demand.basis == Basis.EVEN else f"{rounded(minutes)} {unit} lost"
     cut_off = f"{amount_words(demand, impact['cut_off'])} cut off"
     matters = minutes > 0 and not _are_negligible(demand, minutes)
-    return ", ".join([lost] * (matters or not impact["cut_off"]) + [cut_off] * bool(impact["cut_off"]))
+    return ", ".join(([lost] if matters or not impact["cut_off"] else []) + ([cut_off] if impact["cut_off"] else []))
 
 
 def error_words(errors: Errors) -> list[str]:

@@ -1,9 +1,15 @@
-"""The exact router: a journey's fastest route and its reference routes."""
+"""The exact router: a journey's fastest route and its reference routes.
+
+It is A* over station sequences, guided by `Automaton.costs_to_go`. That alone gives neither the runners-up, nor
+routes that pass no station twice on the way through waypoints.
+"""
 
 import contextlib
 import heapq
 import math
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 
 import networkx as nx
 import numpy as np
@@ -164,3 +170,33 @@ def _behind_by_stage(journey: Journey, prefix: Stations) -> list[Stations]:
         behind = behind[behind.index(journey.via[stage]) :]
         stage += 1
     return [behind if each == stage else () for each in range(len(journey.targets))]
+
+
+def best_journey(
+    automaton: Automaton,
+    origins: Sequence[int],
+    destinations: Sequence[int],
+    via: tuple[int, ...] = (),
+    disruptions: Disruptions = (),
+) -> Journey:
+    """The fastest from any origin to any destination, checked. If all are cut off, the first that makes sense."""
+    pairs = list(product(origins, destinations))
+    if not via:  # a passenger who is there already needs no walk to the station next door
+        pairs = [(origin, destination) for origin, destination in pairs if origin == destination] or pairs
+    journeys, problems = [], []
+    for ends in pairs:
+        journey = Journey(*ends, via, disruptions=disruptions)
+        try:
+            journey.check(automaton.topology)
+        except JourneyError as problem:
+            problems.append(problem)
+        else:
+            journeys.append(settle_doubling_back(automaton, journey))
+    if not journeys:
+        raise problems[0]
+    return journeys[0] if len(journeys) == 1 else min(journeys, key=lambda journey: _cost(automaton, journey))
+
+
+def _cost(automaton: Automaton, journey: Journey) -> float:
+    found = costed_references(automaton, journey, count=1)
+    return found[0][0] if found else math.inf

@@ -67,6 +67,7 @@ class GuardedStates:
         """[nodes]: the least cost to stop, and the next node on the way, which is negative at the end.
 
         `endings` is the cost of stopping in each state, and `usable` says which states may be entered.
+        Every query under a new disruption runs this, so unlike `MoveGraph.costs_to_go` it lays its matrix out once.
         """
         edges, columns, row_starts = self._backwards
         costs = self._costs if usable is None else np.where(usable[self.graph.targets], self._costs, np.inf)

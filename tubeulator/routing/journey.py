@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from tubeulator.errors import JourneyError
 from tubeulator.network.topology import Hop, Topology
-from tubeulator.routing.disruptions import Disruption, Disruptions, Kind, combined, from_indices, stations_of
+from tubeulator.routing.disruptions import Disruption, Disruptions, Kind, combined, stations_of
 
 MAX_WAYPOINTS = 5
 
@@ -23,14 +23,12 @@ class Journey:
         origin: int,
         destination: int,
         via: tuple[int, ...] = (),
-        avoid: Iterable[int] = (),
-        closed: Iterable[Hop] = (),
         doubles_back: bool = False,
         disruptions: Iterable[Disruption] = (),
     ) -> None:
-        """`avoid` and `closed` are short ways to give those two kinds of disruption. A round trip doubles back."""
+        """A round trip doubles back."""
         doubles_back = doubles_back or (origin == destination and bool(via))
-        every = combined([*disruptions, *from_indices(avoid, closed)])
+        every = combined(disruptions)
         vars(self).update(origin=origin, destination=destination, via=via, doubles_back=doubles_back, disruptions=every)
 
     @property

@@ -9,8 +9,6 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 
 import numpy as np
-from scipy.sparse import block_array, csr_array
-from scipy.sparse.csgraph import dijkstra
 
 from tubeulator.errors import JourneyError
 from tubeulator.routing.automaton import Automaton
@@ -34,13 +32,9 @@ def minutes_matrix(automaton: Automaton, places: Sequence[Place] | None = None) 
 
 def fastest_trees(graph: MoveGraph) -> Iterator["Trees"]:
     """For every place as a destination, a chunk at a time."""
-    places = len(graph.places)
-    # Each destination has a node of its own. Its edges weigh 1, as zero would mean "no edge".
-    backwards = block_array(
-        [[graph.cheapest(graph.cost).T, None], [graph.endings, csr_array((places, places))]]
-    ).tocsr()
-    for destinations in graph.chunks(np.arange(places)):
-        yield Trees(graph, destinations, dijkstra(backwards, indices=graph.size + destinations)[:, : graph.size] - 1)
+    to_go = graph.costs_to_go(graph.cost, graph.endings)
+    for destinations in graph.chunks(np.arange(len(graph.places))):
+        yield Trees(graph, destinations, to_go(destinations))
 
 
 class Trees:

@@ -1,9 +1,10 @@
 """The moves that a journey may make under an automaton's disruptions, as one graph for work in bulk."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import block_array, csr_array
+from scipy.sparse.csgraph import dijkstra
 
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.costs import costs_minutes
@@ -56,7 +57,15 @@ class MoveGraph:
         """[nodes, nodes], with a value for each edge. Edges between the same two nodes add up."""
         return csr_array((values, self.target, self.first_edge), (self.size, self.size))
 
-    def cheapest(self, costs: np.ndarray) -> csr_array:
+    def costs_to_go(self, costs: np.ndarray, endings: csr_array) -> Callable[[np.ndarray], np.ndarray]:
+        """A function from some rows of `endings` to [rows, nodes]: the least cost to any node that the row marks."""
+        # Each row has a node of its own. Its edges weigh 1, as zero would mean "no edge".
+        backwards = block_array(
+            [[self._cheapest(costs).T, None], [endings, csr_array((endings.shape[0],) * 2)]]
+        ).tocsr()
+        return lambda rows: dijkstra(backwards, indices=self.size + rows)[:, : self.size] - 1
+
+    def _cheapest(self, costs: np.ndarray) -> csr_array:
         """As `matrix`, for a shortest-path search: of two edges between the same nodes, only the cheaper."""
         order = np.argsort(costs, kind="stable")
         _, first = np.unique((self.source * self.size + self.target)[order], return_index=True)

@@ -1,9 +1,10 @@
-"""Pricing a station sequence into legs, and the line-equivalent ways to ride it."""
+"""Pricing a station sequence into legs, or saying why it cannot be ridden."""
 
 from collections.abc import Sequence
-from itertools import product
-from typing import NamedTuple
+from itertools import pairwise
+from typing import Any, NamedTuple
 
+from tubeulator.errors import JourneyError
 from tubeulator.routing.automaton import Automaton, Frontier
 from tubeulator.routing.costs import cost_changes, cost_minutes
 
@@ -22,10 +23,6 @@ class Itinerary(NamedTuple):
     minutes: float
     changes: int
     legs: tuple[Leg, ...]
-
-    def line_variants(self) -> list[tuple[int, ...]]:
-        """Every assignment of lines to legs that describes this same journey."""
-        return list(product(*((leg.line, *leg.also) for leg in self.legs)))
 
 
 def price(automaton: Automaton, stations: Sequence[int]) -> Itinerary | None:
@@ -64,3 +61,31 @@ def price(automaton: Automaton, stations: Sequence[int]) -> Itinerary | None:
             )
             leg_end, leg_cost, shared = position + 1, 0, -1
     return Itinerary(stations, cost_minutes(total + extra), cost_changes(total + extra), tuple(reversed(legs)))
+
+
+def require_rideable(automaton: Automaton, stations: Sequence[int], whole: bool = True) -> Any:
+    """The itinerary, or an error that names the first impossible hop. Unless `whole`, only the hops are checked."""
+    name = automaton.topology.name
+    frontier: Frontier = ()
+    for start, end in pairwise(stations):
+        if not (frontier := automaton.follow((start, end), frontier)):
+            raise JourneyError(f"{name(start)} to {name(end)} is impossible: {_cause(automaton, start, end)}.")
+    if whole and not automaton.best_ending(frontier):
+        raise JourneyError(f"Nobody can leave the train at {name(stations[-1])}.")
+    return price(automaton, stations) if whole else None
+
+
+def _cause(automaton: Automaton, start: int, end: int) -> str:
+    topology, conditions = automaton.topology, automaton.conditions
+    if (hop := topology.hop_index.get((start, end))) is None:
+        onward = "; ".join(map(topology.name, topology.neighbours[start])) or "none"
+        return f"they are not neighbours. From {topology.name(start)}, the next stops are: {onward}"
+    if conditions.closed[hop]:
+        return "that section is closed"
+    if conditions.avoided[end]:
+        return f"{topology.name(end)} is avoided"
+    if not conditions.running[:, hop].any():
+        return "every line there is suspended"
+    if shut := [station for station in (start, end) if conditions.shut[station]]:
+        return f"{topology.name(shut[0])} is shut, and no train runs through that way"
+    return "no train that can be boarded goes on that way"

@@ -2,11 +2,13 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum, auto
 from functools import cache, lru_cache
 from itertools import combinations, pairwise
 from typing import NamedTuple
+
+import numpy as np
 
 from tubeulator.network.geometry import distance_metres
 from tubeulator.network.topology import Hop, Run, Topology
@@ -242,3 +244,13 @@ def _ends(path: Stations) -> Hop:
 
 def _undirected(hop: Hop) -> Hop:
     return min(hop), max(hop)
+
+
+def track_in_common(route: tuple[int, ...], other: tuple[int, ...]) -> float:
+    """The share of a route's hops that the other also makes."""
+    return len(set(pairwise(route)) & set(pairwise(other))) / (len(route) - 1)
+
+
+def shared_track(routes: Sequence[tuple[int, ...]]) -> float:
+    """The mean share of a route's hops that an earlier one also makes, over every two of them."""
+    return float(np.mean([track_in_common(later, earlier) for earlier, later in combinations(routes, 2)]))

@@ -1,1 +1,1 @@
-"""One beam search for every decoder, and its trace."""
+"""The masked beam search, its trace, and the routes and tables read from it."""

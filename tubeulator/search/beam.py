@@ -12,14 +12,13 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from tubeulator.models.build import Policy
-from tubeulator.models.masks import MASKED_LOGIT, masked_log_probs
+from tubeulator.models.policy import Policy
 from tubeulator.models.rules.base import Progress, Reason, StageMasks, stages_of
-from tubeulator.models.scoring import Scores
+from tubeulator.models.scoring import MASKED_LOGIT, Scores, masked_log_probs
 from tubeulator.routing.journey import Journey
 from tubeulator.search.options import SearchOptions
 from tubeulator.search.processors import Fork, processors_for
-from tubeulator.search.selectors import Offer, Seeds, selector_for
+from tubeulator.search.selectors import Candidates, Seeds, selector_for
 from tubeulator.search.trace import ROOT, Dropped, Frame, Hypothesis, Nodes, Trace
 
 ROWS_AT_ONCE = 1000  # hypotheses searched together; more falls out of the processor's cache
@@ -33,7 +32,7 @@ class SearchResult(NamedTuple):
 
 
 def beam_search(
-    policy: Policy, journeys: Sequence[Journey], settings: SearchOptions, prefixes: Sequence[Sequence[int]] = ()
+    policy: Policy, journeys: Sequence[Journey], options: SearchOptions, prefixes: Sequence[Sequence[int]] = ()
 ) -> SearchResult:
     """`prefixes` force each journey's first stations, at the probability that the model gives them.
 
@@ -43,23 +42,23 @@ def beam_search(
     beams = [[Hypothesis((journey.origin,), 0.0, [], [])] for journey in journeys]
     staged = [stages_of(journey, prefixes[i] if prefixes else ()) for i, journey in enumerate(journeys)]
     with torch.inference_mode():
-        search = _Search(policy.with_mask(settings.mask).with_rounds(settings.rounds), journeys, settings)
+        search = _Search(policy.with_mask(options.mask), journeys, options)
         for number, stages in enumerate(zip(*staged, strict=True)):
             beams = search.run_stage(number, search.rules.stage_masks(stages), beams)
     return SearchResult(beams, search.trace())
 
 
-def decode(policy: Policy, journeys: Sequence[Journey], settings: SearchOptions) -> Iterator[list[tuple[int, ...]]]:
+def decode(policy: Policy, journeys: Sequence[Journey], options: SearchOptions) -> Iterator[list[tuple[int, ...]]]:
     """The station sequences in each journey's beam, for any number of journeys."""
-    for beam in search_many(policy, journeys, settings):
+    for beam in search_many(policy, journeys, options):
         yield [hypothesis.stations for hypothesis in beam]
 
 
 def search_many(
-    policy: Policy, journeys: Sequence[Journey], settings: SearchOptions, prefixes: Sequence[Sequence[int]] = ()
+    policy: Policy, journeys: Sequence[Journey], options: SearchOptions, prefixes: Sequence[Sequence[int]] = ()
 ) -> Iterator[list[Hypothesis]]:
     """Each journey's beam, searched in batches."""
-    rows_each = min(settings.width, ROWS_ABOVE_A_FLOOR) if settings.floor else settings.width
+    rows_each = min(options.width, ROWS_ABOVE_A_FLOOR) if options.floor else options.width
     at_once, order = max(1, ROWS_AT_ONCE // rows_each), list(range(len(journeys)))
     if policy.decoder.works_by_destination:
         at_once = min(at_once, DESTINATIONS_AT_ONCE)
@@ -69,7 +68,7 @@ def search_many(
     alike = (list(run) for _, run in groupby(order, lambda i: len(journeys[i].via)))
     for batch in (run[start : start + at_once] for run in alike for start in range(0, len(run), at_once)):
         forced = [prefixes[i] for i in batch] if prefixes else ()
-        found |= zip(batch, beam_search(policy, [journeys[i] for i in batch], settings, forced).beams)
+        found |= zip(batch, beam_search(policy, [journeys[i] for i in batch], options, forced).beams)
         while waiting in found:
             yield found.pop(waiting)
             waiting += 1
@@ -91,7 +90,7 @@ class _Search:
     def __init__(self, policy: Policy, journeys: Sequence[Journey], options: SearchOptions) -> None:
         self.rules, self.journeys, self.options = policy.rules, journeys, options
         known = journeys if options.told else [replace(journey, disruptions=()) for journey in journeys]
-        self.scorer = policy.decoder.scorer(policy.memory, known, policy.device)
+        self.scorer = policy.decoder.scorer(policy.memory, known, policy.device, options.rounds)
         self.processors = processors_for(options)
         self.selector = selector_for(options, self.rules, journeys)
         self._frames: list[Frame] = []
@@ -162,12 +161,12 @@ class _Search:
         for step in range(rules.most_steps):
             # Propose.
             scorer.advance(live.token, live.progress)
-            offer = self._offer(live, masks, step)
+            candidates = self._candidates(live, masks, step)
 
             # Keep. From here on, all are [kept extensions]
-            parent, slot = selector.choose(live.progress, offer)
-            token = offer.tokens[parent, slot]
-            score = live.score[parent] + offer.log_probs[parent, slot]
+            parent, slot = selector.choose(live.progress, candidates)
+            token = candidates.tokens[parent, slot]
+            score = live.score[parent] + candidates.log_probs[parent, slot]
 
             # Move them, and set aside those that have arrived.
             progress, arrived = rules.move(live.progress, parent, token, masks)
@@ -182,7 +181,7 @@ class _Search:
                 break
             scorer.keep(parent)
 
-    def _offer(self, live: _Live, masks: StageMasks, step: int) -> Offer:
+    def _candidates(self, live: _Live, masks: StageMasks, step: int) -> Candidates:
         options, progress = self.options, live.progress
         tokens, reasons = self.rules.options(progress, masks)
         if self._masks_dead_ends:
@@ -192,7 +191,7 @@ class _Search:
         forced = None if masks.off_prefix is None else allowed & self.rules.follows_prefix(progress, masks, step)
         log_probs = np.where(allowed, 0.0, MASKED_LOGIT)
         offered = allowed if forced is None else forced
-        offer = Offer(tokens, offered, log_probs, log_probs)
+        candidates = Candidates(tokens, offered, log_probs, log_probs)
 
         # With one way on, its probability is 1 whatever the logits, so the model is asked only at forks.
         forks = np.arange(len(tokens)) if options.inspect else (allowed.sum(axis=1) > 1).nonzero()[0]
@@ -203,26 +202,28 @@ class _Search:
             open_to = torch.from_numpy(allowed.take(forks, 0))
             log_probs[forks] = masked_log_probs(torch.from_numpy(logits), open_to, options.temperature).numpy()
         if options.mask_dead_ends:
-            offer = _steered_among(offer, allowed & np.logical_not(self.rules.dead_ends(progress, masks)))
+            candidates = _steered_among(candidates, allowed & np.logical_not(self.rules.dead_ends(progress, masks)))
         if self.processors and len(forks):
-            offer = self._processed(offer, progress, forks, logits)
+            candidates = self._processed(candidates, progress, forks, logits)
 
         if options.record or options.inspect:
             inspected = _inspected(scores) if options.inspect and scores else [None] * 4
-            ruled_out = None if offer.eligible is offered else offered & ~offer.eligible
+            ruled_out = None if candidates.eligible is offered else offered & ~candidates.eligible
             frame = (live.node, progress.at, tokens, reasons, log_probs, *inspected, forced, ruled_out)
             self._frames.append(Frame._make(frame))
-        return offer
+        return candidates
 
-    def _processed(self, offer: Offer, progress: Progress, forks: np.ndarray, logits: np.ndarray) -> Offer:
-        steering = offer.steering.copy()
+    def _processed(
+        self, candidates: Candidates, progress: Progress, forks: np.ndarray, logits: np.ndarray
+    ) -> Candidates:
+        steering = candidates.steering.copy()
         for row, own in zip(forks.tolist(), logits):
-            if (slots := offer.eligible[row]).sum() > 1:
-                ids = partial(self._ids, progress.at.item(row), offer.tokens[row, slots])
+            if (slots := candidates.eligible[row]).sum() > 1:
+                ids = partial(self._ids, progress.at.item(row), candidates.tokens[row, slots])
                 fork = Fork(partial(self._prefix, row), ids, own[slots])
                 for process in self.processors:
                     steering[row, slots] = process(fork, steering[row, slots])
-        return offer._replace(eligible=offer.eligible & np.isfinite(steering), steering=steering)
+        return candidates._replace(eligible=candidates.eligible & np.isfinite(steering), steering=steering)
 
     def _ids(self, at: int, tokens: np.ndarray) -> list[str]:
         return [self.rules.token_id(at, token) for token in tokens.tolist()]
@@ -261,10 +262,10 @@ class _Search:
         return [(root, path[-length:], tokens[-length:]) for root, length, path, tokens in rows]
 
 
-def _steered_among(offer: Offer, open_to: np.ndarray) -> Offer:
+def _steered_among(candidates: Candidates, open_to: np.ndarray) -> Candidates:
     """It only steers, so that a retry's probabilities are still the model's own."""
-    steering = masked_log_probs(torch.from_numpy(offer.log_probs), torch.from_numpy(open_to)).numpy()
-    return offer._replace(eligible=offer.eligible & open_to, steering=steering)
+    steering = masked_log_probs(torch.from_numpy(candidates.log_probs), torch.from_numpy(open_to)).numpy()
+    return candidates._replace(eligible=candidates.eligible & open_to, steering=steering)
 
 
 def _inspected(scores: Scores) -> list[np.ndarray | None]:

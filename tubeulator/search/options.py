@@ -1,44 +1,142 @@
-"""How to search, as one value. No torch: the exact router checks its arguments here too."""
+"""How to search, as one value. The library's keywords, the flags, the links and the widgets are all read from it.
 
-import math
-import numbers
-from collections.abc import Callable, Sequence
+To add an option, declare it here and act on it in the search. No torch: the exact router checks its arguments too.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Annotated, Any, Literal, get_args
 
-import numpy as np
+from pydantic import BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError, WithJsonSchema
+from pydantic.json_schema import SkipJsonSchema
 
 from tubeulator.errors import JourneyError
 from tubeulator.text.wording import counted
 
+Strategy = Literal["beam", "sample", "diverse"]
+BEAM, SAMPLE, DIVERSE = STRATEGIES = get_args(Strategy)
 DEFAULT_BEAM, MAX_BEAM = 20, 200
-MIN_TEMPERATURE, MAX_TEMPERATURE = 0.1, 10.0
-MAX_LENGTH_PENALTY = 3.0
-MAX_SEED = 2**32 - 1
-BEAM, SAMPLE, DIVERSE = STRATEGIES = ("beam", "sample", "diverse")
 
-Adjust = Callable[[list[str], list[str], np.ndarray], Sequence[float] | np.ndarray]
+Adjust = Callable[..., Any]  # (prefix ids, option ids, logits) -> logits
+_PLAIN = BeforeValidator(lambda value: value.item() if hasattr(value, "item") else value)  # in place of numpy's
+
+
+def _option(title: str, description: str, *, alias: str | None = None, **more: Any) -> Any:
+    """Bounds are pydantic's. The rest is for the app: a `step`, the `strategies` that show it, and if it `reweighs`."""
+    bounds = {key: more.pop(key) for key in ("ge", "gt", "le") if key in more}
+    return Field(title=title, description=description, alias=alias, strict=True, json_schema_extra=more, **bounds)
 
 
 @dataclass(frozen=True)
 class SearchOptions:
-    """`Router.routes` explains the fields that a user sets."""
+    __pydantic_config__ = ConfigDict(allow_inf_nan=False)
 
-    width: int = DEFAULT_BEAM
-    temperature: float = 1.0
-    record: bool = False  # keep every step's probabilities
-    inspect: bool = False  # also raw logits, states and attention, even at steps with no choice
-    mask_dead_ends: bool = False
-    told: bool = True
-    first_only: bool = False  # stop as soon as the first route is certain
-    mask: bool | None = None
-    rounds: int | None = None
-    strategy: str = BEAM
-    top_p: float = 1.0
-    seed: int = 0
-    length_penalty: float = 0.0
-    adjust: Adjust | None = None
-    floor: float = 0.0  # a beam drops any hypothesis that is less probable, which makes work in bulk much quicker
+    width: Annotated[
+        int,
+        _option(
+            "Beam width",
+            "How many hypotheses the search keeps, or how many draws it makes. 1 is greedy.",
+            alias="beam",
+            ge=1,
+            le=MAX_BEAM,
+        ),
+        _PLAIN,
+    ] = DEFAULT_BEAM
+    temperature: Annotated[
+        float,
+        _option(
+            "Temperature",
+            "Logits are divided by it. Above 1 flattens every choice, and below 1 sharpens it.",
+            ge=0.1,
+            le=10,
+            step=0.25,
+            reweighs=True,
+        ),
+        _PLAIN,
+    ] = 1.0
+    strategy: Annotated[
+        Strategy,
+        Field(
+            title="Search",
+            description="A beam keeps the most probable routes. Sampling draws each step by its probability. A diverse "
+            "beam prefers routes that share little track with those that it has kept.",
+        ),
+    ] = "beam"
+    top_p: Annotated[
+        float,
+        _option(
+            "Top-p", "At a fork, only the fewest options that together hold this much are open.", gt=0, le=1, step=0.05
+        ),
+        _PLAIN,
+    ] = 1.0
+    seed: Annotated[
+        int,
+        _option(
+            "Seed",
+            "For sampling. The same seed and journey give the same draws.",
+            ge=0,
+            le=2**32 - 1,
+            strategies=[SAMPLE],
+        ),
+        _PLAIN,
+    ] = 0
+    length_penalty: Annotated[
+        float,
+        _option(
+            "Length penalty",
+            "Routes rank by log-probability over their steps to this power. Above 0 favours longer ones.",
+            ge=-3,
+            le=3,
+            step=0.25,
+            strategies=[BEAM, DIVERSE],
+        ),
+        _PLAIN,
+    ] = 0.0
+    told: Annotated[
+        bool, _option("Told", "Whether the model is told of the disruptions. The mask obeys them either way."), _PLAIN
+    ] = True
+    mask: Annotated[
+        bool | None,
+        _option("Adjacency mask", "Without it, a station model may jump. By default, as the model was trained."),
+        _PLAIN,
+    ] = None
+    rounds: Annotated[
+        int | None,
+        _option("Rounds", "How long the navigator thinks. By default, until its wave settles.", ge=0),
+        _PLAIN,
+    ] = None
+    adjust: Annotated[
+        Adjust | None,
+        WithJsonSchema({}),
+        Field(
+            description="A function (prefix ids, option ids, logits) -> logits, called at each fork with numpy's. "
+            "What it returns steers the search, and minus infinity rules an option out."
+        ),
+    ] = None
+
+    # The rest are ours to set.
+    record: SkipJsonSchema[bool] = False  # keep every step's probabilities
+    inspect: SkipJsonSchema[bool] = False  # also raw logits, states and attention, even at steps with no choice
+    mask_dead_ends: SkipJsonSchema[bool] = False
+    first_only: SkipJsonSchema[bool] = False  # stop as soon as the first route is certain
+    floor: SkipJsonSchema[float] = 0.0  # drop any hypothesis that is less probable, which makes work in bulk quicker
+
+    @classmethod
+    def given(cls, **keywords: Any) -> "SearchOptions":
+        """From a user's. A value that makes no sense raises an error that names it."""
+        for unknown in keywords.keys() - KEYWORDS.keys():
+            raise JourneyError(f"There is no option called {unknown!r}. The search's are: {', '.join(KEYWORDS)}.")
+        try:
+            return _ADAPTER.validate_python(keywords)
+        except ValidationError as error:
+            name = str(error.errors()[0]["loc"][0])
+            raise JourneyError(f"`{name}` must be {_allowed(KEYWORDS[name])}, not {keywords[name]!r}.") from error
+
+    def value(self, keyword: str) -> Any:
+        return self.width if keyword == "beam" else getattr(self, keyword)
+
+    def changed(self, keyword: str, value: Any) -> "SearchOptions":
+        return replace(self, **{"width" if keyword == "beam" else keyword: value})
 
     @property
     def ranks_by_probability(self) -> bool:
@@ -47,46 +145,32 @@ class SearchOptions:
 
     def greedy(self) -> "SearchOptions":
         """Always the best option, under the same masks and hook."""
-        return replace(self, width=1, strategy=BEAM, length_penalty=0.0)
+        return replace(self, width=1, strategy="beam", length_penalty=0.0)
 
-    def checked(self) -> "SearchOptions":
-        """With plain numbers in place of numpy's. A value that makes no sense raises an error that names it."""
-        if not is_whole(self.width, 1, MAX_BEAM):
-            raise JourneyError(f"The beam width must be a whole number from 1 to {MAX_BEAM}, not {self.width!r}.")
-        if not _is_real(self.temperature, MIN_TEMPERATURE, MAX_TEMPERATURE):
-            raise JourneyError(
-                f"The temperature must be from {MIN_TEMPERATURE:g} to {MAX_TEMPERATURE:g}, not {self.temperature!r}."
-            )
-        for name, value in {"told": self.told, "mask": True if self.mask is None else self.mask}.items():
-            if value not in (True, False):
-                raise JourneyError(f"`{name}` is True or False, not {value!r}.")
-        if self.rounds is not None and not is_whole(self.rounds, 0):
-            raise JourneyError(f"`rounds` must be a whole number of 0 or more, or None, not {self.rounds!r}.")
-        if self.strategy not in STRATEGIES:
-            raise JourneyError(f"`strategy` is one of {', '.join(STRATEGIES)}, not {self.strategy!r}.")
-        if not _is_real(self.top_p, 0, 1) or self.top_p == 0:
-            raise JourneyError(f"`top_p` must be above 0 and at most 1, not {self.top_p!r}.")
-        if not is_whole(self.seed, 0, MAX_SEED):
-            raise JourneyError(f"`seed` must be a whole number from 0 to {MAX_SEED}, not {self.seed!r}.")
-        if not _is_real(self.length_penalty, -MAX_LENGTH_PENALTY, MAX_LENGTH_PENALTY):
-            raise JourneyError(
-                f"`length_penalty` must be from -{MAX_LENGTH_PENALTY:g} to {MAX_LENGTH_PENALTY:g}, "
-                f"not {self.length_penalty!r}."
-            )
-        if self.adjust is not None and not callable(self.adjust):
-            raise JourneyError(f"`adjust` is a function of (prefix, options, logits), not {self.adjust!r}.")
-        return replace(
-            self, width=int(self.width), temperature=float(self.temperature), told=bool(self.told), seed=int(self.seed)
-        )
+
+_ADAPTER = TypeAdapter(SearchOptions)
+# Each option that a user may give, as JSON Schema describes it.
+KEYWORDS: dict[str, dict[str, Any]] = {
+    name: schema | schema.get("anyOf", [{}])[0] for name, schema in _ADAPTER.json_schema()["properties"].items()
+}
+NUMBER_TYPES = {"integer": int, "number": float}
+
+
+def _allowed(schema: dict[str, Any]) -> str:
+    if "enum" in schema:
+        return f"one of {', '.join(schema['enum'])}"
+    if schema.get("type") not in NUMBER_TYPES:
+        return "True or False" if schema.get("type") == "boolean" else "a function of (prefix, options, logits)"
+    kind, most = "a whole number" if schema["type"] == "integer" else "a number", schema.get("maximum")
+    if "minimum" not in schema:
+        return f"{kind} above {schema['exclusiveMinimum']} and at most {most}"
+    return f"{kind} from {schema['minimum']} to {most}" if most else f"{kind} of {schema['minimum']} or more"
+
+
+def option_help(keyword: str) -> str:
+    schema = KEYWORDS[keyword]
+    return f"{schema['description']} It is {_allowed(schema)}." if "maximum" in schema else schema["description"]
 
 
 def width_words(strategy: str, width: int) -> str:
     return {SAMPLE: counted(width, "draw"), DIVERSE: f"diverse, width {width}"}.get(strategy, f"width {width}")
-
-
-def _is_real(value: Any, low: float, high: float) -> bool:
-    return isinstance(value, numbers.Real) and low <= float(value) <= high
-
-
-def is_whole(value: Any, low: float, high: float = math.inf) -> bool:
-    return isinstance(value, numbers.Integral) and not isinstance(value, bool) and low <= int(value) <= high

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from tubeulator.models.build import Policy
+from tubeulator.models.policy import Policy
 from tubeulator.routing.exact import costed_references
 from tubeulator.routing.journey import Journey
 from tubeulator.routing.pricing import Itinerary, price
 from tubeulator.search.beam import beam_search, search_many
-from tubeulator.search.options import BEAM, DIVERSE, SAMPLE, SearchOptions
+from tubeulator.search.options import DIVERSE, SAMPLE, SearchOptions
 from tubeulator.search.trace import Dropped, Hypothesis, Trace
 
 # The line model needs the second: with closures, few of its likely line sequences can be ridden.
@@ -24,32 +24,33 @@ class Plan:
     first_attempt: Trace | None = None  # that search, if so
 
 
-def plan(policy: Policy, journey: Journey, settings: SearchOptions, prefix: Sequence[int] = ()) -> Plan:
-    policy = policy.with_mask(settings.mask)
-    first = attempt(policy, journey, settings, prefix)
+def plan(policy: Policy, journey: Journey, options: SearchOptions, prefix: Sequence[int] = ()) -> Plan:
+    """The one retry: if every hypothesis dies though a route exists, search again, wider and clear of dead ends."""
+    policy = policy.with_mask(options.mask)
+    first = attempt(policy, journey, options, prefix)
     if first.hypotheses or not policy.rules.is_whole or not costed_references(policy.rules.automaton, journey, count=1):
         return first
-    for wider in retries(settings):
+    for wider in _retries(options):
         if (found := attempt(policy, journey, wider, prefix)).hypotheses:
             break
     order = list(range(len(found.hypotheses)))
-    if settings.strategy != DIVERSE and replace(settings, strategy=BEAM).ranks_by_probability:
+    if options.strategy != DIVERSE and replace(options, strategy="beam").ranks_by_probability:
         order.sort(key=lambda i: -found.hypotheses[i].score)  # the retry ranked them as if there were no dead ends
-    kept = order[: settings.width]
+    kept = order[: options.width]
     hypotheses, itineraries = [found.hypotheses[i] for i in kept], [found.itineraries[i] for i in kept]
     return Plan(hypotheses, itineraries, found.trace, True, first.trace)
 
 
-def retries(settings: SearchOptions) -> list[SearchOptions]:
+def _retries(options: SearchOptions) -> list[SearchOptions]:
     """The searches to try in turn, after one that lost every hypothesis."""
     # More draws, cut down to the most probable, would no longer be a sample.
-    widths = (settings.width,) if settings.strategy == SAMPLE else RETRY_WIDTHS
-    return [replace(settings, mask_dead_ends=True, width=max(settings.width, width)) for width in widths]
+    widths = (options.width,) if options.strategy == SAMPLE else RETRY_WIDTHS
+    return [replace(options, mask_dead_ends=True, width=max(options.width, width)) for width in widths]
 
 
-def attempt(policy: Policy, journey: Journey, settings: SearchOptions, prefix: Sequence[int] = ()) -> Plan:
+def attempt(policy: Policy, journey: Journey, options: SearchOptions, prefix: Sequence[int] = ()) -> Plan:
     """One search, with no retry."""
-    (beam,), trace = beam_search(policy, [journey], settings, [prefix])
+    (beam,), trace = beam_search(policy, [journey], options, [prefix])
     automaton, hypotheses, itineraries = policy.rules.automaton.under(journey.disruptions), [], []
     for hypothesis in beam:
         if itinerary := price(automaton, hypothesis.stations):
@@ -61,14 +62,14 @@ def attempt(policy: Policy, journey: Journey, settings: SearchOptions, prefix: S
 
 
 def first_routes(
-    policy: Policy, journeys: Sequence[Journey], settings: SearchOptions, by_minutes: bool = False
+    policy: Policy, journeys: Sequence[Journey], options: SearchOptions, by_minutes: bool = False
 ) -> Iterator[tuple[Hypothesis, Itinerary] | None]:
     """Each journey's first route that can be ridden, searched in batches and with no retry."""
     # Once a journey's best arrival beats all that is live, it is the first route: the rest need not finish.
-    policy = policy.with_mask(settings.mask)
+    policy = policy.with_mask(options.mask)
     sure = policy.rules.arrivals_are_routes and not by_minutes and not any(journey.via for journey in journeys)
-    settings = replace(settings, first_only=sure)
-    for journey, beam in zip(journeys, search_many(policy, journeys, settings)):
+    options = replace(options, first_only=sure)
+    for journey, beam in zip(journeys, search_many(policy, journeys, options)):
         automaton = policy.rules.automaton.under(journey.disruptions)
         found = ((hypothesis, priced) for hypothesis in beam if (priced := price(automaton, hypothesis.stations)))
         yield min(found, key=lambda route: route[1].minutes, default=None) if by_minutes else next(found, None)

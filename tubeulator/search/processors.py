@@ -26,7 +26,7 @@ Processor = Callable[[Fork, np.ndarray], np.ndarray]
 
 def processors_for(options: SearchOptions) -> list[Processor]:
     hook = [] if options.adjust is None else [hooked(options.adjust, options.temperature)]
-    return hook + [nucleus(options.top_p)] * (options.top_p < 1)
+    return hook + ([nucleus(options.top_p)] if options.top_p < 1 else [])
 
 
 def hooked(adjust: Adjust, temperature: float) -> Processor:

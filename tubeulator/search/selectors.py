@@ -26,7 +26,7 @@ DIVERSE_POOL = 8  # candidates weighed for each place in the beam
 Seeds = Sequence[tuple[int, Hypothesis]]  # with their journeys' numbers
 
 
-class Offer(NamedTuple):
+class Candidates(NamedTuple):
     """One step's options, as [rows, slots]."""
 
     tokens: np.ndarray
@@ -47,7 +47,7 @@ class Arrival(NamedTuple):
 
 
 def selector_for(options: SearchOptions, rules: Rules, journeys: Sequence[Journey]) -> "Selector":
-    return {SAMPLE: Sampler, DIVERSE: DiverseBeam}.get(options.strategy, Beam)(options, rules, journeys)
+    return {SAMPLE: Sampler, DIVERSE: DiverseBeam}.get(options.strategy, PlainBeam)(options, rules, journeys)
 
 
 class Selector(ABC):
@@ -65,7 +65,7 @@ class Selector(ABC):
         self.arrivals: list[list[Arrival]] = [[] for _ in self.journeys]
 
     @abstractmethod
-    def choose(self, progress: Progress, offer: Offer) -> tuple[np.ndarray, np.ndarray]:
+    def choose(self, progress: Progress, candidates: Candidates) -> tuple[np.ndarray, np.ndarray]:
         """The row and the slot of each extension to keep, by journey and then best first. They become its rows."""
 
     def set_aside(self, arrived: np.ndarray, journey: np.ndarray, nodes: np.ndarray) -> None:
@@ -108,17 +108,17 @@ class Selector(ABC):
         return merit, np.maximum(merit, total / self.most_steps ** float(self.options.length_penalty))
 
 
-class Beam(Selector):
+class PlainBeam(Selector):
     """The best `width` extensions, until none can beat those that have arrived."""
 
     def start(self, seeds: Seeds) -> None:
         super().start(seeds)
         self.to_beat = np.full(len(self.journeys), np.log(self.options.floor) if self.options.floor else -np.inf)
 
-    def choose(self, progress: Progress, offer: Offer) -> tuple[np.ndarray, np.ndarray]:
-        contending = self._contending(offer)
+    def choose(self, progress: Progress, candidates: Candidates) -> tuple[np.ndarray, np.ndarray]:
+        contending = self._contending(candidates)
         parent, slot = contending.nonzero()
-        total = self.total[parent] + offer.steering[contending]
+        total = self.total[parent] + candidates.steering[contending]
         merit, hope = self._merit_and_hope(parent, total)
         if len(self.journeys) == 1:
             kept = (-merit).argsort(kind="stable")[: self.options.width]
@@ -132,13 +132,13 @@ class Beam(Selector):
         self._grow(parent, total[kept])
         return parent, slot[kept]
 
-    def _contending(self, offer: Offer) -> np.ndarray:
+    def _contending(self, candidates: Candidates) -> np.ndarray:
         """Only a row's best `width` can be kept. With no mask it has hundreds, and sorting them all is slow."""
         width = self.options.width
-        if offer.eligible.shape[1] <= max(width, FEW_OPTIONS):
-            return offer.eligible
-        steering = np.where(offer.eligible, offer.steering, -np.inf)
-        return offer.eligible & (steering >= np.partition(steering, -width, axis=1)[:, [-width]])
+        if candidates.eligible.shape[1] <= max(width, FEW_OPTIONS):
+            return candidates.eligible
+        steering = np.where(candidates.eligible, candidates.steering, -np.inf)
+        return candidates.eligible & (steering >= np.partition(steering, -width, axis=1)[:, [-width]])
 
     def _arrive(self, journey: int, row: int, arrival: Arrival) -> None:
         heap = self.arrivals[journey]
@@ -161,14 +161,14 @@ class Sampler(Selector):
         super().start(seeds)
         self.draws = np.array([seed.draws or self.options.width for _, seed in seeds])
 
-    def choose(self, progress: Progress, offer: Offer) -> tuple[np.ndarray, np.ndarray]:
-        counts = offer.eligible * self.draws[:, None]
-        for row in (offer.eligible.sum(axis=1) > 1).nonzero()[0].tolist():
-            slots = offer.eligible[row]
-            shares = scipy.special.softmax(offer.steering[row, slots])
+    def choose(self, progress: Progress, candidates: Candidates) -> tuple[np.ndarray, np.ndarray]:
+        counts = candidates.eligible * self.draws[:, None]
+        for row in (candidates.eligible.sum(axis=1) > 1).nonzero()[0].tolist():
+            slots = candidates.eligible[row]
+            shares = scipy.special.softmax(candidates.steering[row, slots])
             counts[row, slots] = self._random[progress.stage.item(row)].multinomial(self.draws[row], shares)
         parent, slot = counts.nonzero()
-        total = self.total[parent] + offer.steering[parent, slot]
+        total = self.total[parent] + candidates.steering[parent, slot]
         order = np.lexsort((-total, progress.stage[parent]))
         parent, slot = parent[order], slot[order]
         self._grow(parent, total[order])
@@ -193,9 +193,9 @@ class DiverseBeam(Selector):
         self._arrived_cost: list[list[float]] = [[] for _ in self.journeys]
         self._to_beat = np.full(len(self.journeys), -np.inf)
 
-    def choose(self, progress: Progress, offer: Offer) -> tuple[np.ndarray, np.ndarray]:
-        parent, slot = offer.eligible.nonzero()
-        total = self.total[parent] + offer.steering[offer.eligible]
+    def choose(self, progress: Progress, candidates: Candidates) -> tuple[np.ndarray, np.ndarray]:
+        parent, slot = candidates.eligible.nonzero()
+        total = self.total[parent] + candidates.steering[candidates.eligible]
         merit, hope = self._merit_and_hope(parent, total)
         cost = self._overlap_cost(parent, steps_more=1)
         kept, tracks = [np.zeros(0, dtype=int)], [self._track[:0]]
@@ -203,7 +203,7 @@ class DiverseBeam(Selector):
             mine = mine[hope[mine] > self._to_beat[journey]]
             pool = mine[np.argsort(-merit[mine], kind="stable")[: DIVERSE_POOL * self.options.width]]
             track = self._track[parent[pool]]
-            ats, tokens = progress.at[parent[pool]].tolist(), offer.tokens[parent[pool], slot[pool]].tolist()
+            ats, tokens = progress.at[parent[pool]].tolist(), candidates.tokens[parent[pool], slot[pool]].tolist()
             for ridden, at, token in zip(track, ats, tokens):
                 ridden[self.rules.track_of(at, token)] = True
             picks, _ = _pick_apart(merit[pool], cost[pool], track, self._arrived_track[journey], self.options.width)

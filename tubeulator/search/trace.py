@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tubeulator.models.rules.base import Reason
-from tubeulator.models.waves import WaveRecord
+from tubeulator.models.wave_graph import WaveRecord
 from tubeulator.search.options import SearchOptions
 
 ROOT = -1

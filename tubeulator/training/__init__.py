@@ -1,1 +1,1 @@
-"""Profiles, the optimisers and the loop."""
+"""Teaching models and measuring them: examples, the loop, evaluation and the experiments."""

@@ -6,9 +6,9 @@ from typing import Any
 import torch
 
 from tubeulator.errors import ConfigError
-from tubeulator.models.build import build_decoder
+from tubeulator.models.config import TrainConfig
+from tubeulator.models.policy import build_decoder
 from tubeulator.routing.automaton import Automaton
-from tubeulator.store.settings import TrainConfig
 
 # Only a decoder or its rules can read these.
 _OF_DECODERS = (

@@ -10,35 +10,37 @@ import safetensors.torch
 import torch
 
 from tubeulator.errors import CheckpointError
-from tubeulator.evaluation.checkpoints import commit_evaluation
-from tubeulator.evaluation.measure import measure
-from tubeulator.evaluation.route_fit import route_fit
-from tubeulator.evaluation.snapshots import evaluate_snapshots
-from tubeulator.evaluation.split import Splits
-from tubeulator.network.files import network_text, released_network
-from tubeulator.network.topology import Topology
-from tubeulator.routing.automaton import Automaton
-from tubeulator.search.options import SearchOptions
-from tubeulator.store import catalogue
-from tubeulator.store.claims import claim
-from tubeulator.store.loading import read_tensors
-from tubeulator.store.manifest import (
+from tubeulator.models.checkpoints import catalogue
+from tubeulator.models.checkpoints.claims import claim
+from tubeulator.models.checkpoints.loading import read_tensors
+from tubeulator.models.checkpoints.manifest import (
     ANY_NETWORK,
     MANIFEST,
+    SNAPSHOTS,
     Epoch,
     Manifest,
     NetworkStamp,
     Point,
+    Snapshot,
     commit,
     read_manifest,
+    write_content,
 )
-from tubeulator.store.networks import require_network
-from tubeulator.store.settings import TrainConfig
-from tubeulator.teaching.route_sets import RouteSet
-from tubeulator.training.navigating import NavigatorTrainer
-from tubeulator.training.snapshots import save_snapshot, snapshot_routes
-from tubeulator.training.teachers import CountedRoutes, routes_of_run
-from tubeulator.training.trainer import DivergedError, Trainer
+from tubeulator.models.checkpoints.networks import require_network
+from tubeulator.models.config import TrainConfig
+from tubeulator.network.files import network_text, released_network
+from tubeulator.network.topology import Topology
+from tubeulator.routing.automaton import Automaton
+from tubeulator.routing.split import Splits
+from tubeulator.search.options import SearchOptions
+from tubeulator.training.evaluation.measure import measure
+from tubeulator.training.evaluation.route_fit import route_fit
+from tubeulator.training.evaluation.stored import commit_evaluation, evaluate_snapshots
+from tubeulator.training.examples import RouteSet
+from tubeulator.training.metros import MetroTask
+from tubeulator.training.route_files import CountedRoutes, routes_of_run
+from tubeulator.training.route_task import RouteTask
+from tubeulator.training.trainer import DivergedError, Task, Trainer
 
 Report = Callable[[float, str], None]  # the share that is done, and what is happening
 
@@ -59,79 +61,77 @@ def train(
         manifest = _resumable(folder, config, automaton.topology) if resume and (folder / MANIFEST).exists() else None
         if manifest and manifest.trained:
             return manifest
-        if config.abilities.learns_from == "invented metros":
-            return _train_on_metros(folder, config, profile, manifest, automaton.topology, report)
+        if config.abilities.learns_from == "invented metros":  # the network only decides where the run is listed
+            report(0, "Inventing metros")
+            trainer = Trainer(MetroTask(config))
+            manifest = manifest or commit(folder, _blank_manifest(trainer.task, profile, ANY_NETWORK), {})
+            return commit(folder, _run_epochs(folder, trainer, manifest, automaton.topology, report), {"resume": None})
         if manifest:  # a run goes on with the timetable that it began with
             trained = require_network(folder, manifest, automaton.topology)
             automaton = automaton if trained is automaton.topology else Automaton(trained)
         report(0, "Finding reference routes")
         splits = Splits(automaton)
         counted = routes_of_run(folder, manifest, routes, automaton)
-        trainer = Trainer(config, splits, counted)
+        task = RouteTask(config, splits, counted)
         test = splits.first("test", config.test_pairs)
-        manifest = manifest or _begin(folder, trainer, profile, automaton.topology, counted)
-        catalogue.register(folder, automaton.topology)
-        if manifest.history:
-            trainer.restore(read_tensors(folder, manifest, "resume"))
-        while len(manifest.history) < config.epochs:
-            manifest = _run_epoch(folder, trainer, manifest, report)
+        manifest = manifest or _begin(folder, task, profile, automaton.topology, counted)
+        manifest = _run_epochs(folder, Trainer(task), manifest, automaton.topology, report)
 
         report(1, "Evaluating on the test split")
         manifest = evaluate_snapshots(folder, manifest, automaton, test)
-        trainer.load_weights(read_tensors(folder, manifest, "weights"))
-        measured = measure(trainer.model.policy(), config, test, config.stress_pairs)
+        task.load_weights(read_tensors(folder, manifest, "weights"))
+        measured = measure(task.model.policy(), config, test, config.stress_pairs)
         if counted:
             held_out = counted.test.take(np.arange(len(counted.test))[: config.test_pairs])
-            fit = route_fit(automaton, trainer.model.policy(), held_out, SearchOptions(config.default_beam))
+            fit = route_fit(automaton, task.model.policy(), held_out, SearchOptions(config.default_beam))
             measured.summary["routes"] = fit
         return commit_evaluation(folder, manifest, measured, automaton.topology)
 
 
-def _train_on_metros(
-    folder: Path, config: TrainConfig, profile: str, manifest: Manifest | None, topology: Topology, report: Report
-) -> Manifest:
-    """`topology` only decides where the run is listed first."""
-    report(0, "Inventing metros")
-    trainer = NavigatorTrainer(config)
-    manifest = manifest or commit(folder, _blank_manifest(trainer, profile, ANY_NETWORK), {})
+def _run_epochs(folder: Path, trainer: Trainer, manifest: Manifest, topology: Topology, report: Report) -> Manifest:
     catalogue.register(folder, topology)
     if manifest.history:
         trainer.restore(read_tensors(folder, manifest, "resume"))
-    while len(manifest.history) < config.epochs:
+    while len(manifest.history) < trainer.config.epochs:
         manifest = _run_epoch(folder, trainer, manifest, report)
-    return commit(folder, manifest, {"resume": None})
+    return manifest
 
 
-def _run_epoch(folder: Path, trainer: Trainer | NavigatorTrainer, manifest: Manifest, report: Report) -> Manifest:
+def _run_epoch(folder: Path, trainer: Trainer, manifest: Manifest, report: Report) -> Manifest:
     history, epochs = manifest.history, trainer.config.epochs
     latest = f", validation greedy {history[-1].greedy:.1%}" if history else ""
     if history and history[-1].log_likelihood is not None:
         latest = f", validation log-likelihood {history[-1].log_likelihood:.3f}"
     if history and history[-1].disrupted is not None:
         latest += f", disrupted {history[-1].disrupted:.1%}"
-    steps = count(len(history) * trainer.steps_per_epoch + 1)
+    steps = count(len(history) * trainer.task.steps_per_epoch + 1)
     curve, snapshots = [*manifest.curve], [*manifest.snapshots]
 
     def on_step() -> None:
-        report(next(steps) / (epochs * trainer.steps_per_epoch), f"Epoch {len(history) + 1} of {epochs}{latest}")
+        report(next(steps) / (epochs * trainer.task.steps_per_epoch), f"Epoch {len(history) + 1} of {epochs}{latest}")
 
     def on_point(point: Point) -> None:
         curve.append(point)
-        if isinstance(trainer, Trainer) and point.routes in snapshot_routes(trainer):
-            snapshots.append(save_snapshot(folder, trainer, point.routes))
+        if point.routes in _snapshot_routes(trainer):
+            snapshots.append(_save_snapshot(folder, trainer.task, point.routes))
 
     try:
         epoch = trainer.run_epoch(len(history) + 1, history[-1].seconds if history else 0, on_step, on_point)
         # Early on a loss may leap and recover. To end far above where it began is to have learned nothing.
-        if epoch.train_loss > (MOST_AT_THE_END if epoch.epoch == epochs else MOST_ON_THE_WAY) * trainer.first_loss + 1:
-            raise DivergedError(f"rose from {trainer.first_loss:.3g} to {epoch.train_loss:.3g} in epoch {epoch.epoch}")
+        if (
+            epoch.train_loss
+            > (MOST_AT_THE_END if epoch.epoch == epochs else MOST_ON_THE_WAY) * trainer.task.first_loss + 1
+        ):
+            raise DivergedError(
+                f"rose from {trainer.task.first_loss:.3g} to {epoch.train_loss:.3g} in epoch {epoch.epoch}"
+            )
     except DivergedError as error:
         commit(folder, manifest.model_copy(update={"diverged": str(error)}), {"resume": None})
         raise
-    contents = {"resume": safetensors.torch.save(trainer.snapshot())}
+    contents = {"resume": safetensors.torch.save(trainer.state())}
     update: dict[str, object] = {"history": [*history, epoch], "curve": curve, "snapshots": snapshots}
-    if trainer.keeps_last_epoch or _merit(epoch) >= max(map(_merit, history), default=-math.inf):
-        contents["weights"], update["saved_epoch"] = safetensors.torch.save(trainer.weights()), epoch.epoch
+    if trainer.task.keeps_last_epoch or _merit(epoch) >= max(map(_merit, history), default=-math.inf):
+        contents["weights"], update["saved_epoch"] = safetensors.torch.save(trainer.task.weights()), epoch.epoch
     return commit(folder, manifest.model_copy(update=update), contents)
 
 
@@ -140,27 +140,6 @@ def _merit(epoch: Epoch) -> float:
     if epoch.log_likelihood is not None:
         return epoch.log_likelihood
     return epoch.greedy + (epoch.disrupted or 0) / 4
-
-
-def _begin(folder: Path, trainer: Trainer, profile: str, topology: Topology, routes: CountedRoutes | None) -> Manifest:
-    # A run carries a copy of a user's network, so that the app can open it if the file moves.
-    copy = {} if released_network(topology.fingerprint) else {"network": network_text(topology.network).encode()}
-    manifest = _blank_manifest(trainer, profile, NetworkStamp.of(topology))
-    if routes:
-        manifest, copy["routes"] = manifest.model_copy(update={"routes": routes.stamp}), routes.content
-    return commit(folder, manifest, copy)
-
-
-def _blank_manifest(trainer: Trainer | NavigatorTrainer, profile: str, network: NetworkStamp) -> Manifest:
-    return Manifest(
-        profile=profile,
-        config=trainer.config,
-        network=network,
-        parameters=sum(parameter.numel() for parameter in trainer.model.parameters()),
-        device=trainer.device,
-        threads=torch.get_num_threads(),
-        epoch_routes=trainer.routes_per_epoch,
-    )
 
 
 def _resumable(folder: Path, config: TrainConfig, topology: Topology) -> Manifest:
@@ -173,3 +152,36 @@ def _resumable(folder: Path, config: TrainConfig, topology: Topology) -> Manifes
                 "Resume it with the same settings, or train into another folder."
             )
     return manifest
+
+
+def _begin(folder: Path, task: Task, profile: str, topology: Topology, routes: CountedRoutes | None) -> Manifest:
+    # A run carries a copy of a user's network, so that the app can open it if the file moves.
+    copy = {} if released_network(topology.fingerprint) else {"network": network_text(topology.network).encode()}
+    manifest = _blank_manifest(task, profile, NetworkStamp.of(topology))
+    if routes:
+        manifest, copy["routes"] = manifest.model_copy(update={"routes": routes.stamp}), routes.content
+    return commit(folder, manifest, copy)
+
+
+def _blank_manifest(task: Task, profile: str, network: NetworkStamp) -> Manifest:
+    return Manifest(
+        profile=profile,
+        config=task.config,
+        network=network,
+        parameters=sum(parameter.numel() for parameter in task.model.parameters()),
+        device=task.device,
+        threads=torch.get_num_threads(),
+        epoch_routes=task.routes_per_epoch,
+    )
+
+
+def _snapshot_routes(trainer: Trainer) -> set[int]:
+    points = [0, *map(trainer.routes_after, trainer.curve_steps)]
+    return {min(points, key=lambda routes: abs(routes - wanted)) for wanted in trainer.config.snapshots}
+
+
+def _save_snapshot(folder: Path, task: Task, routes: int) -> Snapshot:
+    """Only what a search needs, in half precision."""
+    tensors = {name: tensor.half() for name, tensor in task.weights().items() if not name.startswith("encoder.")}
+    name = write_content(folder / SNAPSHOTS, "weights", safetensors.torch.save(tensors))
+    return Snapshot(routes=routes, files={"weights": name})

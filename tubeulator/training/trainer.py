@@ -1,28 +1,20 @@
-"""The training loop, one epoch at a time. It writes no files."""
+"""The one training loop, an epoch at a time. A `Task` says what is learned. It writes no files."""
 
 import contextlib
 import math
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from tubeulator.errors import ConfigError
-from tubeulator.evaluation.split import ALL_PAIRS_UP_TO, Splits
-from tubeulator.models.model import RouteModel
-from tubeulator.routing.bulk import References
-from tubeulator.store.manifest import Epoch, Point
-from tubeulator.store.settings import TrainConfig
-from tubeulator.teaching.examples import Batch, Examples
-from tubeulator.teaching.forcing import teacher_force
-from tubeulator.teaching.hard_examples import HardExampleSampler
-from tubeulator.teaching.losses import batch_loss
-from tubeulator.training.optimisers import build_optimisers, rate_factor
-from tubeulator.training.teachers import CountedRoutes
-from tubeulator.training.validation import Validation
+from tubeulator.models.checkpoints.manifest import Epoch, Point
+from tubeulator.models.config import TrainConfig
+from tubeulator.training.optimisers import rate_factor
 
 
 class DivergedError(ConfigError):
@@ -56,51 +48,56 @@ def _denormals_flushed() -> Iterator[None]:
         torch.set_flush_denormal(False)
 
 
-def _training_references(config: TrainConfig, splits: Splits) -> References:
-    large = config.epoch_routes and splits.automaton.topology.size > ALL_PAIRS_UP_TO
-    return splits.first("train", config.epochs * (config.epoch_routes or 0)) if large else splits.train
+class Task(ABC):
+    """A model, what it learns from, and how it is judged."""
+
+    config: TrainConfig
+    model: nn.Module
+    device = "cpu"
+    steps_per_epoch: int
+    routes_per_step: int
+    routes_per_epoch: int
+    first_loss: float  # before any training
+    keeps_last_epoch = False  # and not the best
+
+    @abstractmethod
+    def optimisers(self) -> list[torch.optim.Optimizer]: ...
+
+    @abstractmethod
+    def batches(self, steps: range, random: np.random.Generator) -> Iterator[Any]:
+        """One for each of an epoch's `steps`, which count from the start of the run."""
+
+    @abstractmethod
+    def loss(self, batch: Any, random: np.random.Generator) -> Tensor: ...
+
+    def penalty(self) -> Tensor | float:
+        """On the weights. It is minimised too, but is no part of the loss that is recorded."""
+        return 0.0
+
+    @abstractmethod
+    def figures(self) -> dict[str, Any]:
+        """The fields of an `Epoch` that validation gives."""
+
+    def weights(self) -> dict[str, Tensor]:
+        """A copy of all that a search needs."""
+        return {name: tensor.detach().cpu().contiguous().clone() for name, tensor in self.model.state_dict().items()}
+
+    def load_weights(self, tensors: dict[str, Tensor]) -> None:
+        self.model.load_state_dict({name: tensors[name] for name in self.model.state_dict()})
+
+    def progress(self) -> dict[str, np.ndarray]:
+        """What else it needs in order to resume. The arrays are filled in place."""
+        return {}
 
 
 class Trainer:
-    """Each epoch reseeds from (seed, epoch), so a snapshot needs no random state."""
+    """Each epoch reseeds from (seed, epoch), so resuming needs no random state."""
 
-    keeps_last_epoch = False
-
-    def __init__(self, config: TrainConfig, splits: Splits, routes: CountedRoutes | None = None) -> None:
-        self.config, self.device = config, pick_device(config.device)
-        torch.manual_seed(config.seed)
-        self.model = RouteModel(config, splits.automaton, self.device)
-        if config.compile:  # the encoder is the one part whose shapes never change
-            self.model.encoder.compile()
-        pairs = routes.train if routes else _training_references(config, splits)
-        self.examples = Examples(pairs, self.model.rules, config)
-        if not len(self.examples.usable):
-            raise ConfigError(
-                f"The {config.decoder} model cannot express any route on this network, so it has nothing to learn."
-            )
-        self.hard_examples = HardExampleSampler(len(pairs.pairs)) if config.revision else None
-        self.validation = Validation(splits, self.model.rules, config, routes.validation if routes else None)
-        self.steps_per_epoch = math.ceil(self.examples.routes_per_epoch / config.batch)
-        self.routes_per_epoch = self.examples.routes_per_epoch
-        self.curve_steps = curve_steps(config, self.steps_per_epoch)
-        self.optimisers = build_optimisers(self.model, config)
-        self.scaler = torch.amp.GradScaler(self.device, enabled=self.device == "cuda")
-        self.first_loss = self._untrained_loss()
-
-    def _untrained_loss(self) -> float:
-        """On one batch, fed as training feeds it. It is also the encoder's first run, which compiles it."""
-        model, random = self.model.eval(), np.random.default_rng(0)
-        batch = self.examples.draw(random.choice(self.examples.usable, self.config.batch), random)
-        try:
-            memory = model.memory()
-        except RuntimeError as error:
-            if not self.config.compile:
-                raise
-            cause = str(error).partition("\n")[0]
-            raise ConfigError(f"compile=true needs a working C++ compiler, and failed: {cause}") from error
-        with torch.no_grad():
-            forced = teacher_force(model.decoder, model.rules, memory, batch, self.config, random)
-            return batch_loss(forced, batch, self.config).item()
+    def __init__(self, task: Task) -> None:
+        self.task, self.config = task, task.config
+        self.curve_steps = curve_steps(self.config, task.steps_per_epoch)
+        self.optimisers = task.optimisers()
+        self.scaler = torch.amp.GradScaler(task.device, enabled=task.device == "cuda")
 
     def run_epoch(
         self,
@@ -110,15 +107,14 @@ class Trainer:
         on_point: Callable[[Point], None] = lambda point: None,
     ) -> Epoch:
         """`epoch` counts from 1. `on_point` gets each point of the curve, while the model is as it describes."""
-        config, began = self.config, time.perf_counter()
+        config, began, per_epoch = self.config, time.perf_counter(), self.task.steps_per_epoch
         random = np.random.default_rng([config.seed, epoch])
-        torch.manual_seed(int(random.integers(2**62)))
         losses: list[float] = []
         rates: list[float] = []
 
         def validated(latest: slice) -> dict[str, Any]:
             with torch.random.fork_rng():  # a decoder may draw numbers even as it is measured
-                figures = self.validation.figures(self.model.policy())
+                figures = self.task.figures()
             return figures | {
                 "epoch": epoch,
                 "learning_rate": float(np.mean(rates[latest] or 0)),
@@ -128,9 +124,9 @@ class Trainer:
 
         if epoch == 1 and self.curve_steps:
             on_point(Point(routes=0, **validated(slice(0))))
-        batches = self.examples.epoch(random, self.hard_examples.draw if self.hard_examples else None)
-        for step, batch in enumerate(batches, (epoch - 1) * self.steps_per_epoch):
-            rates.append(config.learning_rate * rate_factor(step, config.epochs * self.steps_per_epoch, config.warmup))
+        steps = range((epoch - 1) * per_epoch, epoch * per_epoch)
+        for step, batch in enumerate(self.task.batches(steps, random), steps.start):
+            rates.append(config.learning_rate * rate_factor(step, config.epochs * per_epoch, config.warmup))
             losses.append(self.take_step(batch, rates[-1], random))
             if not math.isfinite(losses[-1]):
                 raise DivergedError(f"became {losses[-1]} in epoch {epoch}")
@@ -140,19 +136,17 @@ class Trainer:
         return Epoch(**validated(slice(None)))
 
     def routes_after(self, steps: int) -> int:
-        epochs, further = divmod(steps, self.steps_per_epoch)
-        return epochs * self.examples.routes_per_epoch + further * self.config.batch
+        epochs, further = divmod(steps, self.task.steps_per_epoch)
+        return epochs * self.task.routes_per_epoch + further * self.task.routes_per_step
 
     @_denormals_flushed()
-    def take_step(self, batch: Batch, rate: float, random: np.random.Generator) -> float:
-        model = self.model if self.model.training else self.model.train()  # measuring or saving it leaves it in eval
-        with torch.autocast(self.device, torch.float16, enabled=self.device == "cuda", cache_enabled=False):
-            forced = teacher_force(model.decoder, model.rules, model.memory(), batch, self.config, random)
-        loss = batch_loss(forced, batch, self.config)
-        if self.hard_examples:
-            self.hard_examples.mark(forced, batch.example, self.config.near_miss_weight)
+    def take_step(self, batch: Any, rate: float, random: np.random.Generator) -> float:
+        model = self.task.model
+        if not model.training:  # measuring or saving it leaves it so
+            model.train()
+        loss = self.task.loss(batch, random)
         model.zero_grad()
-        self.scaler.scale(loss).backward()
+        self.scaler.scale(loss + self.task.penalty()).backward()
         for optimiser in self.optimisers:
             self.scaler.unscale_(optimiser)
         # Clipping spreads an overflow to every gradient, after the scaler has looked. So none may step then.
@@ -163,27 +157,18 @@ class Trainer:
         self.scaler.update()
         return loss.item()
 
-    def weights(self) -> dict[str, Tensor]:
-        """A copy of the parameters, with the encoder's output, so that searching needs no encoder."""
-        tensors = self.model.state_dict() | {"encoded_stations": self.model.encoded_stations()}
-        return {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
-
-    def load_weights(self, tensors: dict[str, Tensor]) -> None:
-        self.model.load_state_dict({name: tensors[name] for name in self.model.state_dict()})
-
-    def snapshot(self) -> dict[str, Tensor]:
-        tensors = self.weights()
+    def state(self) -> dict[str, Tensor]:
+        """All that `restore` needs."""
+        tensors = self.task.weights() | {name: torch.tensor(each) for name, each in self.task.progress().items()}
         for number, optimiser in enumerate(self.optimisers):
             for index, state in optimiser.state_dict()["state"].items():
                 tensors |= {f"optimiser/{number}/{index}/{name}": value.cpu() for name, value in state.items()}
-        for name, value in self.scaler.state_dict().items():
-            tensors[f"scaler/{name}"] = torch.tensor(value)
-        if self.hard_examples:
-            tensors["revision/errors"] = torch.tensor(self.hard_examples.errors)
-        return tensors
+        return tensors | {f"scaler/{name}": torch.tensor(value) for name, value in self.scaler.state_dict().items()}
 
     def restore(self, tensors: dict[str, Tensor]) -> None:
-        self.load_weights(tensors)
+        self.task.load_weights(tensors)
+        for name, array in self.task.progress().items():
+            array[:] = tensors[name].numpy()
         states, scaler = [optimiser.state_dict() for optimiser in self.optimisers], {}
         for key, value in tensors.items():
             match key.split("/"):
@@ -191,8 +176,6 @@ class Trainer:
                     states[int(number)]["state"].setdefault(int(index), {})[name] = value
                 case ["scaler", name]:
                     scaler[name] = value.item()
-                case ["revision", "errors"] if self.hard_examples:
-                    self.hard_examples.errors[:] = value.numpy()
         for optimiser, state in zip(self.optimisers, states):
             optimiser.load_state_dict(state)
         if scaler:

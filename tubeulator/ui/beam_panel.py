@@ -2,25 +2,25 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import pandas as pd
 import streamlit as st
 
-from tubeulator.analysis import beams
-from tubeulator.analysis.beams import Outcome
+from tubeulator.drawing.export import Shown
+from tubeulator.drawing.maps.beams import add_wave, draw_beam
+from tubeulator.drawing.maps.scene import Key
+from tubeulator.drawing.palette import model_colour, model_html
 from tubeulator.library.explanation import Explanation
-from tubeulator.library.exporting import Shown
 from tubeulator.library.router import Router
 from tubeulator.models.labels import model_label
-from tubeulator.plots.maps.beams import add_wave, draw_beam
-from tubeulator.plots.maps.scene import Key
-from tubeulator.plots.palette import model_colour, model_html
-from tubeulator.results.route import Beam, Route
-from tubeulator.results.words import RETRIED, UNTRAINED_JUMPS, blindness_words, legs_html, slowness_words
 from tubeulator.routing.journey import Journey
+from tubeulator.search import outcomes as beams
 from tubeulator.search.options import BEAM, DIVERSE, MAX_BEAM
+from tubeulator.search.outcomes import Outcome
+from tubeulator.search.route import Beam, Route
+from tubeulator.search.words import RETRIED, UNTRAINED_JUMPS, blindness_words, legs_html, slowness_words
 from tubeulator.text.markup import TICKS, html_text, markdown_text
 from tubeulator.text.wording import percent
 from tubeulator.ui import map_clicks, url
@@ -216,8 +216,8 @@ def show_hypotheses(
 
 
 def show_what_diversity_bought(page: Page, setup: Setup, journey: Journey, side: Side) -> None:
-    if setup.strategy == DIVERSE:
-        plain = replace(setup, strategy=BEAM).explain(page, journey).routes
+    if setup.search.strategy == DIVERSE:
+        plain = setup.changed(strategy=BEAM).explain(page, journey).routes
         if words := beams.diversity_words(side.beam.routes, plain):
             st.caption(words)
 
@@ -244,11 +244,15 @@ def _chance_words(router: Router) -> str:
 def show_notes(router: Router, beam: Beam, disrupted: bool = False) -> None:
     config, unmasked = router.manifest and router.manifest.config, beam.rules is not None and not beam.rules.masked
     notes = [
-        "This model chooses only lines and directions. Each route is drawn as the fastest journey that uses those "
-        "lines in that order." * bool(config and not config.abilities.names_stations),
+        (
+            "This model chooses only lines and directions. Each route is drawn as the fastest journey that uses those "
+            "lines in that order."
+            if config and not config.abilities.names_stations
+            else ""
+        ),
         blindness_words(not config or config.abilities.names_stations) * (disrupted and not router.reads_disruptions),
-        UNTRAINED_JUMPS * bool(unmasked and config and config.mask in ("teacher", "own")),
-        RETRIED * beam.retried,
+        UNTRAINED_JUMPS if unmasked and config and config.mask in ("teacher", "own") else "",
+        RETRIED if beam.retried else "",
         router.notice,
     ]
     for note in filter(None, notes):

@@ -1,30 +1,33 @@
 """What all users share, loaded once. Every cache is bounded, and nothing cached is ever changed."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import streamlit as st
 
-from tubeulator.analysis.stress import disruption_costs, model_losses
 from tubeulator.errors import CheckpointError, MissingDecoderError, NetworkError
 from tubeulator.library.explanation import Explanation
 from tubeulator.library.router import Router
-from tubeulator.network.files import BUNDLED, load_network, network_path, user_networks
+from tubeulator.models.checkpoints import catalogue
+from tubeulator.models.checkpoints.catalogue import EXACT, Entry
+from tubeulator.models.checkpoints.manifest import Manifest, read_pairs
+from tubeulator.models.checkpoints.networks import stored_table
+from tubeulator.network.files import BUNDLED, content_digest, load_network, network_path, user_networks
+from tubeulator.network.schema import Network
 from tubeulator.network.topology import Topology
-from tubeulator.results.route import Beam
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.disruptions import Disruptions
 from tubeulator.routing.exact import reference_routes
 from tubeulator.routing.journey import Journey
 from tubeulator.search.options import SearchOptions
-from tubeulator.store import catalogue
-from tubeulator.store.catalogue import EXACT, Entry
-from tubeulator.store.manifest import Manifest, read_pairs
-from tubeulator.store.networks import stored_table
+from tubeulator.search.route import Route
 from tubeulator.text.wording import split_snapshot
+from tubeulator.training.evaluation.stress_tables import disruption_costs, model_losses
 from tubeulator.ui import uploads
 
 LONDON_JOURNEYS = {
@@ -37,7 +40,7 @@ LONDON_JOURNEYS = {
 class LoadedNetwork:
     """A loaded network."""
 
-    stamp: tuple[str, int]  # its file, and when that last changed
+    digest: str  # of its content
     exact: Router
     opening: tuple[int, int]  # the journey to show first
 
@@ -46,13 +49,19 @@ class LoadedNetwork:
         return self.exact.topology
 
 
+class _Listed(NamedTuple):
+    title: str
+    fingerprint: str
+    digest: str
+
+
 def network_files() -> dict[str, Path]:
     """The networks that everyone may pick, by their name in the URL. A URL never names a path."""
     files = user_networks() | {name: network_path(name) for name in BUNDLED}
     known = set()
     for path in files.values():
         try:
-            known.add(_describe(_stamp(path))[1])
+            known.add(_listed(path).fingerprint)
         except NetworkError:  # still listed: choosing it explains the fault
             continue
     for stamp, path in catalogue.trained_networks():
@@ -63,13 +72,13 @@ def network_files() -> dict[str, Path]:
 
 def network_title(path: Path) -> str:
     try:
-        return _describe(_stamp(path))[0]
+        return _listed(path).title
     except NetworkError:
         return path.stem
 
 
 def city(path: Path) -> LoadedNetwork:
-    return _city(_stamp(path))
+    return _city(_listed(path).digest, partial(load_network, path))
 
 
 def router(place: LoadedNetwork, name: str, models: dict[str, Entry]) -> Router:
@@ -83,7 +92,7 @@ def router(place: LoadedNetwork, name: str, models: dict[str, Entry]) -> Router:
         if entry.manifest is None:
             raise CheckpointError(entry.problem)
         files = tuple(entry.manifest.files.values())  # which are named after their content
-        return _router(place.stamp, entry.name, str(entry.folder), files, place.exact.automaton, entry.manifest)
+        return _router(place.digest, entry.name, str(entry.folder), files, place.exact.automaton, entry.manifest)
     except MissingDecoderError:
         raise
     except CheckpointError as error:
@@ -93,20 +102,13 @@ def router(place: LoadedNetwork, name: str, models: dict[str, Entry]) -> Router:
 
 def explain(model: Router, journey: Journey, options: SearchOptions, prefix: tuple[int, ...] = ()) -> Explanation:
     # Attention, or options at every station, take megabytes, so few of those searches are kept.
-    unmasked = model.policy is not None and not model.policy.with_mask(options.mask).rules.masked
+    unmasked = not (model.masked if options.mask is None else options.mask)
     cached = _large_searches if unmasked or (options.inspect and not prefix) else _searches
     return cached(model, journey, options, prefix)
 
 
-def search(
-    model: Router,
-    journey: Journey,
-    beam: int | None,
-    temperature: float = 1.0,
-    prefix: tuple[int, ...] = (),
-    inspect: bool = False,
-) -> Beam:
-    return explain(model, journey, model.search_options(beam, temperature, inspect=inspect), prefix).beam
+def routes(model: Router, journey: Journey) -> list[Route]:
+    return explain(model, journey, model.search_options()).routes
 
 
 @lru_cache(maxsize=32)  # searches are cached by their router, so the same parts must give the same one
@@ -130,33 +132,33 @@ def costs(exact: Router, destination: int, disruptions: Disruptions) -> pd.DataF
 def losses(
     model: Router, exact: Router, destination: int, disruptions: Disruptions, options: SearchOptions
 ) -> np.ndarray:
-    first_routes = partial(model.firsts, options=options)
+    first_routes = partial(model.first_routes, options=options)
     return model_losses(costs(exact, destination, disruptions), destination, disruptions, first_routes)
 
 
-_searches = lru_cache(maxsize=96)(Router.explained)
-_large_searches = lru_cache(maxsize=12)(Router.explained)
+_searches = lru_cache(maxsize=96)(Router.explain_journey)
+_large_searches = lru_cache(maxsize=12)(Router.explain_journey)
 
 
-def _stamp(path: Path) -> tuple[str, int]:
-    return str(path), path.stat().st_mtime_ns if path.exists() else 0
+def _listed(path: Path) -> _Listed:
+    return _read_listing(path, path.stat().st_mtime_ns if path.exists() else 0)
 
 
-@lru_cache(maxsize=256)
-def _describe(stamp: tuple[str, int]) -> tuple[str, str]:
-    network = load_network(stamp[0])
-    return network.title, network.fingerprint()
+@lru_cache(maxsize=256)  # only to spare reading an unchanged file again
+def _read_listing(path: Path, changed: int) -> _Listed:
+    network = load_network(path)
+    return _Listed(network.title, network.fingerprint(), content_digest(network))
 
 
 @st.cache_resource(max_entries=6, show_spinner="Loading the network…")
-def _city(stamp: tuple[str, int]) -> LoadedNetwork:
-    exact = Router(Automaton(Topology(load_network(stamp[0]))))
-    return LoadedNetwork(stamp, exact, _opening_journey(exact))
+def _city(digest: str, _load: Callable[[], Network]) -> LoadedNetwork:
+    exact = Router.load(EXACT, _load())
+    return LoadedNetwork(digest, exact, _opening_journey(exact))
 
 
 @st.cache_resource(max_entries=24, show_spinner="Loading the model…")
 def _router(
-    network: tuple[str, int], name: str, folder: str, files: tuple[str, ...], _automaton: Automaton, _manifest: Manifest
+    network: str, name: str, folder: str, files: tuple[str, ...], _automaton: Automaton, _manifest: Manifest
 ) -> Router:
     import torch
 

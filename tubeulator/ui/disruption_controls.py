@@ -67,7 +67,7 @@ def disruption_chips(page: Page, disruptions: Disruptions, via: Sequence[str] = 
             label = f"{markdown_text(words)} :material/close:"
             st.button(label, f"chip {words}", on_click=url.write, args=(changes, url.SELECTION), icon=icon)
         if len(chips) > 1:
-            cleared = dict.fromkeys([*url.SELECTION, *url.DISRUPTIONS, *["via"] * bool(via)])
+            cleared = dict.fromkeys([*url.SELECTION, *url.DISRUPTIONS, *(["via"] if via else [])])
             st.button("Clear all", type="tertiary", on_click=url.write, args=(cleared,))
 
 

@@ -3,8 +3,8 @@
 import streamlit as st
 
 from tubeulator.jobs import Job
+from tubeulator.models.checkpoints.catalogue import evaluation_folder
 from tubeulator.models.labels import model_label
-from tubeulator.store.evaluations import evaluation_folder
 from tubeulator.text.markup import markdown_text
 from tubeulator.ui import hosting, uploads
 from tubeulator.ui.page import Page, explained

@@ -6,8 +6,8 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
-from tubeulator.analysis.beams import beam_geojson, beam_json
-from tubeulator.library.exporting import Shown, beams_svg, player_html
+from tubeulator.drawing.export import Shown, beams_svg, player_html
+from tubeulator.search.outcomes import beam_geojson, beam_json
 from tubeulator.text.markup import csv_bytes
 from tubeulator.ui import url
 from tubeulator.ui.page import Page

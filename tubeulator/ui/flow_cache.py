@@ -2,19 +2,19 @@
 
 import threading
 import time
-from collections import OrderedDict
 from collections.abc import Callable, Hashable
+from operator import itemgetter
 from typing import Any, TypeVar
 
 import pandas as pd
 import streamlit as st
+from cachetools import LRUCache
 
-from tubeulator.library.flows import Flows, send
+from tubeulator.library.flows import Flows
 from tubeulator.library.router import Router
 from tubeulator.passengers.demand import Basis, Demand
-from tubeulator.passengers.loads import Loads
+from tubeulator.passengers.loads import Loads, Progress
 from tubeulator.passengers.london_results import london_results
-from tubeulator.passengers.progress import Progress
 from tubeulator.routing.disruptions import Disruptions
 from tubeulator.text.wording import time_left_words
 
@@ -24,22 +24,24 @@ MOST_RESULTS = 16
 MOST_PAIRS = 60_000_000  # in all the results kept, each of which has its minutes for every pair
 PATIENCE = 0.7  # seconds, before a bar appears
 
-_kept: OrderedDict[Hashable, tuple[Any, int]] = OrderedDict()
+_kept: LRUCache[Hashable, tuple[Any, int]] = LRUCache(MOST_PAIRS, getsizeof=itemgetter(1))
 _lock = threading.Lock()
 
 
 def flows(router: Router, demand: Demand, disruptions: Disruptions) -> Flows:
     def loads(under: Disruptions, day: str) -> Loads:
         def work(progress: Progress) -> Loads:
-            return send(router, demand, under, router.search_options(), progress)
+            return router.backend.loads(demand, under, router.search_options(), progress)
 
         return _remembered((router, demand, under), demand.journeys.size, f"Routing every journey{day}", work)
 
-    usual = loads((), " on the usual day" * bool(disruptions))
+    usual = loads((), " on the usual day" if disruptions else "")
     if not disruptions:
-        return Flows(router, usual)
+        return Flows(router.backend, usual)
     now = loads(disruptions, " under the disruptions")
-    return _remembered((now, usual), 2 * demand.journeys.size, "", lambda progress: Flows(router, now, lambda: usual))
+    return _remembered(
+        (now, usual), 2 * demand.journeys.size, "", lambda progress: Flows(router.backend, now, lambda: usual)
+    )
 
 
 def known_closures(router: Router, demand: Demand) -> pd.DataFrame | None:
@@ -60,7 +62,6 @@ def _remembered(key: Hashable, pairs: int, activity: str, work: Callable[[Progre
     """A user who moves on stops the work, since the bar's next step ends their run."""
     with _lock:
         if key in _kept:
-            _kept.move_to_end(key)
             return _kept[key][0]
     began = time.monotonic()
     bar: list[Any] = []
@@ -74,7 +75,5 @@ def _remembered(key: Hashable, pairs: int, activity: str, work: Callable[[Progre
     for shown in bar:
         shown.empty()
     with _lock:
-        _kept[key] = result, pairs
-        while len(_kept) > MOST_RESULTS or sum(size for _, size in _kept.values()) > MOST_PAIRS:
-            _kept.popitem(last=False)
+        _kept[key] = result, min(max(pairs, MOST_PAIRS // MOST_RESULTS), MOST_PAIRS)
     return result

@@ -8,6 +8,7 @@ import streamlit as st
 
 from tubeulator.library.flows import Flows
 from tubeulator.library.router import Router
+from tubeulator.models.checkpoints.catalogue import EXACT
 from tubeulator.network.topology import Hop
 from tubeulator.passengers.closures import CUT_OFF_MINUTES
 from tubeulator.passengers.demand import place_id, place_name
@@ -17,7 +18,6 @@ from tubeulator.routing.disruptions import Kind, closure
 from tubeulator.routing.journey import Journey
 from tubeulator.routing.move_graph import Place
 from tubeulator.routing.track import stopping_path
-from tubeulator.store.catalogue import EXACT
 from tubeulator.text.markup import markdown_text
 from tubeulator.ui import cache, flow_cache, links, map_clicks, url
 from tubeulator.ui.browser import open_in_explorer
@@ -110,7 +110,7 @@ def _link(page: Page, model: str, loads: Loads, stretch: Hop, origin: Place, end
     barred = {each.stations[0] for each in loads.disruptions if each.kind in (Kind.SHUT, Kind.AVOID)}
     options = []
     for pair in (pair for pair in product(origin, end) if barred.isdisjoint(pair)):
-        routes = cache.search(page.router(model), Journey(*pair, disruptions=loads.disruptions), None).routes
+        routes = cache.routes(page.router(model), Journey(*pair, disruptions=loads.disruptions))
         for rank, route in enumerate(routes, 1):
             legs = route.itinerary.legs
             paths = (stopping_path(topology, leg.line, hop) for leg in legs for hop in pairwise(leg.stations))

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 import streamlit as st
 
 from tubeulator.errors import JourneyError, TubeulatorError
-from tubeulator.results.notes import taken_words, walk_words
-from tubeulator.routing.disruptions import Disruptions, Kind
-from tubeulator.routing.ends import best_journey
-from tubeulator.routing.exact import settle_doubling_back
+from tubeulator.routing.disruptions import Disruptions
+from tubeulator.routing.exact import best_journey, settle_doubling_back
 from tubeulator.routing.journey import MAX_WAYPOINTS, Journey
+from tubeulator.search.notes import taken_words, walk_words
 from tubeulator.search.options import MAX_BEAM
 from tubeulator.text.markup import markdown_text
 from tubeulator.ui import cache, links, url
@@ -25,8 +24,6 @@ class Request:
     origin: str
     destination: str
     via: list[str]
-    avoid: list[str]
-    closed: list[tuple[str, str]]
     beam: int | None  # None: each model's own default
     disruptions: Disruptions = ()  # of every kind
     places: tuple[str, str] = ("", "")  # at each end, if the URL names one
@@ -88,7 +85,6 @@ def read_request(page: Page) -> Request:
         url.reject("via", f"A journey can have at most {MAX_WAYPOINTS} waypoints.")
         via = []
     disruptions = links.read_disruptions(reader, url.parameters(*url.DISRUPTIONS), url.reject)
-    named = [(each.kind, *map(topology.name, each.stations)) for each in disruptions]
     origin, destination = map(topology.name, page.city.opening)
     origin = [origin, *stations("from", may_be_places=True)][-1]
     destination = [destination, *stations("to", may_be_places=True)][-1]
@@ -97,8 +93,6 @@ def read_request(page: Page) -> Request:
         origin=topology.name(ends[0]),
         destination=topology.name(ends[1]),
         via=via,
-        avoid=[each[1] for each in named if each[0] == Kind.AVOID],
-        closed=[(each[1], each[2]) for each in named if each[0] == Kind.CLOSED],
         beam=url.number("beam", int, 1, MAX_BEAM, 0) or None,
         disruptions=disruptions,
         places=(reader.names.place(origin), reader.names.place(destination)),
@@ -122,9 +116,9 @@ def _suitable_ends(
 
 def requested_journey(page: Page, request: Request) -> Journey:
     """Whether or not it makes sense."""
-    exact = page.city.exact
-    asked = exact.unchecked_journey(request.origin, request.destination, request.via, request.avoid, request.closed)
-    return Journey(asked.origin, asked.destination, asked.via, disruptions=request.disruptions or asked.disruptions)
+    reader = page.city.exact.reader
+    ends = reader.station(request.origin), reader.station(request.destination)
+    return Journey(*ends, reader.stations(request.via, "via"), disruptions=request.disruptions)
 
 
 def possible_journey(page: Page, request: Request) -> Journey | None:
@@ -136,7 +130,7 @@ def possible_journey(page: Page, request: Request) -> Journey | None:
     except JourneyError as error:
         st.info(markdown_text(str(error)), icon=":material/info:")
         return None
-    if not (references := cache.search(page.city.exact, journey, None).routes):
+    if not (references := cache.routes(page.city.exact, journey)):
         limited = journey.via or journey.disruptions
         cause = "Remove a disruption or a waypoint." if limited else "No trains or walks join them."
         ends = " to ".join(request.asked)

@@ -9,8 +9,8 @@ import streamlit as st
 from streamlit.errors import StreamlitAPIException
 
 from tubeulator.errors import TubeulatorError
+from tubeulator.models.checkpoints.catalogue import EXACT, checkpoints_for, named_entry
 from tubeulator.models.labels import model_label
-from tubeulator.store.catalogue import EXACT, checkpoints_for, named_entry
 from tubeulator.text.markup import markdown_text
 from tubeulator.ui import cache, links, uploads, url
 

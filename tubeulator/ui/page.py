@@ -8,18 +8,25 @@ from pathlib import Path
 
 import streamlit as st
 
+from tubeulator.drawing.layout.plan import DIAGRAM, GEOGRAPHY, LAYOUTS, Layout
+from tubeulator.drawing.layout.store import ShownLayout, layout_to_show
+from tubeulator.drawing.maps.canvas import Canvas
+from tubeulator.drawing.palette import Screen
 from tubeulator.errors import TubeulatorError
-from tubeulator.layout.plan import DIAGRAM, GEOGRAPHY, LAYOUTS, MAGNIFIED, Layout
-from tubeulator.layout.store import Offer, offer_layout
 from tubeulator.library.router import Router
+from tubeulator.models.checkpoints.catalogue import (
+    EXACT,
+    Entry,
+    checkpoints_for,
+    named_entry,
+    snapshots_of,
+    train_command,
+)
+from tubeulator.models.checkpoints.networks import timetable_notice
 from tubeulator.models.config import NAVIGATOR
 from tubeulator.models.labels import listed, model_label, model_listing
 from tubeulator.network.files import BUNDLED
 from tubeulator.network.topology import Topology
-from tubeulator.plots.maps.canvas import Canvas
-from tubeulator.plots.palette import Screen
-from tubeulator.store.catalogue import EXACT, Entry, checkpoints_for, named_entry, snapshots_of, train_command
-from tubeulator.store.networks import timetable_notice
 from tubeulator.text.markup import markdown_text
 from tubeulator.ui import cache, hosting, uploads, url
 from tubeulator.ui.browser import reported_screen, visitors
@@ -54,16 +61,16 @@ class Page:
         return [name for name, entry in self.models.items() if entry.usable]
 
     @cached_property
-    def offer(self) -> Offer:
+    def shown_layout(self) -> ShownLayout:
         """Asked for once a run, so that all of a page's maps have one layout."""
-        return self.offer_now()
+        return self.layout_now()
 
     @property
     def layout(self) -> Layout:
-        return self.offer.layout
+        return self.shown_layout.layout
 
-    def offer_now(self) -> Offer:
-        return offer_layout(self.topology, self.layout_kind, keep=not hosting.read_only())
+    def layout_now(self) -> ShownLayout:
+        return layout_to_show(self.topology, self.layout_kind, keep=not hosting.read_only())
 
     def router(self, name: str) -> Router:
         return cache.router(self.city, name, self.models)
@@ -95,7 +102,7 @@ class Page:
         name = self.model_on(side)
         note_shown([name])
         damaged = [name for name, entry in self.models.items() if entry.problem]
-        options = listed(dict.fromkeys([*self.usable, *damaged, *[EXACT] * exact, name]))
+        options = listed(dict.fromkeys([*self.usable, *damaged, *([EXACT] if exact else []), name]))
         st.selectbox(
             label,
             options,
@@ -192,7 +199,6 @@ def explained(model: Entry | str | None = None, topology: Topology | None = None
 
 
 def _layout_kind(tiles: bool) -> str:
-    """Street tiles are in true geography. `geo` chooses between the two layouts that are not diagrams."""
-    geo = url.choice("geo", ("0", "1"), "")
-    chosen = url.choice("layout", LAYOUTS, {"": DIAGRAM, "0": MAGNIFIED, "1": GEOGRAPHY}[geo])
+    """Street tiles are in true geography."""
+    chosen = url.choice("layout", LAYOUTS, DIAGRAM)
     return GEOGRAPHY if tiles else chosen

@@ -1,37 +1,24 @@
 """The widgets that change one side's model and search settings."""
 
 import contextlib
-from dataclasses import replace
+from itertools import cycle
 from typing import Any
 
 import streamlit as st
 
+from tubeulator.drawing.palette import model_colour
 from tubeulator.errors import TubeulatorError
-from tubeulator.plots.palette import model_colour
+from tubeulator.models.checkpoints.catalogue import EXACT, snapshots_of
 from tubeulator.routing.journey import Journey
-from tubeulator.search.options import (
-    BEAM,
-    DIVERSE,
-    MAX_BEAM,
-    MAX_LENGTH_PENALTY,
-    MAX_SEED,
-    MAX_TEMPERATURE,
-    MIN_TEMPERATURE,
-    SAMPLE,
-)
-from tubeulator.store.catalogue import EXACT, snapshots_of
+from tubeulator.search.options import BEAM, DIVERSE, KEYWORDS, SAMPLE, STRATEGIES
 from tubeulator.text.markup import markdown_text
 from tubeulator.text.wording import split_snapshot
 from tubeulator.ui import url
 from tubeulator.ui.journey_controls import inline_label
 from tubeulator.ui.page import Page, explained
-from tubeulator.ui.setups import MIN_TOP_P, Setup
+from tubeulator.ui.setups import NUMBERS, Setup, bounds
 
 STRATEGY_NAMES = {BEAM: "Beam", SAMPLE: "Sample", DIVERSE: "Diverse beam"}
-STRATEGY_HINT = (
-    "A beam keeps the most probable routes. Sampling draws each step by its probability. A diverse beam prefers "
-    "routes that share little track with those that it has kept."
-)
 PARTS_HINT = (
     "Attention, or one head, looks at every station alike. The memory is wiped at each step. The arrival bonus and "
     "the look-ahead mask help the model onto its destination. Without “visited”, a route may pass a station again, "
@@ -47,8 +34,10 @@ def side_controls(page: Page, setup: Setup, journey: Journey, exact: bool = True
         return
     if journey.disruptions and setup.reads_disruptions:
         hint = "Off, the model is not told of the disruptions, and meets them only when the mask stops it."
-        st.toggle("Told", help=hint, **_bound(page, setup, journey, "told", setup.told))
-    plain = replace(setup, told=True, rounds=None, mask=setup.mask or not can_lift_mask)  # those have their own widgets
+        st.toggle("Told", help=hint, **_bound(page, setup, journey, "told", setup.search.told))
+    plain = setup.changed(
+        told=True, rounds=None, mask=setup.search.mask or not can_lift_mask
+    )  # those have their own widgets
     first, *others = filter(None, plain.traits())
     label = " · ".join([first, *others] if len(others) < 2 else [first, f"{len(others)} more"]).capitalize()
     with url.panel(label, f"{setup.key}-settings", icon=":material/tune:") as is_open:
@@ -60,12 +49,12 @@ def rounds_control(page: Page, setup: Setup, journey: Journey) -> None:
     """For the navigator, in a horizontal container. The slider ends where its wave settles."""
     if not (setup.config and setup.config.abilities.thinks_in_rounds):
         return
-    settled, key = replace(setup, rounds=None).explain(page, journey).rounds or 1, f"{setup.key}_rounds"
+    settled, key = setup.changed(rounds=None).explain(page, journey).rounds or 1, f"{setup.key}_rounds"
 
     def change() -> None:
         url.write({key: str(st.session_state[key])}, (f"{setup.key}_route", f"{setup.key}_retry", "step", "force"))
 
-    shown = settled if setup.rounds is None else min(setup.rounds, settled)
+    shown = settled if setup.search.rounds is None else min(setup.search.rounds, settled)
     inline_label("Rounds")
     st.slider("Rounds of thinking", 0, settled, label_visibility="collapsed", **url.bound(key, shown, on_change=change))
 
@@ -77,30 +66,21 @@ def remember_shown(side: str, stations: tuple[int, ...], step: int | None = None
 
 def _settings(page: Page, setup: Setup, journey: Journey, can_lift_mask: bool) -> None:
     def bound(name: str) -> dict[str, Any]:
-        return _bound(page, setup, journey, name, getattr(setup, _field(name)))
+        return _bound(page, setup, journey, name, setup.search.value(name))
 
     st.segmented_control(
         "Search",
         list(STRATEGY_NAMES),
         format_func=STRATEGY_NAMES.__getitem__,
         required=True,
-        help=STRATEGY_HINT,
+        help=KEYWORDS["strategy"]["description"],
         **bound("strategy"),
     )
-    first, second = st.columns(2)
-    if setup.strategy == SAMPLE:
-        first.number_input("Draws", 1, MAX_BEAM, help="Draws that take the same route are merged.", **bound("beam"))
-        second.number_input("Seed", 0, MAX_SEED, help="Another seed gives other draws.", **bound("seed"))
-    else:
-        hint = "How many partial routes the search keeps at each step. Width 1 is greedy."
-        first.number_input("Beam width", 1, MAX_BEAM, help=hint, **bound("beam"))
-        hint = "Routes rank by log-probability, divided by their steps to this power. Above 0 favours longer ones."
-        most = MAX_LENGTH_PENALTY
-        second.number_input("Length penalty", -most, most, step=0.25, help=hint, **bound("length_penalty"))
-    hint = "Logits are divided by it. Above 1 flattens every choice; below 1 sharpens it."
-    first.number_input("Temperature", MIN_TEMPERATURE, MAX_TEMPERATURE, step=0.25, help=hint, **bound("temperature"))
-    hint = "At each fork, only the fewest options that together hold this much probability are open."
-    second.number_input("Top-p", MIN_TOP_P, 1.0, step=0.05, help=hint, **bound("top_p"))
+    shown = [name for name, schema in NUMBERS.items() if setup.search.strategy in schema.get("strategies", STRATEGIES)]
+    for column, name in zip(cycle(st.columns(2)), ["beam", *shown]):
+        schema = KEYWORDS[name]
+        label = "Draws" if (name, setup.search.strategy) == ("beam", SAMPLE) else schema["title"]
+        column.number_input(label, *bounds(name), step=schema.get("step"), help=schema["description"], **bound(name))
     with explained():
         if parts := page.router(setup.model).parts:
             chosen = _bound(page, setup, journey, "without", list(setup.without))
@@ -130,15 +110,11 @@ def _bound(page: Page, setup: Setup, journey: Journey, name: str, value: Any) ->
         new = st.session_state[key]
         changes = {key: int(new) if isinstance(new, bool) else f"{new:g}" if isinstance(new, float) else new}
         if name == "strategy":  # each has settings that the others do not show
-            changes |= {f"{setup.key}_{own}": None for own in ("top_p", "seed", "length_penalty")}
-        changed = replace(setup, **{_field(name): new})
+            changes |= {f"{setup.key}_{own}": None for own, schema in NUMBERS.items() if "strategies" in schema}
+        changed = setup if name == "without" else setup.changed(**{name: new})
         url.write(changes | _kept_selection(page, changed, journey, name == "temperature"), [f"{setup.key}_retry"])
 
     return url.bound(key, value, on_change=change)
-
-
-def _field(parameter: str) -> Any:
-    return "width" if parameter == "beam" else parameter
 
 
 def _kept_selection(page: Page, setup: Setup, journey: Journey, keep_route: bool) -> dict[str, Any]:
@@ -151,5 +127,5 @@ def _kept_selection(page: Page, setup: Setup, journey: Journey, keep_route: bool
         rows = [outcome.stations for outcome in setup.explain(page, journey, followed).first_attempt.outcomes]
         if stations in rows:
             return {key: rows.index(stations) + 1} | ({"step": step} if followed and step else {})
-        st.toast(markdown_text(f"At temperature {setup.temperature:g}, that route is no longer in the beam."))
+        st.toast(markdown_text(f"At temperature {setup.search.temperature:g}, that route is no longer in the beam."))
     return {key: None} | ({"step": None, "force": None} if followed else {})

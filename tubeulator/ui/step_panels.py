@@ -8,20 +8,21 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
-from tubeulator.analysis.fates import MEANINGS
-from tubeulator.analysis.steps import Reading, head_probabilities, option_rows, ways_on
-from tubeulator.library.explanation import TREE_PRUNED, Explanation
+from tubeulator.drawing.charts import steps as step_charts
+from tubeulator.drawing.maps import routes as route_maps
+from tubeulator.drawing.maps import steps as step_maps
+from tubeulator.drawing.maps.beams import draw_network
+from tubeulator.drawing.maps.canvas import Canvas
+from tubeulator.drawing.palette import model_colour, model_html
+from tubeulator.library.explanation import Explanation
 from tubeulator.models.labels import model_label
-from tubeulator.plots.charts import steps as step_charts
-from tubeulator.plots.maps import routes as route_maps
-from tubeulator.plots.maps import steps as step_maps
-from tubeulator.plots.maps.beams import draw_network
-from tubeulator.plots.maps.canvas import Canvas
-from tubeulator.plots.palette import model_colour, model_html
-from tubeulator.results.route import Beam
-from tubeulator.results.words import legs_html, route_summary
 from tubeulator.routing.disruptions import disruption_words
 from tubeulator.routing.journey import Journey
+from tubeulator.search.fates import MEANINGS
+from tubeulator.search.report import TREE_PRUNED
+from tubeulator.search.route import Beam
+from tubeulator.search.steps import Reading, head_probabilities, option_rows, ways_on
+from tubeulator.search.words import legs_html, route_summary
 from tubeulator.text.markup import TICKS, csv_bytes, html_text, markdown_text
 from tubeulator.text.wording import percent
 from tubeulator.ui import url

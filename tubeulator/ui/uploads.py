@@ -17,10 +17,10 @@ from typing import Any
 from tubeulator.errors import FeedError, RouteTypeError, TubeulatorError
 from tubeulator.files.storage import write_atomically
 from tubeulator.jobs import Job
+from tubeulator.models.checkpoints.leftovers import left_behind
 from tubeulator.network.files import user_networks
 from tubeulator.network.gtfs.options import DEFAULT_WALK_METRES
 from tubeulator.paths import user_folder
-from tubeulator.store.leftovers import left_behind
 from tubeulator.ui.hosting import require_writing
 
 MAX_JOBS = 2

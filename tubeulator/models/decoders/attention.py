@@ -4,7 +4,9 @@ import torch
 from torch import Tensor, nn
 
 from tubeulator.errors import ConfigError
+from tubeulator.models.scoring import Memory
 
+ATTENTION = "attention"
 NORMED_KEY_LENGTH = 2.0  # in root mean squares; it sets how sharp a head can be
 
 
@@ -73,3 +75,16 @@ class DisruptionAttention(nn.Module):
             (row, slot), weights.detach()
         )
         return self.output(read.flatten(1)), by_slot.mT
+
+
+def attention_parts(heads: int) -> list[str]:
+    return [ATTENTION, *(f"head {head}" for head in range(1, heads + 1))]
+
+
+def without_attention(memory: Memory, part: str) -> Memory:
+    """With keys of zero, a head attends to every station alike. `part` is one of `attention_parts`."""
+    heads = slice(None) if part == ATTENTION else int(part.split()[1]) - 1
+    even = {name: tensor.clone() for name, tensor in memory.items() if name.startswith("attended")}
+    for keys_and_values in even.values():
+        keys_and_values[0, heads] = 0
+    return memory | even

@@ -13,7 +13,7 @@ from tubeulator.models.scoring import Memory, Scorer, Scores, Searchable
 from tubeulator.routing.disruptions import Disruptions
 from tubeulator.routing.journey import Journey
 
-__all__ = ["Context", "Decoder", "DecoderState", "Memory", "Packed", "Scores"]
+MEMORY = "memory"  # the part that a recurrent decoder can run without: its state is then zero before every step
 
 
 class DecoderState:
@@ -63,42 +63,34 @@ class Packed(NamedTuple):
         return routes, steps
 
 
-class Decoder(Searchable):
-    """The base of a new decoder. Write `project_stations`, `start`, `advance` and `score`, and register it.
+class StepDecoder(Searchable):
+    """What the trainer and the search call. A step is `advance` then `score_in_context`.
 
-    A step is `advance` then `score`. They are separate because most steps offer no choice to score. Stations are
-    indices, and `memory` is what `project_stations` returned.
+    They are separate because most steps offer no choice to score. Stations are indices, and `memory` is what
+    `project_stations` returned.
     """
 
+    def encode_journeys(
+        self, memory: Memory, origin: Tensor, destination: Tensor, told: Sequence[Disruptions]
+    ) -> Context:
+        """To read disruptions, override this, and use its result below. `told` has each journey's, or is empty."""
+        return Context(origin, destination)
+
     @abstractmethod
-    def start(self, memory: Memory, origin: Tensor, destination: Tensor) -> DecoderState:
-        """The state before the first step. `origin` and `destination` are [rows]."""
+    def start_in_context(self, memory: Memory, context: Context) -> DecoderState:
+        """The state before the first step, with a row for each journey of `context`."""
 
     @abstractmethod
     def advance(self, memory: Memory, state: DecoderState, token: Tensor, at: Tensor) -> tuple[Tensor, DecoderState]:
         """Read the last `token`, standing `at` a station, both [rows]. Returns features [rows, any] and a new state."""
 
     @abstractmethod
-    def score(self, memory: Memory, features: Tensor, at: Tensor, inspect: bool = False) -> Scores:
-        """Logits [rows, stations] from some rows of `features`. With `inspect`, add any attention weights."""
-
-    def encode_journeys(
-        self, memory: Memory, origin: Tensor, destination: Tensor, told: Sequence[Disruptions]
-    ) -> Context:
-        """To read disruptions, override this and either method below. `told` has each journey's, or is empty."""
-        return Context(origin, destination)
-
-    def start_in_context(self, memory: Memory, context: Context) -> DecoderState:
-        """`start`, with a row for each journey of `context`."""
-        return self.start(memory, context.origin, context.destination)
-
     def score_in_context(
         self, memory: Memory, features: Tensor, at: Tensor, context: Context, journey: Tensor, inspect: bool = False
     ) -> Scores:
-        """`score`, where `journey` is each row's place in `context`."""
-        return self.score(memory, features, at, inspect)
+        """Logits [rows, stations] from some rows of `features`. `journey` is each row's place in `context`."""
 
-    def scorer(self, memory: Memory, journeys: Sequence[Journey], device: torch.device) -> Scorer:
+    def scorer(self, memory: Memory, journeys: Sequence[Journey], device: torch.device, rounds: int | None) -> Scorer:
         return _DecoderScorer(self, memory, journeys, device)
 
     def advance_along(self, memory: Memory, batch: Packed) -> Tensor:
@@ -111,10 +103,30 @@ class Decoder(Searchable):
         return torch.cat(features)
 
 
+class Decoder(StepDecoder):
+    """The base of a new decoder. Write `project_stations`, `start`, `advance` and `score`, and register it."""
+
+    @abstractmethod
+    def start(self, memory: Memory, origin: Tensor, destination: Tensor) -> DecoderState:
+        """The state before the first step. `origin` and `destination` are [rows]."""
+
+    @abstractmethod
+    def score(self, memory: Memory, features: Tensor, at: Tensor, inspect: bool = False) -> Scores:
+        """Logits [rows, stations] from some rows of `features`. With `inspect`, add any attention weights."""
+
+    def start_in_context(self, memory: Memory, context: Context) -> DecoderState:
+        return self.start(memory, context.origin, context.destination)
+
+    def score_in_context(
+        self, memory: Memory, features: Tensor, at: Tensor, context: Context, journey: Tensor, inspect: bool = False
+    ) -> Scores:
+        return self.score(memory, features, at, inspect)
+
+
 class _DecoderScorer(Scorer):
     """A decoder learned only journeys with two ends, so it starts afresh at each waypoint."""
 
-    def __init__(self, decoder: Decoder, memory: Memory, journeys: Sequence[Journey], device: torch.device) -> None:
+    def __init__(self, decoder: StepDecoder, memory: Memory, journeys: Sequence[Journey], device: torch.device) -> None:
         self.decoder, self.memory, self.journeys, self.device = decoder, memory, journeys, device
         self._on_cpu = device.type == "cpu"
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from itertools import accumulate
+from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -25,6 +26,7 @@ class DisruptionEmbedding(nn.Module):
     Closing a hop, avoiding a station and suspending a line all take tracks out of service, so they share rows.
     """
 
+    axes: ClassVar = {"track": "tracks", "shut": "stations", "delayed": "lines", "delayed_by": "lines"}
     track_ends: Tensor
 
     def __init__(self, width: int, topology: Topology) -> None:
@@ -89,15 +91,15 @@ class DisruptionEmbedding(nn.Module):
 
 
 class Fusion(nn.Module):
-    """Weighs what was heard against where the decoder is. It runs only on disrupted journeys."""
+    """Weighs the disruptions against where the decoder is. It runs only on disrupted journeys."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
         self.layers = nn.Sequential(nn.Linear(3 * width, 2 * width), nn.GELU(), nn.Linear(2 * width, width))
 
-    def forward(self, features: Tensor, heard: Tensor, disrupted: Tensor) -> Tensor:
+    def forward(self, features: Tensor, disruptions: Tensor, disrupted: Tensor) -> Tensor:
         rows = disrupted.nonzero()[:, 0]
-        here, heard = features.index_select(0, rows), heard.index_select(0, rows)
+        here, disruptions = features.index_select(0, rows), disruptions.index_select(0, rows)
         return features.index_add(
-            0, rows, self.layers(torch.cat([here, heard, here * heard], dim=1)).to(features.dtype)
+            0, rows, self.layers(torch.cat([here, disruptions, here * disruptions], dim=1)).to(features.dtype)
         )

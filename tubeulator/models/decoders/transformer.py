@@ -1,16 +1,16 @@
 """The pre-norm Transformer decoder: parallel in training, with a key-value cache in search."""
 
-from typing import cast
+from typing import ClassVar, cast
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
 from tubeulator.models.config import ModelConfig
-from tubeulator.models.decoders.attention import StationAttention
+from tubeulator.models.decoders.attention import StationAttention, attention_parts, without_attention
 from tubeulator.models.decoders.base import Decoder, DecoderState, Packed
-from tubeulator.models.decoders.parts import attention_parts, without_part
 from tubeulator.models.scoring import Memory, Scores
+from tubeulator.network.topology import Topology
 
 ROUTES_PER_BLOCK = 64  # self-attention pads each block to its own longest route, not the batch's
 
@@ -41,9 +41,11 @@ class Layer(nn.Module):
 class TransformerDecoder(Decoder):
     """Later steps never read the second half of the last layer, so `score` runs it, and only at forks."""
 
-    def __init__(self, config: ModelConfig, stations: int) -> None:
+    axes: ClassVar = {"station": "stations", "head": "stations"}
+
+    def __init__(self, config: ModelConfig, topology: Topology) -> None:
         super().__init__()
-        width = config.width
+        width, stations = config.width, topology.size
         self.station = nn.Embedding(stations, width)
         self.destination = nn.Linear(width, width, bias=False)
         self.blocks = nn.ModuleList(Layer(config) for _ in range(config.transformer_layers))
@@ -66,7 +68,7 @@ class TransformerDecoder(Decoder):
         return attention_parts(self.layers[0].heads)
 
     def without(self, memory: Memory, part: str) -> Memory:
-        return without_part(memory, part)
+        return without_attention(memory, part)
 
     def start(self, memory: Memory, origin: Tensor, destination: Tensor) -> DecoderState:
         goal = memory["goal"].index_select(0, destination)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import InitVar, dataclass
+from dataclasses import dataclass
 from enum import IntEnum
 from itertools import pairwise
 from typing import NamedTuple
@@ -11,11 +11,10 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import breadth_first_order
 
-from tubeulator.network.topology import Hop
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.conditions import Conditions
 from tubeulator.routing.directions import ON_FOOT
-from tubeulator.routing.disruptions import Disruptions, combined, from_indices
+from tubeulator.routing.disruptions import Disruptions
 from tubeulator.routing.journey import Journey
 
 PAD = -1
@@ -45,16 +44,10 @@ class Stage:
 
     start: int
     target: int
-    closed: InitVar[frozenset[Hop]] = frozenset()  # as in a Journey, these two join `disruptions`
-    avoid: InitVar[frozenset[int]] = frozenset()
     saved_for_later: frozenset[int] = frozenset()
     prefix: tuple[int, ...] = ()  # stations that the route must begin with
     disruptions: Disruptions = ()
     final: bool = True  # the passenger alights at the target
-
-    def __post_init__(self, closed: frozenset[Hop], avoid: frozenset[int]) -> None:
-        if closed or avoid:
-            vars(self)["disruptions"] = combined([*self.disruptions, *from_indices(avoid, closed)])
 
 
 def stages_of(journey: Journey, prefix: Sequence[int] = ()) -> list[Stage]:

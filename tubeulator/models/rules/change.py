@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from tubeulator.models.config import ModelConfig
 from tubeulator.models.rules.base import PAD, Detokenised, Progress, Reason, StageMasks, padded
 from tubeulator.models.rules.legs import LegRules
 from tubeulator.routing.automaton import Automaton
@@ -33,6 +34,10 @@ class ChangeRules(LegRules):
         self.exit = padded([[*(end for _, end in here), 0] for here in slots], 0)
         self._slot_of = {ride: slot for here in slots for slot, ride in enumerate(here.values()) if ride != PAD}
         self._passed = np.where((self.ride == PAD)[..., None], self.bits[self.exit], rides.passed[self.ride])
+
+    @classmethod
+    def for_model(cls, config: ModelConfig, automaton: Automaton) -> "ChangeRules":
+        return cls(automaton, config.exit_mask)
 
     def begin(self, stage: np.ndarray, start: np.ndarray, visited: np.ndarray) -> tuple[Progress, np.ndarray]:
         return Progress(stage, start, pack(visited)), np.full(len(start), self.ride.shape[1] - 1)

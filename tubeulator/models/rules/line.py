@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tubeulator.models.config import ModelConfig
 from tubeulator.models.rules.base import Detokenised, Detokeniser, Progress, Reason, Sketcher, StageMasks
 from tubeulator.models.rules.legs import LegRules
 from tubeulator.network.geometry import distance_metres
@@ -46,6 +47,10 @@ class LineRules(LegRules):
         self._departs = np.zeros((self.topology.size, self.stop), dtype=np.float32)
         self._departs[rides.start, rides.heading] = 1
         self._change_costs: dict[tuple[int, int, bool], np.ndarray] = {}
+
+    @classmethod
+    def for_model(cls, config: ModelConfig, automaton: Automaton) -> "LineRules":
+        return cls(automaton)
 
     def begin(self, stage: np.ndarray, start: np.ndarray, visited: np.ndarray) -> tuple[Progress, np.ndarray]:
         return Progress(stage, start, start[:, None] == np.arange(self.topology.size)), np.full(len(start), self.stop)

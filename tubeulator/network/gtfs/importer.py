@@ -96,7 +96,7 @@ def _build(feed: Feed, name: str, options: GtfsOptions, report: ImportReport) ->
 
 
 def _spelled(day: datetime.date, hours: Hours) -> str:
-    return f"{WEEKDAYS[day.weekday()].title()} {day.isoformat()}" + f", {hours}" * (hours.length < DAY_SECONDS)
+    return f"{WEEKDAYS[day.weekday()].title()} {day.isoformat()}" + (f", {hours}" if hours.length < DAY_SECONDS else "")
 
 
 def _summarise(network: Network, report: ImportReport) -> None:

@@ -160,5 +160,5 @@ def name_stations(
 
 
 def _renamed(station: Station, name: str, plain: str) -> Station:
-    aliases = {*station.aliases, *[station.name] * (station.name != plain)} - {name}
+    aliases = {*station.aliases, *([station.name] if station.name != plain else [])} - {name}
     return station.model_copy(update={"name": name, "aliases": tuple(sorted(aliases))})

@@ -24,7 +24,7 @@ Pair = tuple[str, str]
 Berth = tuple[str, str]  # a stop and a route, where "" means any route
 # Minutes or one of the two values below, for each pair of lines. None where the feed says nothing.
 Verdicts = dict[Pair, float | None]
-Rules = dict[tuple[Berth, Berth], float]
+TransferRules = dict[tuple[Berth, Berth], float]
 
 FORBIDDEN = math.inf
 UNTIMED = -1.0
@@ -118,7 +118,7 @@ def _calls_by_berth(
 
 def _read_rules(
     feed: Feed, stops: Stops, in_use: Collection[str], patterns: Sequence[Pattern], report: ImportReport
-) -> tuple[Rules, Rules]:
+) -> tuple[TransferRules, TransferRules]:
     """The rules for most trains, and apart from them the timed transfers that only a few trains make.
 
     A timed transfer between two trips stands for their routes. Other rows about trips are too particular.
@@ -141,8 +141,8 @@ def _read_rules(
     seconds = whole_numbers(used, "min_transfer_time", blank=-1)
     if too_long := used.where(seconds > DAY_SECONDS):
         raise FeedError(too_long.first_fault("min_transfer_time", "seconds is more than a day"))
-    rules: Rules = {}
-    for_trips: Rules = {}
+    rules: TransferRules = {}
+    for_trips: TransferRules = {}
     feeders = defaultdict(set)
     sources, targets = (
         zip(used[f"{end}_stop_id"], map(route_of.get, used[f"{end}_trip_id"], used[f"{end}_route_id"]))
@@ -182,7 +182,12 @@ def _least_walk(metres: float, within_station: bool) -> float:
 
 
 def _verdict(
-    rules: Rules, occasional: Rules, on_foot: Mapping[Pair, float], source: _Calls, target: _Calls, least_walk: float
+    rules: TransferRules,
+    occasional: TransferRules,
+    on_foot: Mapping[Pair, float],
+    source: _Calls,
+    target: _Calls,
+    least_walk: float,
 ) -> float | None:
     """The most specific row decides. If it says nothing of the time, a more general row or a pathway may."""
     found = _applying(rules, source, target)
@@ -197,7 +202,7 @@ def _verdict(
     return max(minutes, SHORTEST_CHANGE) if minutes is not None else UNTIMED if found else None
 
 
-def _applying(rules: Rules, source: _Calls, target: _Calls) -> list[float]:
+def _applying(rules: TransferRules, source: _Calls, target: _Calls) -> list[float]:
     """Most specific first."""
     keys = [key for key in product(source.references, target.references) if key in rules]
     return [rules[key] for key in sorted(keys, key=lambda key: (not key[0][1]) + (not key[1][1]))]

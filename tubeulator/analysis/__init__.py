@@ -1,1 +1,0 @@
-"""A trace or an evaluation in, tables out."""

@@ -1,0 +1,1 @@
+"""Diagrams, maps, charts, SVG and the player."""

@@ -1,0 +1,115 @@
+"""Searches as files that stand alone: the player as HTML, and beams as SVG."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from tubeulator.drawing.layout.plan import Layout
+from tubeulator.drawing.maps.beams import beam_canvas, draw_report, likely_stations
+from tubeulator.drawing.maps.svg import figure_svg
+from tubeulator.drawing.palette import Screen, model_colour
+from tubeulator.drawing.player import Search, player_data, player_page
+from tubeulator.drawing.saving import save_as
+from tubeulator.errors import JourneyError
+from tubeulator.models.labels import model_label
+from tubeulator.search.options import DIVERSE, SAMPLE, SearchOptions, width_words
+from tubeulator.search.outcomes import outcome_names, outcome_summary
+from tubeulator.search.report import SearchReport
+from tubeulator.search.words import RETRIED
+
+SUFFIXES = (".html", ".svg")
+CUT_OFF = "There is no route: the journey is cut off."
+
+
+class Shown(NamedTuple):
+    """A search, the row of its table that is picked out, and what it is called if not by its model."""
+
+    seen: SearchReport
+    rank: int = 1
+    name: str = ""
+
+    @property
+    def options(self) -> SearchOptions | None:
+        return self.seen.beam.trace.options if self.seen.beam.trace else None
+
+    @property
+    def label(self) -> str:
+        name, width = model_label(self.seen.model), self.seen.width
+        if self.name or self.options is None:
+            return self.name or name
+        return f"{name}, {width_words(self.options.strategy, width)}"
+
+    @property
+    def search(self) -> Search:
+        seen = self.seen
+        route = seen.outcomes[0].stations if seen.outcomes else (seen.journey.origin,)
+        return Search(self.label, model_colour(seen.model), seen.width, seen.frames, route, _rule(self.options))
+
+
+def save_searches(
+    path: str | Path, sides: Sequence[Shown], layout: Layout, dark: bool = False, fastest: bool = False
+) -> None:
+    first = sides[0].seen
+    for other in (side.seen for side in sides[1:]):
+        if other.journey != first.journey or other.automaton.topology.network != first.automaton.topology.network:
+            raise JourneyError("Two searches can be shown together only if they are of one journey, on one network.")
+    writers = {
+        ".html": lambda: player_html(sides, layout, dark),
+        ".svg": lambda: beams_svg(sides, layout, dark, fastest),
+    }
+    save_as(path, writers)
+
+
+def player_html(sides: Sequence[Shown], layout: Layout, dark: bool = False) -> str:
+    seen, screen = sides[0].seen, Screen(dark=dark)
+    data = player_data(layout, screen, seen.journey, _framed(sides), [side.search for side in sides])
+    notes = [*_conditions(seen), *(f"{side.label}: {RETRIED}" for side in sides if side.seen.retried)]
+    return player_page(layout, screen, data, _ends(seen), " · ".join(notes))
+
+
+def beams_svg(sides: Sequence[Shown], layout: Layout, dark: bool = False, fastest: bool = False, lanes: int = 5) -> str:
+    """Side by side, in one frame."""
+    framed = _framed(sides)
+    for seen, rank, _ in sides:
+        framed.update(*(outcome.stations for outcome in seen.outcomes[rank - 1 : rank]))
+    figures = []
+    for side in sides:
+        seen = side.seen
+        canvas = beam_canvas(layout.topology, seen.journey, seen.outcomes, layout=layout, dark=dark, also=framed)
+        draw_report(canvas, seen, side.rank, lanes, fastest)
+        notes = [*_selection(side), *_conditions(seen), *([RETRIED] if seen.retried else [])]
+        figures.append(canvas.figure(f"{side.label}: {_ends(seen)}", " · ".join(notes)))
+    return figure_svg(*figures)
+
+
+def _rule(options: SearchOptions | None) -> str:
+    if options is None or options.ranks_by_probability:
+        return ""
+    if options.strategy == SAMPLE:
+        return "No draw took these."
+    if options.strategy == DIVERSE:
+        return "A diverse search also counts shared track against a route."
+    return "This search does not choose by probability alone."
+
+
+def _framed(sides: Sequence[Shown]) -> set[int]:
+    seen = sides[0].seen
+    likely = likely_stations(seen.journey, [side.seen.outcomes for side in sides])
+    return likely.union(*(route.itinerary.stations for route in seen.references[:1]))
+
+
+def _ends(seen: SearchReport) -> str:
+    return " to ".join(map(seen.automaton.topology.name, (seen.journey.origin, seen.journey.destination)))
+
+
+def _conditions(seen: SearchReport) -> list[str]:
+    via = [f"Via {seen.automaton.topology.name(station)}" for station in seen.journey.via]
+    return [*via, *seen.disruptions, *([] if seen.references else [CUT_OFF])]
+
+
+def _selection(side: Shown) -> list[str]:
+    outcomes = side.seen.outcomes
+    if not outcomes:
+        return []
+    outcome = outcomes[side.rank - 1]
+    return [outcome_summary(outcome, side.rank), *([outcome_names(outcomes)[side.rank - 1]] if outcome.route else [])]

@@ -1,0 +1,214 @@
+"""A map of a network, to which routes, ribbons, marks and labels are added."""
+
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pydeck
+
+from tubeulator.drawing.layout.plan import GEOGRAPHY, Layout, geographic_layout
+from tubeulator.drawing.maps import backdrop
+from tubeulator.drawing.maps.badges import LABEL_SIZE, PADDING, TAG_SIZE, Badge, Obstacles, place_badges
+from tubeulator.drawing.maps.deck_json import Row
+from tubeulator.drawing.maps.deck_layers import scene_deck
+from tubeulator.drawing.maps.names import name_rows
+from tubeulator.drawing.maps.scene import NAME_SIZE, Frame, Key, Layer, Unit
+from tubeulator.drawing.maps.svg import Figure, figure_svg
+from tubeulator.drawing.palette import Screen, blend, is_light, rgba
+from tubeulator.drawing.saving import save_as
+from tubeulator.network.topology import Hop, Topology
+
+RECEDED = 0.42
+STATION_TARGET = Unit(0.9, 3.5, 9)
+MIDDLE_TARGET = Unit(0.45, 1.3, 4)
+
+
+class Canvas:
+    """Layers are drawn in the order in which they are added, and words over them all."""
+
+    def __init__(
+        self,
+        topology: Topology,
+        screen: Screen,
+        size: tuple[int, int] | None,
+        framed: Iterable[int],
+        tiles: bool = False,
+        *,
+        layout: Layout | None = None,
+    ) -> None:
+        """The map opens on the `framed` stations, `size` pixels across, or with no size as large as its names need.
+
+        Without a `layout`, or with street `tiles`, it is in true geography.
+        """
+        if tiles or layout is None:
+            layout = geographic_layout(topology, GEOGRAPHY)
+        self.topology = topology
+        self.screen = screen
+        self.tiles = tiles
+        self.layout = layout
+        self.tracks = backdrop.tracks_of(layout)
+        self.framed = list(framed)
+        self.frame = Frame(layout, self.framed, size) if size else Frame.for_print(layout, self.framed)
+        self.size = self.frame.size
+        self.zoom = self.frame.zoom
+        self.layers: list[Layer] = []
+        self.keys: list[Key] = []  # for the legend, beside the lines
+        self._badges: dict[int | str, Badge] = {}
+        self._taken: list[tuple[Hop, float, Unit | None]] = []  # sections, and the width drawn on each
+        self._dotted: dict[int, float] = {}
+        self._notes: dict[Hop, Row] | None = None  # if sections can be picked
+        self._name_ink: list[int] | None = None
+
+    def point(self, station: int) -> list[float]:
+        return self.tracks.stations[station]
+
+    def line_colour(self, line: int) -> str:
+        return backdrop.line_colour(self.topology, line)
+
+    def path(self, stations: Sequence[int], colour: list[int], width: float, tip: str, **extra: Any) -> Row:
+        """Along the track, also where a train passes stations without stopping."""
+        return {"path": self.tracks.along(stations), "colour": colour, "width": width, "tip": tip, **extra}
+
+    def dot(self, station: int, radius: float, fill: list[int], edge: list[int], note: str = "") -> Row:
+        tip = backdrop.station_tip(self.topology, station, note)
+        return {"station": station, "at": self.point(station), "radius": radius, "fill": fill, "edge": edge, "tip": tip}
+
+    def add(self, layer: Layer) -> None:
+        if layer.rows:
+            self.layers.append(layer)
+
+    def add_network(self, opacity: float = RECEDED) -> None:
+        """The lines, the stations and their names. Below an `opacity` of 1 they recede."""
+        for layer in backdrop.network_layers(self.layout, self.screen.dark, opacity):
+            if not (self.tiles and layer.kind == "areas"):
+                self.add(layer)
+        self._name_ink = rgba(blend(self.screen.paper, self.screen.ink, 0.55 + 0.45 * opacity))
+
+    def add_sections(self, along: Sequence[int] = ()) -> None:
+        """Make each section of the network, or only those `along` a route, easy to hit."""
+        self._notes = self._notes or {}
+        for section in self.sections_along(along):
+            self.note(section, "")
+        if not along:
+            self.add(Layer("paths", "sections", backdrop.section_rows(self.layout), pickable=True, unseen=True))
+
+    def note(self, section: Hop, words: str, **found: Any) -> None:
+        """Add `words` to a section's tooltip, and `found` to what a click on it reports."""
+        self._notes = self._notes or {}
+        if usual := self._notes.get(section) or backdrop.middle_rows(self.layout).get(section):
+            self._notes[section] = usual | found | {"tip": f"{usual['tip']}\n{words}".strip()}
+
+    def add_paths(
+        self, name: str, rows: list[Row], pickable: bool = True, lanes: bool = False, dashed: bool = False
+    ) -> None:
+        """With `lanes`, each row has an `offset` to one side, in multiples of its width."""
+        self.add(Layer("paths", name, rows, pickable=pickable, lanes=lanes, dashed=dashed))
+
+    def add_dots(self, name: str, rows: list[Row], pickable: bool = True) -> None:
+        self.add(Layer("dots", name, rows, pickable=pickable))
+        for row in rows if pickable else ():
+            if "station" in row:
+                self._dotted[row["station"]] = max(row["radius"], self._dotted.get(row["station"], 0))
+
+    def add_stations(self) -> None:
+        """Make every station easy to hit, and with them the sections that have a note."""
+        noted = [
+            row | {"path": self.tracks.section(*section), "width": 7} for section, row in (self._notes or {}).items()
+        ]
+        self.add(Layer("paths", "route-sections", noted, pickable=True, unseen=True))
+        rows = backdrop.station_rows(self.layout)
+        self.add(Layer("dots", "stations", rows, STATION_TARGET, pickable=True, unseen=True))
+
+    def add_signs(self, name: str, rows: list[Row], size: int) -> None:
+        """A character at each row's `at`, on a round badge."""
+        self.add(Layer("badges", name, [{"offset": [0, 0]} | row for row in rows], size=size, padding=(3, 0)))
+
+    def label(self, station: int, text: str = "", colour: str | None = None, optional: bool = False) -> None:
+        """The first label given to a station stands, and earlier labels get the better places."""
+        x, y = self.layout.points[station].tolist()
+        words = text or self.topology.name(station)
+        badge = Badge((x, y), words, self._badge_colours(colour), station, optional, insists=colour is not None)
+        self._badges.setdefault(station, badge)
+
+    def tag(self, section: Hop, text: str, colour: str, **found: Any) -> None:
+        """A label beside the middle of a section, if there is room. `found` is what the pointer finds on it."""
+        samples = self.tracks.samples(section)
+        x, y = samples[len(samples) // 2].tolist()
+        self._badges.setdefault(
+            text, Badge((x, y), text, self._badge_colours(colour) | found, optional=True, size=TAG_SIZE)
+        )
+
+    def keep_clear(self, stations: Sequence[int], width: float = 5, unit: Unit | None = None) -> None:
+        """Words keep off this much of the track along some stations."""
+        self._taken += [(section, width, unit) for section in self.sections_along(stations)]
+
+    def sections_along(self, stops: Sequence[int], line: int | None = None) -> list[Hop]:
+        return [section for start, end in pairwise(stops) for section in self.tracks.passed(start, end, line)]
+
+    def scene(self, frame: Frame | None = None) -> list[Layer]:
+        """Every layer, with the words placed for this map's own frame or another."""
+        frame = frame or self.frame
+        obstacles, reach = self._obstacles(frame)
+        badges = [
+            badge._replace(reach=reach.get(key, 0) if isinstance(key, int) else 6)
+            for key, badge in sorted(self._badges.items(), key=lambda item: item[1].optional)
+        ]
+        placed = place_badges(frame, badges, obstacles)
+        layers = list(self.layers)
+        if self._name_ink:
+            rows = name_rows(frame, placed, obstacles, reach)
+            layers.append(Layer("names", "names", rows, size=NAME_SIZE, ink=self._name_ink))
+        anchors = backdrop.places(self.layout, np.reshape([each.badge.point for each in placed], (-1, 2)))
+        rows = [
+            each.badge.row | {"at": at, "text": each.badge.text, "offset": each.offset.tolist()}
+            for each, at in zip(placed, anchors)
+        ]
+        for name, size in (("labels", LABEL_SIZE), ("tags", TAG_SIZE)):
+            own = [row for row, each in zip(rows, placed) if each.badge.size == size]
+            layers.append(Layer("badges", name, own, pickable=name == "tags", size=size, padding=PADDING))
+        if self._notes is not None:  # last, so that the middle of a section is that section whatever lies near
+            middles = backdrop.shared_middle_rows(self.layout).plus(list(self._notes.values()))
+            layers.append(Layer("dots", "middles", middles, MIDDLE_TARGET, pickable=True, unseen=True))
+        return [layer for layer in layers if layer.rows]
+
+    def legend(self, frame: Frame | None = None) -> list[Key]:
+        """The `keys`, with their widths in pixels."""
+        em = (frame or self.frame).em
+        keys = dict.fromkeys(self.keys)
+        return [key._replace(width=key.width * key.unit.pixels(em), unit=None) if key.unit else key for key in keys]
+
+    def deck(self) -> pydeck.Deck:
+        return scene_deck(self.scene(), self.frame, self.screen, self.tiles)
+
+    def figure(self, title: str = "", subtitle: str = "", *, for_print: bool = True) -> Figure:
+        """`for_print` makes the map as large as the names of the framed stations need; otherwise it keeps its size."""
+        frame = Frame.for_print(self.layout, self.framed) if for_print else self.frame
+        return Figure(self.scene(frame), frame, self.screen, self.legend(frame), title, subtitle)
+
+    def svg(self, title: str = "", subtitle: str = "") -> str:
+        """The map for print, under these headings, with a legend and the data's credit. Its words are text."""
+        return figure_svg(self.figure(title, subtitle))
+
+    def save(self, path: str | Path, title: str = "", subtitle: str = "") -> None:
+        """Write `svg` to a file, whose name must end in .svg."""
+        save_as(path, {".svg": lambda: self.svg(title, subtitle)})
+
+    def _badge_colours(self, colour: str | None) -> Row:
+        if colour is None:
+            return {"ink": rgba(self.screen.ink), "back": rgba(self.screen.paper, 0.88)}
+        return {"ink": rgba("#10141C" if is_light(colour) else "#FFFFFF"), "back": rgba(colour)}
+
+    def _obstacles(self, frame: Frame) -> tuple[Obstacles, dict[int, float]]:
+        """What words keep off, and how many pixels are taken round each station."""
+        radii: dict[Hop, float] = {}
+        for section, width, unit in self._taken:
+            radii[section] = max(width * (unit.pixels(frame.em) if unit else 1) / 2, radii.get(section, 0))
+        reach = dict(self._dotted)
+        for section, radius in radii.items():
+            for station in section:
+                reach[station] = max(radius, reach.get(station, 0))
+        samples = [self.tracks.samples(section) for section in radii]
+        points = np.concatenate([np.empty((0, 2)), *samples])
+        return Obstacles(points, np.repeat(list(radii.values()), [len(each) for each in samples] or 0)), reach

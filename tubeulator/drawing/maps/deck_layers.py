@@ -1,0 +1,135 @@
+"""A scene as a pydeck map."""
+
+import copy
+import json
+import math
+from functools import cache, lru_cache
+
+import pydeck
+
+from tubeulator.drawing.layout.geography import WORLD, to_degrees
+from tubeulator.drawing.layout.lettering import FONT, LINE_HEIGHT
+from tubeulator.drawing.maps.deck_json import MapDeck, Row
+from tubeulator.drawing.maps.scene import DASHES, EDGE, EDGE_IN_UNITS, Frame, Layer, Unit
+from tubeulator.drawing.palette import Screen, rgba
+
+EQUATOR = 40_030_000  # metres, as deck.gl has it
+CUTOFF = 64  # pixels: more than twice as far as any name reaches above or below its anchor
+
+
+def scene_deck(layers: list[Layer], frame: Frame, screen: Screen, tiles: bool) -> pydeck.Deck:
+    longitude, latitude = to_degrees(frame.centre[None])[0].tolist()
+    deck = copy.copy(_empty_deck(screen.dark, screen.ink, screen.paper, tiles))
+    deck.layers = [_deck_layer(layer, frame, screen, latitude) for layer in layers]
+    deck.initial_view_state = pydeck.ViewState(longitude=longitude, latitude=latitude, zoom=frame.zoom)
+    return deck
+
+
+@cache
+def _empty_deck(dark: bool, ink: str, paper: str, tiles: bool) -> MapDeck:
+    """To be copied: making one searches the disk for Jupyter's widgets, five times over."""
+    style = {"backgroundColor": ink, "color": paper, "fontSize": "13px", "borderRadius": "6px"}
+    streets = {"map_provider": "carto", "map_style": "dark" if dark else "light"}
+    tooltip = {"text": "{tip}", "style": style}  # "text", not "html": names are the user's
+    return MapDeck([], tooltip=tooltip, **(streets if tiles else {"map_provider": None}))
+
+
+def _deck_layer(layer: Layer, frame: Frame, screen: Screen, latitude: float) -> pydeck.Layer:
+    match layer.kind:
+        case "areas":
+            kind, style = "PolygonLayer", {"get_polygon": "outline", "get_fill_color": "fill", "stroked": False}
+        case "paths":
+            kind, style = "PathLayer", _path_style(layer, frame)
+        case "dots":
+            kind, style = "ScatterplotLayer", _dot_style(layer, frame)
+        case "badges":
+            kind, style = "TextLayer", _text_style(layer) | _badge_style(layer)
+        case "names":
+            kind, style = "TextLayer", _text_style(layer) | _name_style(layer, frame, latitude)
+    if layer.unseen:  # but not so transparent that it cannot be picked
+        style["get_color" if layer.kind == "paths" else "get_fill_color"] = rgba(screen.paper, 1 / 255)
+    if layer.pickable and (layer.unseen or layer.lanes):
+        style |= {"auto_highlight": True, "highlight_color": rgba(screen.ink, 0.35 if layer.unseen else 1)}
+    made = copy.copy(_empty_layer(kind, json.dumps(style | {"id": layer.name, "pickable": layer.pickable})))
+    made.data = layer.rows
+    return made
+
+
+@lru_cache(maxsize=256)
+def _empty_layer(kind: str, style: str) -> pydeck.Layer:
+    """To be copied, because pydeck is slow to read a style."""
+    return pydeck.Layer(kind, [], **json.loads(style))
+
+
+def _sizing(name: str, unit: Unit | None, frame: Frame, share: float = 1) -> Row:
+    if unit is None or not unit.zooms:
+        return {f"{name}_units": "'pixels'", f"{name}_scale": unit.pixels(frame.em) * share if unit else 1}
+    return {
+        f"{name}_units": "'common'",
+        f"{name}_scale": share * unit.ems * frame.layout.em,
+        f"{name}_min_pixels": share * unit.least,
+        f"{name}_max_pixels": share * unit.most,
+    }
+
+
+def _path_style(layer: Layer, frame: Frame) -> Row:
+    style = _sizing("width", layer.unit, frame) | {
+        "get_path": "path",
+        "get_color": "colour",
+        "get_width": "width",
+        "joint_rounded": not layer.lanes,
+        "cap_rounded": not (layer.lanes or layer.dashed),
+        "miter_limit": 2,
+    }
+    if layer.lanes or layer.dashed:
+        style["extensions"] = [{"@@type": "PathStyleExtension", "offset": layer.lanes, "dash": layer.dashed}]
+    if layer.lanes:
+        style["get_offset"] = "offset"
+    if layer.dashed:
+        style["get_dash_array"] = DASHES
+    return style
+
+
+def _dot_style(layer: Layer, frame: Frame) -> Row:
+    style = _sizing("radius", layer.unit, frame) | {"get_position": "at", "get_radius": "radius"}
+    if layer.unseen:
+        return style
+    style |= _sizing("line_width", layer.unit, frame, EDGE_IN_UNITS)
+    edge = 1 if layer.unit else EDGE
+    return style | {"get_fill_color": "fill", "get_line_color": "edge", "get_line_width": edge, "stroked": True}
+
+
+def _text_style(layer: Layer) -> Row:
+    return {
+        "get_position": "at",
+        "get_text": "text",
+        "get_size": layer.size,
+        "get_pixel_offset": "offset",
+        "character_set": "'auto'",
+        "font_family": f"'{FONT}'",
+        "font_settings": {"fontSize": 2 * layer.size},
+    }
+
+
+def _badge_style(layer: Layer) -> Row:
+    return {
+        "get_color": "ink",
+        "font_weight": 600,
+        "background": True,
+        "get_background_color": "back",
+        "background_padding": layer.padding,
+        "background_border_radius": 4 if layer.padding[1] else 8,
+    }
+
+
+def _name_style(layer: Layer, frame: Frame, latitude: float) -> Row:
+    """deck.gl hides a text whose box, in metres, is under the cutoff on the screen. So names come with the zoom."""
+    metres = CUTOFF * frame.layout.em * EQUATOR * math.cos(math.radians(latitude)) / WORLD
+    return {
+        "get_color": layer.ink,
+        "line_height": LINE_HEIGHT,
+        "get_text_anchor": "side[0] > 0 ? 'start' : side[0] < 0 ? 'end' : 'middle'",
+        "get_alignment_baseline": "side[1] > 0 ? 'bottom' : side[1] < 0 ? 'top' : 'center'",
+        "get_content_box": f"[0, -{metres / 2:.1f} / least, -1, {metres:.1f} / least]",
+        "content_cutoff_pixels": (0, CUTOFF),
+    }

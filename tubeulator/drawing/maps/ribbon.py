@@ -1,0 +1,166 @@
+"""An amount on each hop, drawn as a ribbon that is as wide as all that passes there: a beam, or passengers."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from functools import cache, partial
+from typing import NamedTuple
+
+from tubeulator.drawing.maps.canvas import Canvas
+from tubeulator.drawing.maps.deck_json import Row
+from tubeulator.drawing.maps.scene import Key, Layer, Unit
+from tubeulator.drawing.palette import GAIN, LOSS, blend, is_light, rgba, visible
+from tubeulator.network.topology import Hop
+
+FULL = Unit(3.3, 17, 28, zooms=False)  # the width of the largest amount
+THINNEST = 0.02  # of that, so that whatever passes can be seen
+OUTLINE = 0.085  # of that, both sides together
+FAINT = 0.012  # a ribbon of one colour is paler where it has less than this
+PALE = 0.55
+DOTTED = 0.25  # stations are marked on a ribbon that is at least this wide
+
+
+class Amount(NamedTuple):
+    """Stations and line are by index. With no line, a non-stop hop follows the track of the first that makes it."""
+
+    start: int
+    end: int
+    line: int | None
+    amount: float
+
+
+class _Strand(NamedTuple):
+    fill: list[int]
+    edge: list[int]
+    width: float
+    aside: float  # from the middle of the track to its own, to the right
+
+
+def add_ribbon(
+    canvas: Canvas,
+    amounts: Iterable[Amount],
+    *,
+    colour: str | None = None,
+    signed: bool = False,
+    full: float | None = None,
+    words: Callable[[float], str] = "{:,.0f}".format,
+    caption: str = "",
+) -> dict[Hop, float]:
+    """Draw `amounts` along the track, and return the total on each section. Both directions are added together.
+
+    Call it after `add_network`, and `add_stations` after it. Every stretch then has a tooltip, and a click on it
+    reports its section. The canvas's `keys` gain a scale.
+
+    colour: One ribbon in this colour. By default each line has a strand in its own, beside the others.
+    signed: The amounts are changes. Each line's gain is solid and its loss hollow, so they differ without colour.
+    full: The amount that is drawn widest. By default, the most on any section.
+    words: An amount as text, for the tooltips and the scale.
+    caption: What the amounts are, for the scale, as in "passengers a day".
+    """
+    passing: dict[Hop, dict[int | None, float]] = defaultdict(lambda: defaultdict(float))
+    for start, end, line, amount in amounts:
+        for section in canvas.tracks.passed(start, end, line) if amount else ():
+            passing[section][None if colour else line] += amount
+    most = max((sum(map(abs, by_line.values())) for by_line in passing.values()), default=0)
+    if not (full := full or most):
+        return {}
+
+    @cache  # most sections carry just what their neighbours do
+    def cross_section(carried: tuple[tuple[int | None, float], ...]) -> tuple[list[_Strand], float, str]:
+        said = (f"{_amount_words(canvas, *each, words, signed)} {caption}".strip() for each in carried)
+        own = _strands(canvas, [(line, amount / full) for line, amount in carried], colour, signed)
+        return own, sum(strand.width for strand in own) + OUTLINE, "\n".join(said)
+
+    strands = []
+    for section, by_line in passing.items():
+        lines = sorted(by_line, key=partial(_lane, canvas, section)) if len(by_line) > 1 else by_line
+        own, width, said = cross_section(tuple([(line, by_line[line]) for line in lines]))
+        strands += [(section, strand) for strand in own]
+        canvas.keep_clear(section, width, FULL)
+        canvas.note(section, said)
+    _add_strands(canvas, strands)
+    canvas.keys += _scale(canvas, colour, signed, full, words, caption)
+    return {section: sum(by_line.values()) for section, by_line in passing.items()}
+
+
+def ribbon_paints(colour: str, paper: str, ink: str) -> tuple[str, str]:
+    """A pale body and a strong edge: the ribbon is told from a line by its form, whatever its colour."""
+    return blend(paper, colour, 0.42 if is_light(paper) else 0.58), blend(colour, ink, 0.18)
+
+
+def _strands(canvas: Canvas, shares: list[tuple[int | None, float]], colour: str | None, signed: bool) -> list[_Strand]:
+    """From left to right, for each line's share of the full width."""
+    # Less than a hair's width of change is noise, but a beam's least likely route is still a route.
+    shown = [(line, share) for line, share in shares if not signed or abs(share) > THINNEST / 2]
+    widths = [round(max(abs(share), THINNEST), 3) for _, share in shown]
+    strands, left = [], -sum(widths) / 2
+    for (line, share), width in zip(shown, widths):
+        fill, edge = _paints(canvas, colour, line, share if signed else None)
+        if colour and share < FAINT and not signed:
+            fill = edge = blend(canvas.screen.paper, colour, PALE)
+        strands.append(_Strand(rgba(fill), rgba(edge), width, round(left + width / 2, 4)))
+        left += width
+    return strands
+
+
+def _paints(canvas: Canvas, colour: str | None, line: int | None, change: float | None) -> tuple[str, str]:
+    screen = canvas.screen
+    if change is not None:
+        return (GAIN, GAIN) if change > 0 else (blend(screen.paper, LOSS, 0.16), LOSS)
+    if colour:
+        return ribbon_paints(colour, screen.paper, screen.ink)
+    own = canvas.line_colour(canvas.topology.walk_line if line is None else line)
+    return visible(own, screen.dark), screen.paper
+
+
+def _lane(canvas: Canvas, section: Hop, line: int | None) -> float:
+    """Rising from left to right."""
+    if line is None or line not in canvas.layout.railway.sections.get(section, ()):
+        return math.inf
+    return -canvas.layout.offset(line, *canvas.layout.tracks[section][:2])
+
+
+def _add_strands(canvas: Canvas, strands: list[tuple[Hop, _Strand]]) -> None:
+    """Every edge goes under every body, so that stretches merge. Only a strand in the middle can have round ends."""
+    rows: dict[str, list[Row]] = {
+        name: [] for name in ("ribbon-edges", "ribbon-edges-beside", "ribbon", "ribbon-beside")
+    }
+    dotted: set[int] = set()
+    for section, (fill, edge, width, aside) in sorted(strands, key=lambda each: each[1].width):
+        path = canvas.tracks.section(*section)
+        outer = {"path": path, "colour": edge, "width": round(width + OUTLINE, 3)}
+        inner = {"path": path, "colour": fill, "width": width, "section": section}
+        if aside:
+            outer["offset"] = round(aside / (width + OUTLINE), 3)
+            inner["offset"] = round(aside / width, 3)
+        rows["ribbon-edges-beside" if aside else "ribbon-edges"].append(outer)
+        rows["ribbon-beside" if aside else "ribbon"].append(inner)
+        if width + 2 * abs(aside) > DOTTED:
+            dotted.update(section)
+    for name, own in rows.items():
+        canvas.add(Layer("paths", name, own, FULL, lanes=name.endswith("beside")))
+    paper = rgba(canvas.screen.paper)
+    dots = [{"at": canvas.point(station), "radius": 1, "fill": paper, "edge": paper} for station in sorted(dotted)]
+    canvas.add(Layer("dots", "ribbon-stops", dots, Unit(0.2, 1, 2.4)))
+
+
+def _amount_words(canvas: Canvas, line: int | None, amount: float, words: Callable[[float], str], signed: bool) -> str:
+    sign = ("+" if amount > 0 else "−") * signed
+    return ("" if line is None else f"{canvas.topology.line_names[line]}: ") + sign + words(abs(amount))
+
+
+def _scale(
+    canvas: Canvas, colour: str | None, signed: bool, full: float, words: Callable[[float], str], caption: str
+) -> list[Key]:
+    """Two round amounts, each at its width."""
+    power = 10 ** math.floor(math.log10(full))
+    large = max(step * power for step in (1, 2, 5) if step * power <= full * 1.001)
+
+    def key(amount: float, text: str, change: float | None = None) -> Key:
+        fill, edge = _paints(canvas, colour, None, change)
+        return Key(text.strip(), fill, amount / full, edge if colour or signed else None, unit=FULL, is_scale=True)
+
+    if signed:
+        more, fewer = (f"{sign}{words(large)}" for sign in "+−")
+        return [key(large, more, 1), key(large, f"{fewer} {caption}", -1)]
+    return [key(large / 5, words(large / 5)), key(large, f"{words(large)} {caption}")]

@@ -1,0 +1,65 @@
+"""A map as the player takes it: the same layers as any other, in ems east and south of the frame's middle."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from tubeulator.drawing.layout.geography import to_world
+from tubeulator.drawing.layout.lettering import FONT, LINE_HEIGHT
+from tubeulator.drawing.layout.plan import DIAGRAM, Layout
+from tubeulator.drawing.maps import ribbon
+from tubeulator.drawing.maps.beams import draw_network
+from tubeulator.drawing.maps.canvas import Canvas
+from tubeulator.drawing.maps.deck_json import Row
+from tubeulator.drawing.maps.routes import add_marks
+from tubeulator.drawing.maps.scene import DASHES, EDGE, EDGE_IN_UNITS, MAX_DIAGRAM_EM, MAX_ZOOM, Layer
+from tubeulator.drawing.palette import ALERT, Screen
+from tubeulator.routing.journey import Journey
+
+USUAL_SIZE = (430, 400)  # for which the labels are placed
+_PLACES = ("at", "path", "outline")
+_FOR_THE_POINTER = ("tip", "station", "section")
+
+
+def scene(
+    layout: Layout, screen: Screen, journey: Journey, framed: set[int], routes: Iterable[Sequence[int]] = ()
+) -> dict[str, Any]:
+    """The search is drawn between the layers `under` and `over`. Names keep off the `routes`."""
+    topology = layout.topology
+    canvas = Canvas(topology, screen, USUAL_SIZE, framed, layout=layout)
+    draw_network(canvas, journey.disruptions)
+    below = len(canvas.layers)
+    for stations in routes:
+        canvas.keep_clear(stations, 1.1, ribbon.FULL)
+    add_marks(canvas, journey, None)
+
+    def placed(places: list) -> list:
+        world = to_world(np.reshape(places, (-1, 2)))
+        return ((world - canvas.frame.centre) / layout.em).round(2).reshape(np.shape(places)).tolist()
+
+    def plain(row: Row) -> Row:
+        kept = (key for key in row if key not in _FOR_THE_POINTER)
+        return {key: placed(row[key]) if key in _PLACES else row[key] for key in kept}
+
+    def packed(layer: Layer) -> Row:
+        return layer._asdict() | {"rows": list(map(plain, layer.rows))}
+
+    layers = canvas.scene()
+    passed = ((hop, layout.railway.passed(hop)) for hop in topology.hops)
+    return {
+        "size": np.ptp(layout.points[list(framed)], axis=0).round(2).tolist(),
+        "closest": MAX_DIAGRAM_EM if layout.kind == DIAGRAM else layout.em * 2**MAX_ZOOM,
+        "under": list(map(packed, layers[:below])),
+        "over": list(map(packed, layers[below:])),
+        "points": placed(canvas.tracks.stations),
+        "curves": {f"{a},{b}": placed(canvas.tracks.section(a, b)) for a, b in layout.tracks},
+        "passed": {f"{a},{b}": stations for (a, b), stations in passed if len(stations) > 2},
+        "names": [station.name for station in topology.stations],
+        "neighbours": topology.neighbours,
+        "origin": journey.origin,
+        "targets": journey.targets,
+        "colours": {"ink": screen.ink, "paper": screen.paper, "alert": ALERT},
+        "ribbon": {"full": ribbon.FULL, "thinnest": ribbon.THINNEST, "outline": ribbon.OUTLINE, "faint": ribbon.FAINT},
+        "style": {"font": FONT, "lineHeight": LINE_HEIGHT, "dashes": DASHES, "edges": (EDGE, EDGE_IN_UNITS)},
+    }

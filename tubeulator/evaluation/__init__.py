@@ -1,1 +1,0 @@
-"""Measuring models: the split, the metrics, the disruption tests, and comparing two."""

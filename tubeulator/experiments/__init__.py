@@ -1,1 +1,0 @@
-"""The posts' experiments and our own: declared, run, stored and judged."""

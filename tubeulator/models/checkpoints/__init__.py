@@ -1,0 +1,1 @@
+"""Checkpoints on disk: their manifests, and finding and loading them."""

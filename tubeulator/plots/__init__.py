@@ -1,1 +1,0 @@
-"""Tables in, pydeck or plotly out."""

@@ -1,1 +1,0 @@
-"""Routes as users see them."""

@@ -1,0 +1,65 @@
+"""A model's routes for thousands of pairs at once."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from tubeulator.models.policy import Policy
+from tubeulator.passengers.loads import Progress
+from tubeulator.passengers.route_pricing import price_routes
+from tubeulator.routing.automaton import Automaton
+from tubeulator.routing.exact import Stations
+from tubeulator.routing.journey import Journey
+from tubeulator.routing.matrix import minutes_matrix
+from tubeulator.search.beam import search_many
+from tubeulator.search.options import SearchOptions
+from tubeulator.search.planner import plan
+
+PAIRS_AT_ONCE = 2000
+LEAST_SHARE = 0.005  # a hypothesis below this is dropped, which leaves most beams with two or three
+LEAST_FIRST = 0.05  # the same, where only the first route is wanted. A pair with none so likely is searched again
+
+Found = tuple[Stations, float, float]  # with its log-probability and its minutes
+
+
+def first_minutes(automaton: Automaton, policy: Policy, options: SearchOptions, progress: Progress) -> np.ndarray:
+    minutes = minutes_matrix(automaton)
+    pairs = np.argwhere(minutes > 0)
+    minutes[minutes > 0] = np.nan
+    options = replace(options, floor=LEAST_FIRST, first_only=policy.rules.arrivals_are_routes)
+    for (stations, _, first), *_ in _beams(automaton, policy, pairs, options, progress):
+        minutes[stations[0], stations[-1]] = first
+    return minutes
+
+
+def route_shares(
+    automaton: Automaton, policy: Policy, pairs: Sequence[tuple[int, int]], options: SearchOptions, progress: Progress
+) -> Iterator[tuple[Stations, float]]:
+    """Each pair's routes, with weights in proportion to their probabilities."""
+    ends = np.array(pairs, np.int64).reshape(-1, 2)
+    connected = ends[minutes_matrix(automaton)[ends[:, 0], ends[:, 1]] > 0]
+    for beam in _beams(automaton, policy, connected, replace(options, floor=LEAST_SHARE), progress):
+        yield from ((stations, np.exp(score - beam[0][1])) for stations, score, _ in beam)
+
+
+def _beams(
+    automaton: Automaton, policy: Policy, pairs: np.ndarray, options: SearchOptions, progress: Progress
+) -> Iterator[list[Found]]:
+    """The routes that can be ridden, for each pair that has any."""
+    disruptions = automaton.conditions.disruptions
+    pairs = pairs[np.argsort(pairs[:, 1], kind="stable")]
+    for done in range(0, len(pairs), PAIRS_AT_ONCE):
+        progress(done, len(pairs))
+        waiting = [Journey(a, b, disruptions=disruptions) for a, b in pairs[done : done + PAIRS_AT_ONCE].tolist()]
+        for floor in (options.floor, 0.0):
+            beams = list(search_many(policy, waiting, replace(options, floor=floor)))
+            minutes = iter(price_routes(automaton, [each.stations for beam in beams for each in beam])[0].tolist())
+            priced = [[(each.stations, each.score, next(minutes)) for each in beam] for beam in beams]
+            ridden = [[found for found in beam if found[2] > 0] for beam in priced]
+            yield from filter(None, ridden)
+            waiting = [journey for journey, beam in zip(waiting, ridden) if not beam]
+        for found in (plan(policy, journey, replace(options, floor=0.0)) for journey in waiting):
+            if found.hypotheses:
+                yield [(h.stations, h.score, each.minutes) for h, each in zip(found.hypotheses, found.itineraries)]
+    progress(len(pairs), max(1, len(pairs)))

@@ -1,1 +1,0 @@
-"""Checkpoints on disk: their settings and manifests, and finding and loading them."""

@@ -1,0 +1,1 @@
+"""Measuring a model against the exact router, and comparing two."""

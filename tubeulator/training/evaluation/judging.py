@@ -1,0 +1,91 @@
+"""Comparing decoded routes with reference routes, pair by pair."""
+
+import zlib
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tubeulator.routing.automaton import Automaton
+from tubeulator.routing.bulk import References
+from tubeulator.routing.costs import CHANGE_SLOTS
+from tubeulator.routing.exact import reference_routes
+from tubeulator.routing.journey import Journey
+from tubeulator.routing.pricing import price
+from tubeulator.routing.split import Splits
+from tubeulator.training.evaluation.metrics import summarise
+
+Routes = list[tuple[int, ...]]
+
+
+def judge_routes(
+    automaton: Automaton, references: References, greedy: list[Routes], beams: list[Routes]
+) -> pd.DataFrame:
+    """One row per pair. Routes that cannot be ridden do not count as routes."""
+    rows, all_minutes = [], references.minutes
+    for row, (origin, destination) in enumerate(references.pairs.tolist()):
+        wanted = references.of(row)
+        known = dict(zip(wanted, all_minutes[row].tolist()))
+        fastest = known[wanted[0]]
+        single, single_minutes = _first_rideable(automaton, [r for r in greedy[row] if r[-1] == destination], known)
+        first, first_minutes = _first_rideable(automaton, beams[row], known)
+        held = len(known.keys() & set(beams[row]))
+        rows.append(
+            {
+                "origin": origin,
+                "destination": destination,
+                "length": len(wanted[0]),
+                "changes": int(references.costs[row, 0] % CHANGE_SLOTS),
+                "minutes": fastest,
+                "greedy": single in known,
+                "top1": first in known,
+                "top1_within_1min": round(first_minutes - fastest, 2) <= 1,
+                "any_in_beam": held > 0,
+                "recall": held / len(wanted),
+                "arrived": bool(first),
+                "greedy_lost": round(single_minutes - fastest, 2),
+                "top1_lost": round(first_minutes - fastest, 2),
+                "greedy_wrong_turn": wrong_turn(greedy[row][0] if greedy[row] else (), wanted),
+                "top1_wrong_turn": wrong_turn(first, wanted),
+                "top1_route": zlib.crc32(repr(first).encode()),  # enough to tell whether two models agree
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+def evaluate_exact(automaton: Automaton, references: References) -> dict[str, Any]:
+    """The exact router, one pair at a time, against the references found in bulk: a check of both."""
+    routes = [reference_routes(automaton, Journey(*pair)) for pair in references.pairs.tolist()]
+    return summarise(judge_routes(automaton, references, routes, routes))
+
+
+def _first_rideable(
+    automaton: Automaton, routes: Routes, known: dict[tuple[int, ...], float]
+) -> tuple[tuple[int, ...], float]:
+    for route in routes:
+        if route in known:
+            return route, known[route]
+        if itinerary := price(automaton, route):
+            return route, itinerary.minutes
+    return (), np.nan
+
+
+def wrong_turn(route: tuple[int, ...], wanted: Routes) -> int:
+    """The last station that the route shares with any reference route, or -1 if it has no wrong turn."""
+    partings = [next((i for i, (a, b) in enumerate(zip(route, other)) if a != b), 0) for other in wanted]
+    return route[max(partings) - 1] if all(partings) else -1
+
+
+def share_inside_training(splits: Splits) -> float:
+    """The share of test pairs whose fastest route occurs, whole, inside a training pair's reference route."""
+    wanted = {splits.test.of(row)[0] for row in range(len(splits.test))}
+    destinations = defaultdict(set)
+    for route in wanted:
+        destinations[route[0]].add(route[-1])
+    for row in range(len(splits.train)):
+        for route in splits.train.of(row):
+            for start, origin in enumerate(route):
+                for destination in destinations[origin].intersection(route[start:]):
+                    wanted.discard(route[start : route.index(destination) + 1])
+    return 1 - len(wanted) / len(splits.test)

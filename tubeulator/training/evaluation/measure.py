@@ -1,0 +1,156 @@
+"""Measuring a model against reference routes."""
+
+from collections.abc import Callable
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import torch
+
+from tubeulator.models.config import TrainConfig
+from tubeulator.models.decoders.base import StepDecoder
+from tubeulator.models.policy import Policy
+from tubeulator.routing.bulk import References
+from tubeulator.routing.journey import Journey
+from tubeulator.search.beam import ROWS_AT_ONCE, beam_search, decode
+from tubeulator.search.options import SearchOptions
+from tubeulator.search.trace import ROOT
+from tubeulator.training.evaluation.judging import Routes, judge_routes
+from tubeulator.training.evaluation.metrics import STRESS_TESTS, summarise, summarise_stress
+from tubeulator.training.evaluation.stress import STRESS_PAIRS, judge_cases, stress_cases
+from tubeulator.training.examples import Examples
+from tubeulator.training.forcing import teacher_force
+from tubeulator.training.losses import wrong_choices
+
+FORCED_SAMPLE = 300
+GREEDY = SearchOptions(width=1)
+PAIRS_PER_REPORT = 500
+
+
+class Measured(NamedTuple):
+    """Everything that a checkpoint stores about its test split."""
+
+    summary: dict[str, Any]
+    pairs: pd.DataFrame  # a row per pair
+    stress: pd.DataFrame  # a row per case of the stress tests
+
+
+def measure(
+    policy: Policy,
+    config: TrainConfig,
+    references: References,
+    stress_pairs: int = STRESS_PAIRS,
+    report: Callable[[float, str], None] = lambda share, text: None,
+    options: SearchOptions | None = None,
+) -> Measured:
+    options = options or SearchOptions(config.default_beam)
+    policy = policy.with_mask(options.mask).remembering()
+    table = _routed_in_parts(policy, references, options, report)
+    if isinstance(policy.decoder, StepDecoder):
+        steps, forced = teacher_forced(policy, config, references, options.temperature)
+    else:
+        steps, forced = forced_by_search(policy, references, options.rounds)
+    report(0.4, "Drawing disruptions")
+    tests, tables = groupby(stress_cases(policy.rules.automaton, references, stress_pairs), lambda case: case.test), []
+    for done, (test, some) in enumerate(tests):
+        report(0.5 + done / 2 / len(STRESS_TESTS), f"Stress test {done + 1}: {test}")
+        tables.append(judge_cases(policy, list(some), options))
+    cases = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
+    stress = summarise_stress(cases)
+    extras = {"beam": options.width, "teacher_forced": forced, "stress": stress}
+    return Measured(summarise(table) | extras, table.assign(steps=steps), cases)
+
+
+def greedy_hits(policy: Policy, references: References) -> np.ndarray:
+    beams = decode(policy, _journeys(references), GREEDY)
+    return np.array([bool(beam) and beam[0] in references.of(row) for row, beam in enumerate(beams)])
+
+
+def free_running(
+    policy: Policy, references: References, settings: SearchOptions, trace_failures: bool = False
+) -> pd.DataFrame:
+    """`trace_failures` finds the wrong turns of greedy routes that never arrive."""
+    journeys = _journeys(references)
+    one = settings.greedy()
+    greedy = greedy_attempts(policy, journeys, one) if trace_failures else list(decode(policy, journeys, one))
+    return judge_routes(policy.rules.automaton, references, greedy, list(decode(policy, journeys, settings)))
+
+
+def greedy_attempts(policy: Policy, journeys: list[Journey], options: SearchOptions = GREEDY) -> list[Routes]:
+    """Each journey's greedy route or, if it never arrived, as far as it got."""
+    attempts = list(decode(policy, journeys, options))
+    lost = [i for i, attempt in enumerate(attempts) if not attempt]
+    for start in range(0, len(lost), ROWS_AT_ONCE):
+        rows = lost[start : start + ROWS_AT_ONCE]
+        nodes = beam_search(policy, [journeys[i] for i in rows], options).trace.nodes
+        reached, owner = [(journeys[i].origin,) for i in rows], list[int]()
+        for parent, row, token in zip(nodes.parent.tolist(), nodes.row.tolist(), nodes.token.tolist()):
+            owner.append(row if parent == ROOT else owner[parent])
+            reached[owner[-1]] += policy.rules.path(reached[owner[-1]][-1], token)[1:]  # type: ignore[assignment]
+        for i, stations in zip(rows, reached):
+            attempts[i].append(stations)
+    return attempts
+
+
+@torch.no_grad()
+def teacher_forced(
+    policy: Policy, config: TrainConfig, references: References, temperature: float = 1.0
+) -> tuple[np.ndarray, dict[str, Any]]:
+    """Along each pair's fastest route, under the search's mask: its number of steps, and per-step figures."""
+    rules, config = policy.rules, config.as_searched()
+    examples = Examples(references, rules, config)
+    lengths = examples.lengths[examples.first[:-1]]
+    labelled = np.flatnonzero(lengths)
+    wrong, entropies = [], []
+    hits: list[tuple[bool, ...] | None] = []
+    for start in range(0, len(labelled), config.batch):
+        rows = labelled[start : start + config.batch]
+        forced = teacher_force(policy.stepwise, rules, policy.memory, examples.batch(rows, 0 * rows), config)
+        log_probs = torch.log_softmax(forced.log_probs / temperature, dim=1)
+        probabilities = log_probs.exp()
+        wrong += wrong_choices(forced).tolist()
+        entropies += (-(probabilities * log_probs).sum(dim=1) / np.log(2)).tolist()
+        hits += map(rules.head_hits, forced.at, probabilities.cpu().numpy(), forced.token)
+    figures: dict[str, Any] = {
+        "step_accuracy": 1 - sum(wrong) / int(lengths.sum()),
+        "fork_accuracy": 1 - float(np.mean(wrong)),
+        "fork_entropy_bits": float(np.mean(entropies)),
+    }
+    if hits[0] is not None:
+        figures["heads"] = dict(zip(rules.heads, np.array(hits).mean(axis=0).tolist()))
+    return lengths, figures
+
+
+def forced_by_search(policy: Policy, references: References, rounds: int | None) -> tuple[np.ndarray, dict[str, Any]]:
+    """`teacher_forced` for a model that scores only within a search. The figures are from a sample."""
+    sample, wrong, entropies, steps = references.take(slice(FORCED_SAMPLE)), [], [], 0
+    wanted = [sample.of(row) for row in range(len(sample))]
+    beams, trace = beam_search(
+        policy, _journeys(sample), SearchOptions(1, record=True, rounds=rounds), [each[0] for each in wanted]
+    )
+    for routes, hypothesis in ((routes, beam[0]) for routes, beam in zip(wanted, beams) if beam):
+        fastest = routes[0]
+        steps += len(hypothesis.nodes)
+        for taken, choice in enumerate(map(trace.choice, hypothesis.nodes), 1):
+            if len(candidates := choice.candidates()) > 1:
+                wrong.append(all(route[: taken + 1] != (*fastest[:taken], candidates[0][0]) for route in routes))
+                entropies.append(choice.entropy_bits)
+    figures = {"fork_accuracy": 1 - float(np.mean(wrong or 0)), "fork_entropy_bits": float(np.mean(entropies or 0))}
+    return (references.routes[:, 0] >= 0).sum(axis=1) - 1, figures | {"step_accuracy": 1 - sum(wrong) / max(steps, 1)}
+
+
+def _routed_in_parts(
+    policy: Policy, references: References, settings: SearchOptions, report: Callable[[float, str], None]
+) -> pd.DataFrame:
+    """The parts go by destination, so that the navigator still shares its waves."""
+    order, tables = np.argsort(references.pairs[:, 1], kind="stable"), []
+    for done in range(0, len(order), PAIRS_PER_REPORT):
+        report(0.4 * done / len(order), f"Routing {len(order):,} journeys: {10 * done // len(order) * 10}% done")
+        rows = order[done : done + PAIRS_PER_REPORT]
+        tables.append(free_running(policy, references.take(rows), settings, trace_failures=True).set_axis(rows))
+    return pd.concat(tables).sort_index().reset_index(drop=True)
+
+
+def _journeys(references: References) -> list[Journey]:
+    return [Journey(origin, destination) for origin, destination in references.pairs.tolist()]

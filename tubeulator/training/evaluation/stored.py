@@ -1,0 +1,97 @@
+"""The results that a checkpoint stores: making them, and reading them back, which needs no torch."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from tubeulator.errors import CheckpointError, ConfigError
+from tubeulator.models.checkpoints.catalogue import EXACT, evaluation_folder, find_model
+from tubeulator.models.checkpoints.loading import load_policy
+from tubeulator.models.checkpoints.manifest import (
+    SNAPSHOTS,
+    Evaluation,
+    Files,
+    Manifest,
+    Snapshot,
+    commit,
+    pairs_content,
+    read_content,
+    write_content,
+)
+from tubeulator.models.checkpoints.networks import require_network, same_numbering, stored_table, timetable_notice
+from tubeulator.network.topology import Topology
+from tubeulator.routing.automaton import Automaton
+from tubeulator.routing.bulk import References
+from tubeulator.routing.split import Splits
+from tubeulator.training.evaluation.comparing import Results
+
+if TYPE_CHECKING:
+    from tubeulator.training.evaluation.measure import Measured
+
+
+def store_evaluation(
+    model: str, automaton: Automaton, report: Callable[[float, str], None], stress_pairs: int | None
+) -> dict[str, Any]:
+    if model == EXACT:
+        raise ConfigError("--save needs a trained model. The exact router is the yardstick.")
+    from tubeulator.training.evaluation.measure import measure
+    from tubeulator.training.evaluation.stress import STRESS_PAIRS
+
+    topology = automaton.topology
+    folder, manifest = find_model(model, topology)
+    comparable = same_numbering(require_network(folder, manifest, topology), topology)
+    if not manifest.trained or manifest.snapshot is not None or not comparable:
+        raise CheckpointError("--save needs a finished run, on a network that lists its stations in the same order.")
+    policy = load_policy(folder, automaton, manifest)
+    test = Splits(automaton).test
+    measured = measure(policy, manifest.config, test, stress_pairs or STRESS_PAIRS, report)
+    if manifest.fits_any_network:
+        source, folder = folder, evaluation_folder(folder, manifest, topology)
+        if "weights" in manifest.files:
+            write_content(folder, "weights", read_content(source, manifest, "weights"))
+    commit_evaluation(folder, evaluate_snapshots(folder, manifest, automaton, test), measured, topology)
+    return measured.summary
+
+
+def commit_evaluation(folder: Path, manifest: Manifest, measured: "Measured", topology: Topology) -> Manifest:
+    elsewhere = None if topology.fingerprint == manifest.network.fingerprint else topology.fingerprint
+    earlier = {"routes": manifest.evaluation.routes} if manifest.evaluation else {}  # their file is not kept
+    evaluation = Evaluation.model_validate(earlier | measured.summary | {"fingerprint": elsewhere})
+    manifest = manifest.model_copy(update={"evaluation": evaluation})
+    stress = None if measured.stress.empty else pairs_content(measured.stress)
+    return commit(
+        folder, manifest, {"pairs": pairs_content(measured.pairs), "stress": stress, "resume": None, "routes": None}
+    )
+
+
+def results_by_name(model: str | Path, topology: Topology) -> Results:
+    return stored_results(str(model), None if model == EXACT else find_model(model, topology), topology)
+
+
+def stored_results(name: str, checkpoint: tuple[Path, Manifest] | None, topology: Topology) -> Results:
+    if checkpoint is None:
+        raise CheckpointError("The exact router is the yardstick, and has no stored results. Compare two checkpoints.")
+    folder, manifest = checkpoint
+    if manifest.trained and manifest.evaluation is None:
+        raise CheckpointError(f"{name} has no results on this network yet. Run `tubeulator evaluate --save` on it.")
+    pairs = stored_table(folder, manifest, topology)
+    stress = stored_table(folder, manifest, topology, "stress") if "stress" in manifest.files else pd.DataFrame()
+    return Results(name, pairs, stress, timetable_notice(name, manifest, topology))
+
+
+EVALUATED_PAIRS = 1000
+
+
+def evaluate_snapshots(folder: Path, manifest: Manifest, automaton: Automaton, test: References) -> Manifest:
+    from tubeulator.models.checkpoints.loading import load_policy
+    from tubeulator.training.evaluation.measure import measure
+
+    evaluated = []
+    for snapshot in manifest.snapshots:
+        policy = load_policy(folder, automaton, manifest.at(snapshot.routes))
+        summary, pairs, _ = measure(policy, manifest.config, test.take(slice(EVALUATED_PAIRS)), stress_pairs=0)
+        files: Files = {**snapshot.files, "pairs": write_content(folder / SNAPSHOTS, "pairs", pairs_content(pairs))}
+        evaluated.append(Snapshot(routes=snapshot.routes, evaluation=Evaluation(**summary), files=files))
+    return manifest.model_copy(update={"snapshots": evaluated})

@@ -1,0 +1,84 @@
+"""The stress tests as tables, and what a disruption costs across the whole map."""
+
+import json
+from collections.abc import Callable, Iterable, Mapping
+
+import numpy as np
+import pandas as pd
+
+from tubeulator.models.checkpoints.manifest import Evaluation
+from tubeulator.network.topology import Topology
+from tubeulator.routing.automaton import Automaton
+from tubeulator.routing.disruptions import Disruptions, Kind, closure, combined, delay, shutting, suspension
+from tubeulator.routing.exact import minutes_to
+from tubeulator.routing.journey import Journey
+from tubeulator.search.route import Route
+from tubeulator.training.evaluation.metrics import STRESS_METRICS, STRESS_TESTS, length_bucket, wilson_interval
+
+TEST_NAMES = dict(
+    zip(
+        STRESS_TESTS,
+        ("A hop closed", "A line suspended", "A line delayed", "A station shut", "Three at once", "A waypoint"),
+    )
+)
+
+
+def stress_table(evaluations: Mapping[str, Evaluation], metric: str) -> pd.DataFrame:
+    """A row per model and test that has the figure."""
+    rows = []
+    for model, evaluation in evaluations.items():
+        for test, result in evaluation.stress.items():
+            if result and (share := getattr(result, metric)) is not None:
+                rows.append((model, test, result.pairs, share, *wilson_interval(share, result.pairs), result.retried))
+    return pd.DataFrame(rows, columns=["model", "test", "pairs", metric, "low", "high", "retried"])
+
+
+def stress_by_length(cases: Mapping[str, pd.DataFrame], test: str, metric: str) -> pd.DataFrame:
+    rows = []
+    for model, table in cases.items():
+        table = table[table["test"] == test]
+        for bucket, part in table.groupby(length_bucket(table["length"]), observed=True):
+            share = float((part[STRESS_METRICS[metric]] <= 1).mean())
+            rows.append((model, bucket, len(part), share, *wilson_interval(share, len(part))))
+    return pd.DataFrame(rows, columns=["model", "bucket", "pairs", metric, "low", "high"])
+
+
+def case_disruptions(topology: Topology, stored: str) -> Disruptions:
+    """From the `disruptions` column of a checkpoint's stored cases."""
+    build = {
+        Kind.CLOSED: lambda at, line, factor: closure(topology, *at),
+        Kind.SUSPENDED: lambda at, line, factor: suspension(topology, line, *at),
+        Kind.SHUT: lambda at, line, factor: shutting(*at),
+        Kind.DELAYED: lambda at, line, factor: delay(line, factor),
+    }
+    return combined(build[kind](*rest) for kind, *rest in json.loads(stored))
+
+
+def line_to_suspend(topology: Topology, station: int) -> int | None:
+    """A suggestion: the longest line at a station or, if that would cut the station off, the longest elsewhere."""
+    here = topology.lines_at[station]
+    lines = here if len(here) > 1 else set(range(topology.walk_line)) - here
+    return max(lines, key=lambda line: topology.hop_lines[line].sum(), default=None)
+
+
+def disruption_costs(automaton: Automaton, destination: int, disruptions: Disruptions) -> pd.DataFrame:
+    """A row per station: its fastest time as usual and now. `minutes` is missing where it is cut off."""
+    usual = minutes_to(automaton, destination)
+    now = minutes_to(automaton, destination, disruptions) if disruptions else usual
+    names = [station.name for station in automaton.topology.stations]
+    return pd.DataFrame({"station": names, "usual_minutes": usual, "minutes": now, "cost": (now - usual).round(2)})
+
+
+def model_losses(
+    costs: pd.DataFrame,
+    destination: int,
+    disruptions: Disruptions,
+    first_routes: Callable[[list[Journey]], Iterable[Route | None]],
+) -> np.ndarray:
+    """By station: the minutes that the first route loses. Infinite where it finds none, and NaN where none exists."""
+    fastest = costs["minutes"].to_numpy()
+    origins = np.flatnonzero(~np.isnan(fastest))
+    routes = first_routes([Journey(origin, destination, disruptions=disruptions) for origin in origins.tolist()])
+    lost = np.full(len(fastest), np.nan)
+    lost[origins] = np.array([route.minutes if route else np.inf for route in routes]) - fastest[origins]
+    return lost.round(2)

@@ -1,0 +1,113 @@
+"""Stored results as tables: accuracy by length, and training runs."""
+
+import pandas as pd
+
+from tubeulator.models.checkpoints.manifest import Evaluation, Manifest
+from tubeulator.models.labels import model_label
+from tubeulator.training.evaluation.metrics import METRICS, length_bucket, wilson_interval
+
+DETOUR_NAMES = {
+    "arrived": "Arrives",
+    "top1_within_1min": "First route within a minute",
+    "any_within_1min": "Any route within a minute",
+}
+
+# From Louis Maddox's posts. The hybrid's beam figure is its greedy one plus the gap that he gives.
+REPORTED = pd.DataFrame(
+    [
+        ("GRU pointer", "full", 0.693, 0.810),
+        ("Hybrid", "full", 0.737, 0.860),
+        ("Transformer", "full", 0.548, 0.548),
+        ("Change model", "full", 0.566, 0.667),
+        ("GRU pointer", "dev", 0.182, 0.282),
+        ("Hybrid", "dev", 0.323, 0.574),
+        ("Transformer", "dev", 0.430, 0.430),
+        ("Line model", "dev", 0.361, 0.513),
+    ],
+    columns=["Model", "Profile", "greedy", "any_in_beam"],
+)
+
+
+def accuracy_table(
+    pairs: dict[str, pd.DataFrame], evaluations: dict[str, Evaluation], metric: str, group: str
+) -> pd.DataFrame:
+    rows = []
+    for model, table in pairs.items():
+        keys = length_bucket(table["length"]) if group == "bucket" else table[group]
+        for key, part in table.groupby(keys, observed=True):
+            share = float(part[metric].mean())
+            low, high = wilson_interval(share, len(part))
+            compounded = (evaluations[model].teacher_forced.step_accuracy ** part["steps"]).mean()
+            rows.append(
+                {
+                    "model": model,
+                    group: key,
+                    "pairs": len(part),
+                    metric: share,
+                    "low": low,
+                    "high": high,
+                    "p^T": compounded,
+                }
+            )
+    return pd.DataFrame(rows)
+
+
+def summary_table(evaluations: dict[str, Evaluation]) -> pd.DataFrame:
+    return pd.DataFrame(
+        {"Model": model_label(model), "pairs": e.pairs, "beam": e.beam}
+        | {metric: getattr(e, metric) for metric in METRICS}
+        | {"step accuracy p": e.teacher_forced.step_accuracy}
+        | {f"{head} head": share for head, share in (e.teacher_forced.heads or {}).items()}
+        for model, e in evaluations.items()
+    )
+
+
+# Left out for a run that learns from a file of routes, whose teacher the exact router is not.
+AGAINST_THE_EXACT_ROUTER = ("greedy", "top1", "top1_within_1min", "any_in_beam", "beam_gap")
+
+
+def history_table(manifests: dict[str, Manifest], training_pairs: int = 1) -> pd.DataFrame:
+    """Every validation, by routes seen. `epoch` is fractional in the course of one.
+
+    `training_pairs` is an epoch's length for the version 1 checkpoints that do not record it.
+    """
+    rows = []
+    for model, manifest in manifests.items():
+        length = manifest.epoch_routes or manifest.config.epoch_routes or training_pairs
+        kept = {snapshot.routes for snapshot in manifest.snapshots}
+        points = {point.routes: point for point in manifest.curve} | {e.epoch * length: e for e in manifest.history}
+        for routes, point in sorted(points.items()):
+            place = {"model": model, "routes": routes, "epoch": routes / length, "snapshot": routes in kept}
+            unfair = dict.fromkeys(AGAINST_THE_EXACT_ROUTER if manifest.routes else ())
+            rows.append(place | point.model_dump(exclude={"epoch", "routes"}) | unfair)
+    return pd.DataFrame(rows).assign(minutes=lambda table: table["seconds"] / 60)
+
+
+def runs_table(manifests: dict[str, Manifest]) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "Model": model_label(model),
+            "Learned from": _teacher(manifest),
+            "Profile": manifest.profile,
+            "Parameters": manifest.parameters,
+            "Minutes": round(manifest.history[-1].seconds / 60, 1) if manifest.history else 0,
+            "Device": f"{manifest.device}, {manifest.threads} thread{'s' if manifest.threads > 1 else ''}",
+            "Epochs": f"{len(manifest.history)} of {manifest.config.epochs}",
+            "Best loss at": min(manifest.history, key=lambda e: e.validation_loss).epoch if manifest.history else None,
+            "Saved epoch": manifest.saved_epoch or None,
+            "Test greedy": manifest.evaluation.greedy if manifest.evaluation else None,
+        }
+        for model, manifest in manifests.items()
+    )
+
+
+def _teacher(manifest: Manifest) -> str:
+    if manifest.routes:
+        return f"a file of {manifest.routes.journeys:,.0f} journeys"
+    source = manifest.config.abilities.learns_from
+    return "the exact router" if source == "routes" else source
+
+
+def settings_table(manifests: dict[str, Manifest]) -> pd.DataFrame:
+    columns = {model_label(m): {key: str(value) for key, value in manifest.config} for m, manifest in manifests.items()}
+    return pd.DataFrame(columns).rename_axis("Setting").reset_index()

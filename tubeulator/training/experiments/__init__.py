@@ -1,0 +1,1 @@
+"""The declared experiments, their runner and their verdicts."""

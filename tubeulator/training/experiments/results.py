@@ -1,0 +1,137 @@
+"""Stored experiment results."""
+
+import json
+from pathlib import Path
+from statistics import fmean
+from typing import Any, Self
+
+import numpy as np
+from pydantic import Field, ValidationError, model_validator
+
+from tubeulator.errors import ConfigError
+from tubeulator.files.storage import check_output, first_problem, format_header, read_document, write_atomically
+from tubeulator.models.checkpoints.manifest import Diversity, Metrics, NetworkStamp, Part
+from tubeulator.network.files import earlier_fingerprints
+from tubeulator.paths import DATA, user_folder
+
+FORMAT_VERSION = 3  # version 1 has one seed, and no `seeds`, `hits` or `spread`; 2 has no `lengths` or `probes`
+BUNDLED_RESULTS = DATA / "experiments"
+EXPLODED_LOSS = 50  # nats a step; guessing among every station costs under 10
+PAIRED_METRICS = ("greedy", "top1", "top1_within_1min", "any_in_beam", "all_in_three")
+
+
+class Figures(Part):
+    routes: int  # seen in training
+    seconds: float
+    train_loss: float | None  # of the last epoch; None if it stopped being a number
+    kept_epoch: int
+    metrics: Metrics | None = None
+    beam_gap: float = 0.0  # the share of pairs that the beam gets and greedy misses
+    fork_entropy_bits: float = 0.0  # wherever the mask leaves a choice
+    by_width: dict[int, float] = Field(default_factory=dict)  # any_in_beam
+    spread: Diversity | None = None
+
+    @property
+    def exploded(self) -> bool:
+        return self.train_loss is None or self.train_loss > EXPLODED_LOSS
+
+
+class SeedResult(Figures):
+    hits: dict[str, str] = Field(default_factory=dict)  # by metric: a bit for each pair, in hexadecimal
+
+    @model_validator(mode="after")
+    def _check_hits(self) -> Self:
+        lengths = {len(bytes.fromhex(bits)) for bits in self.hits.values()}
+        if self.metrics and (lengths != {-(-self.metrics.pairs // 8)} or set(PAIRED_METRICS) - set(self.hits)):
+            raise ValueError("hits must have a bit for each metric and pair")
+        return self
+
+
+class ArmResult(Figures):
+    """Its figures are the means of its seeds'."""
+
+    label: str
+    seeds: list[SeedResult] = Field(default_factory=list)
+
+    @classmethod
+    def of(cls, label: str, seeds: list[SeedResult]) -> Self:
+        means = _mean([seed.model_dump(exclude={"hits"}) for seed in seeds])
+        return cls(label=label, seeds=seeds, **means)
+
+    def hit_table(self, metric: str) -> np.ndarray:
+        """[seeds, pairs], of 0 and 1."""
+        assert self.metrics
+        bits = np.array([list(bytes.fromhex(seed.hits[metric])) for seed in self.seeds], dtype=np.uint8)
+        return np.unpackbits(bits, axis=1, count=self.metrics.pairs).astype(float)
+
+    def share(self, metric: str) -> float | None:
+        if self.metrics and self.seeds and metric in PAIRED_METRICS:
+            return float(self.hit_table(metric).mean())
+        return getattr(self.metrics, metric, None)
+
+
+def packed(hits: np.ndarray) -> str:
+    return np.packbits(hits.astype(bool)).tobytes().hex()
+
+
+def _mean(values: list[Any]) -> Any:
+    """Field by field. A figure that one seed lacks has no mean."""
+    if None in values:
+        return None
+    if isinstance(values[0], dict):
+        return {key: _mean([value[key] for value in values]) for key in values[0] if all(key in v for v in values)}
+    return round(fmean(values)) if isinstance(values[0], int) else fmean(values)
+
+
+class Probe(Part):
+    """A row of `Router.probe`."""
+
+    checkpoint: str
+    target: str
+    measure: str
+    model: float
+    untrained: float
+    station_alone: float
+
+
+class ExperimentResult(Part):
+    name: str
+    network: NetworkStamp
+    device: str
+    arms: list[ArmResult]
+    lengths: str = ""  # the stations on each pair's fastest route, in the order of the hits, with spaces between
+    probes: list[Probe] = Field(default_factory=list)
+
+    def pairs_of_length(self, least: float, most: float) -> np.ndarray:
+        lengths = np.array(self.lengths.split(), dtype=int)
+        return np.flatnonzero((least <= lengths) & (lengths <= most))
+
+
+def user_results() -> Path:
+    return user_folder() / "experiments"
+
+
+def checked_result_path(name: str, folder: Path) -> Path:
+    check_output(path := folder / f"{name}.json", b"tubeulator-experiment", "an experiment's result")
+    return path
+
+
+def save_result(result: ExperimentResult, folder: Path) -> Path:
+    path = checked_result_path(result.name, folder)
+    document = format_header("experiment", FORMAT_VERSION) | result.model_dump()
+    write_atomically(path, json.dumps(document, indent=1).encode() + b"\n")
+    return path
+
+
+def result_path(name: str, fingerprint: str) -> Path | None:
+    """The user's own rerun on this network if there is one, else the bundled result."""
+    folders = [user_results() / each for each in (fingerprint, *earlier_fingerprints(fingerprint))]
+    paths = (folder / f"{name}.json" for folder in (*folders, BUNDLED_RESULTS))
+    return next((path for path in paths if path.is_file()), None)
+
+
+def load_result(path: Path) -> ExperimentResult:
+    try:
+        return ExperimentResult.model_validate(read_document(path, "experiment", FORMAT_VERSION, ConfigError))
+    except ValidationError as error:
+        raise ConfigError(f"{path} is damaged: {first_problem(error)}.") from error

@@ -1,0 +1,64 @@
+"""An experiment's verdicts and arms as tables."""
+
+from itertools import pairwise
+
+import pandas as pd
+
+from tubeulator.models.labels import model_label
+from tubeulator.training.evaluation.metrics import BUCKETS
+from tubeulator.training.experiments.design import Experiment
+from tubeulator.training.experiments.results import ArmResult, ExperimentResult
+from tubeulator.training.experiments.verdicts import NEGLIGIBLE, difference_on, judge_claim, rule_words
+
+
+def verdicts_table(experiment: Experiment, result: ExperimentResult) -> pd.DataFrame:
+    rows = [(claim.text, *judge_claim(claim, result), rule_words(claim)) for claim in experiment.claims]
+    return pd.DataFrame(rows, columns=["Claim", "Verdict", "Our measurement", "Judged by"])
+
+
+def losses_by_length(experiment: Experiment, result: ExperimentResult) -> pd.DataFrame:
+    """For the parts whose loss costs most: the difference in each length bucket, with its paired interval."""
+    arms, rows = {arm.label: arm for arm in result.arms}, []
+    for claim in experiment.claims:
+        if claim.expect != "needed?" or claim.stations or not {claim.arm, claim.baseline} <= arms.keys():
+            continue
+        compared = arms[claim.arm], arms[claim.baseline], claim.metric
+        if difference_on(*compared, slice(None)).surely_below(-NEGLIGIBLE):
+            for bucket, (shorter, longest) in zip(BUCKETS, pairwise([0, *BUCKETS.values()])):
+                if len(pairs := result.pairs_of_length(shorter + 1, longest)):
+                    rows.append((claim.arm, bucket, len(pairs), *difference_on(*compared, pairs)[:3]))
+    return pd.DataFrame(rows, columns=["arm", "bucket", "pairs", "difference", "low", "high"])
+
+
+def probes_table(result: ExperimentResult) -> pd.DataFrame:
+    table = pd.DataFrame(probe.model_dump() for probe in result.probes).round(2)
+    return table.assign(checkpoint=table["checkpoint"].map(model_label)).rename(columns={"model": "trained"})
+
+
+def arms_table(result: ExperimentResult) -> pd.DataFrame:
+    """Means over the seeds."""
+    return pd.DataFrame(map(_arm_row, result.arms))
+
+
+def seeds_table(result: ExperimentResult, metrics: list[str]) -> pd.DataFrame:
+    """A row for each arm and seed that was measured."""
+    return pd.DataFrame(
+        {"arm": arm.label, "seed": seed} | {metric: arm.hit_table(metric)[seed].mean() for metric in metrics}
+        for arm in result.arms
+        for seed in range(len(arm.seeds) if arm.metrics else 0)
+    )
+
+
+def _arm_row(arm: ArmResult) -> dict[str, object]:
+    row: dict[str, object] = {
+        "arm": arm.label,
+        "routes_seen": arm.routes,
+        "seconds": round(arm.seconds),
+        "train_loss": arm.train_loss,
+        "kept_epoch": arm.kept_epoch,
+    }
+    if arm.metrics:
+        row |= arm.metrics.model_dump() | {"fork_entropy_bits": arm.fork_entropy_bits}
+    if arm.metrics and arm.seeds:
+        row["all_in_three"] = arm.share("all_in_three")
+    return row | (arm.spread.model_dump(exclude={"pairs"}) if arm.spread else {})

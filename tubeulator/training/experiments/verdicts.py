@@ -1,0 +1,199 @@
+"""Judging a claim by its measurements. An interval covers the sample of pairs; the seeds must agree with it."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from tubeulator.models.checkpoints.manifest import Diversity
+from tubeulator.text.wording import heading
+from tubeulator.training.evaluation.comparing import paired_interval
+from tubeulator.training.evaluation.metrics import wilson_interval
+from tubeulator.training.experiments.design import Claim
+from tubeulator.training.experiments.results import EXPLODED_LOSS, PAIRED_METRICS, ArmResult, ExperimentResult, Figures
+
+REPRODUCED, NOT_REPRODUCED, TOO_CLOSE = "Reproduced", "Did not reproduce", "Too close to call"
+NOT_TESTED, NOT_MEASURED = "Not tested", "Not measured"
+NEGLIGIBLE = 0.03  # a difference this small counts as none, or as marginal
+UNNEEDED = 0.01  # a part is needed if the model surely loses more than this without it, and not if surely less
+CEILING = 0.99  # two arms above this, or below 1 minus this, have no room to differ
+FAILED = 0.25  # of the baseline's score
+ACCURATE = 0.9  # greedy; a worse model may be spread out only because it is lost
+# Even odds between two routes would give 0.5 and 1 bit.
+COLLAPSED_PROBABILITY, COLLAPSED_BITS = 0.9, 0.25
+SPREAD_PROBABILITY, SPREAD_BITS = 0.75, 0.5
+
+
+class Verdict(NamedTuple):
+    word: str
+    evidence: str
+
+
+class Difference(NamedTuple):
+    mean: float
+    low: float
+    high: float
+    by_seed: list[float]
+
+    def surely_above(self, level: float) -> bool:
+        return min(self.low, *self.by_seed) > level
+
+    def surely_below(self, level: float) -> bool:
+        return max(self.high, *self.by_seed) < level
+
+
+def judge_claim(claim: Claim, result: ExperimentResult) -> Verdict:
+    arms = {arm.label: arm for arm in result.arms}
+    if claim.arm not in arms or (claim.baseline and claim.baseline not in arms):
+        return Verdict(NOT_MEASURED, "the stored result lacks this arm")
+    arm = arms[claim.arm]
+    if claim.expect == "untested":
+        return Verdict(NOT_TESTED, "no arm is the model that they ran")
+    if claim.expect == "explodes":
+        return _explosion(arm)
+    if arm.metrics is None or arms.get(claim.baseline, arm).metrics is None:
+        return Verdict(NOT_MEASURED, "training diverged")
+    if claim.expect == "prevents collapse":
+        return _prevention(arm, arms[claim.baseline])
+    if claim.expect in ("collapses", "collapses?"):
+        word, evidence = _collapse(arm)
+        answers = {REPRODUCED: "Yes", NOT_REPRODUCED: "No"} if claim.expect == "collapses?" else {}
+        return Verdict(answers.get(word, word), evidence)
+    if claim.stations or claim.expect == "needed?":
+        return _part(claim, arm, arms[claim.baseline], result)
+    return _comparison(claim, arm, arms[claim.baseline])
+
+
+def rule_words(claim: Claim) -> str:
+    """The threshold or tolerance by which a claim is judged."""
+    collapse = f"first route {COLLAPSED_PROBABILITY:g} or more, at most {COLLAPSED_BITS:g} bits"
+    return {
+        "higher": "interval above 0",
+        "lower": "interval below 0",
+        "same": f"interval within ±{100 * NEGLIGIBLE:g} points",
+        "marginal": f"interval between 0 and {100 * NEGLIGIBLE:g} points",
+        "fails": f"under {FAILED:.0%} of the baseline",
+        "explodes": f"loss over {EXPLODED_LOSS} nats a step",
+        "collapses": collapse,
+        "collapses?": collapse,
+        "prevents collapse": f"collapsed without it ({collapse}), and not with it",
+        "open": "interval clear of 0",
+        "needed?": f"needed if it surely loses over {100 * UNNEEDED:g} point; not if surely less",
+        "untested": "",
+    }[claim.expect]
+
+
+def difference_on(arm: ArmResult, baseline: ArmResult, metric: str, pairs: np.ndarray | slice) -> Difference:
+    differences = (arm.hit_table(metric) - baseline.hit_table(metric))[:, pairs]  # [seeds, pairs]
+    return Difference(differences.mean(), *paired_interval(differences.mean(axis=0)), differences.mean(axis=1).tolist())
+
+
+def is_collapsed(spread: Diversity) -> bool | None:
+    """None if it lies between."""
+    if spread.first_probability >= COLLAPSED_PROBABILITY and spread.entropy_bits <= COLLAPSED_BITS:
+        return True
+    return False if spread.first_probability <= SPREAD_PROBABILITY and spread.entropy_bits >= SPREAD_BITS else None
+
+
+def difference_interval(first: float, second: float, count: int) -> tuple[float, float]:
+    """Newcombe's 95% interval for `first - second`. For results of version 1, which did not keep their pairs."""
+    (first_low, first_high), (second_low, second_high) = wilson_interval(first, count), wilson_interval(second, count)
+    difference = first - second
+    return (
+        difference - math.hypot(first - first_low, second_high - second),
+        difference + math.hypot(first_high - first, second - second_low),
+    )
+
+
+def _explosion(arm: ArmResult) -> Verdict:
+    runs: list[Figures] = [*arm.seeds] or [arm]
+    losses = ", ".join("not a number" if run.train_loss is None else f"{run.train_loss:,.2f}" for run in runs)
+    return Verdict(_agreed([run.exploded for run in runs]), f"final training loss, in nats a step: {losses}")
+
+
+def _collapse(arm: ArmResult) -> Verdict:
+    spreads = [seed.spread for seed in arm.seeds if seed.spread]
+    if not (spreads and arm.spread and arm.metrics):
+        return Verdict(NOT_TESTED, "this result has no measure of collapse")
+    firsts = [spread.first_probability for spread in spreads]
+    seeds = f" (seeds {min(firsts):.2f} to {max(firsts):.2f})" if len(firsts) > 1 else ""
+    evidence = (
+        f"the first route's probability is {arm.spread.first_probability:.2f}{seeds}, with "
+        f"{arm.spread.entropy_bits:.2f} bits at forks; greedy is right on {arm.metrics.greedy:.1%}"
+    )
+    states = list(map(is_collapsed, spreads))
+    if not all(states) and arm.metrics.greedy < ACCURATE:
+        return Verdict(NOT_TESTED, f"{evidence}, too few to tell spread from error")
+    return Verdict(_agreed(states), evidence)
+
+
+def _prevention(arm: ArmResult, baseline: ArmResult) -> Verdict:
+    """Nothing is prevented unless it happens without the cure."""
+    cured, plain = _collapse(arm), _collapse(baseline)
+    words = {cured.word, plain.word}
+    if plain.word == NOT_REPRODUCED or cured.word == REPRODUCED:
+        word = NOT_REPRODUCED
+    else:
+        word = NOT_TESTED if NOT_TESTED in words else TOO_CLOSE if TOO_CLOSE in words else REPRODUCED
+    nothing = "nothing collapsed, so there was nothing to prevent. " if words == {NOT_REPRODUCED} else ""
+    return Verdict(word, f"{nothing}{'W' if nothing else 'w'}ithout it, {plain.evidence}. With it, {cured.evidence}")
+
+
+def _agreed(outcomes: list[bool | None]) -> str:
+    return REPRODUCED if set(outcomes) == {True} else NOT_REPRODUCED if set(outcomes) == {False} else TOO_CLOSE
+
+
+def _comparison(claim: Claim, arm: ArmResult, baseline: ArmResult) -> Verdict:
+    ours, theirs = arm.share(claim.metric), baseline.share(claim.metric)
+    if ours is None or theirs is None:
+        return Verdict(NOT_TESTED, "this result lacks the measure")
+    if arm.model_copy(update={"label": baseline.label}) == baseline:
+        return Verdict(NOT_TESTED, "both arms kept the same weights")
+    shares = f"{heading(claim.metric).lower()}: {ours:.1%} against {theirs:.1%}"
+    if min(ours, theirs) >= CEILING or max(ours, theirs) <= 1 - CEILING:
+        return Verdict(NOT_TESTED, f"{shares}, which leaves no room for a difference")
+    change = _difference(arm, baseline, claim.metric, ours, theirs)
+    return Verdict(_word(claim, change, theirs), f"{shares}, {_points(change)}")
+
+
+def _part(claim: Claim, arm: ArmResult, baseline: ArmResult, result: ExperimentResult) -> Verdict:
+    """The same weights with and without a part, so two arms at the ceiling are an answer."""
+    pairs = result.pairs_of_length(*(claim.stations or (0, math.inf)))
+    if not len(pairs):
+        return Verdict(NOT_TESTED, "no journey measured is of that length")
+    ours, theirs = (each.hit_table(claim.metric)[:, pairs].mean() for each in (arm, baseline))
+    change = difference_on(arm, baseline, claim.metric, pairs)
+    evidence = f"{heading(claim.metric).lower()}: {ours:.1%} without it, {theirs:.1%} with it, {_points(change)}"
+    return Verdict(_word(claim, change, theirs), evidence)
+
+
+def _points(change: Difference) -> str:
+    least, most = 100 * min(change.by_seed), 100 * max(change.by_seed)
+    seeds = f"; seeds {least:+z.1f} to {most:+z.1f}" if len(change.by_seed) > 1 else ""
+    return f"{100 * change.mean:+z.1f} points ({100 * change.low:+z.1f} to {100 * change.high:+z.1f}{seeds})"
+
+
+def _difference(arm: ArmResult, baseline: ArmResult, metric: str, ours: float, theirs: float) -> Difference:
+    assert arm.metrics
+    if not (arm.seeds and baseline.seeds and metric in PAIRED_METRICS):
+        return Difference(ours - theirs, *difference_interval(ours, theirs, arm.metrics.pairs), [ours - theirs])
+    return difference_on(arm, baseline, metric, slice(None))
+
+
+def _word(claim: Claim, change: Difference, baseline: float) -> str:
+    if claim.expect == "needed?":
+        if change.surely_below(-UNNEEDED):
+            return "Needed"
+        return "Not needed" if change.surely_above(-UNNEEDED) else TOO_CLOSE
+    if claim.expect == "open":
+        return "Better" if change.surely_above(0) else "Worse" if change.surely_below(0) else TOO_CLOSE
+    lowest, highest = {  # the differences that would bear the claim out
+        "higher": (0, math.inf),
+        "lower": (-math.inf, 0),
+        "same": (-NEGLIGIBLE, NEGLIGIBLE),
+        "marginal": (0, NEGLIGIBLE),
+        "fails": (-math.inf, (FAILED - 1) * baseline),
+    }[claim.expect]
+    if change.surely_above(lowest) and change.surely_below(highest):
+        return REPRODUCED
+    return NOT_REPRODUCED if change.surely_below(lowest) or change.surely_above(highest) else TOO_CLOSE

@@ -1,0 +1,112 @@
+"""Journeys worth a first look, and their row of buttons. `tests/test_examples.py` checks each sentence."""
+
+from typing import NamedTuple
+
+import streamlit as st
+
+from tubeulator.ui import hosting, url
+from tubeulator.ui.journey_controls import inline_label
+from tubeulator.ui.page import Page
+
+NETWORK = "london"
+
+
+class Example(NamedTuple):
+    parameters: dict[str, list[str]]  # of a link to Explore
+    sentence: str
+
+    def is_shown_by(self, parameters: dict[str, list[str]]) -> bool:
+        """Sliding the rounds is part of following an example, so any number of them will do."""
+        slid = {key: parameters[key] for key in self.parameters if key.endswith("_rounds") and key in parameters}
+        return self.parameters | slid == parameters
+
+
+def _example(origin: str, destination: str, sentence: str, **more: str | list[str]) -> Example:
+    parameters = {"from": origin, "to": destination, **more}
+    return Example({key: [value] if isinstance(value, str) else value for key, value in parameters.items()}, sentence)
+
+
+EXAMPLES = {
+    "They part at a closure": _example(
+        "South Kensington",
+        "Ealing Broadway",
+        "The line is closed ahead. The GRU presses on to Hammersmith. The hybrid turns north, and saves ten minutes.",
+        close=["Acton Town", "Hammersmith (District & Piccadilly)"],
+    ),
+    "Fastest is not favourite": _example(
+        "Brixton",
+        "Liverpool Street",
+        "Taught by the exact router, the hybrid changes twice. Taught by passengers, it takes longer and changes once.",
+        left="hybrid",
+        right="hybrid-passengers",
+    ),
+    "Not told of a delay": _example(
+        "Finsbury Park",
+        "Green Park",
+        "The same model twice. Not told of the delay, it stays on the Victoria line. Told, it takes the Piccadilly.",
+        delay=["Victoria", "3"],
+        left="hybrid",
+        left_told="0",
+    ),
+    "The beam rescues greedy": _example(
+        "Moorgate",
+        "Leicester Square",
+        "Keeping one route at a time, the GRU sets off the wrong way. Keeping five, it finds the fastest. Press Play.",
+        right="gru",
+        left_beam="1",
+        right_beam="5",
+    ),
+    "No mask": _example(
+        "Wimbledon",
+        "Camden Town",
+        "Both may name any station. The GRU that trained behind a mask jumps. The other had to learn the tracks.",
+        left_mask="0",
+        right="gru-unmasked",
+    ),
+    "Half-trained": _example(
+        "Stanmore",
+        "Morden",
+        "After 3,840 routes, the hybrid wanders off by way of Ealing. Fully trained, it takes the fastest route.",
+        left="hybrid@3840",
+    ),
+    "Without attention": _example(
+        "Canary Wharf",
+        "Upminster",
+        "The same hybrid twice. With its attention switched off, it sets off west and goes round by Baker Street.",
+        beam="1",
+        left="hybrid",
+        left_without="attention",
+    ),
+    "Thinking longer": _example(
+        "Hammersmith (H&C)",
+        "Stratford",
+        "The navigator never trained on London. Slide Rounds up: its wave spreads, and it finds the fastest route.",
+        left="navigator",
+        left_rounds="6",
+        right="exact",
+    ),
+}
+
+
+_KEPT = ("tiles", "layout", "lanes", "play")  # how to draw, not what
+
+
+def example_row(page: Page) -> str:
+    """The sentence of the example that the link describes, if any."""
+    if page.network != NETWORK or hosting.embedded():
+        return ""
+    described = url.parameters(*(key for key in url.SHARED if key not in (*_KEPT, "network", "order", "exact")))
+    current = next((title for title, example in EXAMPLES.items() if example.is_shown_by(described)), None)
+
+    def open_example() -> None:
+        example = EXAMPLES.get(st.session_state["example"])
+        cleared = [key for key in st.query_params if key not in _KEPT or key == "play"]  # its sentence is of the maps
+        url.write(example.parameters if example else {}, cleared)
+
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        inline_label("Try")
+        st.session_state["example"] = current
+        st.pills(
+            "Examples", list(EXAMPLES), key="example", on_change=open_example, label_visibility="collapsed", wrap=True
+        )
+    return EXAMPLES[current].sentence if current else ""
