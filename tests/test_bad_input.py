@@ -21,6 +21,7 @@ from tubeulator.network.files import load_network, network_text, save_network, s
 from tubeulator.routing import bulk
 from tubeulator.routing.split import Splits
 from tubeulator.training.profiles import plan_run
+from tubeulator.training.route_task import RouteTask
 from tubeulator.training.run import train
 from tubeulator.training.trainer import Trainer
 from tubeulator.ui.menu import PAGES
@@ -62,7 +63,7 @@ def test_on_a_large_network_only_the_routes_asked_for_are_found(monkeypatch):
     splits, asked = Splits(automaton_of(synthetic_network(600))), []
     finder = bulk._Finder
     monkeypatch.setattr(bulk, "_Finder", lambda automaton, pairs: asked.append(len(pairs)) or finder(automaton, pairs))
-    Trainer(tiny_config(epochs=1, epoch_routes=30, validation_pairs=4, validation_beam_pairs=2), splits)
+    RouteTask(tiny_config(epochs=1, epoch_routes=30, validation_pairs=4, validation_beam_pairs=2), splits)
     assert splits.automaton.topology.size > 500 and len(splits.first("test", 10)) == 10 and asked == [30, 4, 10]
 
 
@@ -119,12 +120,12 @@ def test_whole_words_that_fit_one_station(london):
 
 
 def test_one_optimisers_overflow_reaches_no_weight():
-    trainer, random = Trainer(tiny_config(), Splits(automaton_of(town()))), np.random.default_rng(0)
+    trainer, random = Trainer(RouteTask(tiny_config(), Splits(automaton_of(town())))), np.random.default_rng(0)
     trainer.scaler = torch.amp.GradScaler("cpu")
     trainer.optimisers[0].param_groups[0]["params"][-1].register_hook(lambda gradient: gradient + torch.inf)
-    before, scale = trainer.weights(), trainer.scaler.get_scale()
-    trainer.take_step(next(trainer.examples.epoch(random)), 1e-2, random)
-    assert all(torch.equal(before[name], after) for name, after in trainer.weights().items())
+    before, scale = trainer.task.weights(), trainer.scaler.get_scale()
+    trainer.take_step(next(trainer.task.examples.epoch(random)), 1e-2, random)
+    assert all(torch.equal(before[name], after) for name, after in trainer.task.weights().items())
     assert trainer.scaler.get_scale() < scale
 
 

@@ -22,6 +22,7 @@ from tubeulator.training.forcing import teacher_force
 from tubeulator.training.losses import batch_loss
 from tubeulator.training.near_misses import NearMisses
 from tubeulator.training.profiles import make_config
+from tubeulator.training.route_task import RouteTask
 from tubeulator.training.trainer import Trainer
 
 
@@ -188,7 +189,7 @@ def test_the_encoder_reads_the_graph_that_it_is_given():
 @pytest.mark.parametrize("decoder", ["gru", "hybrid", "transformer"])
 def test_published_full_takes_a_step_on_the_cpu(decoder):
     trainer = Trainer(
-        make_config(decoder, "published-full", {"device": "cpu", "batch": 8}), Splits(automaton_of(town()))
+        RouteTask(make_config(decoder, "published-full", {"device": "cpu", "batch": 8}), Splits(automaton_of(town())))
     )
     before, random = trainer.task.model.decoder.station.weight.clone(), np.random.default_rng(0)
     assert before.shape[1] == 512

@@ -24,7 +24,10 @@ def test_london_is_the_tube(london):
     assert (topology.size, len(topology.network.lines), len(topology.walks)) == (272, 11, 8)
     assert nx.is_strongly_connected(topology.station_graph())
     euston = london.find("940GZZLUEUS")
-    by_line = topology.neighbours_by_line(euston)
+    by_line = {
+        line: [near for near in topology.neighbours[euston] if line in topology.hop_minutes[euston, near]]
+        for line in topology.lines_at[euston]
+    }
     assert {topology.line_names[line]: sorted(map(topology.name, near)) for line, near in by_line.items()} == {
         "Northern": ["Camden Town", "King's Cross St. Pancras", "Mornington Crescent", "Warren Street"],
         "Victoria": ["King's Cross St. Pancras", "Warren Street"],

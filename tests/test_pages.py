@@ -233,6 +233,6 @@ def test_downloads(shipped):
 def test_the_search_cache_lets_old_beams_go(shipped):
     router = shipped("gru")
     journeys = [router.journey("Bank", station.id) for station in router.topology.stations[20:140]]
-    held = [weakref.ref(cache.search(router, journey, 1)) for journey in journeys]
+    held = [weakref.ref(cache.explain(router, journey, router.search_options(1))) for journey in journeys]
     gc.collect()
     assert [beam() is not None for beam in held] == [False] * 24 + [True] * 96

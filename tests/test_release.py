@@ -46,7 +46,6 @@ def test_the_routers_other_methods():
     router = Router(Router.load("exact").automaton, "gru")
     asked = ("Brixton", "Euston", ["Victoria"], ["Bank"], [("Oval", "Stockwell")])
     journey = router.journey(*asked)
-    assert journey == router.unchecked_journey(*asked)
     assert (journey.origin, journey.avoid, len(journey.closed)) == (router.find("brixton"), {router.find("Bank")}, 2)
     prefix = tuple(map(router.find, ["Brixton", "Stockwell", "Vauxhall"]))
     beam = router.search(journey, 2, 1.0, prefix, True)

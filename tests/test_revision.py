@@ -56,7 +56,7 @@ def test_an_epoch_keeps_its_length_and_its_share_of_disruptions():
 
 def test_a_resumed_run_remembers_what_was_hard():
     config, splits = tiny_config(revision=True), Splits(automaton_of(town()))
-    unbroken, resumed = Trainer(RouteTask(config, splits), Trainer(config, splits))
+    unbroken, resumed = (Trainer(RouteTask(config, splits)) for _ in range(2))
     unbroken.run_epoch(1)
     resumed.restore({name: tensor.clone() for name, tensor in unbroken.state().items()})
     assert resumed.task.hard_examples.errors.min() < WORST_ERROR

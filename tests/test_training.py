@@ -4,7 +4,6 @@ from itertools import count
 
 import numpy as np
 import pytest
-import safetensors.torch
 import torch
 from filelock import FileLock
 from scipy.stats import binomtest
@@ -13,6 +12,7 @@ from tests.conftest import DECODERS, ROOT, tiny_config
 from tests.networks import automaton_of, town
 from tubeulator import CheckpointError, ConfigError, Router
 from tubeulator.models.checkpoints import manifest as files
+from tubeulator.models.checkpoints.loading import read_tensors
 from tubeulator.models.encoder import RouteModel
 from tubeulator.routing.bulk import all_references
 from tubeulator.routing.split import Splits, split_pairs
@@ -190,7 +190,7 @@ def test_format_version_1_opens_whole(decoder):
 
 def test_the_stored_encoding_is_the_encoders_output(shipped):
     router = shipped("hybrid")
-    tensors = safetensors.torch.load(weights(ROOT / "checkpoints/hybrid"))
+    tensors = read_tensors(router.folder, router.manifest, "weights")
     model, stored = RouteModel(router.manifest.config, router.automaton), tensors.pop("encoded_stations")
     model.load_state_dict(tensors)
     torch.testing.assert_close(model.encoded_stations(), stored, atol=1e-3, rtol=1e-3)

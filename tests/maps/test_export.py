@@ -75,7 +75,7 @@ def test_what_cannot_be_saved_is_refused_by_name(london, tmp_path):
         (r"must end in \.html or \.svg", [out / "beam.png"], {}),
         ("one journey", [out / "a.html", london.explain("Bank", "Oval")], {}),
         ("no layout called 'tube'", [out / "a.svg"], {"layout": "tube"}),
-        ("rank must be", [out / "a.svg"], {"rank": 9}),
+        ("`rank` must be", [out / "a.svg"], {"rank": 9}),
     ]:
         with pytest.raises(tb.TubeulatorError, match=words):
             seen.save(*arguments, **options)

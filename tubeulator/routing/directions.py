@@ -6,6 +6,7 @@ from itertools import pairwise
 from tubeulator.network.geometry import offset_metres
 from tubeulator.network.topology import Hop, Run, Topology
 from tubeulator.routing.pricing import Leg
+from tubeulator.text.wording import counted
 
 _PREFIX = "940GZZLU"
 # line -> (first station, last station, the sign on the way from one to the other)

@@ -5,9 +5,10 @@ from itertools import pairwise
 
 import networkx as nx
 
-from tubeulator.network.gtfs.report import ImportReport, counted, examples
+from tubeulator.network.gtfs.report import ImportReport, examples
 from tubeulator.network.schema import Network
 from tubeulator.network.topology import Topology
+from tubeulator.text.wording import counted
 
 _PIECES_NAMED = 5
 

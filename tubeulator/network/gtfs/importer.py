@@ -14,7 +14,7 @@ from tubeulator.network.gtfs.lines import Hops, merge_routes
 from tubeulator.network.gtfs.options import DAY_SECONDS, GtfsOptions, Hours, slug
 from tubeulator.network.gtfs.patterns import hours_of_service, read_patterns
 from tubeulator.network.gtfs.positions import Platforms, guess_positions
-from tubeulator.network.gtfs.report import ImportReport, counted, examples
+from tubeulator.network.gtfs.report import ImportReport, examples
 from tubeulator.network.gtfs.routes import read_routes
 from tubeulator.network.gtfs.services import build_services, by_station
 from tubeulator.network.gtfs.source import open_feed
@@ -25,6 +25,7 @@ from tubeulator.network.gtfs.through_running import find_throughs, throughs_in_u
 from tubeulator.network.gtfs.transfers import FORBIDDEN, read_transfers
 from tubeulator.network.gtfs.trips import read_trips
 from tubeulator.network.schema import Network
+from tubeulator.text.wording import counted
 
 _DEFAULT_OPTIONS = GtfsOptions()
 

@@ -9,9 +9,10 @@ import networkx as nx
 from rapidfuzz import fuzz
 
 from tubeulator.network.gtfs.labels import unique_names
-from tubeulator.network.gtfs.report import ImportReport, counted, examples
+from tubeulator.network.gtfs.report import ImportReport, examples
 from tubeulator.network.gtfs.routes import FeedRoute
 from tubeulator.network.schema import WALK, Line
+from tubeulator.text.wording import counted
 
 Hops = set[tuple[str, str]]
 

@@ -5,10 +5,11 @@ from collections.abc import Collection
 
 import networkx as nx
 
-from tubeulator.network.gtfs.report import ImportReport, counted
+from tubeulator.network.gtfs.report import ImportReport
 from tubeulator.network.gtfs.stops import Stops
 from tubeulator.network.gtfs.tables import Feed
 from tubeulator.network.gtfs.values import codes
+from tubeulator.text.wording import counted
 
 METRES_A_SECOND = 1.2
 SECONDS_A_STEP = 0.8

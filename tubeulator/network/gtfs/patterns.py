@@ -9,11 +9,12 @@ import numpy as np
 from tubeulator.errors import FeedError
 from tubeulator.network.geometry import distance_metres
 from tubeulator.network.gtfs.options import ALL_DAY, DAY_SECONDS, DAYTIME, Hours
-from tubeulator.network.gtfs.report import ImportReport, counted
+from tubeulator.network.gtfs.report import ImportReport
 from tubeulator.network.gtfs.stop_times import calls_by_trip
 from tubeulator.network.gtfs.stops import Stops
 from tubeulator.network.gtfs.tables import Feed, fault
 from tubeulator.network.gtfs.trips import Trips
+from tubeulator.text.wording import counted
 
 _LONGEST_TRIP_DAYS = 6  # keeps every hop within the network format's range
 

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise, product
 
 from tubeulator.network.geometry import distance_metres, pairs_within
-from tubeulator.network.gtfs.report import ImportReport, counted, examples
+from tubeulator.network.gtfs.report import ImportReport, examples
 from tubeulator.network.gtfs.stops import Stops, matching_name
 from tubeulator.network.schema import Station
+from tubeulator.text.wording import counted
 
 Point = tuple[float, float]  # latitude and longitude
 

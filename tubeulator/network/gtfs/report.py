@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from tubeulator.errors import FeedError
 from tubeulator.network.gtfs.options import ALL_DAY, Hours
+from tubeulator.text.wording import counted
 
 # Large published feeds often hold a few faulty trips. A larger share means that the feed is damaged.
 TOLERATED_FAULTS = 0.02
@@ -30,10 +31,6 @@ class ImportReport:
             raise FeedError(first_fault)
         if faulty:
             self.dropped.append(f"Dropped {counted(faulty, f'faulty {noun}')}. The first: {first_fault}")
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def examples(names: Iterable[str], limit: int = 5) -> str:

@@ -8,9 +8,10 @@ import numpy as np
 
 from tubeulator.errors import RouteTypeError
 from tubeulator.network.gtfs.options import URBAN_RAIL, describe_route_types
-from tubeulator.network.gtfs.report import ImportReport, counted
+from tubeulator.network.gtfs.report import ImportReport
 from tubeulator.network.gtfs.tables import Feed
 from tubeulator.network.gtfs.values import one_line, whole_numbers
+from tubeulator.text.wording import counted
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from tubeulator.network.gtfs.patterns import Pattern
-from tubeulator.network.gtfs.report import ImportReport, counted
+from tubeulator.network.gtfs.report import ImportReport
 from tubeulator.network.gtfs.stop_times import ALIGHT, BOARD
 from tubeulator.network.schema import Line, Service, Station
 from tubeulator.network.services import longest_patterns, trains_per_hour
+from tubeulator.text.wording import counted
 
 Calls = tuple[tuple[str, int], ...]  # station and access
 

@@ -9,10 +9,11 @@ from statistics import fmean
 from tubeulator.errors import FeedError
 from tubeulator.network.geometry import distance_metres
 from tubeulator.network.gtfs.labels import unique_names
-from tubeulator.network.gtfs.report import ImportReport, counted, examples
+from tubeulator.network.gtfs.report import ImportReport, examples
 from tubeulator.network.gtfs.stops import Stops, bare_name, matching_name
 from tubeulator.network.gtfs.values import one_line
 from tubeulator.network.schema import MAX_STATIONS, Service, Station
+from tubeulator.text.wording import counted
 
 SAME_STATION_METRES = 350
 _LINES_IN_A_NAME = 6

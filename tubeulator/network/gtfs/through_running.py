@@ -11,12 +11,13 @@ import numpy as np
 from tubeulator.network.gtfs.options import DAY_SECONDS
 from tubeulator.network.gtfs.patterns import Pattern, Timed
 from tubeulator.network.gtfs.positions import Platforms
-from tubeulator.network.gtfs.report import ImportReport, counted
+from tubeulator.network.gtfs.report import ImportReport
 from tubeulator.network.gtfs.services import Working, is_rare
 from tubeulator.network.gtfs.stop_times import ALIGHT, BOARD
 from tubeulator.network.gtfs.tables import Feed
 from tubeulator.network.gtfs.values import codes
 from tubeulator.network.schema import Line, Service, Station, Through
+from tubeulator.text.wording import counted
 
 IN_SEAT, NOT_IN_SEAT = 4, 5  # transfer types
 # A block also covers layovers and empty runs, on which nobody rides.

@@ -14,11 +14,12 @@ from tubeulator.network.geometry import estimated_walk_minutes
 from tubeulator.network.gtfs.options import DAY_SECONDS
 from tubeulator.network.gtfs.pathways import METRES_A_SECOND, pathway_minutes
 from tubeulator.network.gtfs.patterns import Pattern
-from tubeulator.network.gtfs.report import ImportReport, counted
+from tubeulator.network.gtfs.report import ImportReport
 from tubeulator.network.gtfs.stops import Stops
 from tubeulator.network.gtfs.tables import Feed
 from tubeulator.network.gtfs.values import codes, whole_numbers
 from tubeulator.network.schema import DEFAULT_CHANGE_MINUTES, Line, Station
+from tubeulator.text.wording import counted
 
 Pair = tuple[str, str]
 Berth = tuple[str, str]  # a stop and a route, where "" means any route

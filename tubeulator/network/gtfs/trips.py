@@ -11,10 +11,11 @@ from tubeulator.errors import FeedError
 from tubeulator.network.gtfs.calendar import Calendar
 from tubeulator.network.gtfs.default_day import default_day
 from tubeulator.network.gtfs.options import DAY_SECONDS
-from tubeulator.network.gtfs.report import ImportReport, counted
+from tubeulator.network.gtfs.report import ImportReport
 from tubeulator.network.gtfs.stops import Stops
 from tubeulator.network.gtfs.tables import Feed, Table
 from tubeulator.network.gtfs.values import seconds, whole_numbers
+from tubeulator.text.wording import counted
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,6 @@ import pandas as pd
 
 from tubeulator.errors import CheckpointError, ConfigError
 from tubeulator.models.checkpoints.catalogue import EXACT, evaluation_folder, find_model
-from tubeulator.models.checkpoints.loading import load_policy
 from tubeulator.models.checkpoints.manifest import (
     SNAPSHOTS,
     Evaluation,
@@ -36,6 +35,7 @@ def store_evaluation(
 ) -> dict[str, Any]:
     if model == EXACT:
         raise ConfigError("--save needs a trained model. The exact router is the yardstick.")
+    from tubeulator.models.checkpoints.loading import load_policy
     from tubeulator.training.evaluation.measure import measure
     from tubeulator.training.evaluation.stress import STRESS_PAIRS
 
