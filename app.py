@@ -7,7 +7,7 @@ from tubeulator.drawing.maps.beams import likely_stations
 from tubeulator.drawing.maps.scene import Key
 from tubeulator.models.checkpoints.catalogue import EXACT
 from tubeulator.routing.journey import Journey
-from tubeulator.search.outcomes import headline
+from tubeulator.search.outcomes import difference_words, headline, parting
 from tubeulator.text.markup import html_text
 from tubeulator.ui import beam_panel, cache, url
 from tubeulator.ui.beam_panel import Display
@@ -55,19 +55,21 @@ def compare(page: Page, request: Request, journey: Journey, display: Display) ->
         for key, name in side_names(setups).items()
         if key in sides
     }
-    words = f"{request.origin} to {request.destination}"
+    words, parts_at = f"{request.origin} to {request.destination}", None
     if len(sides) == 2:
-        firsts = sides["left"].outcomes[0], sides["right"].outcomes[0]
-        words = headline((names["left"], names["right"]), *firsts, fastest=references[0].minutes)
+        left, right, both_names = sides["left"].outcomes, sides["right"].outcomes, (names["left"], names["right"])
+        words = headline(both_names, left[0], right[0], fastest=references[0].minutes)
+        words = f"{words} {difference_words(both_names, left, right, page.topology)}".strip()
+        if (found := parting(left, right)) and (found.is_noticeable or left[0].stations != right[0].stations):
+            parts_at = found.way[-1]
     sentence.html(f'<p class="verdict">{html_text(words)}</p>')
 
     with training:
         beam_panel.say_if_trained_on(list(sides.values()), journey)
 
     framed = likely_stations(journey, [side.outcomes for side in sides.values()]) | {*references[0].itinerary.stations}
-    if any(
-        setup.search.rounds is not None for setup in setups.values()
-    ):  # a map that holds still while the wave spreads
+    # A map that holds still while the wave spreads.
+    if any(setup.search.rounds is not None for setup in setups.values()):
         framed = likely_stations(journey, []) | {*references[0].itinerary.stations}
     keys: list[Key] = []
     if playing:
@@ -78,9 +80,9 @@ def compare(page: Page, request: Request, journey: Journey, display: Display) ->
         )
         for key, side in sides.items():
             with columns[key]:
-                legend = beam_panel.show_map(page, journey, display, framed, references[0], side, key)
+                legend = beam_panel.beam_map(page, journey, display, framed, references[0], side, key, parting=parts_at)
             keys = keys if keys and side.model == EXACT else legend  # one scale serves both, in a model's words
-    map_key(page, [key._replace(colour=page.screen.paper, edge=page.screen.ink) for key in keys if key.is_scale])
+    map_key(page, [key._replace(colour=page.screen.paper, edge=page.screen.ink) if key.edge else key for key in keys if key.is_scale])
     # On a phone the columns are stacked, so each table stays in its map's.
     stacked = page.screen.narrow and not playing
     both = [side.shown for side in sides.values() if side.shown]
@@ -106,6 +108,6 @@ with open_page("Explore", INTRODUCTION) as page:
         compare(page, request, journey, display)
     else:
         everything = set(range(page.topology.size))
-        beam_panel.show_map(page, requested_journey(page, request), display, everything, None, None, "alone", share=1)
+        beam_panel.beam_map(page, requested_journey(page, request), display, everything, None, None, "alone", share=1)
         map_key(page)
     beam_panel.offer_clicked_station(page, request)

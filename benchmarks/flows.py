@@ -66,7 +66,7 @@ def flows_rows() -> Iterator[Row]:
     assert choice is not None
 
     def send() -> object:
-        choice._weighted.cache_clear()
+        choice.weighted.cache_clear()
         return people.flows().hops
 
     ours = float(np.median([seconds(send) for _ in range(REPEATS)]))

@@ -11,8 +11,8 @@ from tubeulator.text.wording import counted
 from tubeulator.ui import hosting, uploads, url
 from tubeulator.ui.browser import visitors
 from tubeulator.ui.evaluating import show_progress
-from tubeulator.ui.map_clicks import plain_map
 from tubeulator.ui.map_key import map_key
+from tubeulator.ui.maps import show_map
 from tubeulator.ui.menu import PAGES
 from tubeulator.ui.page import Page, explained, open_page
 from tubeulator.ui.upload_form import in_page_terms, upload_form
@@ -70,7 +70,7 @@ with open_page("Your city", INTRODUCTION) as page:
         canvas = page.canvas(range(topology.size), 0.6, HEIGHT)
         canvas.add_network(opacity=1)
         canvas.add_stations()
-        plain_map(canvas, "network-map", network.title)
+        show_map(canvas, "network-map", title=network.title)
         map_key(page)
     with controls:
         upload_form()

@@ -15,16 +15,27 @@ from tubeulator.training.evaluation.stress_tables import TEST_NAMES, case_disrup
 from tubeulator.ui import cache, links, url
 from tubeulator.ui.browser import open_in_explorer
 from tubeulator.ui.evaluating import offer_evaluations
-from tubeulator.ui.map_clicks import plain_map
 from tubeulator.ui.map_key import map_key
+from tubeulator.ui.maps import show_map
 from tubeulator.ui.page import Page, explained, open_page
-from tubeulator.ui.widgets import clicked_row, csv_button
+from tubeulator.ui.widgets import Column, choice_table
 
 INTRODUCTION = (
     "The test journeys that a model gets wrong, worst first. A route's first wrong turn is the last station that it "
     "shares with any of the exact router's three best. Click a row to open that journey in the explorer."
 )
-ROWS_IN_VIEW = 11
+COLUMNS = [
+    Column("rank", "#", 0),
+    Column("from", "From"),
+    Column("to", "To"),
+    Column("via", "Via"),
+    Column("disruptions", "Disruptions"),
+    Column("stations", "Stations", 0, minor=True),
+    Column("fastest_minutes", "Fastest", 1, "Minutes", minor=True),
+    Column("minutes_lost", "Slower", 1, "Minutes lost", signed=True),
+    Column("other_model_lost", "Other model", 1, "Minutes lost by the one beside", signed=True, minor=True),
+    Column("first_wrong_turn", "First wrong turn", minor=True),
+]
 HEIGHT = 450
 LISTS = failures.KINDS | {test: f"Over a minute slow with {name.lower()}" for test, name in TEST_NAMES.items()}
 
@@ -46,36 +57,16 @@ def wrong_turn_map(page: Page, model: str, table: pd.DataFrame) -> None:
     canvas.add_network()
     canvas.add_stations()
     add_bubbles(canvas, turns, 6, model_colour(model), [f"{count:.0f}" for count in turns])
-    plain_map(canvas, "wrong-turns", f"{model_label(model)}: journeys that first turn wrongly at each station")
+    show_map(canvas, "wrong-turns", title=f"{model_label(model)}: journeys that first turn wrongly at each station")
     st.caption("How many of these journeys take their first wrong turn at each station.")
 
 
 def failure_list(page: Page, table: pd.DataFrame, kind: str, sides: dict[str, list[str]]) -> None:
-    number, shown = st.column_config.NumberColumn, table.drop(columns="case", errors="ignore")
-    picked = st.dataframe(
-        shown.assign(rank=range(1, len(shown) + 1)),
-        column_order=["rank", *shown],
-        height=HEIGHT if len(shown) > ROWS_IN_VIEW else "content",
-        hide_index=True,
-        placeholder="–",
-        on_select="rerun",
-        selection_mode=["single-row", "single-cell"],
-        column_config={
-            "rank": number("#", width=36),
-            "from": "From",
-            "to": "To",
-            "via": "Via",
-            "disruptions": "Disruptions",
-            "stations": number("Stations", width=66),
-            "fastest_minutes": number("Fastest", format="%.1f", width=62, help="Minutes"),
-            "minutes_lost": number("Slower", format="%+.1f", width=60, help="Minutes lost"),
-            "other_model_lost": number("Other model", format="%+.1f", width=88, help="Minutes lost by the one beside"),
-            "first_wrong_turn": "First wrong turn",
-        },
-    )["selection"]
-    st.caption("A dash under *Slower* is the worst case: the search ran into a dead end and never arrived.")
-    csv_button(shown, "failures")
-    if (row := clicked_row(picked, "rank")) is not None:
+    shown = table.drop(columns="case", errors="ignore")
+    columns = [column for column in COLUMNS if column.key in ("rank", *shown)]
+    rows = shown.assign(rank=range(1, len(shown) + 1)).to_dict("records")
+    row = choice_table("failures", "The journeys that it gets wrong", rows, columns, height=HEIGHT)
+    if row is not None:
         disruptions = case_disruptions(page.topology, table["case"][row]) if "case" in table else ()
         journey = {"from": [table["from"][row]], "to": [table["to"][row]], "exact": ["1"]}
         journey |= {"via": [table["via"][row]]} if "via" in table else {}

@@ -196,4 +196,4 @@ def test_the_app_says_when_to_walk():
 @pytest.mark.parametrize("script", ["app.py", "pages/steps.py"])
 def test_the_app_draws_a_round_trip_from_a_place(script):
     app = visit(script, **{"from": "Hammersmith", "to": "Hammersmith", "via": "Victoria"})
-    assert app.get("deck_gl_json_chart") and not (app.info or app.error or app.warning)
+    assert maps(app) and not (app.info or app.error or app.warning)

@@ -48,12 +48,28 @@ def html(app):
     return " ".join(element.proto.body for element in app.get("html"))
 
 
+def components(app, name):
+    return [each.proto for each in app.get("bidi_component") if each.proto.component_name == name]
+
+
+def maps(app):
+    """Each map's scene, with the rows that it shares put in."""
+    shared = {key: rows for each in components(app, "map_rows") for key, rows in json.loads(each.bytes).items()}
+    scenes = [json.loads(each.bytes) for each in components(app, "map")]
+    for layer in (layer for scene in scenes for layer in scene["layers"] if "shared" in layer):
+        layer["rows"] = shared[layer["shared"]]
+    return scenes
+
+
 def layers(app, which=0):
-    return {layer["id"]: layer["data"] for layer in deck(app, which)["layers"]}
+    if over_tiles := app.get("deck_gl_json_chart"):
+        return {layer["id"]: layer["data"] for layer in json.loads(over_tiles[which].proto.json)["layers"]}
+    return {layer["name"]: layer["rows"] for layer in maps(app)[which]["layers"]}
 
 
-def deck(app, which=0):
-    return json.loads(app.get("deck_gl_json_chart")[which].proto.json)
+def tables(app):
+    """Those whose rows can be chosen."""
+    return [pd.DataFrame(json.loads(each.json)["rows"]) for each in components(app, "table")]
 
 
 def button(app, label):
@@ -65,7 +81,7 @@ def button(app, label):
 def test_every_page_opens_without_complaint(script, network):
     app = visit(script, network=network)
     assert not app.error and not app.warning
-    assert app.get("plotly_chart") or app.get("deck_gl_json_chart")
+    assert app.get("plotly_chart") or maps(app)
 
 
 def test_the_explorer_shows_each_models_real_beam(shipped):
@@ -138,7 +154,7 @@ def test_a_nonsense_parameter_gets_a_message_and_the_page_goes_on(script, key):
 def test_every_decoder_works_in_every_view(model, view):
     app = visit("pages/steps.py", left=model, view=view, step="1", via="Baker Street")
     assert not app.error and not app.warning
-    assert len(app.get("plotly_chart")) + len(app.get("deck_gl_json_chart")) >= 2
+    assert len(app.get("plotly_chart")) + len(maps(app)) >= 2
 
 
 def test_stepping_runs_no_new_search(monkeypatch, london):
@@ -214,7 +230,7 @@ def test_users_text_stays_text(tmp_path):
         assert not re.search("<b>Bold|<i>Red", html(visit(script, **journey)))
     app = visit(**journey)
     assert "to &lt;b&gt;Bold&lt;/b&gt;" in html(app)
-    assert "html" not in json.loads(app.get("deck_gl_json_chart")[0].proto.tooltip)
+    assert "html" not in json.loads(maps(app)[0].proto.tooltip)
     for view in VIEWS:
         charts = visit("pages/steps.py", **journey, view=view).get("plotly_chart")
         assert "<b>Bold" not in str([json.loads(chart.proto.spec) for chart in charts])

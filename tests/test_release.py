@@ -130,5 +130,5 @@ def test_a_users_runs_are_found_by_name_and_route_and_chart(saved_home, saved):
     for script in ("app.py", "pages/training.py", "pages/length.py", "pages/failures.py"):
         app = visit(script, **link)
         assert not app.error and "ignored" not in plain(app.warning)
-        assert app.get("plotly_chart") or app.get("deck_gl_json_chart")
+        assert app.get("plotly_chart") or maps(app)
     assert visit("pages/training.py", **link).dataframe[0].value["Model"].tolist() == [saved["run"]]

@@ -46,7 +46,7 @@ def test_each_side_has_one_export_menu_and_names_its_model():
 def test_every_map_and_chart_can_be_saved(page):
     app = visit(PAGES[page])
     buttons = [button for button in app.get("download_button") if button.proto.label == "SVG"]
-    assert len(buttons) == len(app.get("deck_gl_json_chart"))
+    assert len(buttons) == len(maps(app))
     assert all(json.loads(chart.proto.config)["modeBarButtons"] == [["toImage"]] for chart in app.get("plotly_chart"))
 
 

@@ -12,6 +12,7 @@ from tubeulator.models.checkpoints.manifest import Manifest
 from tubeulator.passengers.assignment import FastestLoads
 from tubeulator.passengers.choice import RouteChoice
 from tubeulator.passengers.demand import Demand
+from tubeulator.passengers.feeling import Feeling
 from tubeulator.passengers.loads import Loads, Progress
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.disruptions import Disruptions
@@ -62,6 +63,10 @@ class Backend(Protocol):
 
     def solver(self) -> RouteChoice | Automaton:
         """What ranks closures for it: one that solves for every route at once."""
+
+    def feeling(self, route: Route, disruptions: Disruptions) -> Feeling | None:
+        """Only the passengers model has one."""
+        return None
 
     def parts(self) -> list[str]:
         return []

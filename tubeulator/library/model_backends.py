@@ -19,6 +19,7 @@ from tubeulator.models.policy import Policy
 from tubeulator.passengers.assignment import ChosenLoads, ListedLoads
 from tubeulator.passengers.choice import RouteChoice
 from tubeulator.passengers.demand import Demand
+from tubeulator.passengers.feeling import Feeling, feeling_of
 from tubeulator.passengers.loads import Loads, Progress
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.disruptions import Disruptions
@@ -109,6 +110,9 @@ class PassengerBackend(NeuralBackend):
 
     def solver(self) -> RouteChoice:
         return self.route_choice
+
+    def feeling(self, route: Route, disruptions: Disruptions) -> Feeling | None:
+        return feeling_of(self.route_choice, route.itinerary.stations, disruptions)
 
 
 def open_backend(name: str, folder: Path, manifest: Manifest, automaton: Automaton) -> NeuralBackend:

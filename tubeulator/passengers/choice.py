@@ -20,11 +20,12 @@ class RouteChoice:
     def __init__(self, automaton: Automaton, preferences: Preferences = UNFITTED) -> None:
         self.automaton = automaton.under(())
         self.preferences = preferences
-        self._weighted = lru_cache(REMEMBERED)(self._weigh)
+        self.perception_under = lru_cache(REMEMBERED)(self._perceive)
+        self.weighted = lru_cache(REMEMBERED)(self._weigh)
 
     def logit(self, disruptions: Disruptions = (), places: tuple[Place, ...] | None = None) -> Logit:
         """Between places or, with none, between stations. Each call makes a new one: see `Logit.factors`."""
-        return Logit(*self._weighted(disruptions, places))
+        return Logit(*self.weighted(disruptions, places))
 
     def with_sensitivity(self, sensitivity: float) -> "RouteChoice":
         return RouteChoice(self.automaton, self.preferences.model_copy(update={"sensitivity": sensitivity}))
@@ -42,10 +43,17 @@ class RouteChoice:
     def _vector(self) -> np.ndarray:
         return self._perception.vector(self.preferences)
 
+    def _perceive(self, disruptions: Disruptions) -> tuple[Perception, np.ndarray]:
+        """With the vector of its terms."""
+        perception = self._perception.under(self.automaton.under(disruptions))
+        usual = perception.keys is self._perception.keys
+        return perception, self._vector if usual else perception.vector(self.preferences)
+
     def _weigh(self, disruptions: Disruptions, places: tuple[Place, ...] | None) -> tuple[MoveGraph, np.ndarray]:
-        automaton = self.automaton.under(disruptions)
-        graph, perception = MoveGraph(automaton, places), self._perception.under(automaton)
-        vector = self._vector if perception.keys is self._perception.keys else perception.vector(self.preferences)
+        graph, (perception, vector) = (
+            MoveGraph(self.automaton.under(disruptions), places),
+            self.perception_under(disruptions),
+        )
         return graph, perception.log_weights(np.append(self.sensitivity, vector[1:]))[graph.move]
 
 

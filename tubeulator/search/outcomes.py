@@ -1,6 +1,7 @@
 """A beam as a table, a sentence and a download."""
 
 import json
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -20,6 +21,8 @@ BEAM_COLUMNS = (
     *("rank", "probability", "minutes", "minutes_lost", "changes"),
     *("reference", "rank_in_other_beam", "lines", "stations"),
 )
+COMPARED = 20  # rows of each beam
+NOTICEABLE = 0.005  # of the probability
 
 
 class Outcome(NamedTuple):
@@ -75,7 +78,9 @@ def beam_table(
     routes: Sequence[Route | Outcome], references: list[Route], other: Sequence[Route | Outcome]
 ) -> pd.DataFrame:
     whole_numbers = {"changes": "Int64", "rank_in_other_beam": "Int64"}
-    return pd.DataFrame(beam_rows(routes, references, other), columns=BEAM_COLUMNS).astype(whole_numbers)
+    rows = beam_rows(routes, references, other)
+    columns = [*BEAM_COLUMNS, "draws"] if rows and "draws" in rows[0] else BEAM_COLUMNS
+    return pd.DataFrame(rows, columns=columns).astype(whole_numbers)
 
 
 def beam_rows(
@@ -83,6 +88,7 @@ def beam_rows(
 ) -> list[dict[str, Any]]:
     ours, theirs = (list(map(Outcome.of, beam)) for beam in (routes, other))
     wanted, name = {route.itinerary.stations for route in references}, references[0].topology.name
+    is_sampled = any(outcome.route and outcome.route.draws for outcome in ours)
     other_rank = {outcome.stations: rank for rank, outcome in enumerate(theirs, 1)}
     return [
         {
@@ -96,6 +102,7 @@ def beam_rows(
             "lines": words,
             "stations": " › ".join(map(name, stations)),
         }
+        | ({"draws": route and route.draws} if is_sampled else {})
         for rank, ((stations, probability, route, *_), words) in enumerate(zip(ours, outcome_names(ours)), 1)
     ]
 
@@ -115,6 +122,56 @@ def headline(names: tuple[str, str], left: Outcome, right: Outcome, fastest: flo
     minutes = [first.route.minutes for first in (left, right) if first.route]
     slow = fastest and fastest not in minutes and any(slowness_words(each, fastest) for each in minutes)
     return f"{words} The fastest route takes only {fastest:.1f}." if slow else words
+
+
+class Parting(NamedTuple):
+    """Where two beams, having come the same way, give the next step the most different shares."""
+
+    way: tuple[int, ...]  # so far
+    onward: int
+    shares: tuple[float, float]  # of each beam
+
+    @property
+    def is_noticeable(self) -> bool:
+        return abs(self.shares[0] - self.shares[1]) >= NOTICEABLE
+
+
+def parting(left: Sequence[Outcome], right: Sequence[Outcome]) -> Parting | None:
+    """Where their first rows part, if they do. Otherwise None unless both have probabilities."""
+    shares: dict[tuple[int, ...], list[float]] = defaultdict(lambda: [0.0, 0.0])
+    for side, beam in enumerate((left, right)):
+        for outcome in beam[:COMPARED]:
+            for end in range(1, len(outcome.stations) + 1):
+                shares[outcome.stations[:end]][side] += outcome.probability or 0
+    if fork := next((i for i, (a, b) in enumerate(zip(left[0].stations, right[0].stations)) if a != b), 0):
+        way = left[0].stations[: fork + 1]
+    elif None in (left[0].probability, right[0].probability):
+        return None
+    else:
+
+        def new_gap(way: tuple[int, ...]) -> tuple[float, bool]:
+            """That which opens at this step. Of a fork's two ways, the one off the first route is the news."""
+            before, now = shares[way[:-1]], shares[way]
+            gap = min(before) * abs(now[0] / before[0] - now[1] / before[1]) if min(before) else 0
+            return round(gap, 3), way != left[0].stations[: len(way)]
+
+        way = max([way for way in shares if len(way) > 1], key=new_gap)
+    return Parting(way[:-1], way[-1], (shares[way][0], shares[way][1]))
+
+
+def difference_words(
+    names: tuple[str, str], left: Sequence[Outcome], right: Sequence[Outcome], topology: Topology
+) -> str:
+    """For two beams whose first routes agree. Empty for any others."""
+    if left[0].stations != right[0].stations or not (found := parting(left, right)):
+        return ""
+    ours, theirs = (percent(min(share, 1)) for share in found.shares)
+    if not found.is_noticeable:
+        return f"The beams are nearly the same, with {percent(left[0].probability or 0)} on that route."
+    here, onward = topology.name(found.way[-1]), topology.name(found.onward)
+    return (
+        f"The beams part at {here}: {_closed(names[0])} sends {ours} on to {onward}, and {_closed(names[1])} {theirs}."
+    )
 
 
 def _closed(name: str) -> str:

@@ -9,12 +9,13 @@ import pandas as pd
 import streamlit as st
 
 from tubeulator.drawing.export import Shown
-from tubeulator.drawing.maps.beams import add_wave, draw_beam
+from tubeulator.drawing.maps.beams import add_parting, add_wave, draw_beam
 from tubeulator.drawing.maps.scene import Key
 from tubeulator.drawing.palette import model_colour, model_html
 from tubeulator.library.explanation import Explanation
 from tubeulator.library.router import Router
-from tubeulator.models.labels import model_label
+from tubeulator.models.labels import Variant, model_label
+from tubeulator.passengers.feeling import Feeling, feeling_words
 from tubeulator.routing.journey import Journey
 from tubeulator.search import outcomes as beams
 from tubeulator.search.options import BEAM, DIVERSE, MAX_BEAM
@@ -30,7 +31,7 @@ from tubeulator.ui.menu import PAGES
 from tubeulator.ui.page import Page
 from tubeulator.ui.setups import Setup
 from tubeulator.ui.sides import remember_shown
-from tubeulator.ui.widgets import clicked_row, quick_table
+from tubeulator.ui.widgets import Column, choice_table
 
 TRAINED_ON = "A training journey", "These two stations are among the pairs that this network's models learn from."
 HELD_OUT = (
@@ -38,8 +39,7 @@ HELD_OUT = (
     "No model learned from this pair of stations, though its route may well lie inside a longer one that they did.",
 )
 MAP_HEIGHT = 380
-OTHER_COLUMNS = 380  # pixels of a beam's table, up to its rank on the other side
-WHOLE_ROWS = 4
+FEELS = "Perceived minutes: changes, waits and lines, weighed as the passengers model has them"
 ORDERS = ("probability", "minutes")
 DEFAULT_LANES = 5
 
@@ -62,6 +62,14 @@ class Side:
     seen: Explanation | None = None
     can_retry: bool = False  # `seen` is a search that failed, and its retry finds routes
     name: str = ""  # with its settings
+    heading: str = ""  # with only those that make it less than the whole model
+
+    def feelings(self) -> list[Feeling | None]:
+        """For the passengers model: each row's perceived minutes."""
+        if not (self.router.fit and self.seen):
+            return [None] * len(self.outcomes)
+        disruptions = self.seen.journey.disruptions
+        return [self.router.backend.feeling(each.route, disruptions) if each.route else None for each in self.outcomes]
 
     @property
     def outcomes(self) -> list[Outcome]:
@@ -90,7 +98,17 @@ def search_side(page: Page, setup: Setup, journey: Journey, order: str, inspect:
     can_retry = seen is not whole and bool(whole.routes)
     traits = filter(None, setup.traits() if setup.config else ())
     name = ", ".join([model_label(setup.model), *traits])
-    return Side(setup.key, setup.model, page.router(setup.model), seen.beam, selected, seen, can_retry, name)
+    return Side(
+        setup.key,
+        setup.model,
+        page.router(setup.model),
+        seen.beam,
+        selected,
+        seen,
+        can_retry,
+        name,
+        Variant(setup.model, setup.model_traits()[-2:]),
+    )
 
 
 def read_display() -> Display:
@@ -122,7 +140,7 @@ def selected_index(side: str, routes: Sequence[Route | Outcome], order: str = OR
     return url.number(f"{side}_route", int, 1, len(routes), first + 1) - 1
 
 
-def show_map(
+def beam_map(
     page: Page,
     journey: Journey,
     display: Display,
@@ -131,13 +149,15 @@ def show_map(
     side: Side | None,
     key: str,
     share: float = 0.5,
+    parting: int | None = None,
 ) -> list[Key]:
     """Returns its legend."""
     canvas = page.canvas(framed, share, MAP_HEIGHT)
     outcomes, selected, colour = (side.outcomes, side.selected, model_colour(side.model)) if side else ([], 0, "")
-    if side and side.seen and f"{key}_rounds" in st.query_params and (wave := side.seen.wave()) is not None:
-        add_wave(canvas, wave.fillna(-1).to_numpy(int), colour)
+    if side and side.seen:
+        add_wave(canvas, side.seen)
     draw_beam(canvas, journey, outcomes, selected, colour, display.lanes, fastest if display.fastest else None)
+    add_parting(canvas, parting)
     map_clicks.clickable_map(
         canvas, f"map-{key}", partial(_select, key), side=key, title="" if side else page.topology.network.title
     )
@@ -157,50 +177,41 @@ def show_hypotheses(
     if first and (slow := slowness_words(first.minutes, references[0].minutes)):
         st.warning(markdown_text(f"{model_label(side.model)}: {slow}"), icon=":material/hourglass_bottom:")
     summary = html_text(beams.outcome_summary(outcomes[side.selected], side.selected + 1))
-    st.html(f"{model_html(side.model)} · <b>{summary}</b>{legs_html(side.route) if side.route else ''}")
+    st.html(f"{model_html(side.heading)} · <b>{summary}</b>{legs_html(side.route) if side.route else ''}")
     rows = beams.beam_rows(outcomes, references, other)
     if display.order == "minutes":
         rows.sort(key=lambda row: math.inf if math.isnan(row["minutes"]) else row["minutes"])
     ranks = [row["rank"] for row in rows]
-    widget = f"beam-{side.key}-{side.selected}-{hash((side.model, display.order, *(o.stations for o in outcomes)))}"
-
-    # Streamlit keeps every table's callback until the session ends, so this one must not hold on to the beam.
-    def select(side_key: str = side.key) -> None:
-        if (row := clicked_row(st.session_state[widget]["selection"], "rank")) is not None:
-            _select(side_key, ranks[row])
-
-    number, text = st.column_config.NumberColumn, st.column_config.TextColumn
-    chances = [None if outcome.probability is None else percent(outcome.probability) for outcome in outcomes]
-    draws = [outcome.route and outcome.route.draws for outcome in outcomes]
-    columns = {
-        "rank": number("#", width=30),
-        "chance": text("Chance", width=62, alignment="right", help=_chance_words(side.router)),
-        **({"draws": number("Draws", width=52, help="How many draws took it")} if any(draws) else {}),
-        "minutes": number("Minutes", width=62, format="%.1f"),
-        "minutes_lost": number("Slower", width=56, format="%+.1f", help="Minutes lost against the fastest route"),
-        "lines": text("Lines", width=_lines_width([row["lines"] for row in rows], page, any(draws))),
-        "reference": text("Best 3", width=52, alignment="center", help="One of the exact router's three best routes"),
-        "rank_in_other_beam": number(
-            f"# on {'right' if side.key == 'left' else 'left'}", width=72, help="Its rank in the other model's beam"
+    columns = [
+        Column("rank", "#", 0),
+        Column("chance", "Chance", help=_chance_words(side.router), right=True, sorts_by="probability"),
+        *([Column("draws", "Draws", 0, "How many draws took it")] if "draws" in rows[0] else []),
+        Column("minutes", "Minutes", 1),
+        *([Column("feels", "Feels", 1, FEELS)] if side.router.fit else []),
+        Column("minutes_lost", "Slower", 1, "Minutes lost against the fastest route", signed=True, minor=True),
+        Column("changes", "Changes", 0, minor=True),
+        Column("lines", "Lines"),
+        Column("reference", "Best 3", help="One of the exact router's three best routes", right=True, minor=True),
+        Column(
+            "rank_in_other_beam",
+            f"# {'right' if side.key == 'left' else 'left'}",
+            0,
+            "Its rank in the other beam",
+            minor=True,
         ),
-        "changes": number("Changes", width=64),
-    }
-    shown = [row | {"reference": TICKS[row["reference"]], "chance": chances[row["rank"] - 1]} for row in rows]
-    if any(draws):
-        shown = [row | {"draws": draws[rank - 1]} for row, rank in zip(shown, ranks)]
-    st.dataframe(
-        quick_table(shown).drop_columns("stations"),
-        height=min(len(outcomes), 8) * 30 + 47,
-        row_height=30,
-        hide_index=True,
-        placeholder="–",
-        key=widget,
-        on_select=select,
-        selection_mode=["single-row-required", "single-cell"],
-        selection_default={"selection": {"rows": [ranks.index(side.selected + 1)]}},
-        column_order=list(columns),
-        column_config=columns,
-    )
+    ]
+    feelings = side.feelings()
+    for row in rows:
+        probability, felt = outcomes[row["rank"] - 1].probability, feelings[row["rank"] - 1]
+        row |= {"reference": TICKS[row["reference"]], "chance": None if probability is None else percent(probability)}
+        row["feels"] = felt and felt.total
+    if words := feeling_words(
+        [each.route.minutes if each.route else math.nan for each in outcomes], feelings, side.selected
+    ):
+        st.caption(markdown_text(words))
+    # Streamlit keeps every callback until the session ends, so this one must not hold on to the beam.
+    choose = partial(_select_row, side.key, ranks)
+    choice_table(f"beam-{side.key}", f"{side.name}: its routes", rows, columns, choose, ranks.index(side.selected + 1))
     with st.container(horizontal=True, vertical_alignment="center"):
         table = partial(_table, outcomes, references, other, ranks)
         if page and side.shown:
@@ -220,13 +231,6 @@ def show_what_diversity_bought(page: Page, setup: Setup, journey: Journey, side:
         plain = setup.changed(strategy=BEAM).explain(page, journey).routes
         if words := beams.diversity_words(side.beam.routes, plain):
             st.caption(words)
-
-
-def _lines_width(lines: list[str], page: Page | None, has_draws: bool) -> int:
-    """The first rows are whole. For the rest, it grows only while the other columns stay in view, if they can."""
-    needed = [round(20 + 5.6 * len(each)) for each in lines]
-    spare = page.screen.column_width(0.5) - OTHER_COLUMNS - 52 * has_draws if page else 0
-    return min(430, max(150, *needed[:WHOLE_ROWS], min(max(needed), spare if spare >= 250 else 430)))
 
 
 def _chance_words(router: Router) -> str:
@@ -250,7 +254,9 @@ def show_notes(router: Router, beam: Beam, disrupted: bool = False) -> None:
             if config and not config.abilities.names_stations
             else ""
         ),
-        blindness_words(not config or config.abilities.names_stations) * (disrupted and not router.reads_disruptions),
+        blindness_words(config.abilities.names_stations)
+        if disrupted and config and not config.sees_disruptions
+        else "",
         UNTRAINED_JUMPS if unmasked and config and config.mask in ("teacher", "own") else "",
         RETRIED if beam.retried else "",
         router.notice,
@@ -284,6 +290,10 @@ def show_no_route(model: str) -> None:
 
 def offer_clicked_station(page: Page, request: Request) -> None:
     map_clicks.offer_click(page, request, map_clicks.take_click())
+
+
+def _select_row(side: str, ranks: list[int], row: int) -> None:
+    _select(side, ranks[min(row, len(ranks) - 1)])
 
 
 def _select(side: str, rank: int) -> None:

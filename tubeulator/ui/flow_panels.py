@@ -23,6 +23,7 @@ from tubeulator.ui import cache, flow_cache, links, map_clicks, url
 from tubeulator.ui.browser import open_in_explorer
 from tubeulator.ui.disruption_controls import SECTION_DASH, adding
 from tubeulator.ui.page import Page
+from tubeulator.ui.widgets import Column, choice_table
 
 STRETCHES = 7
 CLOSURES = 6
@@ -31,22 +32,24 @@ RANKED_UNASKED = 60  # stations, up to which a ranking takes about a second
 
 
 def stretch_table(flows: Flows) -> None:
+    """A click on a row is a click on its stretch."""
     st.subheader("Stretches that gain most" if flows.disruptions else "Busiest stretches", anchor=False)
     table = flows.stretches(STRETCHES)
     if table.empty:
         st.caption("No stretch gains." if flows.disruptions else "Nobody travels.")
         return
     named = flows.with_names(table)
-    shown = pd.DataFrame({"Stretch": named["from_name"] + SECTION_DASH + named["to_name"], "Line": table["line"]})
-    load = "Share" if flows.are_shares else "Passengers"
-    for column, heading in (
-        {"gain": "Gain", "passengers": "Now"} if flows.disruptions else {"passengers": load}
-    ).items():
-        shown[heading] = table[column] * 100 if flows.are_shares else table[column].map(three_figures)
-    number = st.column_config.NumberColumn(format="%.1f%%" if flows.are_shares else "localized")
-    formats = dict.fromkeys(shown.columns[2:], number)
-    order = ["Stretch", *formats, "Line"]  # long names may push the last column out of view
-    st.dataframe(shown, hide_index=True, height="content", row_height=30, column_config=formats, column_order=order)
+    figures = {"gain": "Gain", "passengers": "Now"}
+    figures = figures if flows.baseline else {"passengers": "Share" if flows.are_shares else "Passengers"}
+    rows = pd.DataFrame({"stretch": named["from_name"] + SECTION_DASH + named["to_name"], "line": table["line"]})
+    for figure in figures:
+        rows[figure] = table[figure] * 100 if flows.are_shares else table[figure].map(three_figures)
+    digits, suffix = (2, "%") if flows.are_shares else (0, "")
+    columns = [Column(key, label, digits, suffix=suffix) for key, label in figures.items()]
+    columns = [Column("stretch", "Stretch"), Column("line", "Line"), *columns]
+    if (row := choice_table("stretches", "Stretches", rows.to_dict("records"), columns, height=400)) is not None:
+        index = flows.demand.topology.index
+        st.session_state["clicked"] = {"section": [index[table[end].iloc[row]] for end in ("from", "to")]}
 
 
 def closure_list(page: Page, router: Router, flows: Flows) -> None:

@@ -1,7 +1,6 @@
 """Maps that can be clicked, and what a click on a station or a section offers."""
 
-import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -24,16 +23,10 @@ from tubeulator.text.markup import markdown_text
 from tubeulator.ui import url
 from tubeulator.ui.disruption_controls import SECTION_DASH, USUAL_DELAY, adding, removing
 from tubeulator.ui.journey_controls import Request, inline_label
+from tubeulator.ui.maps import Click, show_map
 from tubeulator.ui.page import Page
-from tubeulator.ui.widgets import download
 
 Actions = dict[str, dict[str, Any]]  # a button's label, and its changes to the URL
-
-
-def plain_map(canvas: Canvas, key: str, title: str) -> None:
-    """`title` heads the SVG that its button saves."""
-    with _saveable(canvas, key, title):
-        st.pydeck_chart(canvas.deck(), height=canvas.size[1], key=key)
 
 
 def clickable_map(
@@ -49,24 +42,14 @@ def clickable_map(
 
     With a `title`, a button saves the map as SVG. With a `side`, a section offers that side's routes over it.
     """
-    clicks = st.session_state.get(f"clicks-{key}", 0)
 
-    def clicked() -> None:
-        st.session_state[f"clicks-{key}"] = clicks + 1
-        for rows in st.session_state[key]["selection"]["objects"].values():
-            if rows and "rank" in rows[0]:
-                on_route(rows[0]["rank"])
-            elif rows:
-                found = {kind: rows[0][kind] for kind in ("station", "section", "ranks") if kind in rows[0]}
-                st.session_state["clicked"] = found | {"side": side} if "ranks" in found else found
+    def clicked(click: Click) -> None:
+        if "rank" in click:
+            on_route(click["rank"])
+        else:
+            st.session_state["clicked"] = click | {"side": side}
 
-    # A selection would dim the map, and block a second click on the same thing. The browser drops it when its
-    # layer goes, so the layers are renamed after each click. A new key would do that too, but lose the zoom.
-    deck = canvas.deck()
-    for layer in deck.layers:
-        layer.id += f"~{clicks}" if clicks and layer.pickable else ""
-    with _saveable(canvas, key, title, subtitle) if title else contextlib.nullcontext():
-        st.pydeck_chart(deck, height=canvas.size[1], key=key, on_select=clicked)
+    show_map(canvas, key, clicked, title=title, subtitle=subtitle)
 
 
 def selecting(side: str, rank: int) -> dict[str, Any]:
@@ -85,13 +68,6 @@ def offer_click(page: Page, request: Request, click: dict[str, Any]) -> None:
         title = SECTION_DASH.join(map(page.topology.name, click["section"]))
         routes = {f"#{rank}": selecting(click["side"], rank) for rank in click.get("ranks", ())}
         offer(title, section_actions(page, request.disruptions, *click["section"]), partial(_offer_routes, routes))
-
-
-@contextlib.contextmanager
-def _saveable(canvas: Canvas, key: str, title: str, subtitle: str = "") -> Iterator[None]:
-    with st.container(key=f"saveable-{key}"):
-        yield
-        download("SVG", partial(canvas.svg, title, subtitle), f"{key}.svg")
 
 
 def _station_actions(page: Page, request: Request, station: int) -> Actions:

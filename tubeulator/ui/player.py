@@ -1,7 +1,5 @@
 """Playing both searches back. The server sends their traces once, and the browser draws every frame."""
 
-from typing import Any
-
 import streamlit as st
 
 from tubeulator.drawing.player import player_data, script, style
@@ -13,9 +11,9 @@ from tubeulator.ui.page import Page
 
 def play_button(playing: bool) -> None:
     label, icon = ("Close the player", "close") if playing else ("Play the search", "play_arrow")
-    kind: Any = "secondary" if playing else "primary"
+    # Of one type either way, since a change of type makes a new button, which would lose the focus.
     st.button(
-        label, key="play", type=kind, icon=f":material/{icon}:", on_click=url.write, args=({"play": not playing},)
+        label, key="play", type="primary", icon=f":material/{icon}:", on_click=url.write, args=({"play": not playing},)
     )
 
 

@@ -28,8 +28,8 @@ from tubeulator.text.wording import percent
 from tubeulator.ui import url
 from tubeulator.ui.beam_panel import DEFAULT_LANES, show_notes
 from tubeulator.ui.journey_controls import inline_label
-from tubeulator.ui.map_clicks import plain_map
 from tubeulator.ui.map_key import map_key
+from tubeulator.ui.maps import show_map
 from tubeulator.ui.page import Page
 from tubeulator.ui.setups import Setup
 from tubeulator.ui.widgets import chart, csv_button, download, quick_table
@@ -83,7 +83,7 @@ def options(view: Inspection) -> None:
         step_maps.add_options(canvas, tables)
         route_maps.add_marks(canvas, view.journey, None)
         step_maps.add_here(canvas, here)
-        plain_map(canvas, "options-map", f"The options at {view.page.topology.name(here)}")
+        show_map(canvas, "options-map", title=f"The options at {view.page.topology.name(here)}")
     with bars:
         if by_station := {r.model: tables[r.model] for r in view.readings if r.by_station}:
             chart(step_charts.option_bars(by_station), "option-bars")
@@ -189,7 +189,7 @@ def what_if(view: Inspection) -> None:
             route_maps.add_route(canvas, route, route_maps.route_tip(route, 1))
             canvas.label(prefix[-1], f"forced: {forced}", model_colour(model))
             route_maps.add_marks(canvas, journey, route)
-            plain_map(canvas, f"what-if-{model}", f"{model_label(model)}, forced to {forced}")
+            show_map(canvas, f"what-if-{model}", title=f"{model_label(model)}, forced to {forced}")
             change = f" · {route.minutes - before.minutes:+.1f} min against the dashed route" if before else ""
             _heading(model, route_summary(route, 1) + change)
             st.html(legs_html(route))
@@ -206,7 +206,7 @@ def _attention_map(view: Inspection, model: str, shares: np.ndarray, width_share
     route_maps.add_marks(canvas, view.journey, None)
     step_maps.add_here(canvas, view.stations[view.position])
     here = view.page.topology.name(view.stations[view.position])
-    plain_map(canvas, f"attention-{key}", f"{model_label(model)}: attention at {here}")
+    show_map(canvas, f"attention-{key}", title=f"{model_label(model)}: attention at {here}")
 
 
 def _disruption_attention(view: Inspection, model: str, shares: np.ndarray) -> None:

@@ -1,15 +1,63 @@
 """Tables, charts and download buttons, as every page shows them."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
-import plotly.graph_objects as go
 import pyarrow as pa
 import streamlit as st
 
 from tubeulator.text.markup import csv_bytes
 from tubeulator.text.wording import heading
+
+if TYPE_CHECKING:
+    import plotly.graph_objects as go
+
+
+class Column(NamedTuple):
+    key: str
+    label: str
+    digits: int | None = None  # None: it holds text
+    help: str = ""
+    signed: bool = False
+    suffix: str = ""
+    right: bool = False  # text that is aligned as numbers are
+    sorts_by: str = ""  # another key
+    minor: bool = False  # left out where the table is narrow
+
+
+@cache
+def asset(name: str) -> str:
+    return (Path(__file__).parent / name).read_text("utf-8")
+
+
+def component(name: str, js: str, css: str | None = None, html: str | None = None) -> Any:
+    return st.components.v2.component(name, js=js, css=css, html=html)
+
+
+def choice_table(
+    key: str,
+    label: str,
+    rows: Sequence[Mapping[str, Any]],
+    columns: Sequence[Column],
+    on_choice: Callable[[int], None] | None = None,
+    selected: int | None = None,
+    height: int = 290,
+) -> int | None:
+    """Each row can be clicked, or reached by the arrow keys. Returns the one that was just chosen, if any."""
+
+    def chosen() -> None:
+        if on_choice and (number := st.session_state[key].get("row")):
+            on_choice(number - 1)
+
+    used = [key for column in columns for key in (column.key, column.sorts_by) if key]
+    plain = [{key: None if row[key] is None or pd.isna(row[key]) else row[key] for key in used} for row in rows]
+    data = {"label": label, "rows": plain, "columns": [each._asdict() for each in columns]}
+    table = component("table", asset("table.js"), asset("table.css"), '<div class="rows"></div>')
+    number = table(key=key, data=data | {"selected": selected, "height": height}, on_row_change=chosen).get("row")
+    return number - 1 if number else None
 
 
 def show_table(table: pd.DataFrame, name: str, shares: Sequence[str] = (), digits: int = 2) -> None:
@@ -22,18 +70,12 @@ def show_table(table: pd.DataFrame, name: str, shares: Sequence[str] = (), digit
     csv_button(table, name)
 
 
-def clicked_row(selection: Any, first_column: str) -> int | None:
-    """In a table where a click on any cell picks its row. Sorting one selects its first cell, which is no click."""
-    cells = [row for row, column in selection["cells"] if column != first_column]
-    return next(iter([*cells, *selection["rows"]]), None)
-
-
 def quick_table(rows: list[dict[str, Any]]) -> pa.Table:
     """For tables drawn at every step, where going through pandas took a fifth of the page's time."""
     return pa.table({column: pa.array([row[column] for row in rows], from_pandas=True) for column in rows[0]})
 
 
-def chart(figure: go.Figure, key: str) -> None:
+def chart(figure: "go.Figure", key: str) -> None:
     st.plotly_chart(figure, key=key, config=chart_config(key))
 
 

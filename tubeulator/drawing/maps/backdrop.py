@@ -12,8 +12,8 @@ from networkx.utils import UnionFind
 
 from tubeulator.drawing.layout.plan import DIAGRAM, INTERCHANGE_RADIUS, LINE_WIDTH, STOP_RADIUS, Layout, as_array
 from tubeulator.drawing.layout.railway import railway_of, section_of
-from tubeulator.drawing.maps.deck_json import Polyline, Row, SharedRows
 from tubeulator.drawing.maps.legend import keys_html
+from tubeulator.drawing.maps.rows import Polyline, Row, SharedRows
 from tubeulator.drawing.maps.scene import EDGE_IN_UNITS, Key, Layer, Unit
 from tubeulator.drawing.palette import WALKING, Screen, blend, rgba, visible
 from tubeulator.network.topology import Hop, Topology

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tubeulator.drawing.layout.lettering import text_width
-from tubeulator.drawing.maps.deck_json import Row
+from tubeulator.drawing.maps.rows import Row
 from tubeulator.drawing.maps.scene import Frame
 
 LABEL_SIZE = 13
@@ -25,6 +25,7 @@ class Badge(NamedTuple):
     insists: bool = False  # drawn even if it hides another
     reach: float = 0  # pixels round its point that are taken
     size: int = LABEL_SIZE
+    other_points: tuple[tuple[float, float], ...] = ()  # to try in turn, if there is no room at the first
 
 
 class Obstacles(NamedTuple):
@@ -48,8 +49,10 @@ def place_badges(frame: Frame, badges: list[Badge], obstacles: Obstacles) -> lis
     stations = frame.of_points(frame.layout.points[: frame.layout.topology.size])
     drawn = frame.of_points(obstacles.points)
     taken = [(at, np.array([6, 6])) for at, badge in zip(anchors, badges) if badge.station is not None]
-    placed = []
-    for anchor, badge in zip(anchors, badges):
+    placed: list[Placed] = []
+    waiting = list(zip(anchors, badges))[::-1]
+    while waiting:
+        anchor, badge = waiting.pop()
         half = np.array([text_width(badge.text) * badge.size * 0.54 + PADDING[0], badge.size * 0.5 + PADDING[1]])
         gap = max(badge.reach + 2, 7 if badge.optional else 9)
         offsets = np.concatenate([_SIDES * (half + gap), _SIDES * (half + np.array([2, 19]) + gap)])
@@ -64,6 +67,9 @@ def place_badges(frame: Frame, badges: list[Badge], obstacles: Obstacles) -> lis
         if penalty[best] < (DISTANT if badge.optional else np.inf if badge.insists else COLLISION):
             taken.append((centres[best], half))
             placed.append(Placed(badge, offsets[best].round(), half))
+        elif badge.other_points:
+            moved = badge._replace(point=badge.other_points[0], other_points=badge.other_points[1:])
+            waiting.append((frame.of_points(np.array([moved.point]))[0], moved))
     return placed
 
 

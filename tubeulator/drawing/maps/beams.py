@@ -83,8 +83,20 @@ def draw_beam(
         canvas.label(end, f"Stuck at {canvas.topology.name(end)}", ALERT)
 
 
-def add_wave(canvas: Canvas, reached: np.ndarray, colour: str) -> None:
-    """A glow under the map at each station that the navigator's wave has reached, strongest at its front."""
+def add_parting(canvas: Canvas, station: int | None) -> None:
+    """A ring round the station at which two beams differ most."""
+    if station is not None:
+        ink = canvas.screen.ink
+        canvas.add_dots("parting", [canvas.dot(station, 12, CLEAR, rgba(ink), "The beams part here")], pickable=False)
+        canvas.label(station)
+        canvas.keys.append(Key("Where the beams part", canvas.screen.paper, 13, ink, "disc", is_scale=True))
+
+
+def add_wave(canvas: Canvas, seen: SearchReport) -> None:
+    """For a navigator given its rounds: a glow at each station that its wave reached, strongest at the front."""
+    if not (seen.beam.trace and seen.beam.trace.waves and seen.beam.trace.options.rounds is not None):
+        return
+    reached, colour = seen.beam.trace.waves[-1].reached, model_colour(seen.model)
     front = max(1, reached.max())
     dots = [
         canvas.dot(
@@ -117,4 +129,5 @@ def add_failure(canvas: Canvas, outcome: Outcome, colour: str) -> None:
 def draw_report(canvas: Canvas, seen: SearchReport, rank: int = 1, lanes: int = 5, fastest: bool = False) -> None:
     """With the row of this `rank` picked out, so many `lanes` numbered, and perhaps the `fastest` route."""
     exact = seen.references[0] if fastest and seen.references else None
+    add_wave(canvas, seen)
     draw_beam(canvas, seen.journey, seen.outcomes, seen.row(rank), model_colour(seen.model), lanes, exact)

@@ -3,22 +3,23 @@
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pydeck
 
 from tubeulator.drawing.layout.plan import GEOGRAPHY, Layout, geographic_layout
 from tubeulator.drawing.maps import backdrop
 from tubeulator.drawing.maps.badges import LABEL_SIZE, PADDING, TAG_SIZE, Badge, Obstacles, place_badges
-from tubeulator.drawing.maps.deck_json import Row
-from tubeulator.drawing.maps.deck_layers import scene_deck
 from tubeulator.drawing.maps.names import name_rows
+from tubeulator.drawing.maps.rows import Row
 from tubeulator.drawing.maps.scene import NAME_SIZE, Frame, Key, Layer, Unit
 from tubeulator.drawing.maps.svg import Figure, figure_svg
 from tubeulator.drawing.palette import Screen, blend, is_light, rgba
 from tubeulator.drawing.saving import save_as
 from tubeulator.network.topology import Hop, Topology
+
+if TYPE_CHECKING:
+    import pydeck
 
 RECEDED = 0.42
 STATION_TARGET = Unit(0.9, 3.5, 9)
@@ -79,6 +80,7 @@ class Canvas:
         if layer.rows:
             self.layers.append(layer)
 
+
     def add_network(self, opacity: float = RECEDED) -> None:
         """The lines, the stations and their names. Below an `opacity` of 1 they recede."""
         for layer in backdrop.network_layers(self.layout, self.screen.dark, opacity):
@@ -132,13 +134,11 @@ class Canvas:
         badge = Badge((x, y), words, self._badge_colours(colour), station, optional, insists=colour is not None)
         self._badges.setdefault(station, badge)
 
-    def tag(self, section: Hop, text: str, colour: str, **found: Any) -> None:
-        """A label beside the middle of a section, if there is room. `found` is what the pointer finds on it."""
-        samples = self.tracks.samples(section)
-        x, y = samples[len(samples) // 2].tolist()
-        self._badges.setdefault(
-            text, Badge((x, y), text, self._badge_colours(colour) | found, optional=True, size=TAG_SIZE)
-        )
+    def tag(self, sections: Sequence[Hop], text: str, colour: str, **found: Any) -> None:
+        """A label beside the middle of the first section with room. `found` is what the pointer finds on it."""
+        first, *others = (tuple(each[len(each) // 2].tolist()) for each in map(self.tracks.samples, sections))
+        row = self._badge_colours(colour) | found
+        self._badges.setdefault(text, Badge(first, text, row, optional=True, size=TAG_SIZE, other_points=tuple(others)))
 
     def keep_clear(self, stations: Sequence[int], width: float = 5, unit: Unit | None = None) -> None:
         """Words keep off this much of the track along some stations."""
@@ -169,8 +169,11 @@ class Canvas:
             own = [row for row, each in zip(rows, placed) if each.badge.size == size]
             layers.append(Layer("badges", name, own, pickable=name == "tags", size=size, padding=PADDING))
         if self._notes is not None:  # last, so that the middle of a section is that section whatever lies near
-            middles = backdrop.shared_middle_rows(self.layout).plus(list(self._notes.values()))
-            layers.append(Layer("dots", "middles", middles, MIDDLE_TARGET, pickable=True, unseen=True))
+            for name, middles in (
+                ("middles", backdrop.shared_middle_rows(self.layout)),
+                ("notes", [*self._notes.values()]),
+            ):
+                layers.append(Layer("dots", name, middles, MIDDLE_TARGET, pickable=True, unseen=True))
         return [layer for layer in layers if layer.rows]
 
     def legend(self, frame: Frame | None = None) -> list[Key]:
@@ -179,7 +182,9 @@ class Canvas:
         keys = dict.fromkeys(self.keys)
         return [key._replace(width=key.width * key.unit.pixels(em), unit=None) if key.unit else key for key in keys]
 
-    def deck(self) -> pydeck.Deck:
+    def deck(self) -> "pydeck.Deck":
+        from tubeulator.drawing.maps.deck_layers import scene_deck  # pydeck is slow to import
+
         return scene_deck(self.scene(), self.frame, self.screen, self.tiles)
 
     def figure(self, title: str = "", subtitle: str = "", *, for_print: bool = True) -> Figure:

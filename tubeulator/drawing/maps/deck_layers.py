@@ -4,12 +4,15 @@ import copy
 import json
 import math
 from functools import cache, lru_cache
+from typing import Any
 
 import pydeck
+from pydeck.bindings.json_tools import IGNORE_KEYS, camel_and_lower, default_serialize
+from pydeck.io.html import deck_to_html
 
 from tubeulator.drawing.layout.geography import WORLD, to_degrees
 from tubeulator.drawing.layout.lettering import FONT, LINE_HEIGHT
-from tubeulator.drawing.maps.deck_json import MapDeck, Row
+from tubeulator.drawing.maps.rows import Row, SharedRows, rows_json, script_json
 from tubeulator.drawing.maps.scene import DASHES, EDGE, EDGE_IN_UNITS, Frame, Layer, Unit
 from tubeulator.drawing.palette import Screen, rgba
 
@@ -26,7 +29,7 @@ def scene_deck(layers: list[Layer], frame: Frame, screen: Screen, tiles: bool) -
 
 
 @cache
-def _empty_deck(dark: bool, ink: str, paper: str, tiles: bool) -> MapDeck:
+def _empty_deck(dark: bool, ink: str, paper: str, tiles: bool) -> "MapDeck":
     """To be copied: making one searches the disk for Jupyter's widgets, five times over."""
     style = {"backgroundColor": ink, "color": paper, "fontSize": "13px", "borderRadius": "6px"}
     streets = {"map_provider": "carto", "map_style": "dark" if dark else "light"}
@@ -133,3 +136,58 @@ def _name_style(layer: Layer, frame: Frame, latitude: float) -> Row:
         "get_content_box": f"[0, -{metres / 2:.1f} / least, -1, {metres:.1f} / least]",
         "content_cutoff_pixels": (0, CUTOFF),
     }
+
+
+_camel_case = cache(camel_and_lower)
+
+
+class MapDeck(pydeck.Deck):
+    def to_json(self) -> str:
+        """pydeck indents its JSON, which is ten times slower to write, and would write shared rows afresh."""
+
+        def joined(part: Any, key: str, text: str) -> str:
+            rest = {name: value for name, value in _properties(part).items() if name != key}
+            return f'{{"{key}":{text},{script_json(rest, default_serialize)[1:]}'
+
+        layers = (
+            joined(layer, "data", layer.data.text if isinstance(layer.data, SharedRows) else rows_json(layer.data))
+            for layer in self.layers
+        )
+        return joined(self, "layers", f"[{','.join(layers)}]")
+
+    def to_html(
+        self,
+        filename: Any = None,
+        open_browser: bool = False,
+        notebook_display: bool | None = None,
+        iframe_width: str | int = "100%",
+        iframe_height: int = 500,
+        as_string: bool = False,
+        offline: bool = False,
+        **more: Any,
+    ) -> Any:
+        """As pydeck's own, which writes its JSON into a script with nothing escaped."""
+        return deck_to_html(
+            self.to_json(),
+            mapbox_key=self.mapbox_key,
+            google_maps_key=self.google_maps_key,
+            filename=filename,
+            open_browser=open_browser,
+            notebook_display=notebook_display,
+            iframe_width=iframe_width,
+            iframe_height=iframe_height,
+            tooltip=self._tooltip,
+            custom_libraries=pydeck.settings.custom_libraries,
+            configuration=pydeck.settings.configuration,
+            as_string=as_string,
+            offline=offline,
+            **more,
+        )
+
+
+def _properties(part: Any) -> Row:
+    """As `default_serialize` gives them, less a layer's data. It would work out every name afresh."""
+    if not isinstance(part, pydeck.Layer):
+        return default_serialize(part)
+    kept = ((name, value) for name, value in vars(part).items() if name != "_data" and name not in IGNORE_KEYS)
+    return {_camel_case(name): value for name, value in kept if value is not None}

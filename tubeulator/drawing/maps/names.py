@@ -12,7 +12,7 @@ from tubeulator.drawing.layout.lettering import text_size
 from tubeulator.drawing.layout.plan import Layout
 from tubeulator.drawing.maps.backdrop import places
 from tubeulator.drawing.maps.badges import Obstacles, Placed
-from tubeulator.drawing.maps.deck_json import Row
+from tubeulator.drawing.maps.rows import Row
 from tubeulator.drawing.maps.scene import NAME_SIZE, Frame
 
 MARK_RADIUS = 2.5  # pixels: a name already stands clear of this much

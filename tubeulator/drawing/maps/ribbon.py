@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterable
 from functools import cache, partial
 from typing import NamedTuple
 
+from tubeulator.drawing.layout.plan import LINE_WIDTH
 from tubeulator.drawing.maps.canvas import Canvas
-from tubeulator.drawing.maps.deck_json import Row
+from tubeulator.drawing.maps.rows import Row
 from tubeulator.drawing.maps.scene import Key, Layer, Unit
 from tubeulator.drawing.palette import GAIN, LOSS, blend, is_light, rgba, visible
 from tubeulator.network.topology import Hop
@@ -15,8 +16,9 @@ from tubeulator.network.topology import Hop
 FULL = Unit(3.3, 17, 28, zooms=False)  # the width of the largest amount
 THINNEST = 0.02  # of that, so that whatever passes can be seen
 OUTLINE = 0.085  # of that, both sides together
-FAINT = 0.012  # a ribbon of one colour is paler where it has less than this
+FAINT = 0.01  # where a ribbon of one colour has less than this, it is a dotted thread beside the lines
 PALE = 0.55
+CORE = 0.11  # of that: the line that is ridden, in its own colour, down the middle of a ribbon of one colour
 DOTTED = 0.25  # stations are marked on a ribbon that is at least this wide
 
 
@@ -51,16 +53,18 @@ def add_ribbon(
     Call it after `add_network`, and `add_stations` after it. Every stretch then has a tooltip, and a click on it
     reports its section. The canvas's `keys` gain a scale.
 
-    colour: One ribbon in this colour. By default each line has a strand in its own, beside the others.
+    colour: One ribbon in this colour, round the line that carries most. By default each line has a strand in its own, beside the others.
     signed: The amounts are changes. Each line's gain is solid and its loss hollow, so they differ without colour.
     full: The amount that is drawn widest. By default, the most on any section.
     words: An amount as text, for the tooltips and the scale.
     caption: What the amounts are, for the scale, as in "passengers a day".
     """
     passing: dict[Hop, dict[int | None, float]] = defaultdict(lambda: defaultdict(float))
+    ridden: dict[Hop, dict[int | None, float]] = defaultdict(lambda: defaultdict(float))
     for start, end, line, amount in amounts:
         for section in canvas.tracks.passed(start, end, line) if amount else ():
             passing[section][None if colour else line] += amount
+            ridden[section][line] += amount
     most = max((sum(map(abs, by_line.values())) for by_line in passing.values()), default=0)
     if not (full := full or most):
         return {}
@@ -71,14 +75,23 @@ def add_ribbon(
         own = _strands(canvas, [(line, amount / full) for line, amount in carried], colour, signed)
         return own, sum(strand.width for strand in own) + OUTLINE, "\n".join(said)
 
-    strands = []
+    strands, threads, cores = [], [], []
     for section, by_line in passing.items():
         lines = sorted(by_line, key=partial(_lane, canvas, section)) if len(by_line) > 1 else by_line
         own, width, said = cross_section(tuple([(line, by_line[line]) for line in lines]))
+        canvas.note(section, said)
+        if colour and by_line[None] < FAINT * full:
+            threads.append(_thread(canvas, section, colour))
+            continue
         strands += [(section, strand) for strand in own]
         canvas.keep_clear(section, width, FULL)
-        canvas.note(section, said)
-    _add_strands(canvas, strands)
+        if colour and (line := max(ridden[section], key=ridden[section].__getitem__)) is not None:
+            own_colour = rgba(visible(canvas.line_colour(line), canvas.screen.dark))
+            cores.append({"path": canvas.tracks.section(*section), "colour": own_colour, "width": CORE})
+    canvas.add(Layer("paths", "threads", threads, Unit(LINE_WIDTH, 1.7, 200), lanes=True, dashed=True))
+    _add_strands(canvas, strands, cores)
+    if threads:
+        canvas.keys.append(Key(f"Under {words(FAINT * full)}", canvas.screen.ink, 1.5, shape="dashes", is_scale=True))
     canvas.keys += _scale(canvas, colour, signed, full, words, caption)
     return {section: sum(by_line.values()) for section, by_line in passing.items()}
 
@@ -92,12 +105,10 @@ def _strands(canvas: Canvas, shares: list[tuple[int | None, float]], colour: str
     """From left to right, for each line's share of the full width."""
     # Less than a hair's width of change is noise, but a beam's least likely route is still a route.
     shown = [(line, share) for line, share in shares if not signed or abs(share) > THINNEST / 2]
-    widths = [round(max(abs(share), THINNEST), 3) for _, share in shown]
+    widths = [round(max(abs(share), THINNEST) + (CORE if colour else 0), 3) for _, share in shown]
     strands, left = [], -sum(widths) / 2
     for (line, share), width in zip(shown, widths):
         fill, edge = _paints(canvas, colour, line, share if signed else None)
-        if colour and share < FAINT and not signed:
-            fill = edge = blend(canvas.screen.paper, colour, PALE)
         strands.append(_Strand(rgba(fill), rgba(edge), width, round(left + width / 2, 4)))
         left += width
     return strands
@@ -120,7 +131,14 @@ def _lane(canvas: Canvas, section: Hop, line: int | None) -> float:
     return -canvas.layout.offset(line, *canvas.layout.tracks[section][:2])
 
 
-def _add_strands(canvas: Canvas, strands: list[tuple[Hop, _Strand]]) -> None:
+def _thread(canvas: Canvas, section: Hop, colour: str) -> Row:
+    """Clear of the lines, which it would otherwise tint."""
+    width, lines = 0.45, len(canvas.layout.railway.sections.get(section, ()))  # in lines' widths
+    offset = round((lines / 2 + 0.6) / width, 2)
+    return {"path": canvas.tracks.section(*section), "colour": rgba(colour, 0.75), "width": width, "offset": offset}
+
+
+def _add_strands(canvas: Canvas, strands: list[tuple[Hop, _Strand]], cores: list[Row]) -> None:
     """Every edge goes under every body, so that stretches merge. Only a strand in the middle can have round ends."""
     rows: dict[str, list[Row]] = {
         name: [] for name in ("ribbon-edges", "ribbon-edges-beside", "ribbon", "ribbon-beside")
@@ -139,6 +157,7 @@ def _add_strands(canvas: Canvas, strands: list[tuple[Hop, _Strand]]) -> None:
             dotted.update(section)
     for name, own in rows.items():
         canvas.add(Layer("paths", name, own, FULL, lanes=name.endswith("beside")))
+    canvas.add(Layer("paths", "ribbon-lines", cores, FULL))
     paper = rgba(canvas.screen.paper)
     dots = [{"at": canvas.point(station), "radius": 1, "fill": paper, "edge": paper} for station in sorted(dotted)]
     canvas.add(Layer("dots", "ribbon-stops", dots, Unit(0.2, 1, 2.4)))
@@ -158,7 +177,7 @@ def _scale(
 
     def key(amount: float, text: str, change: float | None = None) -> Key:
         fill, edge = _paints(canvas, colour, None, change)
-        return Key(text.strip(), fill, amount / full, edge if colour or signed else None, unit=FULL, is_scale=True)
+        return Key(text.strip(), fill, amount / full + (CORE if colour else 0), edge if colour or signed else None, unit=FULL, is_scale=True)
 
     if signed:
         more, fewer = (f"{sign}{words(large)}" for sign in "+−")

@@ -27,6 +27,9 @@ def framed_stations(journey: Journey, beams: list[list[Route]], selected: list[R
     return {journey.origin, *journey.targets, *(s for route in likely + selected for s in route.itinerary.stations)}
 
 
+TAG_PLACES = 6  # tried for a route's number
+
+
 def route_tip(route: Route, rank: int) -> str:
     return "\n".join([route_summary(route, rank), *route.directions()])
 
@@ -53,17 +56,20 @@ def add_beam(canvas: Canvas, routes: Sequence[Route | Outcome], selected: int, c
     The exact router's routes have no probabilities, so they share the width equally.
     """
     outcomes, topology = list(map(Outcome.of, routes)), canvas.topology
-    hops: dict[Hop, float] = defaultdict(float)
+    hops: dict[tuple[int, int, int | None], float] = defaultdict(float)  # by their lines
     ranks: dict[Hop, list[int]] = defaultdict(list)
     jumps = []
     for rank, outcome in enumerate(outcomes, 1):
-        for hop in pairwise(outcome.stations):
+        legs = outcome.route.itinerary.legs if outcome.route else ()
+        lines = {hop: leg.line for leg in legs for hop in pairwise(leg.stations)}
+        share = 1 / len(outcomes) if outcome.probability is None else max(outcome.probability, 1e-300)
+        for hop in dict.fromkeys(pairwise(outcome.stations)):  # one that circles counts once
             if hop in topology.hop_index:
-                hops[hop] += 1 / len(outcomes) if outcome.probability is None else max(outcome.probability, 1e-300)
+                hops[*hop, lines.get(hop)] += share
                 ranks[hop].append(rank)
             elif rank <= lanes and rank != selected + 1:
                 jumps.append(canvas.path(hop, rgba(ALERT, 0.3), 1, outcome_summary(outcome, rank), rank=rank))
-    amounts = [ribbon.Amount(*hop, None, amount) for hop, amount in hops.items()]
+    amounts = [ribbon.Amount(*hop, amount) for hop, amount in hops.items()]
     caption = "of the exact routes" if outcomes and outcomes[0].probability is None else "of the probability"
     ribbon.add_ribbon(canvas, amounts, colour=colour, full=1, words=_share, caption=caption)
     canvas.add_paths("unlikely", jumps)
@@ -77,12 +83,14 @@ def add_beam(canvas: Canvas, routes: Sequence[Route | Outcome], selected: int, c
         more = f" and {len(own_ranks) - LISTED} more" if len(own_ranks) > LISTED else ""
         canvas.note(section, ", ".join(f"#{rank}" for rank in first) + more, ranks=first)
     for rank, outcome in enumerate(outcomes[:lanes], 1):
-        # A number goes where its route leaves the likelier ones and the selected one.
+        # A number goes where its route leaves the likelier ones and the selected one or, failing that, only those.
         sections = [each for each in canvas.sections_along(outcome.stations) if each in passing]
-        apart = [each for each in sections if min(passing[each]) == rank and selected + 1 not in passing[each]]
+        unselected = [each for each in sections if selected + 1 not in passing[each]]
+        apart = [each for each in unselected if min(passing[each]) == rank] or unselected
         if apart:
             chance = "" if outcome.probability is None else f" · {percent(outcome.probability)}"
-            canvas.tag(apart[len(apart) // 2], f"#{rank}{chance}", colour, rank=rank, tip=_tip(outcome, rank))
+            middle_first = sorted(apart, key=lambda each: abs(apart.index(each) - len(apart) // 2))
+            canvas.tag(middle_first[:TAG_PLACES], f"#{rank}{chance}", colour, rank=rank, tip=_tip(outcome, rank))
 
 
 def add_route(canvas: Canvas, route: Route, tip: str, opacity: float = 1.0) -> None:

@@ -18,7 +18,7 @@ import numpy as np
 
 from tubeulator.drawing.layout.geography import to_world
 from tubeulator.drawing.layout.plan import DIAGRAM, Layout
-from tubeulator.drawing.maps.deck_json import Row
+from tubeulator.drawing.maps.rows import Row
 
 MARGIN = 46  # pixels round the framed stations
 NAME_ROOM = 66  # and beside a whole network, whose outermost stations are named

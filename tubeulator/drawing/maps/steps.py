@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from tubeulator.drawing.maps.canvas import Canvas
-from tubeulator.drawing.maps.deck_json import Row
+from tubeulator.drawing.maps.rows import Row
 from tubeulator.drawing.maps.scene import Key
 from tubeulator.drawing.palette import blend, model_colour, rgba
 from tubeulator.models.labels import model_label

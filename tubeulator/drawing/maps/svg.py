@@ -11,8 +11,8 @@ from tubeulator.drawing.layout.curves import curve
 from tubeulator.drawing.layout.lettering import FONT, LINE_HEIGHT, text_width
 from tubeulator.drawing.layout.plan import as_array
 from tubeulator.drawing.maps.backdrop import line_keys
-from tubeulator.drawing.maps.deck_json import Row
 from tubeulator.drawing.maps.legend import swatch_svg
+from tubeulator.drawing.maps.rows import Row
 from tubeulator.drawing.maps.scene import DASHES, EDGE, EDGE_IN_UNITS, Frame, Key, Layer
 from tubeulator.drawing.palette import WALKING, Screen, blend
 from tubeulator.text.markup import html_text

@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 
 from tubeulator.drawing.layout.plan import Layout
 from tubeulator.drawing.maps.backdrop import legend_html
-from tubeulator.drawing.maps.deck_json import script_json
 from tubeulator.drawing.maps.ribbon import PALE, ribbon_paints
+from tubeulator.drawing.maps.rows import script_json
 from tubeulator.drawing.palette import Screen, blend, is_light
 from tubeulator.drawing.player.scene import scene
 from tubeulator.routing.journey import Journey
 from tubeulator.text.markup import html_text
 
-SCRIPTS = ("search", "layers", "ribbon", "map", "lists", "player")
+SCRIPTS = ("search", "../viewer/layers", "ribbon", "map", "lists", "player")
 KEYS = "Space plays and pauses. ← and → step, Home and End jump, + and − zoom, and 0 frames the search again."
 POLICY = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:"
 

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 
 from tubeulator.drawing.layout.geography import to_world
-from tubeulator.drawing.layout.lettering import FONT, LINE_HEIGHT
 from tubeulator.drawing.layout.plan import DIAGRAM, Layout
 from tubeulator.drawing.maps import ribbon
 from tubeulator.drawing.maps.beams import draw_network
 from tubeulator.drawing.maps.canvas import Canvas
-from tubeulator.drawing.maps.deck_json import Row
 from tubeulator.drawing.maps.routes import add_marks
-from tubeulator.drawing.maps.scene import DASHES, EDGE, EDGE_IN_UNITS, MAX_DIAGRAM_EM, MAX_ZOOM, Layer
+from tubeulator.drawing.maps.rows import Row
+from tubeulator.drawing.maps.scene import MAX_DIAGRAM_EM, MAX_ZOOM, Layer
 from tubeulator.drawing.palette import ALERT, Screen
+from tubeulator.drawing.viewer import STYLE
 from tubeulator.routing.journey import Journey
 
 USUAL_SIZE = (430, 400)  # for which the labels are placed
@@ -61,5 +61,5 @@ def scene(
         "targets": journey.targets,
         "colours": {"ink": screen.ink, "paper": screen.paper, "alert": ALERT},
         "ribbon": {"full": ribbon.FULL, "thinnest": ribbon.THINNEST, "outline": ribbon.OUTLINE, "faint": ribbon.FAINT},
-        "style": {"font": FONT, "lineHeight": LINE_HEIGHT, "dashes": DASHES, "edges": (EDGE, EDGE_IN_UNITS)},
+        "style": STYLE,
     }

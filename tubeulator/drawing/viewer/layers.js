@@ -1,11 +1,22 @@
-// A scene's layers on a canvas. plots/maps/scene.py says what their rows hold.
+// A scene's layers on a canvas. maps/scene.py says what their rows hold.
 
 const paint = ([red, green, blue, alpha = 255]) => `rgba(${red},${green},${blue},${alpha / 255})`;
 const unitPixels = (unit, em) => (unit ? Math.min(Math.max(unit[0] * em, unit[1]), unit[2]) : 1);
+// A line moved so many pixels to its right, with mitred corners.
+const beside = (points, by) =>
+  points.map((point, i) => {
+    const normals = [[points[i - 1], point], [point, points[i + 1]]].flatMap(([a, b]) => {
+      const length = a && b && Math.hypot(b[0] - a[0], b[1] - a[1]);
+      return length ? [[(a[1] - b[1]) / length, (b[0] - a[0]) / length]] : [];
+    });
+    const [x, y] = [0, 1].map((axis) => normals.reduce((sum, normal) => sum + normal[axis], 0) / (normals.length || 1));
+    const stretch = by / Math.max(x * x + y * y, 0.25);
+    return [point[0] + x * stretch, point[1] + y * stretch];
+  });
 const overlap = (a, b) => a[0] < b[2] && b[0] < a[2] && a[1] < b[3] && b[1] < a[3];
 
 class Painter {
-  // `view` has the size in pixels, the pixels to an em, and `place`, which turns ems into pixels.
+  // `view` has the size in pixels, the pixels to an em, and `place`, which turns a row's places into pixels.
   constructor(canvas, view, style) {
     [canvas.width, canvas.height] = [view.width * devicePixelRatio, view.height * devicePixelRatio];
     Object.assign(this, { view, style, pen: canvas.getContext("2d"), badges: [], words: [] });
@@ -14,7 +25,7 @@ class Painter {
 
   layer(layer) {
     const { pen, view, style } = this;
-    const unit = unitPixels(layer.unit, view.em);
+    const unit = this.unit(layer);
     for (const row of layer.rows) {
       if (layer.kind === "areas") {
         pen.fillStyle = paint(row.fill);
@@ -23,7 +34,8 @@ class Painter {
         pen.fill();
       } else if (layer.kind === "paths") {
         const width = row.width * unit;
-        this.stroke(row.path.map(view.place), paint(row.colour), width, layer.dashed ? style.dashes.map((each) => (each * width) / 2) : []);
+        const dashes = layer.dashed ? style.dashes.map((each) => (each * width) / 2) : [];
+        this.stroke(this.points(row, width), paint(row.colour), width, dashes, 1, layer.lanes);
       } else if (layer.kind === "dots") {
         this.dot(view.place(row.at), row.radius * unit, paint(row.fill), paint(row.edge), layer.unit ? style.edges[1] * unit : style.edges[0]);
       } else if (layer.kind === "badges") {
@@ -32,6 +44,16 @@ class Painter {
         if (this.holds(at)) this.badges.push(this.badge(box, row.text, layer.size, paint(row.back), paint(row.ink)));
       }
     }
+  }
+
+  // Pixels to the layer's unit. One that does not zoom keeps the size that it had when the map opened.
+  unit(layer) {
+    return unitPixels(layer.unit, layer.unit?.[3] ? this.view.em : (this.view.openingEm ?? this.view.em));
+  }
+
+  points(row, width) {
+    const points = row.path.map(this.view.place);
+    return row.offset ? beside(points, row.offset * width) : points;
   }
 
   // The names that there is room for at this zoom, each with its box.
@@ -77,8 +99,8 @@ class Painter {
     return box;
   }
 
-  stroke(points, strokeStyle, lineWidth, dashes = [], globalAlpha = 1) {
-    const pen = Object.assign(this.pen, { strokeStyle, lineWidth, globalAlpha, lineCap: dashes.length ? "butt" : "round" });
+  stroke(points, strokeStyle, lineWidth, dashes = [], globalAlpha = 1, square = false) {
+    const pen = Object.assign(this.pen, { strokeStyle, lineWidth, globalAlpha, lineCap: square || dashes.length ? "butt" : "round" });
     pen.setLineDash(dashes);
     pen.beginPath();
     points.forEach((point) => pen.lineTo(...point));
