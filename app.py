@@ -24,6 +24,7 @@ INTRODUCTION = (
     "Two neural networks each propose a *beam*: a ranked list of likely routes. Click a row or a route to select it, "
     "or a station or a section of line to disrupt it."
 )
+SMALL_NETWORK = 30  # stations, up to which a map shows them all
 
 
 def compare(page: Page, request: Request, journey: Journey, display: Display) -> None:
@@ -68,8 +69,10 @@ def compare(page: Page, request: Request, journey: Journey, display: Display) ->
         beam_panel.say_if_trained_on(list(sides.values()), journey)
 
     framed = likely_stations(journey, [side.outcomes for side in sides.values()]) | {*references[0].itinerary.stations}
+    if page.topology.size <= SMALL_NETWORK:
+        framed = set(range(page.topology.size))
     # A map that holds still while the wave spreads.
-    if any(setup.search.rounds is not None for setup in setups.values()):
+    elif any(setup.search.rounds is not None for setup in setups.values()):
         framed = likely_stations(journey, []) | {*references[0].itinerary.stations}
     keys: list[Key] = []
     if playing:
@@ -82,7 +85,14 @@ def compare(page: Page, request: Request, journey: Journey, display: Display) ->
             with columns[key]:
                 legend = beam_panel.beam_map(page, journey, display, framed, references[0], side, key, parting=parts_at)
             keys = keys if keys and side.model == EXACT else legend  # one scale serves both, in a model's words
-    map_key(page, [key._replace(colour=page.screen.paper, edge=page.screen.ink) if key.edge else key for key in keys if key.is_scale])
+    map_key(
+        page,
+        [
+            key._replace(colour=page.screen.paper, edge=page.screen.ink) if key.edge else key
+            for key in keys
+            if key.is_scale
+        ],
+    )
     # On a phone the columns are stacked, so each table stays in its map's.
     stacked = page.screen.narrow and not playing
     both = [side.shown for side in sides.values() if side.shown]

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tubeulator.drawing.layout.grid import MARGIN, Footprint, Grid, Plane
-from tubeulator.drawing.layout.lettering import settings_of, text_width
+from tubeulator.drawing.layout.lettering import map_names, settings_of, text_width
 from tubeulator.drawing.layout.prices import BEND_AT_STATION, FREE, End, Option, Options, bend_weight
 from tubeulator.drawing.layout.shapes import CELL, ROOM, STEPS
 from tubeulator.drawing.layout.skeleton import Skeleton
@@ -275,7 +275,7 @@ class Annealer:
 
     def _name_places(self, station: int) -> tuple[Footprint, list[Footprint]]:
         """Rows of cells beside a station, in any of which its name would fit."""
-        text = settings_of(self.skeleton.railway.topology.name(station))[-1]
+        text = settings_of(map_names(self.skeleton.railway.topology)[station])[-1]
         width = min(6, max(2, math.ceil(text_width(text) / CELL + 0.1)))
         corners = [(x, y) for y in (1, -1, 0) for x in (1, -width)] + [(-(width // 2), y) for y in (1, -1)]
         corners += [(x, y) for y in (1, -1) for x in (2, -width - 1)]

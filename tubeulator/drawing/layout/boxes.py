@@ -8,6 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 AROUND = np.array([-1, -1, 1, 1])
+CLEARLY = 1.06  # times as far
+BOXES_AT_ONCE = 500
+HALVINGS = 8
 
 
 class Boxes(NamedTuple):
@@ -82,3 +85,30 @@ class Marks(NamedTuple):
 
     stations: np.ndarray
     boxes: Boxes
+    points: np.ndarray  # their middles
+
+
+def is_nearest_its_own(boxes: np.ndarray, owners: np.ndarray, points: np.ndarray, stations: np.ndarray) -> np.ndarray:
+    """[boxes]: whether each lies clearly nearer to one of its own station's `points` than to any other station's."""
+    verdicts = [np.zeros(0, bool)]
+    for start in range(0, len(boxes), BOXES_AT_ONCE):
+        west, south, east, north = boxes[start : start + BOXES_AT_ONCE].T.astype(np.float32)[:, :, None]
+        x, y = points.T.astype(np.float32)
+        squares = (np.clip(x, west, east) - x) ** 2 + (np.clip(y, south, north) - y) ** 2
+        is_own = stations == owners[start : start + BOXES_AT_ONCE, None]
+        own, other = (squares.min(axis=1, where=which, initial=np.inf) for which in (is_own, ~is_own))
+        verdicts.append(own * CLEARLY**2 < other)
+    return np.concatenate(verdicts)
+
+
+def while_nearest_its_own(boxes: Boxes, owners: np.ndarray, marks: Marks, largest: np.ndarray) -> np.ndarray:
+    """`largest`, lowered for each box to where another station would come as near to it as its own."""
+    low, high = np.zeros(len(owners)), largest.copy()
+    sizes, unsettled = largest, np.arange(len(owners))
+    for _ in range(HALVINGS):  # boxes only grow, so there is one such size
+        extents = boxes.fixed[unsettled] + sizes[:, None] * boxes.growing[unsettled]
+        fits = is_nearest_its_own(extents, owners[unsettled], marks.points, marks.stations)
+        low[unsettled[fits]], high[unsettled[~fits]] = sizes[fits], sizes[~fits]
+        unsettled = np.flatnonzero(low < 0.95 * high)
+        sizes = np.sqrt(np.maximum(low, high / 16) * high)[unsettled]
+    return low

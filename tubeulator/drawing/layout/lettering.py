@@ -1,7 +1,10 @@
 """How much room a name takes. Lengths are in ems: multiples of the size of the type."""
 
+import re
 import unicodedata
 from functools import lru_cache
+
+from tubeulator.network.topology import Topology
 
 FONT = "Helvetica, Arial, sans-serif"
 LINE_HEIGHT = 1.1
@@ -53,3 +56,20 @@ def settings_of(name: str) -> list[str]:
     splits = [f"{' '.join(words[:i])}\n{' '.join(words[i:])}" for i in range(1, len(words))]
     narrowest = min(splits, key=lambda text: text_width(text) - 2 * ("\n(" in text), default=whole)
     return [whole, narrowest] if text_width(narrowest) < 0.8 * text_width(whole) else [whole]
+
+
+@lru_cache(maxsize=12)
+def map_names(topology: Topology) -> list[str]:
+    """Without "Station", where most names end so."""
+    names = [station.name for station in topology.stations]
+    return (
+        list(map(without_station, names))
+        if 2 * sum(map(str.__ne__, names, map(without_station, names))) > len(names)
+        else names
+    )
+
+
+def without_station(name: str) -> str:
+    return re.sub(
+        r"(?<!^Union)(?<!^Central)(?<!^Penn)\s+((metro|subway|rail|tube)\s+)?(station|stn\.?)$", "", name, flags=re.I
+    )

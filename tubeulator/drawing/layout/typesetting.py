@@ -6,7 +6,8 @@ import numpy as np
 import shapely
 from scipy.sparse import coo_array, csr_array
 
-from tubeulator.drawing.layout.lettering import box_of, settings_of, text_size
+from tubeulator.drawing.layout.boxes import is_nearest_its_own
+from tubeulator.drawing.layout.lettering import box_of, map_names, settings_of, text_size
 from tubeulator.drawing.layout.plan import INTERCHANGE_RADIUS, LINE_WIDTH, STOP_RADIUS, Layout, Name, as_array
 
 KEPT = 18  # of each station's places, after pricing them alone
@@ -17,6 +18,7 @@ ON_TRACK = 9  # and more for each em of it
 ON_WATER = 2.5
 NEAR_NAME = 0.8
 NEAR_STRANGER = 5  # for lying as close to another station as to its own
+NEARER_STRANGER = 45  # and for lying closer, at this zoom or a greater one
 SAME_SIDE = -0.7  # as a neighbour's name
 SIDE_COSTS = {(1, 0): 0, (-1, 0): 0.15, (0, 1): 0.2, (0, -1): 0.35}  # and 0.6 for a corner
 
@@ -40,6 +42,9 @@ def set_names(layout: Layout) -> list[Name]:
     np.minimum.at(other_gap, box[~own], gaps[~own])
     costs += ON_STATION * (np.minimum(own_gap, other_gap) < 0.08)
     costs += NEAR_STRANGER * (own_gap + 0.35 - other_gap).clip(0, 1)
+    anchors = np.tile([name.at for name in names], 2)
+    for extent in (bounds, anchors):
+        costs += NEARER_STRANGER * ~is_nearest_its_own(extent, station, spots, owners)
 
     costs = costs.round(3)
     by_station = [np.flatnonzero(station == each) for each in range(layout.topology.size)]
@@ -65,7 +70,7 @@ def _places(
         gaps += [((-0.6, y), (1, 1), 0.5), ((x, -0.45), (1, 1), 0.2), ((x + 0.3, -0.2), (1, 1), 0.7)]
         gaps += [((x + out, 0.45), (1, 1), 0.5 + 1.8 * out) for out in (0.9, 1.4, 2.1)]
         gaps += [((x + out, 0.75), (1, 1), 1 + 1.8 * out) for out in (1.5, 2.5)]
-        for second_line, text in enumerate(settings_of(layout.topology.name(station))):
+        for second_line, text in enumerate(settings_of(map_names(layout.topology)[station])):
             setting = 0.45 * second_line + 0.12 * text_size(text)[0]
             for (gap_x, gap_y), (side_x, side_y), cost in gaps:
                 for east, north in {(east * side_x, north * side_y) for east in (1, -1) for north in (1, -1)}:

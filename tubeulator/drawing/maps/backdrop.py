@@ -4,14 +4,14 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from itertools import combinations, pairwise
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import shapely
-from networkx.utils import UnionFind
 
 from tubeulator.drawing.layout.plan import DIAGRAM, INTERCHANGE_RADIUS, LINE_WIDTH, STOP_RADIUS, Layout, as_array
-from tubeulator.drawing.layout.railway import railway_of, section_of
+from tubeulator.drawing.layout.railway import section_of
 from tubeulator.drawing.maps.legend import keys_html
 from tubeulator.drawing.maps.rows import Polyline, Row, SharedRows
 from tubeulator.drawing.maps.scene import EDGE_IN_UNITS, Key, Layer, Unit
@@ -22,10 +22,20 @@ Place = list[float]  # longitude and latitude
 
 GREYING = 0.5  # of a line's colour, where the network recedes altogether
 INTERCHANGE_EDGE = 0.19  # ems
-CORE = 0.36  # of a hollow line's width
+CORE = 0.36  # of a line's width
 ALIKE = 30  # the distance in red, green and blue within which two colours look the same
 LONG_WALK, LONG_WALK_STRENGTH = 7, 0.4  # ems; and its share of the ink
 SAMPLE_STEP = 1.2  # ems
+
+
+class Core(NamedTuple):
+    """A stripe down the middle of a line, which tells it from others of its colour."""
+
+    is_ink: bool
+    dashed: bool
+
+
+CORES = {1: Core(False, False), 2: Core(True, False), 3: Core(False, True), 4: Core(True, True)}
 
 
 class Tracks:
@@ -120,7 +130,10 @@ def network_layers(layout: Layout, dark: bool, strength: float) -> list[Layer]:
             stops.append({"at": at, "radius": 1, "fill": paper, "edge": edge})
     # A path of no length is not drawn, so a round mark is a very short one.
     bars = [[row[0], [round(row[-1][0] + 2e-5, 6), row[-1][1]]] for row in ends.values()]
-    hollow = track_rows(layout, dark, strength, hollow=True)
+    cores, core = defaultdict(list), unit(CORE * LINE_WIDTH, CORE * 1.7)
+    for (line, _), row in zip(layout.strokes, track_rows(layout, dark, strength)):
+        if pattern := line_patterns(layout.topology)[line]:
+            cores[pattern].append(row["path"])
     water = rgba(blend(screen.paper, screen.water, strength**0.5))
 
     def paths(name: str, lines: list[list[Place]], colour: list[int], size: Unit) -> Layer:
@@ -130,9 +143,13 @@ def network_layers(layout: Layout, dark: bool, strength: float) -> list[Layer]:
     return [
         Layer("areas", "water", SharedRows(row | {"fill": water} for row in water_rows(layout))),
         Layer("paths", "footpaths", _walk_rows(layout, screen, strength), unit(0.22, 1), dashed=True),
-        Layer("paths", "hollow-lines", hollow, unit(LINE_WIDTH, 1.7)),
-        paths("cores", [row["path"] for row in hollow], paper, unit(CORE * LINE_WIDTH, CORE * 1.7)),
         Layer("paths", "network", track_rows(layout, dark, strength), unit(LINE_WIDTH, 1.7)),
+        *(
+            paths(f"cores-{pattern}", lines, ink if CORES[pattern].is_ink else paper, core)._replace(
+                dashed=CORES[pattern].dashed
+            )
+            for pattern, lines in sorted(cores.items())
+        ),
         Layer("dots", "stops", SharedRows(stops), unit(STOP_RADIUS / (1 + EDGE_IN_UNITS / 2), 1.3)),
         paths("interchange-edges", bars, ink, unit(2 * INTERCHANGE_RADIUS, 4.8)),
         paths("interchanges", bars, paper, unit(2 * (INTERCHANGE_RADIUS - INTERCHANGE_EDGE), 3)),
@@ -152,32 +169,6 @@ def _walk_rows(layout: Layout, screen: Screen, strength: float) -> SharedRows:
 def water_rows(layout: Layout) -> SharedRows:
     outlines = (shapely.get_coordinates(shapely.LineString(each).simplify(0.02)) for each in layout.water)
     return SharedRows({"outline": places(layout, outline)} for outline in outlines)
-
-
-@lru_cache(maxsize=24)
-def track_rows(layout: Layout, dark: bool, opacity: float, hollow: bool = False) -> SharedRows:
-    return SharedRows(
-        {"path": places(layout, points), "colour": _faded(layout.topology, line, dark, opacity), "width": 1}
-        for line, points in layout.strokes
-        if (line in hollow_lines(layout.topology)) == hollow
-    )
-
-
-@lru_cache(maxsize=12)
-def hollow_lines(topology: Topology) -> set[int]:
-    """Those that would pass for an earlier line. Lines of one colour that share track are a family, and stay solid."""
-    families = UnionFind(range(topology.walk_line))
-    colours = [rgba(line.colour) for line in topology.network.lines]
-
-    def alike(a: int, b: int) -> bool:
-        return math.dist(colours[a], colours[b]) < ALIKE
-
-    for sharing in set(map(tuple, railway_of(topology).sections.values())):
-        for pair in combinations(sharing, 2):
-            if alike(*pair):
-                families.union(*pair)
-    later = (family for family in families.to_sets() if any(alike(min(family), line) for line in range(min(family))))
-    return set().union(*later)
 
 
 @lru_cache(maxsize=12)
@@ -215,7 +206,9 @@ def line_keys(topology: Topology, screen: Screen, lines: Iterable[int] | None = 
 
     def key(line: int) -> Key:
         name, colour = topology.line_names[line], visible(line_colour(topology, line), screen.dark)
-        return Key(name, screen.paper, 3, colour) if line in hollow_lines(topology) else Key(name, colour)
+        if not (core := CORES.get(line_patterns(topology)[line])):
+            return Key(name, colour)
+        return Key(name, colour, 6, core=screen.ink if core.is_ink else screen.paper, dashed_core=core.dashed)
 
     return list(map(key, chosen))
 
@@ -235,3 +228,19 @@ def _faded(topology: Topology, line: int, dark: bool, strength: float) -> list[i
     """Opaque, so that lines do not darken where they cross."""
     greyed = blend(visible(line_colour(topology, line), dark), WALKING, GREYING * (1 - strength))
     return rgba(blend(Screen(dark=dark).paper, greyed, strength))
+
+
+@lru_cache(maxsize=24)
+def track_rows(layout: Layout, dark: bool, opacity: float) -> SharedRows:
+    return SharedRows(
+        {"path": places(layout, points), "colour": _faded(layout.topology, line, dark, opacity), "width": 1}
+        for line, points in layout.strokes
+    )
+
+
+@lru_cache(maxsize=12)
+def line_patterns(topology: Topology) -> list[int]:
+    """By line: which of `CORES` it has, or 0 if it is the first of its colour."""
+    colours = [rgba(line.colour) for line in topology.network.lines]
+    earlier = (sum(math.dist(colour, other) < ALIKE for other in colours[:i]) for i, colour in enumerate(colours))
+    return [count % (len(CORES) + 1) for count in earlier]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from tubeulator.drawing.layout.lettering import map_names
 from tubeulator.drawing.layout.plan import GEOGRAPHY, Layout, geographic_layout
 from tubeulator.drawing.maps import backdrop
 from tubeulator.drawing.maps.badges import LABEL_SIZE, PADDING, TAG_SIZE, Badge, Obstacles, place_badges
@@ -80,7 +81,6 @@ class Canvas:
         if layer.rows:
             self.layers.append(layer)
 
-
     def add_network(self, opacity: float = RECEDED) -> None:
         """The lines, the stations and their names. Below an `opacity` of 1 they recede."""
         for layer in backdrop.network_layers(self.layout, self.screen.dark, opacity):
@@ -130,7 +130,7 @@ class Canvas:
     def label(self, station: int, text: str = "", colour: str | None = None, optional: bool = False) -> None:
         """The first label given to a station stands, and earlier labels get the better places."""
         x, y = self.layout.points[station].tolist()
-        words = text or self.topology.name(station)
+        words = text or map_names(self.topology)[station]
         badge = Badge((x, y), words, self._badge_colours(colour), station, optional, insists=colour is not None)
         self._badges.setdefault(station, badge)
 

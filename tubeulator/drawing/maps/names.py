@@ -6,7 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tubeulator.drawing.layout.boxes import AROUND, Boxes, giving_way, meetings, off_marks, overlapping
+from tubeulator.drawing.layout.boxes import (
+    AROUND,
+    Boxes,
+    giving_way,
+    is_nearest_its_own,
+    meetings,
+    off_marks,
+    overlapping,
+    while_nearest_its_own,
+)
 from tubeulator.drawing.layout.labels import BREATH, NUDGE, SIDES, labels_of
 from tubeulator.drawing.layout.lettering import text_size
 from tubeulator.drawing.layout.plan import Layout
@@ -60,7 +69,8 @@ def name_rows(frame: Frame, badges: list[Placed], obstacles: Obstacles, reach: M
         np.minimum(scales, ONCE_ZOOMED * size, out=scales, where=(west < 0) | (east > frame.size[0]))
     name, _, sizes = meetings(boxes, blocks, scales)
     np.minimum.at(scales, name, np.maximum(sizes, CLOSEST_IN))
-    scales[moved] = off_marks(boxes.take(moved), np.array(moved, dtype=int), labels.marks, scales[moved])
+    for limit in (off_marks, while_nearest_its_own):
+        scales[moved] = limit(boxes.take(moved), np.array(moved, dtype=int), labels.marks, scales[moved])
     shown = giving_way(scales, boxes, moved)  # names that stay put never overlap each other
     return [row | {"least": round(NAME_SIZE / scale + 0.005, 2)} for row, scale in zip(rows, shown) if scale > 0]
 
@@ -90,6 +100,11 @@ def _choose(layout: Layout, moved: list[int], offered: Boxes, blocks: Boxes, siz
     staying[moved] = False
     costs = 0.01 * np.arange(each) + hits(labels.boxes.at(size)[staying])
     costs += 4 * hits(np.r_[blocks.at(size), labels.marks.boxes.at(size)])
+    near = overlapping(region + 3 * size * AROUND, np.tile(labels.marks.points, 2))[0]
+    owners = np.repeat(moved[:count], each)
+    costs += 4 * ~is_nearest_its_own(flat, owners, labels.marks.points[near], labels.marks.stations[near]).reshape(
+        count, each
+    )
     clashes = overlapping(flat, flat).reshape(count, each, count, each)
     chosen = [0] * len(moved)
     for turn in range(count):

@@ -177,7 +177,14 @@ def _scale(
 
     def key(amount: float, text: str, change: float | None = None) -> Key:
         fill, edge = _paints(canvas, colour, None, change)
-        return Key(text.strip(), fill, amount / full + (CORE if colour else 0), edge if colour or signed else None, unit=FULL, is_scale=True)
+        return Key(
+            text.strip(),
+            fill,
+            amount / full + (CORE if colour else 0),
+            edge if colour or signed else None,
+            unit=FULL,
+            is_scale=True,
+        )
 
     if signed:
         more, fewer = (f"{sign}{words(large)}" for sign in "+−")

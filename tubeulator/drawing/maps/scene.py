@@ -17,15 +17,18 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from tubeulator.drawing.layout.geography import to_world
+from tubeulator.drawing.layout.labels import labels_of
 from tubeulator.drawing.layout.plan import DIAGRAM, Layout
 from tubeulator.drawing.maps.rows import Row
 
 MARGIN = 46  # pixels round the framed stations
-NAME_ROOM = 66  # and beside a whole network, whose outermost stations are named
+NARROW = 660
+SMALLEST_PRINT = 0.7  # the type's size, in the diagram's ems
+OUTERMOST = 0.12  # the share of a map's width, at each side, whose names may run off it
 MAX_ZOOM = 13.5
 MAX_DIAGRAM_EM = 14  # pixels
 NAME_SIZE = 11
-PRINT_MARGIN = 96  # room for a name beside the outermost station
+PRINT_MARGIN = 60
 PRINT_SIZES = ((640, 360), (4400, 4400))  # the least and the most
 EDGE = 1.6  # of a dot, in pixels
 EDGE_IN_UNITS = 0.45
@@ -69,33 +72,48 @@ class Key(NamedTuple):
     shape: Literal["stroke", "dashes", "disc"] = "stroke"
     unit: Unit | None = None  # of the width, if that is not in pixels
     is_scale: bool = False  # it shows what a width stands for
+    core: str | None = None  # the colour of a stripe down its middle
+    dashed_core: bool = False
 
 
 class Frame:
     """The part of a layout that fills so many pixels."""
 
-    def __init__(self, layout: Layout, framed: Iterable[int], size: tuple[int, int], margin: int = MARGIN) -> None:
+    def __init__(
+        self,
+        layout: Layout,
+        framed: Iterable[int],
+        size: tuple[int, int],
+        margin: int = MARGIN,
+        for_print: bool = False,
+    ) -> None:
         self.layout = layout
         self.size = size
-        inside = layout.world[list(framed)]
+        inside = layout.world[framed := list(framed)]
         low, high = inside.min(axis=0), inside.max(axis=0)
-        self.is_whole, beside = len(inside) == layout.topology.size, margin
-        if self.is_whole:  # on a phone, the network matters more than its outermost names
-            beside = max(margin, NAME_ROOM) if size[0] > 10 * NAME_ROOM else min(margin, size[0] // 20)
-        room = np.array(size) - 2 * np.array([beside, margin])
+        self.is_whole = len(inside) == layout.topology.size
+        beside = np.array([margin, margin])  # to the west and the east
+        if self.is_whole and size[0] < NARROW:  # on a phone, the network matters more than its outermost names
+            beside = np.minimum(beside, size[0] // 20)
+        elif self.is_whole or for_print:
+            beside = np.maximum(beside, _name_room(layout, framed))
+        room = np.array(size) - (beside.sum(), 2 * margin)
         closest = math.log2(MAX_DIAGRAM_EM / layout.em) if layout.kind == DIAGRAM else MAX_ZOOM
         self.zoom = min(closest, float(np.log2((room / np.maximum(high - low, 1e-9)).min())))
-        self.centre = (low + high) / 2
+        self.centre = (low + high) / 2 + np.array([beside[1] - beside[0], 0]) / 2 / 2**self.zoom
         self.em = layout.em * 2**self.zoom  # in pixels
 
     @classmethod
     def for_print(cls, layout: Layout, framed: Iterable[int]) -> "Frame":
         """As large as it must be for the names to fit."""
         stations = list(framed)
-        span = np.ptp(layout.points[stations], axis=0) * NAME_SIZE
-        span *= min(1, (PRINT_SIZES[1][0] - 2 * PRINT_MARGIN) / max(span.max(), 1))
-        width, height = np.ceil(span + 2 * PRINT_MARGIN).clip(*PRINT_SIZES).astype(int).tolist()
-        return cls(layout, stations, (width, height), PRINT_MARGIN)
+        # Where a name would otherwise lie nearer another station, the map is enlarged a little.
+        tightest = np.clip(labels_of(layout).scales[stations].min(), SMALLEST_PRINT, 1) if layout.kind == DIAGRAM else 1
+        span = np.ptp(layout.points[stations], axis=0) * (NAME_SIZE / tightest + 0.01)
+        margins = np.array([np.maximum(_name_room(layout, stations), PRINT_MARGIN).sum(), 2 * PRINT_MARGIN])
+        span *= min(1, ((PRINT_SIZES[1] - margins) / np.maximum(span, 1)).min())
+        width, height = np.ceil(span + margins).clip(*PRINT_SIZES).astype(int).tolist()
+        return cls(layout, stations, (width, height), PRINT_MARGIN, for_print=True)
 
     def of_points(self, points: np.ndarray) -> np.ndarray:
         """Pixels, from the layout's own points."""
@@ -107,3 +125,11 @@ class Frame:
 
     def _of_world(self, world: np.ndarray) -> np.ndarray:
         return (world - self.centre) * 2**self.zoom + np.array(self.size) / 2
+
+
+def _name_room(layout: Layout, stations: list[int]) -> np.ndarray:
+    """Pixels to the west and the east of some stations, for the names of the outermost."""
+    boxes, x = labels_of(layout).boxes.take(stations), layout.points[stations, 0]
+    edge = OUTERMOST * np.ptp(x)
+    west, east = -boxes.growing[x <= x.min() + edge, 0].min(), boxes.growing[x >= x.max() - edge, 2].max()
+    return np.minimum(np.array([west, east]) * NAME_SIZE + 24, 220).astype(int)

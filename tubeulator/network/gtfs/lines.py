@@ -66,7 +66,7 @@ def merge_routes(
 
 
 def _aliases(group: Sequence[FeedRoute], plain_name: str, besides: set[str]) -> tuple[str, ...]:
-    names = {name for route in group for name in (route.id, route.name, route.long_name)}
+    names = {name for route in group for name in (route.id, route.name, route.short_name, route.long_name)}
     return tuple(sorted({plain_name, *names} - {"", *besides}))
 
 

@@ -19,6 +19,7 @@ class FeedRoute:
     id: str
     name: str
     long_name: str
+    short_name: str
     agency: str
     type: int
     colour: str | None
@@ -50,7 +51,8 @@ def read_routes(
     routes = {
         row["route_id"]: FeedRoute(
             id=row["route_id"],
-            name=one_line(row["route_short_name"]) or one_line(row["route_long_name"]) or row["route_id"],
+            name=_name(one_line(row["route_short_name"]), one_line(row["route_long_name"])) or row["route_id"],
+            short_name=one_line(row["route_short_name"]),
             long_name=one_line(row["route_long_name"]),
             agency=agencies.get(row["agency_id"], only_agency),
             type=int(route_type),
@@ -67,3 +69,10 @@ def _colour(text: str) -> str | None:
     return (
         f"#{digits.upper()}" if re.fullmatch(r"(?!F{6})[0-9A-F]{6}", digits.upper()) else None
     )  # white is the default
+
+
+def _name(short: str, long: str) -> str:
+    """The short name, unless it only abbreviates a long one of one word, as B does Blue Line."""
+    word = re.fullmatch(r"([^\W\d]{3,12})(?: [Ll]ine)?", long)
+    abbreviates = word and short.isalpha() and len(short) <= 3 and word[1][0].casefold() == short[0].casefold()
+    return word[1] if word and abbreviates else short or long
