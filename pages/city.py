@@ -63,7 +63,7 @@ def training(page: Page) -> None:
             st.error(markdown_text(f"Training of {folders[decoder].name} stopped. {job.failure} {advice}"))
 
 
-with open_page("Your city", INTRODUCTION) as page:
+with open_page("Your city", "This server's networks." if hosting.read_only() else INTRODUCTION) as page:
     topology, network = page.topology, page.topology.network
     controls, map_column = st.columns([2, 3], gap="medium")
     with map_column:

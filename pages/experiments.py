@@ -65,7 +65,7 @@ def show_charts(experiment: Experiment, result: ExperimentResult, measured: pd.D
     for column, (title, figure) in zip([*st.columns(2, gap="large"), *st.columns(2, gap="large")], figures.items()):
         with column:
             st.subheader(title, anchor=False)
-            chart(figure, title)
+            chart(figure, title, title)
 
 
 def show_verdicts(page: Page, verdicts: pd.DataFrame) -> None:

@@ -3,24 +3,35 @@
 import streamlit as st
 
 from tubeulator.drawing.charts import accuracy as charts
+from tubeulator.text.markup import html_text
 from tubeulator.training.evaluation import tables as accuracy
 from tubeulator.training.evaluation.metrics import METRICS
 from tubeulator.training.evaluation.stress_tables import TEST_NAMES, stress_by_length
 from tubeulator.ui import cache, url
 from tubeulator.ui.evaluating import offer_evaluations
-from tubeulator.ui.page import explained, open_page
+from tubeulator.ui.page import Page, explained, open_page
 from tubeulator.ui.widgets import chart, csv_button, show_table
 
 INTRODUCTION = (
     "One wrong turn spoils a route, so long journeys should be harder. These are test journeys, never trained on as a "
     "whole. A route counts as right when it is one of the exact router's three best. Intervals are 95%."
 )
+LOSE_WITH_LENGTH = ("gru-published", "hybrid-published", "gru@12288")
+
+
+def opening_models(page: Page) -> list[str]:
+    """Ours are right at every length, so by themselves they would show nothing."""
+    sides = [page.model_on(side) for side in url.SIDES]
+    if any(side in st.query_params for side in url.SIDES):
+        return sides
+    return [*sides, *(name for name in LOSE_WITH_LENGTH if page.entry(name))]
+
 
 with open_page("Journey length", INTRODUCTION) as page:
     offer_evaluations(page)
     picker, measure = st.columns([2, 2], vertical_alignment="bottom")
     with picker:
-        chosen = page.models_picker(page.with_snapshots(page.finished), [page.model_on("left"), page.model_on("right")])
+        chosen = page.models_picker(page.with_snapshots(page.finished), opening_models(page))
     metric = url.choice("metric", list(charts.METRIC_NAMES), "greedy")
     measure.segmented_control(
         "Measure",
@@ -42,13 +53,14 @@ with open_page("Journey length", INTRODUCTION) as page:
     if not pairs:
         st.stop()
 
-    st.subheader("By number of stations", anchor=False)
     by_length = accuracy.accuracy_table(pairs, evaluations, metric, "length")
-    chart(charts.accuracy_chart(by_length, metric, "length", compounding=True), "length")
+    st.html(f'<p class="verdict">{html_text(accuracy.length_words(by_length, metric))}</p>')
+    chart(
+        charts.accuracy_chart(by_length, metric, "length", compounding=True), "length", "Accuracy by number of stations"
+    )
     st.caption(
         "The dashed curve is $p^T$: the accuracy to expect from $T$ independent steps, each right with the model's "
-        "measured teacher-forced accuracy $p$. The band widens where there are few journeys; hover for the counts. "
-        "To see whether errors compound, add a half-trained snapshot under Models."
+        "measured teacher-forced accuracy $p$. Lengths with few journeys are pooled, and the band is the 95% interval."
     )
     csv_button(by_length, "by-stations")
     for column, (group, title) in zip(
@@ -57,7 +69,7 @@ with open_page("Journey length", INTRODUCTION) as page:
         with column:
             st.subheader(title, anchor=False)
             table = accuracy.accuracy_table(pairs, evaluations, metric, group)
-            chart(charts.accuracy_chart(table, metric, group), group)
+            chart(charts.accuracy_chart(table, metric, group), group, title)
             csv_button(table, f"by-{group}")
 
     st.subheader("The whole test split", anchor=False)
@@ -84,7 +96,7 @@ with open_page("Journey length", INTRODUCTION) as page:
                 "These models have no stored cases of this test. Snapshots have none, nor do networks with no detours."
             )
         else:
-            chart(charts.accuracy_chart(disrupted, "top1_within_1min", "bucket"), "disrupted")
+            chart(charts.accuracy_chart(disrupted, "top1_within_1min", "bucket"), "disrupted", TEST_NAMES[test])
             st.caption("How often the beam's first route is within a minute of the fastest that is left.")
             csv_button(disrupted, "disrupted-by-length")
     with reported:

@@ -7,12 +7,12 @@ from tubeulator.library.flows import Flows
 from tubeulator.library.router import Router
 from tubeulator.models.checkpoints.catalogue import EXACT
 from tubeulator.models.config import PASSENGERS
-from tubeulator.models.labels import listed, model_listing
+from tubeulator.models.labels import listed
 from tubeulator.passengers.london_results import london_results
 from tubeulator.passengers.words import LIMITS, LONDON_LIMITS, findings
 from tubeulator.search.words import blindness_words
 from tubeulator.text.markup import html_text, markdown_text
-from tubeulator.ui import flow_cache, flow_panels, map_clicks, url
+from tubeulator.ui import flow_cache, flow_panels, hosting, map_clicks, url
 from tubeulator.ui.demand_upload import demand_notices, demand_panel
 from tubeulator.ui.disruption_controls import disruption_chips, disruption_panel, suggest_suspending
 from tubeulator.ui.journey_controls import inline_label, read_request
@@ -70,7 +70,11 @@ def what_people_mind(page: Page, people: Router) -> None:
     st.header("What people mind", anchor=False)
     st.markdown("\n".join(f"- {markdown_text(sentence)}" for sentence in findings(people.fit, page.topology)))
     limits = [LIMITS, *([LONDON_LIMITS] if people.fit.credit else [])]
-    remedy = ["To fit it to your own counts, run: tubeulator fit-passengers"] if people.fit.errors is None else []
+    remedy = (
+        ["To fit it to your own counts, run: tubeulator fit-passengers"]
+        if people.fit.errors is None and not hosting.read_only()
+        else []
+    )
     st.caption(markdown_text(" ".join([f"{people.fit.label}.", *limits, *remedy])))
 
 
@@ -80,7 +84,11 @@ def errors_against_counts(page: Page) -> None:
     if not (results and fit and fit.errors and fit.errors.with_terms_left_out):
         return
     st.header("Against TfL's counts", anchor=False)
-    chart(error_chart(results.errors, {PASSENGERS: fit.errors.with_terms_left_out}), "errors")
+    chart(
+        error_chart(results.errors, {PASSENGERS: fit.errors.with_terms_left_out}),
+        "errors",
+        "Error against TfL's counts",
+    )
     st.caption(
         f"Each model carries the journeys of 2014. Its error is the sum of |load − count| over the sum of counts, on "
         f"the {fit.errors.stretches} one-way stretches that have a way round. Passengers was fitted to these counts, "
@@ -99,7 +107,7 @@ with open_page("Passengers", INTRODUCTION) as page:
         st.selectbox(
             "Model",
             models,
-            format_func=model_listing,
+            format_func=page.model_words,
             label_visibility="collapsed",
             width=300,
             **url.bound("model", model),

@@ -125,7 +125,7 @@ def inspect(page: Page, journey: Journey, width: int | None) -> None:
     with st.container():
         VIEWS[shown](view)
     st.subheader("Where this route has real forks", anchor=False)
-    chart(route_strip(readings, view.position, page.screen.narrow), "strip")
+    chart(route_strip(readings, view.position, page.screen.narrow), "strip", "Where this route has real forks")
     beam_panel.show_notes(side.router, side.beam, bool(journey.disruptions))
 
 

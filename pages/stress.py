@@ -153,7 +153,7 @@ def stored_tests(page: Page) -> None:
     if table.empty:
         st.info("These models have no stored figure for that measure, or every disruption cuts its journey off.")
         return
-    chart(stress_chart(table, metric), "stress")
+    chart(stress_chart(table, metric), "stress", heading(metric))
     for name in chosen:
         page.show_timetable_notice(page.models[name])
     blind = [model_label(name) for name, manifest in manifests.items() if not manifest.config.sees_disruptions]

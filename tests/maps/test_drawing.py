@@ -9,9 +9,10 @@ import pydeck
 import pytest
 import shapely
 
+from tests.networks import town
 from tubeulator.drawing.layout.lettering import text_size
 from tubeulator.drawing.layout.plan import LAYOUTS, as_array
-from tubeulator.drawing.maps.backdrop import hollow_lines
+from tubeulator.drawing.maps.backdrop import line_keys, line_patterns
 from tubeulator.drawing.maps.beams import draw_report
 from tubeulator.drawing.maps.canvas import Canvas
 from tubeulator.drawing.maps.ribbon import THINNEST, Amount, add_ribbon
@@ -43,11 +44,12 @@ def section(london, *names):
 
 def test_only_a_line_that_would_pass_for_another_is_hollow(london):
     rail = Topology(load_network("london-rail"))
-    assert [rail.line_names[line] for line in hollow_lines(rail)] == ["Windrush"]
-    assert not hollow_lines(london.topology)
+    assert [rail.line_names[line] for line in np.flatnonzero(line_patterns(rail))] == ["Windrush"]
+    assert not any(line_patterns(london.topology))
     (canvas := canvas_of(rail)).add_network(opacity=1)
-    assert [row["path"] for row in rows_of(canvas, "cores")] == [row["path"] for row in rows_of(canvas, "hollow-lines")]
-    assert rows_of(canvas, "cores")
+    assert rows_of(canvas, "cores-1")
+    keys = line_keys(Topology(town()), Screen())  # its three lines have one colour, and share no name
+    assert len({key._replace(words="") for key in keys}) == 3
 
 
 def test_the_ribbon_is_as_wide_as_the_probability_that_passes(shipped):

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.networks import both_ways, build, town
-from tests.test_pages import html, layers, plain, rerun, visit
+from tests.test_pages import html, layers, maps, plain, rerun, visit
 from tubeulator import TubeulatorError
 from tubeulator.network.files import save_user_network
 from tubeulator.ui import hosting, uploads

@@ -20,6 +20,7 @@ from tubeulator.passengers.assignment import ChosenLoads, ListedLoads
 from tubeulator.passengers.choice import RouteChoice
 from tubeulator.passengers.demand import Demand
 from tubeulator.passengers.feeling import Feeling, feeling_of
+from tubeulator.passengers.likeliest import likeliest_minutes
 from tubeulator.passengers.loads import Loads, Progress
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.disruptions import Disruptions
@@ -107,6 +108,14 @@ class PassengerBackend(NeuralBackend):
         if not options.told:
             return super().loads(demand, disruptions, options, progress)
         return ChosenLoads(self.route_choice, demand, disruptions).solved(progress)
+
+    def minutes(self, disruptions: Disruptions, options: SearchOptions, progress: Progress) -> np.ndarray:
+        if self.switched_off or options != SearchOptions(self.manifest.config.default_beam):
+            return super().minutes(disruptions, options, progress)
+        graph, log_weights = self.route_choice.weighted(disruptions, None)
+        origins = graph.chunks(np.arange(self.automaton.topology.size))
+        known = np.concatenate([likeliest_minutes(graph, log_weights, some) for some in origins])
+        return first_minutes(self.automaton.under(disruptions), self.policy, options, progress, known)
 
     def solver(self) -> RouteChoice:
         return self.route_choice

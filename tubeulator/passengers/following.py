@@ -73,7 +73,7 @@ class Follower:
     def keep(self, parent: np.ndarray) -> None:
         """The new rows continue these."""
         first = self.readings.row.searchsorted(parent)
-        row, which = _ranges(first, self.readings.row.searchsorted(parent, "right") - first)
+        row, which = ranges(first, self.readings.row.searchsorted(parent, "right") - first)
         self.readings = self.readings.take(which)._replace(row=row)
 
     def go(self, journey: np.ndarray, station: np.ndarray) -> None:
@@ -99,7 +99,7 @@ class Follower:
         return place, station, scores - totals[places.searchsorted(place)]
 
     def _moves(self, readings: Readings) -> Readings:
-        reading, edge = _ranges(self.first_edge[readings.node], self.degree[readings.node])
+        reading, edge = ranges(self.first_edge[readings.node], self.degree[readings.node])
         return Readings(readings.row[reading], self.target[edge], readings.log_weight[reading] + self.log_weights[edge])
 
     def _aboard(self, row: int, journey: int, at: int, frontier: Frontier) -> Readings:
@@ -139,7 +139,7 @@ def _log_to_go(logit: Logit, destinations: set[int]) -> dict[int, np.ndarray]:
     return found
 
 
-def _ranges(first: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def ranges(first: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Every member of these ranges, after the number of its range."""
     number = np.repeat(np.arange(len(first)), count)
     return number, np.arange(len(number)) + (first - np.cumsum(count) + count)[number]

@@ -23,10 +23,13 @@ LEAST_FIRST = 0.05  # the same, where only the first route is wanted. A pair wit
 Found = tuple[Stations, float, float]  # with its log-probability and its minutes
 
 
-def first_minutes(automaton: Automaton, policy: Policy, options: SearchOptions, progress: Progress) -> np.ndarray:
-    minutes = minutes_matrix(automaton)
-    pairs = np.argwhere(minutes > 0)
-    minutes[minutes > 0] = np.nan
+def first_minutes(
+    automaton: Automaton, policy: Policy, options: SearchOptions, progress: Progress, known: np.ndarray | float = np.nan
+) -> np.ndarray:
+    """Only the pairs whose `known` minutes are NaN are searched."""
+    fastest = minutes_matrix(automaton)
+    minutes = np.where(fastest > 0, known, fastest)
+    pairs = np.argwhere((fastest > 0) & np.isnan(minutes))
     options = replace(options, floor=LEAST_FIRST, first_only=policy.rules.arrivals_are_routes)
     for (stations, _, first), *_ in _beams(automaton, policy, pairs, options, progress):
         minutes[stations[0], stations[-1]] = first

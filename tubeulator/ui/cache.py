@@ -28,7 +28,7 @@ from tubeulator.search.options import SearchOptions
 from tubeulator.search.route import Route
 from tubeulator.text.wording import split_snapshot
 from tubeulator.training.evaluation.stress_tables import disruption_costs, model_losses
-from tubeulator.ui import uploads
+from tubeulator.ui import hosting, uploads
 
 LONDON_JOURNEYS = {
     "london": ("Notting Hill Gate", "London Bridge"),
@@ -97,7 +97,7 @@ def router(place: LoadedNetwork, name: str, models: dict[str, Entry]) -> Router:
         raise
     except CheckpointError as error:
         command = catalogue.train_command(name, place.topology)
-        raise CheckpointError(f"{error} To make one, run: {command}") from error
+        raise CheckpointError(str(error) + hosting.if_writable(f"To make one, run: {command}")) from error
 
 
 def explain(model: Router, journey: Journey, options: SearchOptions, prefix: tuple[int, ...] = ()) -> Explanation:

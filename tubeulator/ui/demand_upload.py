@@ -40,11 +40,13 @@ _lock = threading.Lock()
 
 def demand_panel(page: Page) -> Demand:
     """For a horizontal container. Returns the demand in force."""
+    if hosting.read_only():
+        return default_demand(page.city.exact.automaton)
     key = f"demand-{st.session_state.get('demands-read', 0)}"
     own = _linked(page)
 
     def read() -> None:
-        if (file := st.session_state[key]) is None or hosting.read_only():
+        if (file := st.session_state[key]) is None:
             return
         st.session_state["demands-read"] = st.session_state.get("demands-read", 0) + 1  # which empties the uploader
         try:
@@ -54,9 +56,7 @@ def demand_panel(page: Page) -> Demand:
         st.session_state["demand-panel"] = False
 
     with url.panel("Your demand" if own else "Upload demand", "demand-panel", icon=":material/upload:") as is_open:
-        if is_open and hosting.read_only():
-            st.caption(hosting.REFUSAL)
-        elif is_open:
+        if is_open:
             st.file_uploader("Demand", SUFFIXES, key=key, on_change=read, max_upload_size=MAX_MEGABYTES)
             st.caption(HINT)
         if is_open and "demand" in st.query_params:

@@ -35,6 +35,11 @@ def configure_server() -> None:
     net_util.get_external_ip = lambda: None  # type: ignore[assignment]
 
 
+def if_writable(advice: str) -> str:
+    """A sentence to follow another, unless the visitor could not act on it."""
+    return "" if read_only() else f" {advice}"
+
+
 def require_writing() -> None:
     if read_only():
         raise TubeulatorError(REFUSAL)

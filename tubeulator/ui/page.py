@@ -98,6 +98,10 @@ class Page:
         name = st.query_params.get(side, defaults[side == "right"])
         return entry.name if (entry := self.entry(name)) else name
 
+    def model_words(self, name: str) -> str:
+        """For a picker."""
+        return model_label(name) if self.screen.narrow else model_listing(name)
+
     def model_picker(self, side: str, label: str, exact: bool = True, hide_label: bool = False) -> str:
         name = self.model_on(side)
         note_shown([name])
@@ -106,7 +110,7 @@ class Page:
         st.selectbox(
             label,
             options,
-            format_func=model_listing,
+            format_func=self.model_words,
             label_visibility="collapsed" if hide_label else "visible",
             **url.bound(side, name, [*(f"{side}_{own}" for own in _OF_ONE_MODEL), "step", "force"]),
         )
@@ -116,7 +120,10 @@ class Page:
         for entry in self.models.values():
             if entry.problem:
                 st.warning(
-                    markdown_text(f"{entry.problem} To replace it, run: {train_command(entry.name, self.topology)}")
+                    markdown_text(
+                        entry.problem
+                        + hosting.if_writable(f"To replace it, run: {train_command(entry.name, self.topology)}")
+                    )
                 )
         self.require_models(names)
         entries = ((name, self.entry(name)) for name in st.query_params.get_all("models"))
@@ -141,10 +148,8 @@ class Page:
 
     def require_models(self, names: list[str]) -> None:
         if not names:
-            command = train_command("gru", self.topology)
-            st.info(
-                markdown_text(f"No model has results on this network yet. Train one under Your city, or run: {command}")
-            )
+            advice = hosting.if_writable(f"Train one under Your city, or run: {train_command('gru', self.topology)}")
+            st.info(markdown_text(f"No model has results on this network yet.{advice}"))
             self.show_credit()
             st.stop()
 
@@ -166,6 +171,9 @@ def open_page(title: str, introduction: str) -> Iterator[Page]:
         linked.update(filter(uploads.is_upload, st.query_params.get_all("network")))
         names = dict.fromkeys([*uploads.owned_by(visitors()), *sorted(linked)])
         files |= {name: path for name in names if (path := uploads.upload_path(name)).is_file()}
+        if uploads.is_upload(asked := st.query_params.get("network", "")) and asked not in files:
+            st.info("That upload was removed, with its models. This is the London Underground instead.")
+            url.write({}, ["network", "from", "to", "via", *url.SIDES, *url.DISRUPTIONS])
         network = url.choice("network", list(files), BUNDLED[0])
         say_what_a_switch_lost()
         tiles = url.flag("tiles")
@@ -194,7 +202,9 @@ def explained(model: Entry | str | None = None, topology: Topology | None = None
         yield
     except TubeulatorError as error:
         name = model.name if isinstance(model, Entry) else model
-        remedy = f" To make a model, run: {train_command(name, topology)}" if name and topology else ""
+        remedy = (
+            hosting.if_writable(f"To make a model, run: {train_command(name, topology)}") if name and topology else ""
+        )
         st.error(markdown_text(f"{error}{remedy}"))
 
 

@@ -86,11 +86,15 @@ def options(view: Inspection) -> None:
         show_map(canvas, "options-map", title=f"The options at {view.page.topology.name(here)}")
     with bars:
         if by_station := {r.model: tables[r.model] for r in view.readings if r.by_station}:
-            chart(step_charts.option_bars(by_station), "option-bars")
+            chart(step_charts.option_bars(by_station), "option-bars", f"The options at {view.page.topology.name(here)}")
         for reading in view.readings:
             if not reading.by_station:
                 heads = head_probabilities(reading, view.step_of(reading))
-                chart(step_charts.head_bars(reading.model, heads), f"heads-{reading.model}")
+                chart(
+                    step_charts.head_bars(reading.model, heads),
+                    f"heads-{reading.model}",
+                    f"{model_label(reading.model)}: its heads",
+                )
         st.caption(MASKED if view.readings[0].rules.masked else UNMASKED)
     map_key(view.page)
     for reading, column in zip(view.readings, st.columns(2, gap="medium")):
@@ -109,14 +113,15 @@ def tree(view: Inspection) -> None:
     with notes:
         fates = " ".join(f"*{fate.capitalize()}*: it {MEANINGS[fate]}." for fate in view.seen.fates["fate"].unique())
         st.caption(
-            "Each row leaves a more probable route for the option written on it, and the tree has grown as far as "
-            f"this step. A red triangle marks where other hypotheses left and lost. {fates}",
+            "The top row is the one followed. Each other leaves an earlier one for the option written on it, and the "
+            "tree has grown as far as this step. A red triangle marks where other hypotheses left and lost. "
+            f"{fates}",
             width="stretch",
         )
         losers = url.number("losers", int, 0, 100, 6)
         st.number_input("Losers shown", 0, 100, width=140, **url.bound("losers", losers))
     with figure:
-        chart(view.seen.tree(view.selected + 1, losers=losers, step=view.step + 1), "tree")
+        chart(view.seen.tree(view.selected + 1, losers=losers, step=view.step + 1), "tree", "The beam tree")
     download("CSV", lambda seen=view.seen: csv_bytes(seen.hypotheses(TREE_PRUNED)), "hypotheses.csv")  # type: ignore[misc]
 
 
@@ -213,7 +218,7 @@ def _disruption_attention(view: Inspection, model: str, shares: np.ndarray) -> N
     words = [disruption_words(view.page.topology, each) for each in view.journey.disruptions]
     _heading(model, "attention to each disruption, at this step")
     named = dict(zip([*words, "None of them"], [*shares.tolist(), max(0, 1 - shares.sum())]))
-    chart(step_charts.share_bars(model, named), f"disruption-attention-{model}")
+    chart(step_charts.share_bars(model, named), f"disruption-attention-{model}", "Attention to the disruptions")
 
 
 def _heading(model: str, text: str) -> None:

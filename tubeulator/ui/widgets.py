@@ -75,8 +75,11 @@ def quick_table(rows: list[dict[str, Any]]) -> pa.Table:
     return pa.table({column: pa.array([row[column] for row in rows], from_pandas=True) for column in rows[0]})
 
 
-def chart(figure: "go.Figure", key: str) -> None:
-    st.plotly_chart(figure, key=key, config=chart_config(key))
+def chart(figure: "go.Figure", key: str, title: str) -> None:
+    """`title` heads it when it is saved."""
+    from tubeulator.drawing.charts.figures import for_saving  # the first page has no chart, and need not load plotly
+
+    st.plotly_chart(for_saving(figure, title), key=key, config=chart_config(key))
 
 
 def chart_config(name: str) -> dict[str, Any]:

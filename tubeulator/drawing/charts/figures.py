@@ -8,6 +8,7 @@ from tubeulator.models.labels import model_label
 from tubeulator.text.markup import html_text
 
 GREY = "#8A93A3"
+SAVED_BAND = 60  # pixels, as in the app's style sheet
 
 
 def figure(
@@ -39,3 +40,29 @@ def share_axis(lowest: float = 0.0, tick_format: str = ".0%") -> dict[str, Any]:
 
 def legend_name(model: str) -> str:
     return html_text(model_label(model))
+
+
+def for_saving(chart: go.Figure, title: str) -> go.Figure:
+    """With a band on top for its title and, if it shows none, its legend. A page has its own, and crops the band."""
+    whole = chart.to_dict()
+    layout, height = whole["layout"], whole["layout"]["height"] + SAVED_BAND
+    margin = layout["margin"] | {"t": layout["margin"]["t"] + SAVED_BAND}
+    words = {
+        "text": html_text(title),
+        "x": 0,
+        "xanchor": "left",
+        "y": 1 - 6 / height,
+        "yanchor": "top",
+        "font": {"size": 14},
+    }
+    layout |= {"height": height, "margin": margin, "title": words}
+    if not layout.get("showlegend"):
+        named = set()
+        for trace in whole["data"]:
+            trace["showlegend"] = bool(trace.get("name")) and trace["name"] not in named
+            named.add(trace.get("name"))
+        place = {"orientation": "h", "x": 0, "y": 1 - 26 / height, "yref": "container", "yanchor": "top"}
+        layout |= {"showlegend": True, "legend": place | {"font": {"size": 10}}}
+    if (axis := layout["yaxis"]).get("visible", True) and "title" not in axis and "tickformat" in axis:
+        axis["title"] = {"text": html_text(title), "font": {"size": 11}}
+    return unchecked_figure(whole["data"], layout)

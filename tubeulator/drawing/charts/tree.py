@@ -37,6 +37,7 @@ def beam_tree(
     shown, rest = _choose_rows(fates, outcomes, losers)
     if not shown:
         return no_tree()
+    shown.sort(key=lambda row: row["stations"] != selected or row["number"] is None)  # the followed one is the trunk
     lost = _link(shown, rest)
     now = max(row["step"] for row in shown) if step is None else step
 

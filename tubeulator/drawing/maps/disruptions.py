@@ -44,6 +44,8 @@ def add_closures(canvas: Canvas, disruptions: Disruptions) -> None:
     canvas.add_paths("closed-bed", beds)
     canvas.add_paths("closed", [row | {"colour": rgba(ALERT), "width": 4} for row in beds], dashed=True)
     canvas.keys += [Key(disruption_words(canvas.topology, each), ALERT, 4, shape="dashes") for each in closures]
+    for row in beds:
+        canvas.keep_clear(row["section"], 20)
     middles = [canvas.tracks.middle(row["section"]) for row in beds]
     crosses = [{"at": at, "text": "×", "ink": rgba("#FFFFFF"), "back": rgba(ALERT)} for at in middles]
     canvas.add_signs("closed-signs", crosses, 12)

@@ -9,6 +9,7 @@ from tubeulator.drawing.maps.scene import Key
 from tubeulator.drawing.palette import rgba
 from tubeulator.passengers.comparison import Comparison
 from tubeulator.passengers.demand import Basis
+from tubeulator.passengers.stretches import leading_stretches
 from tubeulator.passengers.words import amount_words
 
 NAMED_STRANDED = 6
@@ -35,6 +36,8 @@ def draw_flows(canvas: Canvas, comparison: Comparison, change: bool) -> None:
     add_closures(canvas, loads.disruptions)
     canvas.add_stations()
     add_station_disruptions(canvas, loads.disruptions)
+    for end in leading_stretches(loads, comparison.hops if change else loads.hops(), 1)[["from", "to"]].to_numpy().flat:
+        canvas.label(loads.topology.index[end])
     _add_stranded(canvas, comparison)
 
 

@@ -53,7 +53,8 @@ def add_ribbon(
     Call it after `add_network`, and `add_stations` after it. Every stretch then has a tooltip, and a click on it
     reports its section. The canvas's `keys` gain a scale.
 
-    colour: One ribbon in this colour, round the line that carries most. By default each line has a strand in its own, beside the others.
+    colour: One ribbon in this colour, round the line that carries most. By default each line has a
+        strand in its own, beside the others.
     signed: The amounts are changes. Each line's gain is solid and its loss hollow, so they differ without colour.
     full: The amount that is drawn widest. By default, the most on any section.
     words: An amount as text, for the tooltips and the scale.

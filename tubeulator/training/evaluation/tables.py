@@ -1,5 +1,8 @@
 """Stored results as tables: accuracy by length, and training runs."""
 
+from typing import Any
+
+import numpy as np
 import pandas as pd
 
 from tubeulator.models.checkpoints.manifest import Evaluation, Manifest
@@ -11,6 +14,8 @@ DETOUR_NAMES = {
     "top1_within_1min": "First route within a minute",
     "any_within_1min": "Any route within a minute",
 }
+
+POOLED_PAIRS = 150
 
 # From Louis Maddox's posts. The hybrid's beam figure is its greedy one plus the gap that he gives.
 REPORTED = pd.DataFrame(
@@ -34,6 +39,7 @@ def accuracy_table(
     rows = []
     for model, table in pairs.items():
         keys = length_bucket(table["length"]) if group == "bucket" else table[group]
+        keys = _pooled(keys) if group == "length" else keys
         for key, part in table.groupby(keys, observed=True):
             share = float(part[metric].mean())
             low, high = wilson_interval(share, len(part))
@@ -41,7 +47,8 @@ def accuracy_table(
             rows.append(
                 {
                     "model": model,
-                    group: key,
+                    group: part["length"].mean() if group == "length" else key,
+                    **({"stations": _span(part["length"])} if group == "length" else {}),
                     "pairs": len(part),
                     metric: share,
                     "low": low,
@@ -50,6 +57,36 @@ def accuracy_table(
                 }
             )
     return pd.DataFrame(rows)
+
+
+def _pooled(lengths: pd.Series) -> pd.Series:
+    """Neighbouring lengths are joined until each group has enough journeys for its share to mean something."""
+    enough, groups, size = min(POOLED_PAIRS, len(lengths) // 5), dict[Any, int](), 0
+    number = 0
+    for length, count in lengths.value_counts().sort_index().items():
+        number, size = (number + 1, count) if size >= enough else (number, size + count)
+        groups[length] = number
+    return lengths.map(groups).clip(upper=number if size >= enough else max(0, number - 1))
+
+
+def _span(lengths: pd.Series) -> str:
+    return "–".join(map(str, dict.fromkeys([lengths.min(), lengths.max()])))
+
+
+def length_words(by_length: pd.DataFrame, metric: str) -> str:
+    """What `accuracy_table` by length shows: who loses accuracy on the longest journeys, and who does not."""
+    falling, level = [], []
+    for model, rows in by_length.groupby("model", sort=False):
+        short, long = rows[rows["length"] <= rows["length"].median()], rows.iloc[-1]
+        usual = np.average(short[metric], weights=short["pairs"])
+        if long["high"] < usual - 0.005:
+            falling.append(
+                f"{model_label(str(model))} falls from {usual:.0%} on journeys of up to {short['length'].max():.0f} "
+                f"stations to {long[metric]:.0%} on those of {long['stations']}."
+            )
+        else:
+            level.append(model_label(str(model)))
+    return " ".join([*falling, f"Length makes no clear difference to {'; '.join(level)}." if level else ""]).strip()
 
 
 def summary_table(evaluations: dict[str, Evaluation]) -> pd.DataFrame:
