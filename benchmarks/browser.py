@@ -1,17 +1,23 @@
 """The app as a user meets it, in headless Chromium, by the wall clock."""
 
+import contextlib
 import statistics
 import tempfile
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
 import psutil
 from playwright.sync_api import Page
 
+from benchmarks.earlier import COMMIT, ROOT, beside, earlier_release
 from benchmarks.serving import choose, chromium, new_page, server, settled
 
+TURNS = 3
+JOURNEY = "from=Notting+Hill+Gate&to=London+Bridge"
 STATIONS = ("Epping", "Brixton", "Wimbledon", "Stanmore", "Bank", "Oval", "Upminster")
 OTHER_PAGES = ("stress", "training", "length", "failures", "experiments", "city")
 
@@ -27,7 +33,14 @@ WebSocket.prototype.send = function (data) {
 """
 
 
-def server_times(page: Page, process: psutil.Process, actions: list[Callable[[], object]]) -> str:
+class Times(NamedTuple):
+    first_routes: float  # seconds
+    last_reply: float  # milliseconds
+    server: float
+
+
+def reply_times(page: Page, process: psutil.Process, actions: list[Callable[[], object]]) -> tuple[float, float]:
+    """Medians, in milliseconds: to the last reply, and of the server's processor time."""
     waits, work = [], []
     for action in actions:
         page.evaluate("window.asked = window.answered = undefined")
@@ -37,32 +50,51 @@ def server_times(page: Page, process: psutil.Process, actions: list[Callable[[],
         settled(page)
         work.append(1e3 * (sum(process.cpu_times()[:2]) - before))
         waits.append(page.evaluate("window.answered - window.asked"))
-    return f"{statistics.median(work):.0f} ms of server time; last reply after {statistics.median(waits):.0f} ms"
+    return statistics.median(waits), statistics.median(work)
+
+
+@contextlib.contextmanager
+def cold_visit(folder: Path) -> Iterator[tuple[Page, psutil.Process, str, float]]:
+    """The page, the server, its address, and the seconds until both first routes were shown."""
+    with tempfile.TemporaryDirectory() as home, chromium() as browser, server(Path(home), folder=folder) as started:
+        (address, pid), page = started, new_page(browser)
+        page.add_init_script(WATCH_SOCKET)
+        began = time.perf_counter()
+        page.goto(f"{address}/?{JOURNEY}")
+        page.locator(".legs").nth(1).wait_for()
+        first_routes = time.perf_counter() - began
+        settled(page)
+        yield page, psutil.Process(pid), address, first_routes
+
+
+def explore_times(folder: Path) -> Times:
+    with cold_visit(folder) as (page, process, _, first_routes):
+        return Times(first_routes, *reply_times(page, process, [partial(choose, page, "To", to) for to in STATIONS]))
 
 
 def rows() -> Iterator[tuple[str, ...]]:
+    folders = ROOT, earlier_release()
+    for folder in folders:
+        with cold_visit(folder):  # so that both are compiled, and in the disk's cache
+            pass
+    ours, earlier = map(Times._make, np.median([list(map(explore_times, folders)) for _ in range(TURNS)], axis=0))
+    yield "Work", "Ours", COMMIT, "Ratio", "Target"
+    yield ("---",) * 5
+    yield beside("First routes on a cold server", ours.first_routes, earlier.first_routes, "s", 0.65)
+    yield beside("A change of station, to the last reply", ours.last_reply, earlier.last_reply, "ms", 0.4)
+    yield beside("A change of station, server time", ours.server, earlier.server, "ms", 0.6)
+    yield ()
     yield "What", "Measured"
     yield "---", "---"
-    with tempfile.TemporaryDirectory() as home, chromium() as browser, server(Path(home)) as (address, pid):
-        page, process = new_page(browser), psutil.Process(pid)
-        page.add_init_script(WATCH_SOCKET)
-        began = time.perf_counter()
-        page.goto(address)
-        page.get_by_role("link", name="Explore").or_(page.get_by_text("each propose a")).first.wait_for()
-        yield "First paint, cold server", f"{time.perf_counter() - began:.1f} s"
-        page.locator(".legs").nth(1).wait_for()
-        yield "First routes, cold server", f"{time.perf_counter() - began:.1f} s"
-        settled(page)
-        changes: list[Callable[[], object]] = [partial(choose, page, "To", station) for station in STATIONS]
-        yield "A change of station, median", server_times(page, process, changes)
+    with cold_visit(ROOT) as (page, process, address, _):
         page.goto(f"{address}/steps?to=Epping&step=1")
         settled(page)
-        press = partial(page.get_by_role("slider").press, "ArrowRight")
-        yield "A step of the slider, median", server_times(page, process, [press] * 5)
+        reply, work = reply_times(page, process, [partial(page.get_by_role("slider").press, "ArrowRight")] * 5)
+        yield "A step of the slider, median", f"{work:.0f} ms of server time; last reply after {reply:.0f} ms"
         for name in OTHER_PAGES:
             page.goto(f"{address}/{name}")
             settled(page)
-        status = Path(f"/proc/{pid}/status")
+        status = Path(f"/proc/{process.pid}/status")
         if status.exists():
             peak = next(int(line.split()[1]) for line in status.read_text().splitlines() if line.startswith("VmHWM"))
             yield "Server's peak memory, after every page", f"{peak * 1024 / 1e6:.0f} MB"

@@ -54,7 +54,7 @@ def rows() -> Iterator[Row]:
     yield ("---",) * 5
     yield memory_growth(splits)  # first, before other work leaves freed memory for it to reuse
     yield one_query(splits, "gru", 0.5)
-    yield one_query(splits, "hybrid", 1)
+    yield one_query(splits, "hybrid", 0.7)
     yield navigator_query(splits)
     yield reference_routes(splits)
     yield hybrid_training(splits)

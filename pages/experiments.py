@@ -6,22 +6,25 @@ import streamlit as st
 from tubeulator.drawing.charts import experiments as charts
 from tubeulator.drawing.charts.figures import GREY
 from tubeulator.drawing.palette import model_colour
+from tubeulator.errors import ConfigError
 from tubeulator.network.files import earlier_fingerprints
 from tubeulator.text.markup import markdown_text
 from tubeulator.text.wording import counted
+from tubeulator.training.evaluation.comparing import seeds_words
 from tubeulator.training.evaluation.metrics import METRICS
-from tubeulator.training.experiments.declared import EXPERIMENTS
+from tubeulator.training.experiments.declared import OURS, our_experiment
 from tubeulator.training.experiments.design import Experiment
-from tubeulator.training.experiments.results import ExperimentResult, load_result, result_path
+from tubeulator.training.experiments.results import ExperimentResult, load_result, own_experiments, result_path
 from tubeulator.training.experiments.tables import (
     arms_table,
+    changed_words,
     losses_by_length,
     probes_table,
     seeds_table,
     verdicts_table,
 )
 from tubeulator.training.experiments.verdicts import NOT_REPRODUCED, REPRODUCED
-from tubeulator.ui import url
+from tubeulator.ui import hosting, url
 from tubeulator.ui.page import Page, explained, open_page
 from tubeulator.ui.widgets import chart, csv_button, show_table
 
@@ -43,10 +46,13 @@ def say_where_measured(page: Page, result: ExperimentResult) -> None:
 
 
 def show_charts(experiment: Experiment, result: ExperimentResult, measured: pd.DataFrame) -> None:
-    mixed, seeded = any(arm.decoder for arm in experiment.arms), any(len(arm.seeds) > 1 for arm in result.arms)
-    colour = GREY if mixed else model_colour(experiment.decoder)  # a colour always means one model
-    wanted = dict.fromkeys(["greedy", "any_in_beam", *(claim.metric for claim in experiment.claims)])
-    metrics = [metric for metric in wanted if metric in measured]
+    mixed, seeded = (
+        any(arm.model or arm.checkpoint for arm in experiment.arms.values()),
+        any(len(arm.seeds) > 1 for arm in result.arms),
+    )
+    colour = GREY if mixed else model_colour(experiment.model)  # a colour always means one model
+    wanted = dict.fromkeys(["greedy", "any_in_beam", *(claim.metric for claim in experiment.judged())])
+    metrics: list[str] = [metric for metric in wanted if metric in measured]
     seeds = seeds_table(result, metrics) if seeded else None
     figures = {
         "Accuracy": charts.metrics_chart(measured, metrics, colour, seeds),
@@ -86,10 +92,11 @@ def show(page: Page, experiment: Experiment, result: ExperimentResult) -> None:
     show_verdicts(page, verdicts)
     if experiment.departures:
         st.markdown(f"**Where we depart from the posts:** {markdown_text(experiment.departures)}")
-    seeds = max(1, *(len(arm.seeds) for arm in result.arms))
-    if any(arm.seeds for arm in result.arms):
-        agreeing = " A verdict needs every seed to agree." if seeds > 1 else ""
-        st.caption(f"{counted(seeds, 'seed')}. Intervals are 95%, paired over the journeys measured.{agreeing}")
+    if changed := changed_words(result):
+        st.info(markdown_text(changed))
+    if all(runs := sorted(len(arm.seeds) for arm in result.arms)):
+        each = f"{runs[0]} to {runs[-1]} seeds" if runs[0] < runs[-1] else counted(runs[0], "seed")
+        st.caption(f"{each} an arm. Intervals are 95%. {seeds_words(runs[-1], runs[-1])}")
     else:
         st.caption(
             "This result is from an earlier design, with one seed and unpaired intervals. Rerun it to replace it."
@@ -104,37 +111,35 @@ def show(page: Page, experiment: Experiment, result: ExperimentResult) -> None:
         )
         show_table(probes_table(result), "probes")
     show_table(table, "arms", shares=[*METRICS, "all_in_three", "first_probability"], digits=1)
-    budget = ", ".join(f"{key}={value}" for key, value in experiment.budget.items())
-    trains = any(not arm.checkpoint for arm in experiment.arms)
-    trained = f" Trained by the {experiment.profile} profile with {budget}." if trains else ""
-    st.caption(
-        markdown_text(
-            f"Measured on validation journeys of {result.network.title}.{trained} "
-            f"To rerun it: tubeulator experiment {experiment.name}"
-        )
+    budget = ", ".join(f"{key}={value}" for key, value in experiment.settings.items())
+    trains = any(not arm.checkpoint for arm in experiment.arms.values())
+    trained = f" Trained by the {experiment.profile} profile{budget and ' with '}{budget}." if trains else ""
+    rerun = (
+        hosting.if_writable(f"To rerun it: tubeulator experiment {experiment.name}") if result.design is None else ""
     )
+    st.caption(markdown_text(f"Measured on validation journeys of {result.network.title}.{trained}{rerun}"))
 
 
 with open_page("Experiments", INTRODUCTION) as page:
-    name = url.choice("experiment", list(EXPERIMENTS), next(iter(EXPERIMENTS)))
+    names = [*OURS, *own_experiments(page.topology.fingerprint)]
+    name = url.choice("experiment", names, OURS[0])
     st.pills(
         "Question",
-        list(EXPERIMENTS),
-        format_func=lambda key: key.replace("-", " ").capitalize(),
+        names,
+        format_func=lambda key: key.replace("-", " ").capitalize() if key in OURS else markdown_text(f"Yours: {key}"),
         required=True,
+        wrap=True,
         label_visibility="collapsed",
         **url.bound("experiment", name),
     )
-    experiment = EXPERIMENTS[name]
     with explained():
         path = result_path(name, page.topology.fingerprint)
-        if result := path and load_result(path):
-            say_where_measured(page, result)
-        st.header(experiment.question, anchor=False)
-        for lead, text in (("The posts", experiment.reported), ("Our runs", experiment.method)):
+        assert path
+        say_where_measured(page, result := load_result(path))
+        if not (experiment := our_experiment(name) if name in OURS else result.design):
+            raise ConfigError(f"{path} does not say which experiment it is of. Run that again.")
+        st.header(markdown_text(experiment.question or experiment.name), anchor=False)
+        for lead, text in (("The posts", experiment.reported), ("The runs", experiment.method)):
             if text:
                 st.markdown(f"**{lead}:** {markdown_text(text)}")
-        if result:
-            show(page, experiment, result)
-        else:
-            st.info(f"There is no stored result. To make one, run `tubeulator experiment {name}`.")
+        show(page, experiment, result)

@@ -1,5 +1,7 @@
 """Passengers: a whole demand on the network, and what disruptions cost it."""
 
+from functools import partial
+
 import streamlit as st
 
 from tubeulator.drawing.charts.accuracy import error_chart
@@ -13,12 +15,13 @@ from tubeulator.passengers.words import LIMITS, LONDON_LIMITS, findings
 from tubeulator.search.words import blindness_words
 from tubeulator.text.markup import html_text, markdown_text
 from tubeulator.ui import flow_cache, flow_panels, hosting, map_clicks, url
+from tubeulator.ui.baseline import baseline_buttons, read_baseline
 from tubeulator.ui.demand_upload import demand_notices, demand_panel
 from tubeulator.ui.disruption_controls import disruption_chips, disruption_panel, suggest_suspending
 from tubeulator.ui.journey_controls import inline_label, read_request
 from tubeulator.ui.map_key import map_key
 from tubeulator.ui.page import Page, explained, open_page
-from tubeulator.ui.widgets import chart, csv_button, download
+from tubeulator.ui.widgets import chart, csv_button
 
 INTRODUCTION = (
     "Every journey at once, with each line as wide as its load. Click a stretch to see who uses it or to disrupt it, "
@@ -39,7 +42,7 @@ def show_flows(page: Page, flows: Flows, model: str) -> None:
     view = url.choice("show", list(VIEWS), "change")
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="headline"):
         st.html(f'<p class="verdict">{html_text(flows.summary())}</p>')
-        if flows.disruptions:
+        if flows.has_baseline:
             st.segmented_control(
                 "Show",
                 list(VIEWS),
@@ -48,6 +51,8 @@ def show_flows(page: Page, flows: Flows, model: str) -> None:
                 label_visibility="collapsed",
                 **url.bound("show", view),
             )
+        elif flows.disruptions:
+            st.caption("This is the baseline. Add a disruption to compare with it.", width="content")
         else:
             suggest_disruption(page, flows)
     map_column, lists = st.columns([13, 7], gap="medium")
@@ -60,8 +65,7 @@ def show_flows(page: Page, flows: Flows, model: str) -> None:
         if flows.disruptions and (manifest := flows.model.manifest) and not manifest.config.sees_disruptions:
             st.caption(blindness_words(manifest.config.abilities.names_stations))
     with lists:
-        flow_panels.stretch_table(flows)
-        download("Every load (CSV)", flows.csv, "loads.csv")
+        flow_panels.table_panel(flows, partial(flows.svg, view == "change", page.layout.kind, page.screen.dark))
         flow_panels.closure_list(page, page.router(EXACT if model == EXACT else PASSENGERS), flows)
 
 
@@ -99,7 +103,7 @@ def errors_against_counts(page: Page) -> None:
 
 with open_page("Passengers", INTRODUCTION) as page:
     with st.container(key="link-notices"):
-        request = read_request(page)
+        request, baseline = read_request(page), read_baseline(page)
         model = url.choice("model", [*page.usable, EXACT], PASSENGERS)
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         inline_label("Routes by")
@@ -114,12 +118,13 @@ with open_page("Passengers", INTRODUCTION) as page:
         )
         disruption_panel(page, request.disruptions)
         demand = demand_panel(page)
+        baseline_buttons(page, request.disruptions, baseline)
     disruption_chips(page, request.disruptions)
     with st.container(key="demand-notices"):
         demand_notices(page, demand)
     with explained():
         with st.container(key="progress-notices"):
-            flows = flow_cache.flows(page.router(model), demand, request.disruptions)
+            flows = flow_cache.flows(page.router(model), demand, request.disruptions, baseline)
         show_flows(page, flows, model)
         flow_panels.offer_click(page, flows, model)
     chosen = page.router(model)

@@ -10,7 +10,7 @@ import pytest
 from tests.commands import run
 from tubeulator import JourneyError, TubeulatorError
 from tubeulator.cli.pair_files import check_results_output, read_pair_file, results_content
-from tubeulator.training.evaluation.comparing import paired_interval
+from tubeulator.training.evaluation.comparing import difference
 
 CLEAN = 'from,to,note\nKing’s Cross St Pancras,Bank,"a, b"\nNowhere,Oval,=1+1\nBrixton,Epping,NA\n'
 FORMS = {
@@ -110,6 +110,6 @@ def test_the_paired_interval_covers_the_truth():
     for _ in range(400):
         hard = random.random(500)
         first, second = hard < 0.9, (hard < 0.8) | (random.random(500) < 0.3)  # 90% and 86%
-        low, high = paired_interval(first.astype(float) - second)
+        *_, low, high = difference(first[None] * 1.0, second[None] * 1.0)
         covered += low <= 0.04 <= high
     assert 0.92 <= covered / 400 <= 0.98

@@ -26,6 +26,7 @@ TARGETS = {
     ("gru-unmasked", "london"): {},
     ("gru-published", "london"): {},
     ("hybrid-published", "london"): {},
+    ("transformer-published", "london"): {},
     ("gru", "london-rail"): {"greedy": 0.993},
     ("hybrid", "london-rail"): {"greedy": 0.993},
 }

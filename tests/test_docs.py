@@ -1,10 +1,12 @@
 """The manual's links lead somewhere, and its worked example is what the product gives."""
 
 import re
+import runpy
 
 import pytest
 
 from tests.conftest import ROOT
+from tubeulator.models import registry
 from tubeulator.text.wording import percent
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -36,3 +38,24 @@ def test_the_walkthroughs_figures(shipped):
     for candidate in seen.candidates().query("step == 2").itertuples():
         assert f"{candidate.option} | {percent(candidate.probability)} | {'yes' if candidate.kept else 'no'} |" in text
     assert all(f"{percent(route.probability)}, and takes {route.minutes}" in text for route in seen.routes[:2])
+
+
+def test_every_setting_is_listed_as_the_code_describes_it():
+    assert runpy.run_path(str(ROOT / "scripts/settings_table.py"))["page"]() == (ROOT / "docs/settings.md").read_text(
+        "utf-8"
+    )
+
+
+@pytest.mark.parametrize("job", range(3))
+def test_the_worked_examples_run(job, tmp_path, monkeypatch, town_file, capsys):
+    """Those that train do so briefly, on a small town."""
+    code = re.findall(r"```python\n(.+?)```", (ROOT / "docs/jobs.md").read_text("utf-8"), re.DOTALL)[job]
+    smaller = {'"london"': repr(str(town_file)), "15_000": "64", '"epochs": 2': '"epochs": 1', '"Victoria"': '"Blue"'}
+    for old, new in smaller.items():
+        code = code.replace(old, new)
+    monkeypatch.chdir(tmp_path)
+    try:
+        exec(code, {"__name__": __name__})
+    finally:
+        registry.registered.pop("lstm", None)
+    assert ["journeys are cut off", "{'seed': [0, 1, 2, 0, 1, 2]}", "verdict"][job] in capsys.readouterr().out

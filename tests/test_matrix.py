@@ -61,3 +61,13 @@ def test_any_number_of_shut_junctions_gives_the_minutes_of_brute_force(seed):
         mean = sum(w * minutes for w, minutes, _ in listed) / sum(w for w, *_ in listed) if listed else np.nan
         assert matrix[index[a], index[b]] == pytest.approx(fastest, nan_ok=True)
         assert chosen[index[a], index[b]] == pytest.approx(mean, abs=0.05, nan_ok=True)
+
+
+@pytest.mark.parametrize("network", ["london", "london-rail"])
+@pytest.mark.parametrize("limits", [{}, {"suspended": ["Circle"], "shut": ["Bank"], "delayed": {"Jubilee": 2}}])
+def test_the_passengers_matrix_has_the_minutes_of_each_first_route(shipped, network, limits):
+    people = shipped("passengers", network)
+    matrix = people.matrix(**limits)
+    pairs = [random.Random(seed).sample(list(matrix.index), 2) for seed in range(400)]
+    searched = people.route_many(pairs, **limits)["minutes"]
+    np.testing.assert_allclose([matrix.loc[a, b] for a, b in pairs], searched)

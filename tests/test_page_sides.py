@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.test_pages import VIEWS, html, plain, rerun, visit
+from tests.test_pages import VIEWS, html, plain, rerun, tables, visit
 
 JOURNEY = {"from": "Harrow-on-the-Hill", "to": "Holland Park", "left": "hybrid", "right": "hybrid"}
 ENDS = JOURNEY["from"], JOURNEY["to"]
@@ -26,7 +26,7 @@ ENDS = JOURNEY["from"], JOURNEY["to"]
 def test_a_side_shows_the_librarys_search(shipped, link, parts, how, named):
     app = visit(**JOURNEY, beam="5", **{f"left_{key}": value for key, value in link.items()})
     wanted = shipped("hybrid").without(*parts).routes(*ENDS, 5, **how)
-    assert app.dataframe[0].value["minutes"].tolist() == [route.minutes for route in wanted]
+    assert tables(app)[0]["minutes"].tolist() == [route.minutes for route in wanted]
     assert named in html(app) and "ignored" not in plain(app.warning)
 
 
@@ -45,7 +45,7 @@ def test_the_settings_write_the_link():
 
 def test_a_part_that_the_model_lacks_is_ignored_with_a_message():
     app = visit(left="gru", left_without="attention")
-    assert "has no part called" in plain(app.warning) and len(app.dataframe) == 2
+    assert "has no part called" in plain(app.warning) and len(tables(app)) == 2
 
 
 @pytest.mark.parametrize("view", VIEWS)

@@ -13,16 +13,18 @@ from streamlit.testing.v1 import AppTest
 from tests.conftest import DECODERS, ROOT, tiny_config
 from tests.networks import automaton_of, town
 from tubeulator import Router
+from tubeulator.drawing.maps.ribbon import CORE
 from tubeulator.models.checkpoints.catalogue import default_folder
 from tubeulator.network.files import save_user_network
 from tubeulator.search import outcomes as beams
 from tubeulator.text.markup import csv_bytes
-from tubeulator.training.experiments.declared import EXPERIMENTS
+from tubeulator.training.experiments.declared import OURS, our_experiment
 from tubeulator.training.run import train
 from tubeulator.ui import cache
 from tubeulator.ui.menu import PAGES
 
 VIEWS = ["Options", "Beam tree", "Attention", "What if"]
+BY_BOND_STREET = {"from": "Notting Hill Gate", "to": "London Bridge"}
 AWKWARD = {"A": "<b>Bold</b>", "B": "*", "C": ":red[x]", "J": "=1+1"}
 
 
@@ -88,13 +90,13 @@ def test_the_explorer_shows_each_models_real_beam(shipped):
     app = visit(**{"from": "camden town", "to": "Brixton", "beam": "7", "right_route": "3", "layout": "geography"})
     for side, (model, selected) in enumerate([("gru", 0), ("hybrid", 2)]):
         routes = shipped(model).routes("Camden Town", "Brixton", 7)
-        assert app.dataframe[side].value["probability"].tolist() == pytest.approx([r.probability for r in routes])
+        assert tables(app)[side]["probability"].tolist() == pytest.approx([r.probability for r in routes])
         drawn = layers(app, side)
         points = [point for leg in drawn["selected"] for point in leg["path"]]
         assert {tuple(point) for point in points} == {(s.lon, s.lat) for s in routes[selected].stations}
         assert sorted(row["rank"] for row in drawn["hypotheses"]) == list(range(1, 8))
         assert max(row["width"] for row in drawn["ribbon"]) == pytest.approx(
-            sum(r.probability for r in routes), abs=1e-3
+            CORE + sum(r.probability for r in routes), abs=1e-3
         )
         assert {"Camden Town", "Brixton"} <= {label["text"] for label in drawn["labels"]}
 
@@ -103,10 +105,10 @@ def test_controls_write_the_url():
     app = visit(left_route="2")
     app = rerun(app.selectbox(key="to").select("Epping"))
     app = rerun(button(app, "Swap").click())
-    assert (app.selectbox(key="from").value, app.selectbox(key="to").value) == ("Epping", "Notting Hill Gate")
+    assert (app.selectbox(key="from").value, app.selectbox(key="to").value) == ("Epping", "Ealing Common")
     assert "left_route" not in app.query_params
     restored = visit(**app.query_params)
-    pd.testing.assert_frame_equal(restored.dataframe[0].value, app.dataframe[0].value)
+    pd.testing.assert_frame_equal(tables(restored)[0], tables(app)[0])
 
 
 def test_the_sentence_says_where_routes_part(london):
@@ -121,7 +123,7 @@ def test_closures_are_drawn_obeyed_and_given_as_the_reason():
     journey = {"from": "Euston", "to": "Victoria", "close": ["Euston", "Warren Street"], "order": "minutes"}
     app = visit(**journey)
     assert layers(app)["closed"][0]["tip"] == "Closed\nEuston – Warren Street"
-    assert app.dataframe[0].value["minutes"].is_monotonic_increasing
+    assert tables(app)[0]["minutes"].is_monotonic_increasing
     options = visit("pages/steps.py", **journey, step="1").dataframe[0].value.set_index("option")
     assert options.loc["Warren Street", ["masked", "probability"]].tolist() == ["closed", 0]
     assert options["probability"].sum() == pytest.approx(1) and "not adjacent" in options["masked"].tolist()
@@ -146,7 +148,7 @@ def test_impossible_journeys_get_a_friendly_message():
 def test_a_nonsense_parameter_gets_a_message_and_the_page_goes_on(script, key):
     app = visit(script, **{key: "-999"})
     assert f"“{key}” was ignored" in plain(app.warning)
-    assert app.dataframe
+    assert app.dataframe or tables(app)
 
 
 @pytest.mark.parametrize("view", VIEWS)
@@ -158,7 +160,7 @@ def test_every_decoder_works_in_every_view(model, view):
 
 
 def test_stepping_runs_no_new_search(monkeypatch, london):
-    app = visit("pages/steps.py", step="1")
+    app = visit("pages/steps.py", **BY_BOND_STREET, step="1")
     with monkeypatch.context() as patch:
         patch.setattr(Router, "search", lambda *arguments, **more: pytest.fail("searched again"))
         app = rerun(button(app, "Next fork").click())
@@ -173,7 +175,7 @@ def test_stepping_runs_no_new_search(monkeypatch, london):
 
 
 def test_what_if_continues_from_the_forced_station():
-    app = visit("pages/steps.py", view="What if", step="5", force="Baker Street")
+    app = visit("pages/steps.py", **BY_BOND_STREET, view="What if", step="5", force="Baker Street")
     for side in (0, 1):
         assert "forced: Baker Street" in {label["text"] for label in layers(app, side)["labels"]}
         assert any("Baker Street" in leg["tip"] for leg in layers(app, side)["selected"])
@@ -183,15 +185,15 @@ def test_stored_pages_never_search(monkeypatch, shipped):
     stored = shipped("gru").manifest.evaluation
     monkeypatch.setattr("tubeulator.search.beam._Search", None)
     assert visit("pages/length.py").dataframe[0].value["greedy"][0] == pytest.approx(100 * stored.greedy)
-    misses = visit("pages/failures.py").dataframe[0].value
+    misses = tables(visit("pages/failures.py"))[0]
     assert len(misses) == round((1 - stored.greedy) * stored.pairs)
     assert misses["minutes_lost"].fillna(float("inf")).is_monotonic_decreasing
 
 
-@pytest.mark.parametrize("name", EXPERIMENTS)
+@pytest.mark.parametrize("name", OURS)
 def test_every_claim_has_a_verdict(name):
     verdicts = visit("pages/experiments.py", experiment=name).table[0].value["Verdict"]
-    assert len(verdicts) == len(EXPERIMENTS[name].claims) and not verdicts.str.contains("Not measured").any()
+    assert len(verdicts) == len(our_experiment(name).claims) and not verdicts.str.contains("Not measured").any()
 
 
 def test_a_damaged_or_missing_model_leaves_the_other_working(london):
@@ -200,7 +202,7 @@ def test_a_damaged_or_missing_model_leaves_the_other_working(london):
     for model, fault in [("mine", "truncated"), ("absent", "no model called")]:
         app = visit(left=model)
         assert fault in plain(app.error) and "tubeulator train" in plain(app.error)
-        assert len(app.dataframe) == 1
+        assert len(tables(app)) == 1
 
 
 def test_a_run_appears_while_it_trains_and_in_the_pickers_afterwards(tmp_path):
@@ -230,7 +232,7 @@ def test_users_text_stays_text(tmp_path):
         assert not re.search("<b>Bold|<i>Red", html(visit(script, **journey)))
     app = visit(**journey)
     assert "to &lt;b&gt;Bold&lt;/b&gt;" in html(app)
-    assert "html" not in json.loads(maps(app)[0].proto.tooltip)
+    assert "html" not in json.loads(visit(**journey, tiles="1").get("deck_gl_json_chart")[0].proto.tooltip)
     for view in VIEWS:
         charts = visit("pages/steps.py", **journey, view=view).get("plotly_chart")
         assert "<b>Bold" not in str([json.loads(chart.proto.spec) for chart in charts])
@@ -252,3 +254,32 @@ def test_the_search_cache_lets_old_beams_go(shipped):
     held = [weakref.ref(cache.explain(router, journey, router.search_options(1))) for journey in journeys]
     gc.collect()
     assert [beam() is not None for beam in held] == [False] * 24 + [True] * 96
+
+
+@pytest.mark.parametrize("network", ["london", "london-rail"])
+def test_the_first_page_opens_on_a_held_out_journey_where_the_models_part(network, shipped):
+    app = visit(network=network)
+    assert shipped("gru", network).split_of(*cache.LONDON_JOURNEYS[network]) == "validation"
+    assert "They part at" in html(app) and layers(app, 0)["parting"] and layers(app, 1)["parting"]
+
+
+def test_beams_whose_first_routes_agree_are_still_compared():
+    app = visit(**{"from": "Hornchurch", "to": "Baker Street", "left": "passengers"})
+    assert "agree" in html(app) and "The beams part at West Ham" in html(app)
+    assert tables(app)[0]["feels"].head(3).is_monotonic_increasing and "feels like" in plain(app.caption)
+
+
+def test_the_second_route_is_numbered_before_lesser_ones():
+    app = visit(**{"from": "Stanmore", "to": "Morden"})
+    assert all(layers(app, side)["tags"][0]["text"].startswith("#2") for side in (0, 1))
+
+
+def test_journey_length_opens_on_a_finding_with_no_point_of_a_few_pairs():
+    app = visit("pages/length.py")
+    assert " falls from " in html(app)
+    hovers = [
+        text
+        for trace in json.loads(app.get("plotly_chart")[0].proto.spec)["data"]
+        for text in trace.get("hovertext", [])
+    ]
+    assert min(int(count.replace(",", "")) for count in re.findall(r"([\d,]+) journeys", " ".join(hovers))) >= 100

@@ -8,7 +8,7 @@ import pytest
 import tubeulator
 from tests.commands import succeed
 from tests.conftest import ROOT, TINY
-from tests.test_pages import maps, plain, visit
+from tests.test_pages import maps, plain, tables, visit
 from tubeulator import Route, Router
 
 FIXTURES = ROOT / "tests" / "fixtures" / "v1"
@@ -117,8 +117,9 @@ def test_links(script, parameters):
     app = visit(script, **JOURNEY, **parameters)
     assert not app.error and "ignored" not in plain(app.warning)
     if script == "app.py":
-        for table in app.dataframe:
-            assert len(table.value) == 6 and table.value["minutes"].is_monotonic_increasing
+        assert len(tables(app)) == 2
+        for table in tables(app):
+            assert len(table) == 6 and table["minutes"].is_monotonic_increasing
 
 
 @pytest.mark.parametrize("saved", SAVED_RUNS, ids=lambda saved: f"{saved['network']}/{saved['run']}")

@@ -17,10 +17,11 @@ from tubeulator.errors import (
 
 if TYPE_CHECKING:
     from tubeulator.library.diagrams import Diagram, diagram
+    from tubeulator.library.experiments import experiment
     from tubeulator.library.explanation import Explanation
     from tubeulator.library.fitting import fit_passengers
     from tubeulator.library.flows import Flows
-    from tubeulator.library.measuring import compare, evaluate
+    from tubeulator.library.measuring import compare, evaluate, outcomes, runs
     from tubeulator.library.router import Router
     from tubeulator.library.training import train
     from tubeulator.models.decoders.base import Context, Decoder, DecoderState
@@ -61,8 +62,11 @@ __all__ = [
     "compare",
     "diagram",
     "evaluate",
+    "experiment",
     "fit_passengers",
+    "outcomes",
     "register_decoder",
+    "runs",
     "train",
 ]
 
@@ -82,8 +86,8 @@ _HOMES = {
     **dict.fromkeys(("Detokenised", "Progress", "Reason", "Rules"), "models.rules.base"),
     "StationRules": "models.rules.stations",
     "Scores": "models.scoring",
-    "compare": "library.measuring",
-    "evaluate": "library.measuring",
+    **dict.fromkeys(("compare", "evaluate", "outcomes", "runs"), "library.measuring"),
+    "experiment": "library.experiments",
     "fit_passengers": "library.fitting",
     "register_decoder": "models.registry",
     "train": "library.training",

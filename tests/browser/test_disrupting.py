@@ -15,7 +15,6 @@ from tests.browser.driving import (
     place_on_map,
     select_row,
     until,
-    without_maps,
 )
 from tests.conftest import needs
 
@@ -74,7 +73,6 @@ def test_a_section_can_be_suspended_and_a_click_keeps_the_zoom(page, address):
 
 @pytest.mark.parametrize("removal", ["back", "network"])
 def test_what_was_removed_does_not_return(page, address, removal):
-    without_maps(page)
     open_link(page, address, JOURNEY | {"network": "london-rail"})
     toggle_panel(page, True)
     choose(page, "Avoid a station", "Abbey Wood")
@@ -88,7 +86,6 @@ def test_what_was_removed_does_not_return(page, address, removal):
 
 
 def test_typing_finds_one_section_or_one_station(page, address):
-    without_maps(page)
     open_link(page, address, JOURNEY)
     toggle_panel(page, True)
     for label, typed, chip in [
@@ -115,7 +112,7 @@ def test_the_middle_of_a_section_opens_it_and_offers_its_routes(page, address, l
 
 def test_a_station_on_the_stress_map_opens_its_journey(page, address):
     open_link(page, address, {"to": "Green Park", "suspend": "Victoria"}, "stress")
-    click_on_map(page, place_on_map(page, "Finsbury Park", script="pages/stress.py", layer="minutes"), "Finsbury Park")
+    click_on_map(page, place_on_map(page, "Finsbury Park", layer="minutes"), "Finsbury Park")
     page.wait_for_url(lambda url: "/stress" not in url)
     expect(page).to_have_title("Explore · Tubeulator")
     assert parameters(page).items() >= {"from": "Finsbury Park", "to": "Green Park", "suspend": "Victoria"}.items()

@@ -5,14 +5,14 @@ from threading import Barrier
 from urllib.parse import urlencode
 
 import pandas as pd
-import pyarrow
 import pytest
 from playwright.sync_api import expect
 
 from benchmarks.serving import CHROMIUM, choose, new_page, server, session, settled
-from tests.browser.driving import VICTORIA_BLUE, open_link, parameters, pixels_of, select_row, without_maps
+from tests.browser.driving import VICTORIA_BLUE, open_link, parameters, pixels_of, select_row
 from tests.conftest import needs
 from tests.networks import town
+from tests.test_pages import BY_BOND_STREET
 from tubeulator.ui.menu import RESULTS
 
 pytestmark = needs(CHROMIUM, "Chromium")
@@ -26,7 +26,6 @@ def test_picking_stations_draws_both_routes_and_the_journey_follows(page, addres
     for side in (0, 1):
         expect(page.locator(".legs").nth(side)).to_contain_text("Victoria line northbound to Finsbury Park, 11 stops")
         assert len(pixels_of(page, side, VICTORIA_BLUE)) > 500
-    without_maps(page)
     for label in ["Step by step", "Passengers", "Your city", "Results", *list(RESULTS)[1:]]:
         page.get_by_role("link", name=label, exact=True).click()
         expect(page).to_have_title(f"{'Training' if label == 'Results' else label} · Tubeulator")
@@ -36,15 +35,13 @@ def test_picking_stations_draws_both_routes_and_the_journey_follows(page, addres
 
 
 def test_clicking_anywhere_in_a_row_shows_its_legs(page, address):
-    without_maps(page)
-    open_link(page, address, {"left": "exact", "right": "exact"})
+    open_link(page, address, BY_BOND_STREET | {"left": "exact", "right": "exact"})
     select_row(page, 2, lambda: "left_route" in parameters(page))
     expect(page.locator(".legs").first).to_contain_text("Northern line southbound to London Bridge")
     assert parameters(page)["left_route"] == "2"
 
 
 def test_a_failure_opens_in_the_explorer_and_back_returns_to_its_list(page, tmp_path):
-    without_maps(page)
     with server(tmp_path) as (fresh, _):  # a deep link is the first thing that this server sees
         open_link(page, fresh, {"left": "gru", "kind": "shut"}, "failures")
         heading = page.locator(".verdict").inner_text()
@@ -61,12 +58,11 @@ def test_a_failure_opens_in_the_explorer_and_back_returns_to_its_list(page, tmp_
     ("path", "link"), [("failures", {"kind": "three"}), ("stress", {"suspend": "Central"}), ("", {})]
 )
 def test_sorting_a_table_opens_and_selects_nothing(page, address, path, link):
-    without_maps(page)
     link |= {} if path else {"left_route": "2"}
     open_link(page, address, link, path)
     for _ in range(3):
-        page.get_by_test_id("stDataFrame").first.click(position={"x": 260, "y": 16})  # clear of each heading's menu
-        page.wait_for_timeout(700)
+        page.get_by_role("columnheader").nth(2).get_by_role("button").click()
+        page.wait_for_timeout(200)
         settled(page)
     assert parameters(page) == link
 
@@ -78,10 +74,8 @@ def test_ten_users_at_once_get_their_own_routes(address, shipped):
     def tables_for(journey):
         with session(address) as explore:
             all_connected.wait()
-            tables = [
-                each.dataframe for each in explore(dict(zip(("from", "to"), journey))) if each.HasField("dataframe")
-            ]
-        return [pyarrow.ipc.open_stream(table.arrow_data.data).read_pandas() for table in tables]
+            drawn = [each.bidi_component for each in explore(dict(zip(("from", "to"), journey)))]
+        return [pd.DataFrame(json.loads(each.json)["rows"]) for each in drawn if each.component_name == "table"]
 
     with ThreadPoolExecutor(10) as users:
         seen = list(users.map(tables_for, journeys))
@@ -98,7 +92,6 @@ def test_a_beam_downloads_as_it_is_shown(page, address, shipped):
             page.get_by_role("button", name=label).filter(has_not_text="Geo").click()
         return download.value.path()
 
-    without_maps(page)
     open_link(page, address, {"from": "Stanmore", "to": "Morden", "order": "minutes"})
     routes = shipped("hybrid").routes("Stanmore", "Morden")
     page.get_by_role("button", name="Export").nth(1).click()
@@ -129,7 +122,6 @@ def test_uploading_a_feed_routing_on_it_and_training(page, browser, address, tmp
     for name, rows in tables.items():
         (feed / f"{name}.txt").write_text("\n".join(rows))
 
-    without_maps(page)
     page.goto(f"{address}/city")
     settled(page)
     page.locator("input[type=file]").set_input_files(shutil.make_archive(feed, "zip", feed))

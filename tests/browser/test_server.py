@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 from benchmarks.serving import CHROMIUM, server, settled
-from tests.browser.driving import NO_WEBGL, open_link, parameters, until
+from tests.browser.driving import open_link, parameters, until
 from tests.conftest import ROOT, needs
 from tubeulator.jobs import Job
 from tubeulator.ui import uploads
@@ -30,7 +30,6 @@ def test_uploads_and_their_runs_outlive_two_tabs_and_a_killed_server(page, home,
         feed = shutil.copytree(ROOT / "tests/fixtures/v1/feed", tmp_path / name / "feed")
         (feed / "agency.txt").write_text(f"agency_name\n{name.title()} town\n")
         archives.append(shutil.make_archive(tmp_path / name / "town", "zip", feed))
-    page.context.add_init_script(NO_WEBGL)
     with server(home) as (address, _):
         tabs = page, page.context.new_page()
         for tab in tabs:
@@ -61,7 +60,6 @@ def test_uploads_and_their_runs_outlive_two_tabs_and_a_killed_server(page, home,
 
 
 def test_a_read_only_server_takes_no_upload_on_streamlit_s_own_route(page, home):
-    page.context.add_init_script(NO_WEBGL)
     sessions = []
     page.on("websocket", lambda socket: socket.on("framereceived", lambda frame: sessions.append(frame)))
     with server(home, flags=["--read-only"]) as (address, _):

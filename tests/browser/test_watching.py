@@ -5,7 +5,7 @@ import json
 from playwright.sync_api import expect
 
 from benchmarks.serving import CHROMIUM, new_page, settled
-from tests.browser.driving import open_link, parameters, pixels_of, until, without_maps
+from tests.browser.driving import open_link, parameters, pixels_of, until
 from tests.conftest import needs
 from tubeulator.ui.examples import EXAMPLES
 
@@ -28,7 +28,6 @@ addEventListener("mouseup", () => start(() => timers.forEach((tick) => tick()), 
 def test_playback_runs_in_the_browser_and_follows_the_trace(page, address, shipped):
     sent = []
     page.on("websocket", lambda socket: socket.on("framesent", lambda frame: sent.append(frame)))
-    without_maps(page)
     open_link(page, address, JOURNEY | {"left_beam": 2, "right_beam": 200})
     page.get_by_role("button", name="Play the search").click()
     counter, left = page.locator(".player output"), page.locator(".player .side").first
@@ -67,7 +66,6 @@ def test_playback_runs_in_the_browser_and_follows_the_trace(page, address, shipp
 
 
 def test_the_mask_switch_lets_a_model_jump(page, address):
-    without_maps(page)
     open_link(page, address, JOURNEY)
     page.get_by_role("button", name="Width 20").first.click()
     page.get_by_text("Adjacency mask").click()
@@ -79,7 +77,6 @@ def test_the_mask_switch_lets_a_model_jump(page, address):
 
 
 def test_every_example_opens_with_its_sentence(page, address):
-    without_maps(page)
     page.set_viewport_size({"width": 1280, "height": 720})
     open_link(page, address, {})
     row = page.get_by_text("Try", exact=True).bounding_box()
@@ -90,7 +87,7 @@ def test_every_example_opens_with_its_sentence(page, address):
         assert parameters(page) == {key: values[0] for key, values in example.parameters.items()}
         assert page.get_by_test_id("stAlertContentError").count() == 0
         assert page.get_by_text("Try", exact=True).bounding_box() == row
-        box = page.get_by_test_id("stDeckGlJsonChart").first.bounding_box()
+        box = page.locator(".map").first.bounding_box()
         assert box["y"] + box["height"] <= 720, title
     page.get_by_text("They part at a closure", exact=True).click()  # the tallest
     expect(page.locator(".example")).to_contain_text("is closed")
@@ -101,7 +98,6 @@ def test_every_example_opens_with_its_sentence(page, address):
 
 
 def test_clicking_a_snapshot_opens_its_beam(page, address):
-    without_maps(page)
     page.add_init_script(TICK_AFTER_EVERY_CLICK)
     open_link(page, address, {"models": "hybrid"}, "training")
     diamond = page.get_by_test_id("stPlotlyChart").first.locator(".scatterlayer .trace").nth(2).locator(".point").nth(3)
@@ -140,12 +136,11 @@ def test_street_tiles_lie_under_the_routes(browser, address):
 
 
 def test_every_map_is_on_the_first_screen(page, address):
-    without_maps(page)
     page.set_viewport_size({"width": 1280, "height": 720})
     views = [("steps", {"view": view}) for view in ("Options", "Attention", "What if")]
     for path, link in [("", {}), *views, ("stress", {}), ("failures", {}), ("city", {})]:
         open_link(page, address, link, path)
-        box = page.get_by_test_id("stDeckGlJsonChart").first.bounding_box()
+        box = page.locator(".map").first.bounding_box()
         assert box["y"] + box["height"] <= 720, (path, link)
 
 
@@ -181,10 +176,9 @@ def test_an_exported_player_plays_from_disk_by_the_keyboard(browser, shipped, tm
 
 
 def test_on_a_phone_each_table_is_under_its_own_map(page, address):
-    without_maps(page)
     page.set_viewport_size({"width": 390, "height": 800})
     open_link(page, address, JOURNEY)
-    maps, tables = page.get_by_test_id("stDeckGlJsonChart"), page.get_by_test_id("stDataFrame")
+    maps, tables = page.locator(".map"), page.get_by_role("grid")
 
     def in_order():
         boxes = [each.nth(side).bounding_box() for side in (0, 1) for each in (maps, tables)]
@@ -194,9 +188,8 @@ def test_on_a_phone_each_table_is_under_its_own_map(page, address):
 
 
 def test_in_a_frame_the_menu_and_examples_give_way_to_the_maps(page, address):
-    without_maps(page)
     open_link(page, address, JOURNEY | {"embed": "true"})
-    assert page.get_by_test_id("stDeckGlJsonChart").first.bounding_box()["y"] < 200
+    assert page.locator(".map").first.bounding_box()["y"] < 200
     assert not page.get_by_text("Try", exact=True).count() and not page.locator(".brand").count()
     page.get_by_role("button", name="Swap").click()
     until(page, lambda: parameters(page)["from"] == "Morden")
@@ -213,7 +206,6 @@ def test_on_a_phone_a_verdict_has_the_whole_width(page, address):
 
 
 def test_the_export_menu_is_whole_at_the_foot_of_the_window(page, address):
-    without_maps(page)
     open_link(page, address, JOURNEY)
     page.get_by_role("button", name="Export").first.click()
     expect(page.get_by_role("button", name="GeoJSON")).to_be_in_viewport(ratio=0.9)

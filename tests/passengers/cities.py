@@ -5,7 +5,9 @@ from itertools import permutations
 
 from tests.networks import both_ways, build
 from tubeulator.network.schema import Change, Walk
+from tubeulator.passengers.comparison import Comparison
 from tubeulator.passengers.demand import Demand
+from tubeulator.passengers.flow_tables import FlowTables
 from tubeulator.routing.requests import RequestReader
 
 
@@ -43,3 +45,7 @@ def random_disruptions(topology, seed):
     options = [{}, {"shut": [ids[a], ids[b]]}, {"avoid": [ids[a]]}, {"closed": [(ids[a], ids[b])]}]
     options += [{"suspended": [topology.line_names[0]]}, {"delayed": {topology.line_names[0]: 2.5}}]
     return RequestReader(topology).disruptions(**options[seed % len(options)])
+
+
+def tables_of(loads):
+    return FlowTables(Comparison(loads, loads), compared=False)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from tests.networks import automaton_of, both_ways, build, random_network, town
-from tests.passengers.cities import by_hop, demand_of, grid_city, random_disruptions, random_journeys
+from tests.passengers.cities import by_hop, demand_of, grid_city, random_disruptions, random_journeys, tables_of
 from tests.passengers.enumerating import enumerated_loads, route_shares
 from tubeulator.network.schema import Change
 from tubeulator.passengers.assignment import ChosenLoads, FastestLoads, ListedLoads
@@ -32,10 +32,12 @@ def test_loads_and_minutes_are_those_of_the_enumerated_routes(network, disrupted
     disruptions = RequestReader(automaton.topology).disruptions(**disrupted)
     loads = ChosenLoads(RouteChoice(automaton, MINDS), demand_of(automaton.topology, journeys), disruptions)
     expected, minutes = enumerated_loads(network, journeys, MINDS, **disrupted)
-    found = by_hop(loads.hops())
+    found = by_hop(tables_of(loads).hops)
     # The logit also counts the few who would go round the ring and pass a station again.
     assert found == pytest.approx({hop: expected[hop] for hop in found}, rel=1e-3)
-    assert loads.pairs().set_index(["from", "to"])["minutes"].to_dict() == pytest.approx(minutes, abs=0.01, nan_ok=True)
+    assert tables_of(loads).pairs.set_index(["from", "to"])["minutes"].to_dict() == pytest.approx(
+        minutes, abs=0.01, nan_ok=True
+    )
 
 
 @pytest.mark.parametrize("seed", range(18))
@@ -46,8 +48,8 @@ def test_everyone_who_sets_off_arrives_or_is_cut_off(seed):
     disruptions = random_disruptions(automaton.topology, seed)
     choice = RouteChoice(automaton)
     for loads in (ChosenLoads(choice, demand, disruptions), FastestLoads(automaton, demand, disruptions)):
-        hops = loads.hops()
-        pairs = loads.pairs()
+        hops = tables_of(loads).hops
+        pairs = tables_of(loads).pairs
         arriving = pairs.dropna()
         assert arriving["journeys"].sum() + loads.cut_off == pytest.approx(demand.total)
         for station in automaton.topology.index:
@@ -73,10 +75,10 @@ def test_routes_share_a_pair_by_their_weights_and_one_that_cannot_be_ridden_carr
     index = automaton.topology.index
     routes = [([index[stop] for stop in stops], weight) for stops, weight in [("BCD", 3), ("BHD", 1), ("BD", 4)]]
     loads = ListedLoads(automaton, demand_of(automaton.topology, {("B", "D"): 100, ("A", "B"): 7}), routes)
-    carried = {hop: load for hop, load in by_hop(loads.hops()).items() if load}
+    carried = {hop: load for hop, load in by_hop(tables_of(loads).hops).items() if load}
     assert carried == {("B", "C", "Red"): 75, ("C", "D", "Red"): 75, ("B", "H", "Ring"): 25, ("H", "D", "Ring"): 25}
     assert (loads.cut_off, loads.unrouted) == (0, 7)
-    assert loads.pairs()["minutes"].max() == 0.75 * 4 + 0.25 * 5
+    assert tables_of(loads).pairs["minutes"].max() == 0.75 * 4 + 0.25 * 5
 
 
 def test_a_place_of_two_stations_is_left_and_reached_by_the_one_that_suits():
@@ -88,7 +90,7 @@ def test_a_place_of_two_stations_is_left_and_reached_by_the_one_that_suits():
         FastestLoads(automaton, demand),
         ListedLoads(automaton, demand, every_route),
     ):
-        carried = {hop[:2]: load for hop, load in by_hop(loads.hops()).items() if load}
+        carried = {hop[:2]: load for hop, load in by_hop(tables_of(loads).hops).items() if load}
         assert carried == pytest.approx({("A", "B"): 10, ("B", "C"): 10, ("D", "E"): 5})
         assert loads.cut_off == 0
 
@@ -106,7 +108,7 @@ def test_journeys_of_days_do_not_underflow():
     automaton = automaton_of(build({key: key for key in ids}, both_ways("Sleeper", ids, 200)))
     loads = ChosenLoads(RouteChoice(automaton), even_demand(automaton.topology))
     np.testing.assert_allclose(loads.minutes, 200 * np.abs(np.subtract.outer(range(30), range(30))))
-    assert by_hop(loads.hops())["s14", "s15", "Sleeper"] == pytest.approx(15 * 15 / (30 * 29))
+    assert by_hop(tables_of(loads).hops)["s14", "s15", "Sleeper"] == pytest.approx(15 * 15 / (30 * 29))
 
 
 def test_free_changes_and_tiny_hops_do_not_make_people_ride_in_circles():
@@ -139,7 +141,7 @@ def test_the_users_of_a_stretch_add_up_to_its_load():
     stretch = automaton.topology.index["H"], automaton.topology.index["D"]
     for loads in (ChosenLoads(RouteChoice(automaton), demand), FastestLoads(automaton, demand)):
         users = loads.users(stretch, limit=1000)
-        assert users["passengers"].sum() == pytest.approx(by_hop(loads.hops())["H", "D", "Ring"])
+        assert users["passengers"].sum() == pytest.approx(by_hop(tables_of(loads).hops)["H", "D", "Ring"])
         assert users["passengers"].is_monotonic_decreasing
 
 

@@ -13,7 +13,7 @@ import click
 from tubeulator.cli.app import serve
 from tubeulator.cli.drawing import diagram, export
 from tubeulator.cli.importing import import_gtfs, import_tfl
-from tubeulator.cli.measuring import compare, evaluate
+from tubeulator.cli.measuring import compare, evaluate, runs
 from tubeulator.cli.passengers import fit_passengers, flows
 from tubeulator.cli.routing import route, route_many
 from tubeulator.cli.training import experiment, train
@@ -31,6 +31,7 @@ from tubeulator.errors import TubeulatorError
         train,
         evaluate,
         compare,
+        runs,
         experiment,
         import_gtfs,
         import_tfl,

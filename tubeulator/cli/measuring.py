@@ -1,6 +1,7 @@
-"""`evaluate` and `compare`."""
+"""`evaluate`, `compare` and `runs`."""
 
 import json
+import os
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,8 @@ import click
 
 from tubeulator.cli.options import (
     decoding_options,
+    disruption_arguments,
+    disruption_options,
     encoding_option,
     json_option,
     model_option,
@@ -19,21 +22,26 @@ from tubeulator.cli.options import (
 )
 from tubeulator.cli.progress import progress
 
+split_option = click.option("--split", help="train, validation or test (default). With --routes, also all.")
+limit_option = click.option("--limit", type=click.IntRange(min=1), metavar="PAIRS", help="Use only this many pairs.")
+
 
 @click.command()
 @model_option
 @network_option
-@click.option("--split", help="train, validation or test (default). With --routes, also all.")
-@click.option("--limit", type=click.IntRange(min=1), metavar="PAIRS", help="Use only this many pairs.")
+@split_option
+@limit_option
 @routes_option
 @encoding_option
 @decoding_options
+@disruption_options
+@click.option("--out", type=Path, metavar="FILE.csv", help="Also write a row for each pair.")
 @click.option("--save", is_flag=True, help="Replace the results that the checkpoint stores.")
 @json_option
 @threads_option
 def evaluate(model: str, network: str, routes: Path | None, as_json: bool, threads: int, **flags: Any) -> None:
     """Measure a model against the exact router, or against a file of routes."""
-    from tubeulator.cli.terminal import evaluation_lines, route_fit_lines
+    from tubeulator.cli.figures import diagnostic_lines, evaluation_lines, route_fit_lines
     from tubeulator.library import measuring
     from tubeulator.library.router import Router
 
@@ -47,22 +55,48 @@ def evaluate(model: str, network: str, routes: Path | None, as_json: bool, threa
             network,
             routes=routes,
             progress=lambda share, text: report(None, text),
-            **{key: flags[key] for key in ("split", "limit", "encoding", "save")},
+            **{key: flags[key] for key in ("split", "limit", "encoding", "save", "out")},
+            **disruption_arguments(flags),
             **search_arguments(flags),
         )
-    lines = route_fit_lines(summary, summary["split"]) if routes else evaluation_lines(summary)
+    lines = (
+        route_fit_lines(summary, summary["split"])
+        if routes
+        else [*diagnostic_lines(summary), *evaluation_lines(summary)]
+    )
     print(json.dumps(summary) if as_json else "\n".join(lines))
 
 
-@click.command()
-@click.argument("first", metavar="MODEL")
-@click.argument("second", metavar="MODEL")
+@click.command(epilog="With any option but --network and --json, it measures afresh.")
+@click.argument("first", metavar="MODEL[,MODEL]...")
+@click.argument("second", metavar="MODEL[,MODEL]...")
 @network_option
+@split_option
+@limit_option
+@disruption_options
 @json_option
-def compare(first: str, second: str, network: str, as_json: bool) -> None:
-    """Compare two checkpoints on the test pairs that they share."""
-    from tubeulator.cli.terminal import comparison_lines
+def compare(
+    first: str, second: str, network: str, split: str | None, limit: int | None, as_json: bool, **flags: Any
+) -> None:
+    """Compare two sides on the pairs that they share. A side is one run, or several with different seeds."""
+    from tubeulator.cli.figures import comparison_lines
     from tubeulator.library import measuring
 
-    comparison = measuring.compare(first, second, network).attrs
-    print(json.dumps(comparison) if as_json else "\n".join(comparison_lines(comparison)))
+    left, right = ([side] if os.path.isdir(side) else side.split(",") for side in (first, second))
+    comparison = measuring.compare(left, right, network, split=split, limit=limit, **disruption_arguments(flags)).attrs
+    print(json.dumps(comparison) if as_json else "\n".join(comparison_lines(comparison, split or "test")))
+
+
+@click.command()
+@click.option("--network", help="Only those that open on this network.")
+@json_option
+def runs(network: str | None, as_json: bool) -> None:
+    """List your own runs."""
+    from tubeulator.cli.figures import run_lines
+    from tubeulator.library import measuring
+
+    table = measuring.runs(network)
+    if as_json:
+        print(table.to_json(orient="records"))
+    else:
+        print("\n".join(run_lines(table)) if len(table) else "You have no runs yet. `tubeulator train` makes one.")

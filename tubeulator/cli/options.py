@@ -37,16 +37,17 @@ _DECODING_OPTIONS = [
     click.option("--without", multiple=True, metavar="PART", help="Switch off a part of the model, such as attention."),
     click.option("--untold", is_flag=True, help="Hide the disruptions from the model. The mask still obeys them."),
 ]
-_DISRUPTION_OPTIONS = [
-    click.option("--avoid", multiple=True, metavar="STATION", help="Never pass this station."),
-    click.option("--close", "closed", multiple=True, nargs=2, metavar="A B", help="Close this section to every line."),
-    click.option("--suspend", multiple=True, metavar="LINE", help="Suspend a whole line."),
-    click.option("--suspend-between", multiple=True, nargs=3, metavar="LINE A B", help="Suspend part of a line."),
-    click.option("--shut", multiple=True, metavar="STATION", help="Shut a station. Trains run through."),
-    click.option(
-        "--delay", multiple=True, type=(str, float), metavar="LINE FACTOR", help="Multiply its minutes, by 1 to 5."
-    ),
-]
+_DISRUPTIONS: dict[str, dict[str, Any]] = {
+    "avoid": {"metavar": "STATION", "help": "Never pass this station."},
+    "close": {"nargs": 2, "metavar": "A B", "help": "Close this section to every line."},
+    "suspend": {"metavar": "LINE", "help": "Suspend a whole line."},
+    "suspend-between": {"nargs": 3, "metavar": "LINE A B", "help": "Suspend part of a line."},
+    "shut": {"metavar": "STATION", "help": "Shut a station. Trains run through."},
+    "delay": {"type": (str, float), "metavar": "LINE FACTOR", "help": "Multiply its minutes, by 1 to 5."},
+}
+_DISRUPTION_OPTIONS = [click.option(f"--{name}", multiple=True, **how) for name, how in _DISRUPTIONS.items()]
+_IN_BASELINE: dict[str, Any] = {"multiple": True, "help": "The same, on the day to compare with."}
+_BASELINE_OPTIONS = [click.option(f"--baseline-{name}", **how | _IN_BASELINE) for name, how in _DISRUPTIONS.items()]
 _JOURNEY_OPTIONS = [
     click.option("--via", multiple=True, metavar="STATION", help="Go via this station."),
     *_DISRUPTION_OPTIONS,
@@ -59,6 +60,7 @@ def _all_of(options: list[Any]) -> Callable[[Callable[..., None]], Callable[...,
 
 
 decoding_options, disruption_options = _all_of(_DECODING_OPTIONS), _all_of(_DISRUPTION_OPTIONS)
+baseline_options = _all_of(_BASELINE_OPTIONS)
 search_options = _all_of([*_DECODING_OPTIONS, *_JOURNEY_OPTIONS])
 
 
@@ -73,9 +75,10 @@ def journey_arguments(flags: dict[str, Any]) -> dict[str, Any]:
     return {"via": flags["via"], **disruption_arguments(flags)}
 
 
-def disruption_arguments(flags: dict[str, Any]) -> dict[str, Any]:
-    named = {key: flags[key] for key in ("avoid", "closed", "shut")}
-    return named | {"suspended": flags["suspend"] + flags["suspend_between"], "delayed": flags["delay"]}
+def disruption_arguments(flags: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    avoid, closed, whole, part, shut, delayed = (flags[prefix + name.replace("-", "_")] for name in _DISRUPTIONS)
+    named = {"avoid": avoid, "closed": closed, "suspended": whole + part, "shut": shut, "delayed": delayed}
+    return {name: given for name, given in named.items() if given}
 
 
 def use_threads(threads: int) -> None:

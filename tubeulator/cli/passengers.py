@@ -1,12 +1,14 @@
 """`flows` and `fit-passengers`."""
 
 import json
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
 from tubeulator.cli.options import (
+    baseline_options,
     disruption_arguments,
     disruption_options,
     encoding_option,
@@ -22,9 +24,12 @@ from tubeulator.cli.progress import counting, progress
 @click.option(
     "--counts", type=Path, metavar="FILE", help="from, to, passengers and perhaps line: report the error against them."
 )
-@click.option("--out", type=Path, metavar="FILE", help="Write the loads as CSV, or their map if it ends in .svg.")
+@click.option("--out", type=Path, metavar="FILE", help="Write a table as .csv, all four as .xlsx, or the map as .svg.")
+@click.option("--table", type=click.Choice(["hops", "pairs", "stations", "lines"]), default="hops", help="For CSV.")
+@click.option("--crop", is_flag=True, help="Crop the map to what changed, for A4.")
 @click.option("--rank-closures", is_flag=True, help="Rank the closures that would cost most. --out then takes those.")
 @disruption_options
+@baseline_options
 @encoding_option
 @network_option
 @json_option
@@ -33,6 +38,8 @@ def flows(
     demand: Path | None,
     counts: Path | None,
     out: Path | None,
+    table: str,
+    crop: bool,
     rank_closures: bool,
     encoding: str | None,
     network: str,
@@ -40,22 +47,27 @@ def flows(
     **flags: Any,
 ) -> None:
     """Send a demand over the network, and say what disruptions cost."""
-    from tubeulator.cli.flow_output import check_flows_output, flow_document, flow_lines, write_output
+    from tubeulator.cli.flow_output import flow_document, flow_lines
+    from tubeulator.library.flows import check_flows_output, demand_from
     from tubeulator.library.router import Router
 
-    check_flows_output(out)
+    if out:
+        check_flows_output(out)
     router = Router.load(model, network)
     with progress() as report:
-        found = router.flows(
-            demand, encoding=encoding, progress=counting(report, "Routing"), **disruption_arguments(flags)
+        send = partial(
+            router.flows, demand_from(demand, router.automaton, encoding), progress=counting(report, "Routing")
         )
+        found = send(**disruption_arguments(flags))
+        if baseline := disruption_arguments(flags, "baseline_"):
+            found = found.against(send(**baseline))
         errors = found.errors(counts, encoding=encoding) if counts else {}
         found.impact()
         closures = found.rank_closures(counting(report, "Trying each closure")) if rank_closures else None
     if out:
-        write_output(out, found, closures)
+        found.save(out, table=table if closures is None else closures, crop=crop)
     if as_json:
-        print(json.dumps(flow_document(found, closures, errors)))
+        print(json.dumps(flow_document(found, closures, errors, table)))
     else:
         print("\n".join(flow_lines(found, closures, errors)))
 

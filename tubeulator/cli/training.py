@@ -1,11 +1,16 @@
 """`train` and `experiment`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 from tubeulator.cli.options import encoding_option, network_option, routes_option, threads_option, use_threads
 from tubeulator.cli.progress import progress
+
+settings_option = click.option(
+    "--set", "settings", multiple=True, metavar="KEY=VALUE", help="Change a setting. May be repeated."
+)
 
 
 @click.command()
@@ -14,7 +19,7 @@ from tubeulator.cli.progress import progress
 @network_option
 @click.option("--out", type=Path, metavar="DIR", help="The checkpoint folder. Default: a new one in the user folder.")
 @click.option("--resume", is_flag=True, help="Continue an interrupted run.")
-@click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="Change a setting. May be repeated.")
+@settings_option
 @routes_option
 @encoding_option
 @threads_option
@@ -30,7 +35,7 @@ def train(
     threads: int,
 ) -> None:
     """Train a model, and evaluate it on the test split."""
-    from tubeulator.cli.terminal import training_lines
+    from tubeulator.cli.figures import training_lines
     from tubeulator.library import training
     from tubeulator.training.profiles import DEFAULT_PROFILE, parse_settings
 
@@ -45,33 +50,25 @@ def train(
 
 
 @click.command()
-@click.argument("name", metavar="NAME|all")
-@network_option
+@click.argument("name", metavar="NAME|FILE.toml|all")
+@click.option("--arm", multiple=True, help="Run only this arm, and keep the stored results of the rest.")
+@click.option("--seeds", type=int, help="How many runs each arm has.")
+@settings_option
+@click.option("--afresh", is_flag=True, help="Train again even where a finished run was kept.")
+@click.option("--network", help="Default: the one that its file names, or london.")
 @click.option("--out", type=Path, metavar="DIR", help="The folder for results. Default: in the user folder.")
 @threads_option
-def experiment(name: str, network: str, out: Path | None, threads: int) -> None:
-    """Rerun one of the method's experiments."""
-    from tubeulator.routing.automaton import load_automaton
-    from tubeulator.routing.split import Splits
-    from tubeulator.training.experiments.declared import chosen_experiments
-    from tubeulator.training.experiments.results import checked_result_path, save_result, user_results
-    from tubeulator.training.experiments.verdicts import judge_claim
+def experiment(name: str, settings: tuple[str, ...], threads: int, **options: Any) -> None:
+    """Run one of our experiments, or your own. Started again, it goes on from the runs that finished."""
+    from tubeulator.library import experiments
+    from tubeulator.training.experiments.declared import OURS
+    from tubeulator.training.profiles import parse_settings
 
-    experiments, automaton = chosen_experiments(name), load_automaton(network)
-    out = out or user_results() / automaton.topology.fingerprint
-    for declared in experiments:
-        checked_result_path(declared.name, out)
     use_threads(threads)
-    from tubeulator.training.experiments.runner import Runner
-
-    runner = Runner(Splits(automaton))
-    for declared in experiments:
+    for each in OURS if name == "all" else [name]:
         with progress() as report:
-            result = runner.run(declared, report)
-        path = save_result(result, out)
-        print(f"{declared.question} (saved in {path})")
-        if declared.departures:
-            print(f"  Where we depart from the posts: {declared.departures}")
-        for claim in declared.claims:
-            verdict = judge_claim(claim, result)
-            print(f"  {claim.text}: {verdict.word.lower()}; {verdict.evidence}", flush=True)
+            found = experiments.experiment(each, settings=parse_settings(settings), progress=report, **options).attrs
+        print(f"{found['question']} (saved in {found['file']})")
+        for claim, verdict, evidence, _ in map(dict.values, found["claims"]):
+            print(f"  {claim}: {verdict.lower()}; {evidence}")
+        print(*found["notes"], sep="\n", flush=True)

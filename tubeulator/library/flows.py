@@ -1,28 +1,34 @@
 """A demand sent over the network by one router, under some disruptions."""
 
 import codecs
+import re
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from tubeulator.errors import JourneyError
+from tubeulator.errors import ConfigError, JourneyError
 from tubeulator.files.spreadsheets import Source
+from tubeulator.files.storage import check_output, write_atomically
+from tubeulator.files.workbooks import MOST_ROWS, SIGNATURE, workbook_bytes
 from tubeulator.library.backends import Backend
 from tubeulator.models.labels import model_label
 from tubeulator.network.names import StationFinder
+from tubeulator.network.topology import Hop
 from tubeulator.passengers.choice import RouteChoice
 from tubeulator.passengers.closures import rank_closures
 from tubeulator.passengers.comparison import Comparison
 from tubeulator.passengers.defaults import default_demand
-from tubeulator.passengers.demand import Basis, Demand, place_id, place_name
+from tubeulator.passengers.demand import Basis, Demand
 from tubeulator.passengers.drawing import EVEN_SHARE, draw_routes, routes_table
+from tubeulator.passengers.flow_tables import FlowTables
 from tubeulator.passengers.loads import Loads, Progress, unreported
-from tubeulator.passengers.stretches import leading_stretches
+from tubeulator.passengers.other_railways import carried_by_rail
+from tubeulator.passengers.stretches import LISTED, leading_stretches
 from tubeulator.passengers.tables import read_counts, read_demand
-from tubeulator.passengers.words import amount_words, impact_words, minutes_words, unrouted_words
+from tubeulator.passengers.words import amount_words, impact_words, minutes_words, stranded_words, unrouted_words
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.disruptions import Disruptions, disruption_words
 from tubeulator.text.markup import csv_bytes
@@ -32,11 +38,19 @@ if TYPE_CHECKING:
 
     from tubeulator.drawing.maps.canvas import Canvas
 
+TABLES = ("hops", "pairs", "stations", "lines")
+A4_MAP = (880, 560)  # pixels. Across the page, its names are 6.7 points, and larger in landscape
+_HEADINGS = re.compile(
+    rb"from,to,(line,)?(passengers|share|journeys),(\w+,)*from_name,to_name|id,name,entries,exits,|id,line,boardings,"
+)
 
-def demand_from(table: Source | None, automaton: Automaton, encoding: str | None = None) -> Demand:
+
+def demand_from(table: Source | Demand | None, automaton: Automaton, encoding: str | None = None) -> Demand:
     """With no table, the network's default. Unknown stations are named in a warning."""
     if table is None:
         return default_demand(automaton)
+    if isinstance(table, Demand):
+        return table
     demand = read_demand(table, automaton.topology, encoding)
     demand.reading.announce()
     return demand
@@ -60,13 +74,16 @@ def _identity(model: Backend) -> object:
 class Flows:
     """What `Router.flows` returns. Where every pair is alike the journeys add up to 1, so each amount is a share."""
 
-    def __init__(self, model: Backend, loads: Loads, baseline: Callable[[], Loads] | None = None) -> None:
-        """The `baseline` is worked out when first needed. With none, these are the usual day."""
+    def __init__(
+        self, model: Backend, loads: Loads, usual_day: Callable[[], Loads] | None = None, baseline: Loads | None = None
+    ) -> None:
+        """The `usual_day` is worked out when first needed, and is the baseline unless another is given."""
         self.model = model
         self.loads = loads
         self.demand = loads.demand
         self.disruptions = loads.disruptions
-        self.baseline = baseline
+        self.has_baseline = bool(usual_day or baseline)
+        self._usual_day, self._baseline = cache(usual_day or (lambda: loads)), baseline
 
     @classmethod
     def of(cls, model: Backend, loads_under: Callable[[Disruptions], Loads], disruptions: Disruptions) -> "Flows":
@@ -83,30 +100,51 @@ class Flows:
         if _identity(self.model) != _identity(baseline.model):
             names = f"{self.model.name} and {baseline.model.name}"
             raise JourneyError(f"These flows are of two different models or fits ({names}), so they do not compare.")
-        compared = Flows(self.model, self.loads, lambda: baseline.loads)
+        compared = Flows(self.model, self.loads, self._usual_day, baseline.loads)
         compared.comparison = Comparison(self.loads, baseline.loads)  # now, since it refuses different demands
         return compared
 
     @cached_property
     def comparison(self) -> Comparison:
-        return Comparison(self.loads, self.baseline() if self.baseline else self.loads)
+        return Comparison(self.loads, self._usual_day())
 
     @cached_property
+    def tables(self) -> FlowTables:
+        return FlowTables(self.comparison, self.has_baseline)
+
+    @property
     def hops(self) -> pd.DataFrame:
         """`from` and `to` (ids), `line`, `passengers` and the names: each line's hops, one way, and the walks.
 
         Against a baseline it also has the `usual` load, the `gain` made by journeys that still arrive, and the load
         lost with those that are `cut_off`.
         """
-        return self._named(self.comparison.hops if self.baseline else self.loads.hops())
+        return self.tables.hops.copy(deep=False)
 
-    @cached_property
+    @property
     def pairs(self) -> pd.DataFrame:
         """`from`, `to`, `journeys`, the names, and `minutes`: the timetable's mean, or NaN with no route.
 
         Against a baseline it also has `usual_minutes`, and `extra_minutes` as `impact` counts them.
         """
-        return self._named(self.comparison.pairs() if self.baseline else self.loads.pairs())
+        return self.tables.pairs.copy(deep=False)
+
+    @property
+    def stations(self) -> pd.DataFrame:
+        """`id`, `name`, and the `entries`, `exits` and `changes` of the journeys that arrive.
+
+        Against a baseline it also has each one's `usual_`, the `extra_changes` of journeys that still arrive, and the
+        journeys from there that are `cut_off`.
+        """
+        return self.tables.stations.copy(deep=False)
+
+    @property
+    def lines(self) -> pd.DataFrame:
+        """`id`, `line`, `boardings` and `passenger_km`, which is measured in straight lines between stations.
+
+        Against a baseline it also has each one's `usual_`, and its `extra_`, made by journeys that still arrive.
+        """
+        return self.tables.lines.copy(deep=False)
 
     @property
     def left_out(self) -> dict[str, float]:
@@ -133,9 +171,11 @@ class Flows:
 
     def summary(self) -> str:
         """The result, in a sentence."""
-        if self.baseline:
-            return impact_words(self.demand, self.impact(), self.is_perceived)
         topology = self.demand.topology
+        if self.has_baseline:
+            impact, stranded = self.impact(), sorted(map(topology.name, self.comparison.stranded()))
+            cut_off = stranded_words(self.demand, stranded, self._carried_by_rail, impact["cut_off"])
+            return impact_words(self.demand, impact, self.is_perceived) + cut_off
         total = amount_words(self.demand, self.demand.total, "journeys")
         clauses = ["Every pair of stations is alike" if self.are_shares else f"There are {total}"]
         if self.loads.cut_off:
@@ -146,12 +186,16 @@ class Flows:
             clauses.append(f"and the busiest stretch is {stretch} ({line}), with {carried}")
         return f"{', '.join(clauses)}.{unrouted_words(self.demand, self.loads.unrouted)}"
 
+    @cached_property
+    def _carried_by_rail(self) -> float:
+        return carried_by_rail(self.comparison)
+
     def notes(self) -> list[str]:
         """What the figures rest on."""
         fit = self.model.fit
         carrier = f"{model_label(self.model.name)}. {fit.label}" if fit else model_label(self.model.name)
         credits = dict.fromkeys(filter(None, [self.demand.credit, fit and fit.credit]))
-        minutes = [minutes_words(self.is_perceived)] if self.baseline else []
+        minutes = [minutes_words(self.is_perceived)] if self.has_baseline else []
         return [*minutes, f"{self.demand.label}.", f"Routes: {carrier}.", *(f"{credit}." for credit in credits)]
 
     def stretches(self, limit: int = 10) -> pd.DataFrame:
@@ -162,14 +206,33 @@ class Flows:
         """
         return leading_stretches(self.loads, self.hops, limit)
 
+    def leading_changes(self, limit: int) -> dict[str, pd.Series]:
+        """Under a heading, the lines that gain most boardings, and the stations that gain most changes."""
+        if not self.has_baseline:
+            return {}
+        gains = {
+            "Lines with more boardings": self.lines.set_index("line")["extra_boardings"],
+            "Stations with more changes": self.stations.set_index("name")["extra_changes"],
+        }
+        return {heading: each[each > LISTED * self.demand.total].nlargest(limit) for heading, each in gains.items()}
+
     def users(self, start: str, end: str, *, limit: int = 20) -> pd.DataFrame:
         """The `limit` pairs that put most passengers between two neighbouring stations, either way.
 
-        Columns are `from`, `to`, `passengers`, and `of_pair`: their share of the pair's journeys.
+        Columns are `from`, `to`, `passengers`, `of_pair` (their share of the pair's journeys) and the names. For a
+        stretch that is closed, they are those who used it in the baseline or, failing that, on the usual day.
         """
         find = StationFinder(self.demand.topology.stations).find
-        stretch = find(start), find(end)
-        return self.loads.users(stretch, both_ways=True, limit=limit)
+        return self.tables.named(self.loads_using((find(start), find(end)), limit)[1])
+
+    def loads_using(self, stretch: Hop, limit: int) -> tuple[Loads, pd.DataFrame]:
+        """The first in which anyone uses it, with its users."""
+        ends = [self.demand.topology.stations[end].id for end in stretch]
+        found = self.loads, self.loads.users(stretch, both_ways=True, limit=limit)
+        for earlier in (lambda: self.comparison.usual, self._usual_day):
+            if found[1].empty and (index := earlier().topology.index).keys() >= {*ends}:
+                found = earlier(), earlier().users((index[ends[0]], index[ends[1]]), both_ways=True, limit=limit)
+        return found
 
     def error(self, counts: Source, *, encoding: str | None = None) -> float:
         """The sum of |load − count| over the sum of `counts`, on the stretches that have a way round.
@@ -200,60 +263,109 @@ class Flows:
         """
         return rank_closures(self.model.solver(), self.demand, self.disruptions, progress)
 
-    def with_names(self, table: pd.DataFrame) -> pd.DataFrame:
-        """One of these tables for people: with `from_name` and `to_name`, and with shares called `share`."""
-        named = self._named(table)
-        return named.rename(columns={"passengers": "share"}) if self.are_shares else named
+    def for_people(self, table: str | pd.DataFrame = "hops") -> pd.DataFrame:
+        """One of the four tables by its name, or another of pairs, as files have it: shares are called `share`."""
+        if isinstance(table, str) and table not in TABLES:
+            raise ConfigError(f"There is no table called {table!r}. Choose one of {', '.join(TABLES)}.")
+        named = getattr(self, table) if isinstance(table, str) else self.tables.named(table)
+        return named.rename(columns=dict.fromkeys(["passengers", "journeys"], "share")) if self.are_shares else named
 
-    def _named(self, table: pd.DataFrame) -> pd.DataFrame:
-        names: dict[str, str] = {}
-        for demand in dict.fromkeys([self.comparison.usual.demand if self.baseline else self.demand, self.demand]):
-            names |= {place_id(demand.topology, place): place_name(demand.topology, place) for place in demand.places}
-            names |= {station.id: station.name for station in demand.topology.stations}
-        return table.assign(from_name=table["from"].map(names), to_name=table["to"].map(names))
-
-    def csv(self, table: pd.DataFrame | None = None) -> bytes:
-        """The loads, or another of these tables, as a file for a spreadsheet."""
-        content = csv_bytes(self.with_names(self.hops if table is None else table))
+    def csv(self, table: str | pd.DataFrame = "hops") -> bytes:
+        content = csv_bytes(self.for_people(table))
         # Excel needs the byte-order mark only for accents, and other programs are better without it.
         return plain if (plain := content.removeprefix(codecs.BOM_UTF8)).isascii() else content
+
+    def workbook(self) -> bytes:
+        """A sheet for each table, and one of notes."""
+        sheets, notes = {name: self.for_people(name) for name in TABLES}, [self.title(), self.summary(), *self.notes()]
+        if len(self.pairs) > MOST_ROWS:
+            sheets["pairs"] = sheets["pairs"].loc[self.pairs["journeys"].nlargest(MOST_ROWS).index]
+            notes.append(f"A sheet holds only the {MOST_ROWS:,} busiest pairs. Save them as CSV to have them all.")
+        return workbook_bytes(sheets | {"notes": pd.DataFrame({"notes": notes})})
 
     def caption(self) -> str:
         return " ".join([self.summary(), *self.notes()])
 
     def title(self) -> str:
-        topology = self.demand.topology
-        return "; ".join(disruption_words(topology, each) for each in self.disruptions) or topology.network.title
+        """What is disrupted and, if it is not the usual day, what that is set against."""
+        if self._baseline is None:
+            return _day_words(self.loads, self.demand.topology.network.title)
+        return f"{_day_words(self.loads, 'The usual day')}, against: {_day_words(self._baseline, 'the usual day')}"
 
-    def map(self, *, change: bool = True, layout: str = "diagram", dark: bool = False) -> "pydeck.Deck":
+    def map(
+        self, *, change: bool = True, layout: str = "diagram", dark: bool = False, crop: bool = False
+    ) -> "pydeck.Deck":
         """Each line as wide as its load, to pan and zoom. Showing it needs the internet, from which pydeck loads.
 
         Args:
-            change: Under disruptions, show where passengers leave and where they go. False shows the loads that result.
+            change: Against a baseline, show where passengers leave and where they go. False shows the loads.
             layout: "diagram", "magnified" or "geography".
             dark: On a dark ground.
+            crop: Show only what changed, at a size that is legible on A4.
         """
-        return self._canvas(change, layout, dark).deck()
+        return self._canvas(change, layout, dark, crop).deck()
 
-    def save(self, path: str | Path, *, change: bool = True, layout: str = "diagram", dark: bool = False) -> None:
-        """Write the `map` to an .svg file, with the result, a legend and the credits. It takes the same arguments."""
-        self._canvas(change, layout, dark).save(path, self.title(), self.caption())
+    def save(
+        self,
+        path: str | Path,
+        *,
+        table: str | pd.DataFrame = "hops",
+        change: bool = True,
+        layout: str = "diagram",
+        dark: bool = False,
+        crop: bool = False,
+    ) -> None:
+        """Write all four tables to an .xlsx file, the `map` to an .svg, or one table to a .csv.
+
+        Args:
+            table: For CSV: "hops", "pairs", "stations" or "lines". The other arguments are as for `map`.
+        """
+        if (suffix := check_flows_output(path)) == ".svg":
+            content = self.svg(change, layout, dark, crop).encode()
+        else:
+            content = self.workbook() if suffix == ".xlsx" else self.csv(table)
+        write_atomically(Path(path).expanduser(), content)
+
+    def svg(self, change: bool, layout: str, dark: bool, crop: bool) -> str:
+        from tubeulator.drawing.maps.svg import figure_svg
+
+        canvas = self._canvas(change, layout, dark, crop)
+        return figure_svg(canvas.figure(self.title(), self.caption(), for_print=not crop))
 
     def draw(self, canvas: "Canvas", *, change: bool = True) -> None:
         from tubeulator.drawing.maps.flows import draw_flows
 
-        draw_flows(canvas, self.comparison, change and self.baseline is not None)
+        draw_flows(canvas, self.tables, change and self.has_baseline)
 
-    def _canvas(self, change: bool, layout: str, dark: bool) -> "Canvas":
+    def _canvas(self, change: bool, layout: str, dark: bool, crop: bool) -> "Canvas":
         from tubeulator.drawing.maps.canvas import Canvas
+        from tubeulator.drawing.maps.flows import changed_stations
         from tubeulator.drawing.palette import Screen
         from tubeulator.library.diagrams import NOTEBOOK_SIZE, layout_for
 
         topology = self.demand.topology
-        plan = layout_for(topology, layout)
-        canvas = Canvas(topology, Screen(dark=dark), NOTEBOOK_SIZE, range(topology.size), layout=plan)
-        self.draw(canvas, change=change)
+        framed = (crop and sorted(changed_stations(self.tables))) or range(topology.size)
+        size, plan = A4_MAP if crop else NOTEBOOK_SIZE, layout_for(topology, layout)
+        self.draw(canvas := Canvas(topology, Screen(dark=dark), size, framed, layout=plan), change=change)
         return canvas
 
     def __repr__(self) -> str:
         return f"<Flows, {self.title()}: {self.summary()}>"
+
+
+def check_flows_output(path: str | Path) -> str:
+    """Its suffix, if flows may be saved there. Any but .svg and .xlsx is for CSV."""
+    if not isinstance(path, str | Path):
+        raise ConfigError(f"Flows are saved to a file's name, not to {path!r}.")
+    if (suffix := Path(path).suffix.lower()) == ".svg":
+        from tubeulator.drawing.saving import checked_format
+
+        return checked_format(path, ".svg")
+    if suffix in (".png", ".pdf", ".jpg", ".html", ".json", ".xls", ".parquet", ".gz"):
+        raise ConfigError(f"Cannot save as {str(path)!r}: the file's name must end in .svg, .xlsx or .csv.")
+    check_output(Path(path).expanduser(), SIGNATURE if suffix == ".xlsx" else _HEADINGS, "the results of flows")
+    return suffix
+
+
+def _day_words(loads: Loads, undisrupted: str) -> str:
+    return "; ".join(disruption_words(loads.topology, each) for each in loads.disruptions) or undisrupted

@@ -18,6 +18,7 @@ from tubeulator.models.checkpoints.catalogue import EXACT, find_model
 from tubeulator.models.checkpoints.manifest import Manifest
 from tubeulator.models.checkpoints.networks import require_network, timetable_notice
 from tubeulator.network.schema import Network
+from tubeulator.passengers.demand import Demand
 from tubeulator.passengers.loads import Progress, unreported
 from tubeulator.routing.automaton import Automaton, load_automaton
 from tubeulator.routing.exact import best_journey
@@ -120,7 +121,7 @@ class Router:
             prefix: Stations that the route must begin with, from the origin.
             **more: Any of the following.
         """
-        journey = self.journey(origin, destination, via, avoid, closed, **_take_disruptions(more))
+        journey = self.journey(origin, destination, via, avoid, closed, **take_disruptions(more))
         return self.search(journey, beam, temperature, as_list(prefix, "prefix"), **more).routes
 
     def explain(
@@ -137,7 +138,7 @@ class Router:
         **more: Any,
     ) -> "Explanation":
         """The search that `routes` runs, with all that it saw. It takes the same arguments."""
-        journey = self.journey(origin, destination, via, avoid, closed, **_take_disruptions(more))
+        journey = self.journey(origin, destination, via, avoid, closed, **take_disruptions(more))
         options = replace(self.search_options(beam, temperature, **more), inspect=True)
         return self.explain_journey(journey, options, as_list(prefix, "prefix"))
 
@@ -152,7 +153,7 @@ class Router:
         """
         if not (names := as_list(prefix, "prefix")):
             raise JourneyError("`options` needs the stations so far, beginning with the origin.")
-        journey = self.journey(names[0], destination, via, **_take_disruptions(more))
+        journey = self.journey(names[0], destination, via, **take_disruptions(more))
         stations = self._prefix(journey, names)
         require_rideable(self.automaton.under(journey.disruptions), stations, whole=False)
         if journey.destination in stations[1:] and not journey.doubles_back:
@@ -169,7 +170,7 @@ class Router:
         """
         if len(route := self.reader.stations(stations, "stations")) < 2:
             raise JourneyError("A route to score is a list of at least two stations.")
-        disruptions = self.reader.disruptions(**_take_disruptions(more))
+        disruptions = self.reader.disruptions(**take_disruptions(more))
         itinerary = require_rideable(self.automaton.under(disruptions), route)
         journey = Journey(route[0], route[-1], disruptions=disruptions)
         return self.backend.score(journey, itinerary, self.search_options(**{"beam": DEFAULT_BEAM} | more))
@@ -198,7 +199,7 @@ class Router:
         """
         from tubeulator.library.batch import PairBatch
 
-        disruptions = self.reader.disruptions(avoid, closed, **_take_disruptions(more))
+        disruptions = self.reader.disruptions(avoid, closed, **take_disruptions(more))
         options = self.search_options(beam, temperature, **more)
         batch = PairBatch(self.backend, self.reader, self.reader.stations(via, "via"), disruptions, options, by_minutes)
         return batch.table(pairs, notes, progress)
@@ -209,14 +210,14 @@ class Router:
         Args:
             progress: Called with (pairs done, pairs in all). The other arguments are as for `routes`.
         """
-        disruptions = self.reader.disruptions(**_take_disruptions(more))
+        disruptions = self.reader.disruptions(**take_disruptions(more))
         minutes = self.backend.minutes(disruptions, self.search_options(**more), progress)
         ids = pd.Index(list(self.topology.index))
         return pd.DataFrame(minutes, index=ids.rename("from"), columns=ids.rename("to"), copy=False)
 
     def flows(
         self,
-        demand: "Source | None" = None,
+        demand: "Source | Demand | None" = None,
         *,
         encoding: str | None = None,
         progress: Progress = unreported,
@@ -234,7 +235,7 @@ class Router:
         """
         from tubeulator.library.flows import Flows, demand_from
 
-        disruptions, options = self.reader.disruptions(**_take_disruptions(more)), self.search_options(**more)
+        disruptions, options = self.reader.disruptions(**take_disruptions(more)), self.search_options(**more)
         journeys = demand_from(demand, self.automaton, encoding)
         return Flows.of(self.backend, lambda under: self.backend.loads(journeys, under, options, progress), disruptions)
 
@@ -391,7 +392,7 @@ class Router:
         return stations
 
 
-def _take_disruptions(keywords: dict[str, Any]) -> dict[str, Any]:
+def take_disruptions(keywords: dict[str, Any]) -> dict[str, Any]:
     return {name: keywords.pop(name) for name in DISRUPTIONS if name in keywords}
 
 

@@ -22,25 +22,44 @@ class ModelConfig(BaseModel):
     # Checkpoints written before a field existed load with its default, so defaults never change.
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    decoder: DecoderName = "gru"
-    width: Annotated[int, Field(ge=8, le=2048)] = 128
-    dropout: Annotated[float, Field(ge=0, lt=1)] = 0.0
-    encoder_layers: Count = 3
-    encoder_heads: Count = 4
-    station_embedding: bool = True  # a learned vector per station, added to the encoder's input
-    edge_minutes: bool = True  # travel time as an edge feature
-    destination_input: bool = True  # show the destination at every step, not only at the start
-    feedback: Literal["input", "after"] = "input"  # "after": the GRU reads its own state, then adds the token
-    attention_heads: Count = 8
-    attention_norm: bool = False  # fixed-length queries and keys in cross-attention
-    attention_layers: Count = 1  # hybrid
-    transformer_layers: Count = 2
-    mask: Literal["teacher", "own", "inference", "none"] = "teacher"  # whose position it follows in training
-    exit_mask: bool = True  # change model
-    reads_disruptions: bool = False  # without it, a decoder meets a disruption only as a mask
-    arrival_bonus: bool = False  # gru and hybrid: a learned bonus for the destination, when it is the next stop
-    looks_ahead: bool = False  # station decoders, in search: mask dead ends beside the target, and after a waypoint
-    own_settings: tuple[tuple[str, Setting], ...] = ()  # those that its decoder registered
+    decoder: DecoderName = Field(default="gru", description="Which decoder it is: `--model`")
+    width: Annotated[int, Field(ge=8, le=2048)] = Field(
+        default=128, description="The size of a station's vector, and of the decoder's state"
+    )
+    dropout: Annotated[float, Field(ge=0, lt=1)] = Field(
+        default=0.0, description="The share of activations dropped in training"
+    )
+    encoder_layers: Count = Field(default=3, description="Layers of graph attention")
+    encoder_heads: Count = Field(default=4, description="Heads in each of those")
+    station_embedding: bool = Field(
+        default=True, description="Add a learned vector for each station to the encoder's input"
+    )
+    edge_minutes: bool = Field(default=True, description="Give the encoder each hop's minutes")
+    destination_input: bool = Field(
+        default=True, description="Show the destination at every step, and not only at the start"
+    )
+    feedback: Literal["input", "after"] = Field(
+        default="input", description="With after, a GRU reads its own state, and the last choice is added afterwards"
+    )
+    attention_heads: Count = Field(default=8, description="Heads of the hybrid's and the Transformer's attention")
+    attention_norm: bool = Field(default=False, description="Give queries and keys a fixed length in cross-attention")
+    attention_layers: Count = Field(default=1, description="Layers of the hybrid's cross-attention")
+    transformer_layers: Count = Field(default=2, description="Layers of the Transformer")
+    mask: Literal["teacher", "own", "inference", "none"] = Field(
+        default="teacher",
+        description="Whose position the mask follows in training. With inference, only searches are masked",
+    )
+    exit_mask: bool = Field(default=True, description="Let the change model name only exits on its line")
+    reads_disruptions: bool = Field(
+        default=False, description="Tell the decoder of disruptions. Without it, it meets one only as a mask"
+    )
+    arrival_bonus: bool = Field(
+        default=False, description="For gru and hybrid: a learned bonus for the destination, when it is the next stop"
+    )
+    looks_ahead: bool = Field(
+        default=False, description="In a search, mask dead ends beside the target, and after a waypoint"
+    )
+    own_settings: tuple[tuple[str, Setting], ...] = Field(default=(), description="Those that its decoder registered")
 
     def setting(self, name: str) -> Setting:
         """The value of one of the `settings` that the decoder was registered with."""
@@ -86,38 +105,68 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class TrainConfig(ModelConfig):
-    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
-    epochs: Positive = 20
-    epoch_routes: Annotated[int, Field(ge=1, le=20_000_000)] | None = None  # None: one per training pair
-    batch: Positive = 256
-    learning_rate: Annotated[float, Field(gt=0, le=10)] = 1e-2
-    optimiser: Literal["muon", "adamw"] = "muon"  # Muon takes the weight matrices; AdamW always takes the rest
-    warmup: Share = 0.05
-    weight_decay: Share = 0.01
-    clip: Annotated[float, Field(gt=0)] = 1.0
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = Field(
+        default=0, description="For the first weights, and the order of the routes"
+    )
+    epochs: Positive = Field(default=20, description="How many times it is validated and saved")
+    epoch_routes: Annotated[int, Field(ge=1, le=20_000_000)] | None = Field(
+        default=None, description="Routes in an epoch. With none, one for each training pair"
+    )
+    batch: Positive = Field(default=256, description="Routes in a step")
+    learning_rate: Annotated[float, Field(gt=0, le=10)] = Field(
+        default=1e-2, description="At its peak, after the warm-up"
+    )
+    optimiser: Literal["muon", "adamw"] = Field(
+        default="muon", description="Muon takes the weight matrices, and leaves the rest to AdamW"
+    )
+    warmup: Share = Field(default=0.05, description="The share of steps over which the rate rises")
+    weight_decay: Share = Field(default=0.01, description="Decoupled from the gradient, as in AdamW")
+    keep: Literal["accuracy", "loss"] = Field(
+        default="accuracy", description="Which epoch is saved: the one with the best validation accuracy, or loss"
+    )
+    clip: Annotated[float, Field(gt=0)] = Field(default=1.0, description="The longest that a gradient may be")
 
-    # A reference route weighs exp(-minutes lost / route_temperature) + route_floor. None: all alike.
-    route_temperature: Annotated[float, Field(gt=0)] | None = 1.5
-    route_floor: Share = 0.03
-    soft_targets: bool = True  # at a fork, aim at the weights of all reference routes, not only the drawn one
-    near_miss_weight: Share = 0.0  # the share of each target spread over all options, by minutes lost
-    short_repeats: Annotated[int, Field(ge=1, le=100)] = 6  # how much more often to draw 2-5 station journeys
-    revision: bool = False  # draw pairs in proportion to how wrong the model last was on them
-    mask_visited: bool = True  # as the search does
-    sampling: Share = 0.0  # chance of feeding back the model's own choice
-    corruption: Share = 0.0  # chance of feeding a random neighbour of the true station
-    label_smoothing: Share = 0.0
-    min_loss: bool = False  # learn only each pair's easiest reference route
-    disrupted_share: Annotated[float, Field(ge=0, le=0.95)] = 0.0  # of each batch
+    route_temperature: Annotated[float, Field(gt=0)] | None = Field(
+        default=1.5, description="A reference route weighs exp(−minutes lost / this). With none, all weigh alike"
+    )
+    route_floor: Share = Field(default=0.03, description="Added to each of those weights")
+    soft_targets: bool = Field(
+        default=True, description="At a fork, aim at the weights of all reference routes, and not only at the one drawn"
+    )
+    near_miss_weight: Share = Field(
+        default=0.0, description="The share of each target that is spread over all options, by minutes lost"
+    )
+    short_repeats: Annotated[int, Field(ge=1, le=100)] = Field(
+        default=6, description="How many times as often journeys of 2 to 5 stations are drawn"
+    )
+    revision: bool = Field(
+        default=False, description="Draw pairs in proportion to how wrong the model last was on them"
+    )
+    mask_visited: bool = Field(default=True, description="Mask visited stations in training, as the search does")
+    sampling: Share = Field(default=0.0, description="The chance of feeding back the model's own choice")
+    corruption: Share = Field(default=0.0, description="The chance of feeding a random neighbour of the true station")
+    label_smoothing: Share = Field(
+        default=0.0, description="The share of each target that is spread over every station, masked or not"
+    )
+    min_loss: bool = Field(default=False, description="Learn only each pair's easiest reference route")
+    disrupted_share: Annotated[float, Field(ge=0, le=0.95)] = Field(
+        default=0.0, description="The share of each batch that is disrupted"
+    )
 
-    curve_points: Annotated[int, Field(ge=0, le=10)] = 0  # validations for each tenfold of routes seen
-    snapshots: tuple[Annotated[int, Field(ge=0)], ...] = ()  # keep the curve points nearest to these routes seen
-    validation_pairs: Positive = 4000  # decoded greedily each epoch
-    validation_beam_pairs: Positive = 200  # and with the beam
-    test_pairs: Positive | None = None  # None: the whole split
-    stress_pairs: Annotated[int, Field(ge=1, le=1000)] = 1000  # in each disruption test
-    device: Literal["auto", "cpu", "cuda"] = "auto"
-    compile: bool = False
+    curve_points: Annotated[int, Field(ge=0, le=10)] = Field(
+        default=0, description="Validations for each tenfold of routes seen"
+    )
+    snapshots: tuple[Annotated[int, Field(ge=0)], ...] = Field(
+        default=(), description="Keep the model at the curve points nearest to these routes seen, as in 0,5000"
+    )
+    validation_pairs: Positive = Field(default=4000, description="Pairs decoded greedily at each validation")
+    validation_beam_pairs: Positive = Field(default=200, description="Pairs also decoded with the beam")
+    test_pairs: Positive | None = Field(default=None, description="Pairs tested at the end. With none, the whole split")
+    stress_pairs: Annotated[int, Field(ge=1, le=1000)] = Field(
+        default=1000, description="Pairs in each stress test at the end"
+    )
+    device: Literal["auto", "cpu", "cuda"] = Field(default="auto", description="Where it trains")
+    compile: bool = Field(default=False, description="Compile the encoder, which needs a C++ compiler")
 
     @property
     def sees_disruptions(self) -> bool:

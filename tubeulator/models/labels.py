@@ -25,6 +25,7 @@ _SHIPPED = {
     "hybrid-passengers": ModelStyle("Hybrid, taught by passengers", "#C2410C", "from drawn routes", AS_PEOPLE_DO),
     "gru-published": ModelStyle("GRU, published recipe", "#5B9BD5", "their small profile", POSTS),
     "hybrid-published": ModelStyle("Hybrid, published recipe", "#C9A227", "their small profile", POSTS),
+    "transformer-published": ModelStyle("Transformer, published recipe", "#2BA58C", "their small profile", POSTS),
     "exact": ModelStyle("Exact router", "#7A8699", "always the fastest", ANY_CITY),
 }
 

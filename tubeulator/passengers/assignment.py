@@ -28,14 +28,15 @@ class ChosenLoads(Loads):
     def __init__(self, choice: RouteChoice, demand: Demand, disruptions: Disruptions = ()) -> None:
         super().__init__(choice.automaton.under(disruptions), demand)
         self.choice = choice
+        self._log_sums = np.full(demand.journeys.shape, np.nan)  # noted while the loads are solved for
 
     @cached_property
-    def passengers(self) -> np.ndarray:  # type: ignore[override]
+    def moves(self) -> np.ndarray:  # type: ignore[override]
         return self.carry(self.demand.journeys)
 
     def solved(self, progress: Progress) -> "ChosenLoads":
         """With its loads worked out now."""
-        self.passengers = self.carry(self.demand.journeys, progress)
+        self.moves = self.carry(self.demand.journeys, progress)
         return self
 
     @cached_property
@@ -45,29 +46,26 @@ class ChosenLoads(Loads):
     @cached_property
     def perceived_minutes(self) -> np.ndarray:
         """The logsum: what a pair's whole choice of routes is worth. Taking a route away never lowers it."""
-        return -self._by_pair(Solution.log_sums) / self.choice.sensitivity
+        log_sums = self._log_sums if "moves" in vars(self) else self._by_pair(Solution.log_sums)
+        return -log_sums / self.choice.sensitivity
 
     @cached_property
     def arrives(self) -> np.ndarray:
         return ~np.isnan(self.perceived_minutes)
 
     def carry(self, journeys: np.ndarray, progress: Progress = unreported) -> np.ndarray:
-        passengers, done = np.zeros(self.links.size), 0
+        passengers, done = np.zeros(len(self.link_of_move)), 0
         destinations = np.flatnonzero(journeys.any(axis=0))
         for solution in self._solutions(destinations):
             progress(done, len(destinations))
             done += len(solution.destinations)
+            self._log_sums[:, solution.destinations] = solution.log_sums()
             by_edge = solution.edge_loads(journeys[:, solution.destinations])
-            passengers += np.bincount(self._link_of_move[solution.graph.move], by_edge, self.links.size)
+            passengers += np.bincount(solution.graph.move, by_edge, len(passengers))
         return passengers
 
     def route_totals(self, values: np.ndarray) -> np.ndarray:
-        by_move = values[self._link_of_move]
-        return np.nan_to_num(self._by_pair(lambda solution: solution.totals(by_move[solution.graph.move])))
-
-    @cached_property
-    def _link_of_move(self) -> np.ndarray:
-        return self.links.of_moves(self.automaton)
+        return np.nan_to_num(self._by_pair(lambda solution: solution.totals(values[solution.graph.move])))
 
     def _solutions(self, destinations: np.ndarray) -> Iterator[Solution]:
         return self.choice.logit(self.disruptions, self.demand.places).solutions(destinations)
@@ -87,13 +85,12 @@ class FastestLoads(Loads):
     ) -> None:
         super().__init__(automaton.under(disruptions), demand)
         self._graph = MoveGraph(self.automaton, demand.places)
-        self._link_of_edge = self.links.of_moves(self.automaton)[self._graph.move]
         self._minutes = np.empty(demand.journeys.shape)
-        self.passengers = np.zeros(self.links.size)
+        self.moves = np.zeros(len(self.link_of_move))
         for trees in fastest_trees(self._graph):
             progress(trees.destinations.item(0), len(demand.places))
             self._minutes[:, trees.destinations] = trees.minutes
-            self.passengers += self._on_trees(trees, demand.journeys)
+            self.moves += self._on_trees(trees, demand.journeys)
 
     @property
     def minutes(self) -> np.ndarray:
@@ -101,12 +98,12 @@ class FastestLoads(Loads):
 
     def carry(self, journeys: np.ndarray) -> np.ndarray:
         loads = (self._on_trees(trees, journeys) for trees in fastest_trees(self._graph))
-        return sum(loads, np.zeros(self.links.size))
+        return sum(loads, np.zeros(len(self.moves)))
 
     def route_totals(self, values: np.ndarray) -> np.ndarray:
         totals = np.zeros(self.minutes.shape)
         for trees in fastest_trees(self._graph):
-            totals[:, trees.destinations] = trees.totals(values[self._link_of_edge])
+            totals[:, trees.destinations] = trees.totals(values[self._graph.move])
             pairs, uses = self._searched(trees)
             totals[pairs] = uses @ values
         return totals
@@ -114,10 +111,10 @@ class FastestLoads(Loads):
     def _on_trees(self, trees: Trees, journeys: np.ndarray) -> np.ndarray:
         pairs, uses = self._searched(trees)
         by_edge = trees.edge_loads(journeys[:, trees.destinations])
-        return np.bincount(self._link_of_edge, by_edge, self.links.size) + journeys[pairs] @ uses
+        return np.bincount(self._graph.move, by_edge, len(self.moves)) + journeys[pairs] @ uses
 
     def _searched(self, trees: Trees) -> tuple[tuple[np.ndarray, ...], csr_array]:
-        """The pairs whose route is in no tree, and the links that each uses."""
+        """The pairs whose route is in no tree, and the moves that each uses."""
         pairs = tuple(np.array(list(trees.searched), np.int64).reshape(-1, 2).T)
         return pairs, price_routes(self.automaton, list(trees.searched.values()))[1]
 
@@ -152,10 +149,10 @@ class ListedLoads(Loads):
         already_there = MoveGraph(self.automaton, demand.places).already_there(np.arange(len(demand.places)))
         origin, destination, pair = _quickest_pairs(demand, np.divmod(ends, size), pair_minutes, already_there)
         self._routed = origin, destination
-        self._uses = (shares @ uses)[pair]  # [routed pairs, links]
+        self._uses = (shares @ uses)[pair]  # [routed pairs, moves]
         self._minutes = np.where(already_there, 0, np.nan)
         self._minutes[self._routed] = pair_minutes[pair]
-        self.passengers = self.carry(demand.journeys)
+        self.moves = self.carry(demand.journeys)
 
     @property
     def minutes(self) -> np.ndarray:

@@ -1,12 +1,12 @@
 """One set of loads against another: a disruption against the usual day, or any two on any networks."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from tubeulator.errors import JourneyError
-from tubeulator.network.schema import WALK
 from tubeulator.passengers.assignment import ChosenLoads
 from tubeulator.passengers.demand import Demand, place_name
 from tubeulator.passengers.loads import Loads
@@ -53,49 +53,41 @@ class Comparison:
         return {
             "slowed": float(journeys[extra > NOTICED_MINUTES - _ROUNDING].sum()),
             "quickened": float(journeys[-extra > NOTICED_MINUTES - _ROUNDING].sum()),
-            "cut_off": float(self.usual.demand.journeys[self._is_cut_off].sum()),
+            "cut_off": float(self.usual.demand.journeys[self.is_cut_off].sum()),
             "unrouted": self.loads.unrouted,
             "extra_minutes": float(np.vdot(journeys, extra)),
         }
 
-    @cached_property
-    def hops(self) -> pd.DataFrame:
-        """`Loads.hops`, and then any that only the baseline has, with `usual`, `gain` and `cut_off`.
+    def parts(self, tally: Callable[[Loads, np.ndarray], pd.DataFrame]) -> dict[str, pd.DataFrame]:
+        """A tally's figures, joined by id, such that now = usual + gain − cut_off − unrouted.
 
-        `gain` is made by the journeys that arrive, and `cut_off` is the usual load of those that no longer can. Where
-        a model may fail, `unrouted` is the net load lost to that. So passengers = usual + gain − cut_off − unrouted.
+        `gain` is made by the journeys that arrive, `cut_off` is the usual load of those that no longer can, and
+        `unrouted` is the net load lost to a model's failures.
         """
+        tallied = [tally(side, moves) for side, moves in self._moves]
+        rows = tallied[0].index.union(tallied[1].index, sort=False)
+        now, usual, cut_off, lost, found_again = (each.reindex(rows, fill_value=0.0) for each in tallied)
+        parts = {"now": now, "usual": usual, "cut_off": cut_off, "unrouted": lost - found_again}
+        return parts | {"gain": now - usual + cut_off + parts["unrouted"]}
+
+    @cached_property
+    def _moves(self) -> list[tuple[Loads, np.ndarray]]:
         loads, usual = self.loads, self.usual
-        now = loads.hops().set_axis(_link_ids(loads))
-        before = usual.hops().set_axis(_link_ids(usual)).rename(columns={"passengers": "usual"})
-        before["cut_off"] = _load_of(usual, self._is_cut_off)
-        before["unrouted"] = _load_of(usual, _taken(loads.has_route & ~loads.arrives, self._in_loads, False))
-        found_again = _load_of(loads, _taken(usual.has_route & ~usual.arrives, self._in_usual, False))
-
-        table = pd.concat(
-            [now, before.loc[~before.index.isin(now.index), ["from", "to", "line"]].assign(passengers=0.0)]
-        )
-        figures = before[["usual", "cut_off", "unrouted"]].reindex(table.index, fill_value=0.0)
-        figures["unrouted"] -= np.pad(found_again, (0, len(table) - len(now)))
-        figures.insert(1, "gain", table["passengers"] - figures["usual"] + figures["cut_off"] + figures["unrouted"])
-        shown = figures if loads.may_fail or usual.may_fail else figures.drop(columns="unrouted")
-        return pd.concat([table, shown], axis="columns").reset_index(drop=True)
-
-    def pairs(self) -> pd.DataFrame:
-        """`Loads.pairs`, with `usual_minutes` and `extra_minutes`."""
-        made = self.loads.demand.journeys.nonzero()
-        return self.loads.pairs().assign(usual_minutes=self.usual_minutes[made], extra_minutes=self.extra_minutes[made])
+        lost = _taken(loads.has_route & ~loads.arrives, self._in_loads, False)
+        found_again = _taken(usual.has_route & ~usual.arrives, self._in_usual, False)
+        some = [(usual, self.is_cut_off), (usual, lost), (loads, found_again)]
+        return [(loads, loads.moves), (usual, usual.moves), *((side, _load_of(side, pairs)) for side, pairs in some)]
 
     def stranded(self) -> list[int]:
         """The stations of `loads` that have lost most of the journeys that they had, to and from them."""
         demand = self.usual.demand
-        lost, made = (demand.journeys * pairs for pairs in (self._is_cut_off, self.usual.has_route))
+        lost, made = (demand.journeys * pairs for pairs in (self.is_cut_off, self.usual.has_route))
         is_stranded = 2 * (lost.sum(axis=0) + lost.sum(axis=1)) > made.sum(axis=0) + made.sum(axis=1)
         places = self._in_loads[is_stranded & (self._in_loads >= 0)]
         return sorted({station for place in places.tolist() for station in self.loads.demand.places[place]})
 
     @cached_property
-    def _is_cut_off(self) -> np.ndarray:
+    def is_cut_off(self) -> np.ndarray:
         """By the baseline's pairs."""
         return self.usual.has_route & ~_taken(self.loads.has_route, self._in_loads, False)
 
@@ -109,13 +101,7 @@ def _perceived_minutes(loads: ChosenLoads, sensitivity: float) -> np.ndarray:
 
 def _load_of(loads: Loads, pairs: np.ndarray) -> np.ndarray:
     journeys = loads.demand.journeys * pairs
-    return loads.carry(journeys) if journeys.any() else np.zeros(loads.links.size)
-
-
-def _link_ids(loads: Loads) -> pd.Index:
-    stations, lines = loads.topology.stations, [*(line.id for line in loads.topology.network.lines), WALK]
-    links = zip(loads.links.ends.tolist(), loads.links.line.tolist())
-    return pd.Index([(stations[a].id, stations[b].id, lines[line]) for (a, b), line in links], tupleize_cols=False)
+    return loads.carry(journeys) if journeys.any() else np.zeros(len(loads.moves))
 
 
 def _place_ids(demand: Demand) -> list[frozenset[str]]:

@@ -46,7 +46,8 @@ def likeliest_minutes(graph: MoveGraph, log_weights: np.ndarray, origins: np.nda
         visited[byte] |= bit
         ending, total, least = _merged(*(each[ends_here[node]] for each in (route, weight, cost)))
         arrivals.append((origin[ending] * stations + station[ending], total, np.where(repeats[ending], np.nan, least)))
-    return _clear_winners(*map(np.concatenate, zip(*arrivals)), len(origins) * stations).reshape(-1, stations)
+    pair, weight, cost = map(np.concatenate, zip(*arrivals))
+    return _clear_winners(pair, weight, cost, len(origins) * stations).reshape(-1, stations)
 
 
 def _merged(keys: np.ndarray, weights: np.ndarray, costs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -45,12 +45,21 @@ class Loads(ABC):
     """A demand on one router's routes, under the automaton's disruptions. Matrices are [origins, destinations]."""
 
     may_fail = False  # to find a route that exists
-    passengers: np.ndarray  # [links]
+    moves: np.ndarray  # [moves]: the passengers on each of the automaton's
 
     def __init__(self, automaton: Automaton, demand: Demand) -> None:
         self.automaton, self.demand = automaton, demand
         self.topology, self.disruptions = automaton.topology, automaton.conditions.disruptions
         self.links = links_of(self.topology)
+        self.link_of_move = self.links.of_moves(automaton)
+
+    @cached_property
+    def passengers(self) -> np.ndarray:
+        """[links]"""
+        return self.by_link(self.moves)
+
+    def by_link(self, moves: np.ndarray) -> np.ndarray:
+        return np.bincount(self.link_of_move, moves, self.links.size)
 
     @property
     @abstractmethod
@@ -59,11 +68,11 @@ class Loads(ABC):
 
     @abstractmethod
     def carry(self, journeys: np.ndarray) -> np.ndarray:
-        """[links]: the load that a part of the demand makes."""
+        """[moves]: the load that a part of the demand makes."""
 
     @abstractmethod
     def route_totals(self, values: np.ndarray) -> np.ndarray:
-        """The mean sum of `values` [links] along each pair's routes."""
+        """The mean sum of `values` [moves] along each pair's routes."""
 
     @cached_property
     def arrives(self) -> np.ndarray:
@@ -88,19 +97,6 @@ class Loads(ABC):
         """The journeys for which the model found no route, though there is one."""
         return float(self.demand.journeys[self.has_route & ~self.arrives].sum())
 
-    def hops(self) -> pd.DataFrame:
-        """`from` and `to` (ids), `line` (its name) and `passengers`, for every hop of every line, and every walk."""
-        ids = np.array([station.id for station in self.topology.stations], dtype=object)
-        lines = np.array(self.topology.line_names, dtype=object)[self.links.line]
-        starts, ends = ids[self.links.ends.T]
-        return pd.DataFrame({"from": starts, "to": ends, "line": lines, "passengers": self.passengers})
-
-    def pairs(self) -> pd.DataFrame:
-        """`from`, `to`, `journeys` and `minutes` (NaN with no route), for each pair that has any journeys."""
-        made = self.demand.journeys.nonzero()
-        table = self.demand.table().assign(minutes=self.minutes[made])
-        return table.assign(unrouted=(self.has_route & ~self.arrives)[made]) if self.may_fail else table
-
     def users(self, stretch: Hop, both_ways: bool = False, limit: int = 20) -> pd.DataFrame:
         """The pairs that put most passengers on a stretch, including those aboard trains that pass it non-stop.
 
@@ -112,7 +108,7 @@ class Loads(ABC):
         for i, (line, hop) in enumerate(zip(links.line.tolist(), links.hop.tolist())):
             ridden = {topology.hops[hop], *pairwise(stopping_path(topology, line, topology.hops[hop]))}
             passes[i] = not wanted.isdisjoint(ridden)
-        shares = self.route_totals(passes)
+        shares = self.route_totals(passes[self.link_of_move])
         passengers = self.demand.journeys * shares
         used = np.flatnonzero(passengers)
         top = np.unravel_index(used[np.argsort(-passengers.flat[used], kind="stable")[:limit]], passengers.shape)

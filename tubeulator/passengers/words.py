@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -16,6 +16,8 @@ from tubeulator.text.wording import percent
 
 RIDE_MINUTES = 10
 NAMED = 3
+MOST_STRANDED = 8
+MANY = 0.1  # of the journeys cut off
 WORTH_NAMING = 0.3  # minutes
 LIMITS = (
     "Routes and their shares are modelled, not observed: counts test the loads, and no single journey. Nothing here "
@@ -64,6 +66,20 @@ def impact_words(demand: Demand, impact: Mapping[str, float], perceived: bool) -
             clauses.append(f"{rounded(abs(minutes))} {unit} are {'lost' if minutes > -0.005 else 'saved'} in all")
     sentence = f"{', '.join(clauses)}, and {journeys('cut_off')} are cut off."
     return sentence[0].upper() + sentence[1:] + unrouted_words(demand, impact.get("unrouted", 0))
+
+
+def stranded_words(demand: Demand, stations: Sequence[str], by_rail: float, cut_off: float) -> str:
+    """To follow `impact_words`."""
+    words = ""
+    if stations:
+        more = [f"{len(stations) - MOST_STRANDED} more stations"] if len(stations) > MOST_STRANDED + 1 else []
+        named = " and ".join(filter(None, _all_but_last([*stations[: MOST_STRANDED + (not more)], *more])))
+        words = f" {named} {'is' if len(stations) == 1 else 'are'} cut off."
+    if by_rail > MANY * cut_off:
+        words += (
+            f" London's other railways (london-rail) would carry {amount_words(demand, by_rail)} of those journeys."
+        )
+    return words
 
 
 def unrouted_words(demand: Demand, unrouted: float) -> str:

@@ -155,7 +155,8 @@ class _Finder:
             rows = rows[~full & (ceiling < within(self.costs[rows, 0], MAX_MINUTES_LOST))]
         for row in rows:
             with contextlib.suppress(JourneyError):  # a pair too tangled to search keeps what was found
-                found = costed_references(self.automaton, Journey(*self.pairs[row].tolist()))
+                (origin, destination), disruptions = self.pairs[row].tolist(), self.automaton.conditions.disruptions
+                found = costed_references(self.automaton, Journey(origin, destination, disruptions=disruptions))
                 for rank, (cost, stations) in enumerate(found):
                     self._store(np.array(row), rank, cost, np.array(stations))
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from tubeulator.errors import NetworkError
+from tubeulator.errors import JourneyError, NetworkError
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.bulk import References, all_references
 
@@ -71,7 +71,9 @@ class Splits:
 
     def __init__(self, automaton: Automaton) -> None:
         self.automaton = automaton
-        self._train, self._validation, self._test = split_pairs(automaton.topology.size)
+        is_open = ~(automaton.conditions.shut | automaton.conditions.avoided)
+        parts = split_pairs(automaton.topology.size)
+        self._train, self._validation, self._test = (pairs[is_open[pairs].all(axis=1)] for pairs in parts)
 
     @cached_property
     def train(self) -> References:
@@ -97,6 +99,8 @@ class Splits:
 
     def _routable(self, pairs: np.ndarray, purpose: str) -> References:
         references = all_references(self.automaton, pairs)
+        if not references.exists.any() and self.automaton.conditions.disruptions:
+            raise JourneyError(f"These disruptions cut off every journey, which leaves none to {purpose}.")
         if not references.exists.any():
             raise NetworkError(
                 f"{self.automaton.topology.network.title} has too few connected stations to leave any journeys "

@@ -22,12 +22,12 @@ _OF_THE_NAVIGATOR = (
 
 
 def refuse_idle_settings(given: Collection[str], config: TrainConfig, automaton: Automaton, from_routes: bool) -> None:
-    for name, cause in _idle(config, automaton, from_routes):
+    for name, cause in idle_settings(config, automaton, from_routes):
         if name in given:
             raise ConfigError(f"The setting {name} would have no effect: {cause}. Leave it out.")
 
 
-def _idle(config: TrainConfig, automaton: Automaton, from_routes: bool) -> Iterator[tuple[str, str]]:
+def idle_settings(config: TrainConfig, automaton: Automaton, from_routes: bool) -> Iterator[tuple[str, str]]:
     unread = f"the {config.decoder} model does not use it"
     if config.abilities.learns_from != "routes":
         yield from ((name, unread) for name in TrainConfig.model_fields if name not in _OF_THE_NAVIGATOR)

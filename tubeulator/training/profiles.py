@@ -138,9 +138,13 @@ def parse_settings(assignments: Iterable[str]) -> dict[str, Any]:
             raise ConfigError(f"There is no setting called {key!r}. Give it as --{key}.")
         if key == "progress":
             raise ConfigError(f"There is no setting called {key!r}.")
-        # "none" clears a setting, except `mask`, where it is one of the choices.
-        settings[key] = None if value.lower() in ("none", "null") and key != "mask" else value
-    return settings
+        settings[key] = value
+    return with_nones(settings)
+
+
+def with_nones(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """In text, "none" clears a setting, except `mask`, where it is one of the choices."""
+    return {key: None if str(to).lower() in ("none", "null") and key != "mask" else to for key, to in settings.items()}
 
 
 DEFAULT_MODEL, DEFAULT_PROFILE = "gru", "standard"

@@ -1,7 +1,6 @@
 """A training run: the loop, with its checkpoint folder kept whole throughout."""
 
-import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import count
 from pathlib import Path
 
@@ -130,16 +129,23 @@ def _run_epoch(folder: Path, trainer: Trainer, manifest: Manifest, report: Repor
         raise
     contents = {"resume": safetensors.torch.save(trainer.state())}
     update: dict[str, object] = {"history": [*history, epoch], "curve": curve, "snapshots": snapshots}
-    if trainer.task.keeps_last_epoch or _merit(epoch) >= max(map(_merit, history), default=-math.inf):
+    if trainer.task.keeps_last_epoch or best_epoch([*history, epoch], trainer.config) is epoch:
         contents["weights"], update["saved_epoch"] = safetensors.torch.save(trainer.task.weights()), epoch.epoch
     return commit(folder, manifest.model_copy(update=update), contents)
 
 
-def _merit(epoch: Epoch) -> float:
-    """Undisrupted journeys are the usual case, so a point lost on them outweighs several won on the others."""
-    if epoch.log_likelihood is not None:
-        return epoch.log_likelihood
-    return epoch.greedy + (epoch.disrupted or 0) / 4
+def best_epoch(history: Sequence[Epoch], config: TrainConfig) -> Epoch:
+    """The later of two that tie."""
+
+    def merit(epoch: Epoch) -> float:
+        if config.keep == "loss":
+            return -epoch.validation_loss
+        if epoch.log_likelihood is not None:
+            return epoch.log_likelihood
+        # Undisrupted journeys are the usual case, so a point lost on them outweighs several won on the others.
+        return epoch.greedy + (epoch.disrupted or 0) / 4
+
+    return max(reversed(history), key=merit)
 
 
 def _resumable(folder: Path, config: TrainConfig, topology: Topology) -> Manifest:

@@ -30,9 +30,10 @@ from tubeulator.text.wording import split_snapshot
 from tubeulator.training.evaluation.stress_tables import disruption_costs, model_losses
 from tubeulator.ui import hosting, uploads
 
+# Validation pairs on which the GRU and the hybrid go different ways.
 LONDON_JOURNEYS = {
-    "london": ("Notting Hill Gate", "London Bridge"),
-    "london-rail": ("Hammersmith (H&C)", "Canary Wharf"),
+    "london": ("Ealing Common", "Notting Hill Gate"),
+    "london-rail": ("Clapham Junction", "Embankment"),
 }
 
 

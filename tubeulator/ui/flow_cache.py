@@ -28,20 +28,22 @@ _kept: LRUCache[Hashable, tuple[Any, int]] = LRUCache(MOST_PAIRS, getsizeof=item
 _lock = threading.Lock()
 
 
-def flows(router: Router, demand: Demand, disruptions: Disruptions) -> Flows:
+def flows(router: Router, demand: Demand, disruptions: Disruptions, baseline: Disruptions = ()) -> Flows:
     def loads(under: Disruptions, day: str) -> Loads:
         def work(progress: Progress) -> Loads:
             return router.backend.loads(demand, under, router.search_options(), progress)
 
         return _remembered((router, demand, under), demand.journeys.size, f"Routing every journey{day}", work)
 
-    usual = loads((), " on the usual day" if disruptions else "")
-    if not disruptions:
-        return Flows(router.backend, usual)
+    def compared(progress: Progress) -> Flows:
+        found = Flows(router.backend, now, lambda: loads((), " on the usual day"))
+        return found.against(Flows(router.backend, before)) if baseline else found
+
+    before = loads(baseline, " in the baseline" if baseline else " on the usual day" if disruptions else "")
+    if disruptions == baseline:
+        return Flows(router.backend, before)
     now = loads(disruptions, " under the disruptions")
-    return _remembered(
-        (now, usual), 2 * demand.journeys.size, "", lambda progress: Flows(router.backend, now, lambda: usual)
-    )
+    return _remembered((now, before), 2 * demand.journeys.size, "", compared)
 
 
 def known_closures(router: Router, demand: Demand) -> pd.DataFrame | None:

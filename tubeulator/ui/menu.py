@@ -85,7 +85,9 @@ def _network_picker(network: str, files: dict[str, Path]) -> None:
 def _switch_network(old_file: Path, files: dict[str, Path]) -> None:
     """Stations, disruptions and models stay chosen if they exist there too."""
     name = st.session_state["network"]
-    changes: dict[str, Any] = dict.fromkeys(("from", "to", "via", *url.DISRUPTIONS, *url.SIDES, "models"))
+    changes: dict[str, Any] = dict.fromkeys(
+        ("from", "to", "via", *url.DISRUPTIONS, *url.BASELINE, *url.SIDES, "models")
+    )
     with contextlib.suppress(TubeulatorError):  # the page explains a network that does not open
         new = cache.city(files[name])
         models = checkpoints_for(new.topology)

@@ -17,11 +17,12 @@ Value = TypeVar("Value")
 
 SIDES = ("left", "right")
 DISRUPTIONS = ("avoid", "close", "suspend", "suspend_between", "shut", "delay")
+BASELINE = tuple(f"baseline_{key}" for key in DISRUPTIONS)
 _OF_A_SIDE = (*KEYWORDS, "without")
 SETTINGS = tuple(f"{side}_{name}" for side in SIDES for name in _OF_A_SIDE)
 SHARED = (
     *("network", "from", "to", "via", *DISRUPTIONS, *SIDES, "beam", "temperature", *SETTINGS),
-    *("order", "exact", "tiles", "layout", "lanes", "demand"),
+    *("order", "exact", "tiles", "layout", "lanes", "demand", *BASELINE),
 )
 SHOWN = ("left_route", "right_route", "left_retry", "right_retry", "side")
 SELECTION = (*SHOWN[:4], "step", "force")  # meaningless once the beams change

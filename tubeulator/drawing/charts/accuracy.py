@@ -66,7 +66,8 @@ def accuracy_chart(table: pd.DataFrame, metric: str, group: str, compounding: bo
             name=legend_name(model),
             legendgroup=model,
             hovertext=[
-                f"{r.get('stations', r[group])}: {r[metric]:.2%} ({r['low']:.1%} to {r['high']:.1%}), {r['pairs']:,} journeys"
+                f"{r.get('stations', r[group])}: {r[metric]:.2%} ({r['low']:.1%} to {r['high']:.1%}), "
+                f"{r['pairs']:,} journeys"
                 for r in rows.to_dict("records")
             ],
             hoverinfo="text+name",

@@ -56,7 +56,10 @@ def for_saving(chart: go.Figure, title: str) -> go.Figure:
         "font": {"size": 14},
     }
     layout |= {"height": height, "margin": margin, "title": words}
-    if not layout.get("showlegend"):
+    if layout.get("showlegend"):  # from the band's edge downwards, or a second row would be cropped with it
+        layout["legend"] |= {"y": 1 - SAVED_BAND / height, "yref": "container", "yanchor": "top"}
+        margin["t"] = SAVED_BAND if margin["t"] < SAVED_BAND + 30 else margin["t"]
+    else:
         named = set()
         for trace in whole["data"]:
             trace["showlegend"] = bool(trace.get("name")) and trace["name"] not in named

@@ -48,7 +48,7 @@ def labels_of(layout: Layout) -> Labels:
     marks = _marks(layout)
     notable = layout.railway.interchanges | {course[end] for _, course in layout.railway.courses for end in (0, -1)}
     order = sorted(stations.tolist(), key=lambda s: (s not in notable, -len(layout.topology.lines_at[s]), s))
-    names = _as_set(layout, marks) if layout.names else _sides_with_most_room(layout, order, marks)
+    names = _as_set(layout, layout.names, marks) if layout.names else _sides_with_most_room(layout, order, marks)
     nudges = np.array([name.side for name in names]) * (0 if layout.names else NUDGE)
     boxes = _boxes(names, nudges)
     largest = np.where(np.isin(stations, list(notable)), LARGEST_SCALE, PLAIN_STOP_SCALE)
@@ -57,12 +57,12 @@ def labels_of(layout: Layout) -> Labels:
     return Labels(names, nudges, boxes, np.array(scales), marks)
 
 
-def _as_set(layout: Layout, marks: Marks) -> list[Name]:
+def _as_set(layout: Layout, names: list[Name], marks: Marks) -> list[Name]:
     """A diagram's own, unless it was saved with names that stray or that end in a needless "Station"."""
-    anchors, stations = np.tile([name.at for name in layout.names], 2), np.arange(layout.topology.size)
+    anchors, stations = np.tile([name.at for name in names], 2), np.arange(layout.topology.size)
     strays = not is_nearest_its_own(anchors, stations, marks.points, marks.stations).all()
-    longer = any(name.text.split() != short.split() for name, short in zip(layout.names, map_names(layout.topology)))
-    return set_names(layout) if strays or longer else layout.names
+    longer = any(name.text.split() != short.split() for name, short in zip(names, map_names(layout.topology)))
+    return set_names(layout) if strays or longer else names
 
 
 def _boxes(names: list[Name], nudges: np.ndarray) -> Boxes:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     import pydeck
 
 RECEDED = 0.42
+ENLARGEMENTS = (1, 1.25, 1.5)
 STATION_TARGET = Unit(0.9, 3.5, 9)
 MIDDLE_TARGET = Unit(0.45, 1.3, 4)
 
@@ -189,7 +190,7 @@ class Canvas:
 
     def figure(self, title: str = "", subtitle: str = "", *, for_print: bool = True) -> Figure:
         """`for_print` makes the map as large as the names of the framed stations need; otherwise it keeps its size."""
-        frame = Frame.for_print(self.layout, self.framed) if for_print else self.frame
+        frame = self._print_frame() if for_print else self.frame
         return Figure(self.scene(frame), frame, self.screen, self.legend(frame), title, subtitle)
 
     def svg(self, title: str = "", subtitle: str = "") -> str:
@@ -199,6 +200,16 @@ class Canvas:
     def save(self, path: str | Path, title: str = "", subtitle: str = "") -> None:
         """Write `svg` to a file, whose name must end in .svg."""
         save_as(path, {".svg": lambda: self.svg(title, subtitle)})
+
+    def _print_frame(self) -> Frame:
+        """A ribbon pushes names out towards other stations, so a part of a map may need more room than usual."""
+        wanted = {"".join(map_names(self.topology)[s].split()) for s in self.framed if s not in self._badges}
+        for enlarged in ENLARGEMENTS:
+            frame = Frame.for_print(self.layout, self.framed, enlarged)
+            names = (row for layer in self.scene(frame) if layer.kind == "names" for row in layer.rows)
+            if frame.is_whole or wanted <= {"".join(row["text"].split()) for row in names if row["least"] <= frame.em}:
+                break
+        return frame
 
     def _badge_colours(self, colour: str | None) -> Row:
         if colour is None:

@@ -104,12 +104,12 @@ class Frame:
         self.em = layout.em * 2**self.zoom  # in pixels
 
     @classmethod
-    def for_print(cls, layout: Layout, framed: Iterable[int]) -> "Frame":
+    def for_print(cls, layout: Layout, framed: Iterable[int], enlarged: float = 1) -> "Frame":
         """As large as it must be for the names to fit."""
         stations = list(framed)
         # Where a name would otherwise lie nearer another station, the map is enlarged a little.
         tightest = np.clip(labels_of(layout).scales[stations].min(), SMALLEST_PRINT, 1) if layout.kind == DIAGRAM else 1
-        span = np.ptp(layout.points[stations], axis=0) * (NAME_SIZE / tightest + 0.01)
+        span = np.ptp(layout.points[stations], axis=0) * (enlarged * NAME_SIZE / tightest + 0.01)
         margins = np.array([np.maximum(_name_room(layout, stations), PRINT_MARGIN).sum(), 2 * PRINT_MARGIN])
         span *= min(1, ((PRINT_SIZES[1] - margins) / np.maximum(span, 1)).min())
         width, height = np.ceil(span + margins).clip(*PRINT_SIZES).astype(int).tolist()

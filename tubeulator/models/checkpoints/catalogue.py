@@ -130,14 +130,19 @@ def find_model(model: str | Path, topology: Topology) -> tuple[Path, Manifest]:
     return folder, manifest if routes is None else manifest.at(routes)
 
 
-def trained_networks() -> Iterator[tuple[NetworkStamp, Path]]:
-    """The copies of users' networks that their runs carry."""
+def every_run() -> Iterator[Entry]:
+    """The user's, on any network, but for those that are damaged."""
     for runs in sorted((user_folder() / "runs").glob("*")):
         for folder in _run_folders(runs):
             with contextlib.suppress(CheckpointError):
-                manifest = read_manifest(folder)
-                if "network" in manifest.files:
-                    yield manifest.network, folder / manifest.files["network"]
+                yield Entry(folder.name, folder, read_manifest(folder))
+
+
+def trained_networks() -> Iterator[tuple[NetworkStamp, Path]]:
+    """The copies of users' networks that their runs carry."""
+    for run in every_run():
+        if run.manifest and "network" in run.manifest.files:
+            yield run.manifest.network, run.folder / run.manifest.files["network"]
 
 
 def find_checkpoint(model: str | Path, topology: Topology) -> Path:

@@ -1,17 +1,26 @@
-"""The difference between two models on the same pairs."""
+"""The difference between two sides on the same pairs. A side is one run, or several that differ in their seeds."""
 
 import math
+from collections.abc import Sequence
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from tubeulator.errors import CheckpointError
-from tubeulator.training.evaluation.metrics import CASE_COLUMNS, METRICS, Z_95
+from tubeulator.training.evaluation.metrics import CASE_COLUMNS, METRICS, Z_95, length_bucket
+
+ONE_RUN_A_SIDE = (
+    "With one run a side, the interval covers the sample of pairs, and leaves out the spread between seeds. Two short "
+    "runs that differ only in their seed can lie several points apart."
+)
+ONE_SIDE_HAS_ONE = "One side is a single run, so its spread between seeds is taken to be the other's."
+SEEDS_INCLUDED = "The interval covers the sample of pairs, and the spread between each side's runs."
 
 
 class Results(NamedTuple):
-    """One model's, stored or fresh."""
+    """One run's, stored or fresh."""
 
     name: str
     pairs: pd.DataFrame
@@ -19,39 +28,76 @@ class Results(NamedTuple):
     note: str = ""
 
 
-def comparison(first: Results, second: Results) -> dict[str, Any]:
-    metrics = compare_pairs(first.pairs, second.pairs)
+class Difference(NamedTuple):
+    """Two shares, and the first less the second, with its 95% interval."""
+
+    pairs: int
+    first: float
+    second: float
+    difference: float
+    low: float
+    high: float
+
+
+def difference(first: np.ndarray, second: np.ndarray) -> Difference:
+    """Each is [runs, pairs]. The half-widths for the pairs and for the runs add as independent errors do."""
+    by_pair = first.mean(axis=0) - second.mean(axis=0)
+    padded = np.append(by_pair, [1.0, -1.0])  # Bonett and Price: Wald's interval, after adding one win and one loss
+    of_pairs = Z_95 * padded.std() / math.sqrt(len(padded))
+    middle, half = (
+        float(padded.mean()),
+        math.hypot(of_pairs, _half_width_of_runs(first.mean(axis=1), second.mean(axis=1))),
+    )
+    shares = (float(each.mean()) for each in (first, second, by_pair))
+    return Difference(len(by_pair), *shares, max(-1.0, middle - half), min(1.0, middle + half))  # type: ignore[call-arg,arg-type]
+
+
+def seeds_words(first_runs: int, second_runs: int) -> str:
+    return (SEEDS_INCLUDED, ONE_SIDE_HAS_ONE, ONE_RUN_A_SIDE)[(first_runs == 1) + (second_runs == 1)]
+
+
+def comparison(first: Sequence[Results], second: Sequence[Results]) -> dict[str, Any]:
+    """Each metric and stress test on the pairs that every run has: over all of them, and by length."""
+    runs = [*first, *second]
+    pairs = _shared([run.pairs for run in runs], ["origin", "destination"])
+    if pairs[0].empty:
+        raise CheckpointError("These checkpoints were tested on different pairs, so they cannot be compared.")
+    measures = {metric: (pairs[0]["length"], np.array([each[metric] for each in pairs], float)) for metric in METRICS}
+    if not any(run.stress.empty for run in runs):
+        cases = _shared([run.stress for run in runs], CASE_COLUMNS)
+        hits = np.array([each["top1_lost"] <= 1 for each in cases], float)
+        for test, rows in cases[0].groupby("test", sort=False):
+            measures[str(test)] = rows["length"], hits[:, rows.index]
+
+    def between_sides(hits: np.ndarray) -> dict[str, Any]:
+        return difference(hits[: len(first)], hits[len(first) :])._asdict()
+
+    def by_length(lengths: pd.Series, hits: np.ndarray) -> dict[str, Any]:
+        buckets = lengths.groupby(length_bucket(lengths), observed=True).indices
+        return {str(bucket): between_sides(hits[:, rows]) for bucket, rows in buckets.items()}
+
+    overall = {name: between_sides(hits) for name, (_, hits) in measures.items()}
     return {
-        "models": [first.name, second.name],
-        "pairs": metrics["greedy"]["pairs"],
-        "metrics": metrics,
-        "stress": {} if first.stress.empty or second.stress.empty else compare_stress(first.stress, second.stress),
-        "notes": [each.note for each in (first, second) if each.note],
+        "models": [", ".join(run.name for run in side) for side in (first, second)],
+        "pairs": len(pairs[0]),
+        "metrics": {name: row for name, row in overall.items() if name in METRICS},
+        "stress": {name: row for name, row in overall.items() if name not in METRICS},
+        "by_length": {name: by_length(*measured) for name, measured in measures.items()},
+        "notes": [*(run.note for run in runs if run.note), seeds_words(len(first), len(second))],
     }
 
 
-def compare_pairs(first: pd.DataFrame, second: pd.DataFrame) -> dict[str, dict[str, Any]]:
-    both = first.merge(second, on=["origin", "destination"])
-    if both.empty:
-        raise CheckpointError("These two checkpoints were tested on different pairs, so they cannot be compared.")
-    return {metric: _difference(both[f"{metric}_x"], both[f"{metric}_y"]) for metric in METRICS}
+def _half_width_of_runs(first: np.ndarray, second: np.ndarray) -> float:
+    """Student's, with the two sides' variances pooled: so few runs could not tell them apart."""
+    if not (freedom := len(first) + len(second) - 2):
+        return 0.0
+    from scipy.special import stdtrit
+
+    variance = (len(first) * first.var() + len(second) * second.var()) / freedom
+    return float(stdtrit(freedom, 0.975) * math.sqrt(variance * (1 / len(first) + 1 / len(second))))
 
 
-def compare_stress(first: pd.DataFrame, second: pd.DataFrame) -> dict[str, dict[str, Any]]:
-    """By test, on whether the first route is within a minute of the fastest."""
-    tests = first.merge(second, on=CASE_COLUMNS).groupby("test", sort=False)
-    return {str(test): _difference(rows["top1_lost_x"] <= 1, rows["top1_lost_y"] <= 1) for test, rows in tests}
-
-
-def paired_interval(differences: np.ndarray) -> tuple[float, float]:
-    """Bonett and Price's 95% interval for the mean: Wald's, after adding one win and one loss."""
-    padded = np.append(differences, [1.0, -1.0])
-    half = Z_95 * padded.std() / math.sqrt(len(padded))
-    return max(-1.0, float(padded.mean() - half)), min(1.0, float(padded.mean() + half))
-
-
-def _difference(first: pd.Series, second: pd.Series) -> dict[str, Any]:
-    differences = first.to_numpy(float) - second.to_numpy(float)
-    low, high = paired_interval(differences)
-    shares = {"pairs": len(first), "first": float(first.mean()), "second": float(second.mean())}
-    return shares | {"difference": float(differences.mean()), "low": low, "high": high}
+def _shared(tables: list[pd.DataFrame], keys: list[str]) -> list[pd.DataFrame]:
+    """The rows that they all have, in one order."""
+    common = reduce(pd.merge, (table[keys] for table in tables))
+    return [common.merge(table) for table in tables]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,13 +12,14 @@ from tubeulator.models.config import TrainConfig
 from tubeulator.models.decoders.base import StepDecoder
 from tubeulator.models.policy import Policy
 from tubeulator.routing.bulk import References
+from tubeulator.routing.disruptions import Disruptions
 from tubeulator.routing.journey import Journey
 from tubeulator.search.beam import ROWS_AT_ONCE, beam_search, decode
 from tubeulator.search.options import SearchOptions
 from tubeulator.search.trace import ROOT
-from tubeulator.training.evaluation.judging import Routes, judge_routes
-from tubeulator.training.evaluation.metrics import STRESS_TESTS, summarise, summarise_stress
-from tubeulator.training.evaluation.stress import STRESS_PAIRS, judge_cases, stress_cases
+from tubeulator.training.evaluation.judging import Measured, Routes, journeys_of, judge_routes
+from tubeulator.training.evaluation.metrics import STRESS_PAIRS, STRESS_TESTS, summarise, summarise_stress
+from tubeulator.training.evaluation.stress import judge_cases, stress_cases
 from tubeulator.training.examples import Examples
 from tubeulator.training.forcing import teacher_force
 from tubeulator.training.losses import wrong_choices
@@ -28,14 +29,6 @@ GREEDY = SearchOptions(width=1)
 PAIRS_PER_REPORT = 500
 
 
-class Measured(NamedTuple):
-    """Everything that a checkpoint stores about its test split."""
-
-    summary: dict[str, Any]
-    pairs: pd.DataFrame  # a row per pair
-    stress: pd.DataFrame  # a row per case of the stress tests
-
-
 def measure(
     policy: Policy,
     config: TrainConfig,
@@ -43,10 +36,14 @@ def measure(
     stress_pairs: int = STRESS_PAIRS,
     report: Callable[[float, str], None] = lambda share, text: None,
     options: SearchOptions | None = None,
+    disruptions: Disruptions = (),
 ) -> Measured:
+    """Under `disruptions`, the `references` must be too. There is then no teacher forcing, and no stress test."""
     options = options or SearchOptions(config.default_beam)
     policy = policy.with_mask(options.mask).remembering()
-    table = _routed_in_parts(policy, references, options, report)
+    table = _routed_in_parts(policy, references, options, report, disruptions)
+    if disruptions:
+        return Measured(summarise(table) | {"beam": options.width}, table, pd.DataFrame())
     if isinstance(policy.decoder, StepDecoder):
         steps, forced = teacher_forced(policy, config, references, options.temperature)
     else:
@@ -63,18 +60,22 @@ def measure(
 
 
 def greedy_hits(policy: Policy, references: References) -> np.ndarray:
-    beams = decode(policy, _journeys(references), GREEDY)
+    beams = decode(policy, journeys_of(references), GREEDY)
     return np.array([bool(beam) and beam[0] in references.of(row) for row, beam in enumerate(beams)])
 
 
 def free_running(
-    policy: Policy, references: References, settings: SearchOptions, trace_failures: bool = False
+    policy: Policy,
+    references: References,
+    settings: SearchOptions,
+    trace_failures: bool = False,
+    disruptions: Disruptions = (),
 ) -> pd.DataFrame:
     """`trace_failures` finds the wrong turns of greedy routes that never arrive."""
-    journeys = _journeys(references)
+    journeys, automaton = journeys_of(references, disruptions), policy.rules.automaton.under(disruptions)
     one = settings.greedy()
     greedy = greedy_attempts(policy, journeys, one) if trace_failures else list(decode(policy, journeys, one))
-    return judge_routes(policy.rules.automaton, references, greedy, list(decode(policy, journeys, settings)))
+    return judge_routes(automaton, references, greedy, list(decode(policy, journeys, settings)))
 
 
 def greedy_attempts(policy: Policy, journeys: list[Journey], options: SearchOptions = GREEDY) -> list[Routes]:
@@ -127,7 +128,7 @@ def forced_by_search(policy: Policy, references: References, rounds: int | None)
     sample, wrong, entropies, steps = references.take(slice(FORCED_SAMPLE)), [], [], 0
     wanted = [sample.of(row) for row in range(len(sample))]
     beams, trace = beam_search(
-        policy, _journeys(sample), SearchOptions(1, record=True, rounds=rounds), [each[0] for each in wanted]
+        policy, journeys_of(sample), SearchOptions(1, record=True, rounds=rounds), [each[0] for each in wanted]
     )
     for routes, hypothesis in ((routes, beam[0]) for routes, beam in zip(wanted, beams) if beam):
         fastest = routes[0]
@@ -141,16 +142,16 @@ def forced_by_search(policy: Policy, references: References, rounds: int | None)
 
 
 def _routed_in_parts(
-    policy: Policy, references: References, settings: SearchOptions, report: Callable[[float, str], None]
+    policy: Policy,
+    references: References,
+    settings: SearchOptions,
+    report: Callable[[float, str], None],
+    disruptions: Disruptions,
 ) -> pd.DataFrame:
     """The parts go by destination, so that the navigator still shares its waves."""
     order, tables = np.argsort(references.pairs[:, 1], kind="stable"), []
     for done in range(0, len(order), PAIRS_PER_REPORT):
         report(0.4 * done / len(order), f"Routing {len(order):,} journeys: {10 * done // len(order) * 10}% done")
         rows = order[done : done + PAIRS_PER_REPORT]
-        tables.append(free_running(policy, references.take(rows), settings, trace_failures=True).set_axis(rows))
+        tables.append(free_running(policy, references.take(rows), settings, True, disruptions).set_axis(rows))
     return pd.concat(tables).sort_index().reset_index(drop=True)
-
-
-def _journeys(references: References) -> list[Journey]:
-    return [Journey(origin, destination) for origin, destination in references.pairs.tolist()]

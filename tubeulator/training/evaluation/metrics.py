@@ -9,6 +9,7 @@ METRICS = ("greedy", "top1", "top1_within_1min", "any_in_beam", "recall", "arriv
 BUCKETS = {"2-5": 5, "6-10": 10, "11-20": 20, "21-30": 30, "31+": math.inf}  # longest journey in each
 DISRUPTION_TESTS = ("closed", "suspended", "delayed", "shut", "three")
 STRESS_TESTS = (*DISRUPTION_TESTS, "via")
+STRESS_PAIRS = 1000  # in each
 CASE_COLUMNS = ["test", "origin", "destination", "via", "disruptions"]  # together they name one case of those tests
 STRESS_METRICS = {"greedy_within_1min": "greedy_lost", "top1_within_1min": "top1_lost", "any_within_1min": "best_lost"}
 Z_95 = 1.959964
@@ -26,6 +27,23 @@ def summarise(table: pd.DataFrame) -> dict[str, Any]:
 
     buckets = table.groupby(length_bucket(table["length"]), observed=True)
     return means(table) | {"by_length": {bucket: means(rows) for bucket, rows in buckets}}
+
+
+def diagnostics(table: pd.DataFrame, teacher_forced: dict[str, Any] | None) -> dict[str, Any]:
+    """The posts' own: the beam's gain over greedy, and each exact length beside what independent errors would give."""
+
+    def figures(rows: pd.DataFrame) -> dict[str, Any]:
+        shares = {name: float(rows[name].mean()) for name in METRICS}
+        compounded = compounded_accuracy(teacher_forced["step_accuracy"], rows) if teacher_forced else None
+        return {"pairs": len(rows), **shares, "beam_gap": shares["any_in_beam"] - shares["greedy"], "p^T": compounded}
+
+    by_length = {str(length): figures(rows) for length, rows in table.groupby("length")}
+    return {"beam_gap": figures(table)["beam_gap"], "by_exact_length": by_length}
+
+
+def compounded_accuracy(step_accuracy: float, rows: pd.DataFrame) -> float:
+    """p^T: of routes whose steps were each right by an independent chance."""
+    return float((step_accuracy ** rows["steps"]).mean())
 
 
 def summarise_stress(table: pd.DataFrame) -> dict[str, dict[str, Any]]:

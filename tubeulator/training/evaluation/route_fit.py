@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
 from tubeulator.models.checkpoints.manifest import RouteFit
 from tubeulator.routing.automaton import Automaton
@@ -22,27 +23,46 @@ SEARCH_FOR_LEGS = 20  # the same stations can be cut into legs in several ways
 
 
 def route_fit(automaton: Automaton, policy: "Policy | None", routes: RouteSet, options: SearchOptions) -> RouteFit:
-    """Means over journeys, so a route counts as often as it was taken. No policy stands for the exact router."""
+    return summarise_routes(route_outcomes(automaton, policy, routes, options))
+
+
+def route_outcomes(
+    automaton: Automaton, policy: "Policy | None", routes: RouteSet, options: SearchOptions
+) -> pd.DataFrame:
+    """A row for each route that was taken. No policy stands for the exact router."""
     stations, pair_of, weights = routes.stations(), routes.pair_of, routes.weights
     firsts = _first_routes(automaton, policy, [Journey(*pair) for pair in routes.pairs.tolist()], options)
     is_first = np.array([route == firsts[pair] for route, pair in zip(stations, pair_of)])
     commonest = is_first & (weights == weights[routes.first[pair_of]])  # in a tie, either is
-    journeys = np.bincount(pair_of, weights)
-    shared = [track_in_common(route, firsts[pair]) for route, pair in zip(stations, pair_of)]
-    fit = RouteFit(
-        pairs=len(routes),
-        routes=len(stations),
-        journeys=float(weights.sum()),
-        first_is_commonest=float(journeys[pair_of[commonest]].sum() / journeys.sum()),
-        track_in_common=float(np.average(shared, weights=weights)),
-        best_log_likelihood=float(np.average(np.log(weights / journeys[pair_of]), weights=weights)),
+    columns = {
+        "journeys": weights,
+        "share_of_pair": weights / np.bincount(pair_of, weights)[pair_of],
+        "log_probability": log_probabilities(policy, stations, options) if policy else np.nan,
+        "first_is_commonest": np.isin(pair_of, pair_of[commonest]),
+        "track_in_common": [track_in_common(route, firsts[pair]) for route, pair in zip(stations, pair_of)],
+        "taken_route": stations,
+        "route": [firsts[pair] for pair in pair_of],
+    }
+    return pd.DataFrame(routes.pairs[pair_of], columns=["origin", "destination"]).assign(**columns)
+
+
+def summarise_routes(table: pd.DataFrame) -> RouteFit:
+    """Means over journeys, so a route counts as often as it was taken."""
+
+    def mean(values: pd.Series) -> float:
+        return float(np.average(values, weights=table["journeys"][values.index]))
+
+    scores = table["log_probability"]
+    return RouteFit(
+        pairs=len(table[["origin", "destination"]].drop_duplicates()),
+        routes=len(table),
+        journeys=float(table["journeys"].sum()),
+        first_is_commonest=mean(table["first_is_commonest"]),
+        track_in_common=mean(table["track_in_common"]),
+        best_log_likelihood=mean(np.log(table["share_of_pair"])),
+        log_likelihood=mean(scores[scores > -np.inf]) if (scores > -np.inf).any() else None,
+        impossible=mean(scores == -np.inf),
     )
-    if policy is None:
-        return fit
-    scores = log_probabilities(policy, stations, options)
-    possible = np.isfinite(scores)
-    mean = float(np.average(scores[possible], weights=weights[possible])) if possible.any() else None
-    return fit.model_copy(update={"log_likelihood": mean, "impossible": float(np.average(~possible, weights=weights))})
 
 
 def log_probabilities(policy: "Policy", routes: Sequence[Stations], options: SearchOptions) -> np.ndarray:

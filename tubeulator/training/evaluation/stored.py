@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
@@ -25,9 +25,10 @@ from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.bulk import References
 from tubeulator.routing.split import Splits
 from tubeulator.training.evaluation.comparing import Results
+from tubeulator.training.evaluation.judging import Measured
+from tubeulator.training.evaluation.metrics import STRESS_PAIRS, diagnostics
 
-if TYPE_CHECKING:
-    from tubeulator.training.evaluation.measure import Measured
+EVALUATED_PAIRS = 1000  # of a snapshot
 
 
 def store_evaluation(
@@ -37,7 +38,6 @@ def store_evaluation(
         raise ConfigError("--save needs a trained model. The exact router is the yardstick.")
     from tubeulator.models.checkpoints.loading import load_policy
     from tubeulator.training.evaluation.measure import measure
-    from tubeulator.training.evaluation.stress import STRESS_PAIRS
 
     topology = automaton.topology
     folder, manifest = find_model(model, topology)
@@ -52,36 +52,30 @@ def store_evaluation(
         if "weights" in manifest.files:
             write_content(folder, "weights", read_content(source, manifest, "weights"))
     commit_evaluation(folder, evaluate_snapshots(folder, manifest, automaton, test), measured, topology)
-    return measured.summary
+    return measured.summary | diagnostics(measured.pairs, measured.summary["teacher_forced"])
 
 
-def commit_evaluation(folder: Path, manifest: Manifest, measured: "Measured", topology: Topology) -> Manifest:
+def commit_evaluation(folder: Path, manifest: Manifest, measured: Measured, topology: Topology) -> Manifest:
     elsewhere = None if topology.fingerprint == manifest.network.fingerprint else topology.fingerprint
     earlier = {"routes": manifest.evaluation.routes} if manifest.evaluation else {}  # their file is not kept
     evaluation = Evaluation.model_validate(earlier | measured.summary | {"fingerprint": elsewhere})
     manifest = manifest.model_copy(update={"evaluation": evaluation})
     stress = None if measured.stress.empty else pairs_content(measured.stress)
     return commit(
-        folder, manifest, {"pairs": pairs_content(measured.pairs), "stress": stress, "resume": None, "routes": None}
+        folder, manifest, {"pairs": _stored_pairs(measured.pairs), "stress": stress, "resume": None, "routes": None}
     )
 
 
-def results_by_name(model: str | Path, topology: Topology) -> Results:
-    return stored_results(str(model), None if model == EXACT else find_model(model, topology), topology)
+def _stored_pairs(pairs: pd.DataFrame) -> bytes:
+    return pairs_content(pairs.drop(columns=["route", "fastest_route"]))
 
 
-def stored_results(name: str, checkpoint: tuple[Path, Manifest] | None, topology: Topology) -> Results:
-    if checkpoint is None:
-        raise CheckpointError("The exact router is the yardstick, and has no stored results. Compare two checkpoints.")
-    folder, manifest = checkpoint
+def stored_results(name: str, folder: Path, manifest: Manifest, topology: Topology) -> Results:
     if manifest.trained and manifest.evaluation is None:
         raise CheckpointError(f"{name} has no results on this network yet. Run `tubeulator evaluate --save` on it.")
     pairs = stored_table(folder, manifest, topology)
     stress = stored_table(folder, manifest, topology, "stress") if "stress" in manifest.files else pd.DataFrame()
     return Results(name, pairs, stress, timetable_notice(name, manifest, topology))
-
-
-EVALUATED_PAIRS = 1000
 
 
 def evaluate_snapshots(folder: Path, manifest: Manifest, automaton: Automaton, test: References) -> Manifest:
@@ -92,6 +86,6 @@ def evaluate_snapshots(folder: Path, manifest: Manifest, automaton: Automaton, t
     for snapshot in manifest.snapshots:
         policy = load_policy(folder, automaton, manifest.at(snapshot.routes))
         summary, pairs, _ = measure(policy, manifest.config, test.take(slice(EVALUATED_PAIRS)), stress_pairs=0)
-        files: Files = {**snapshot.files, "pairs": write_content(folder / SNAPSHOTS, "pairs", pairs_content(pairs))}
+        files: Files = {**snapshot.files, "pairs": write_content(folder / SNAPSHOTS, "pairs", _stored_pairs(pairs))}
         evaluated.append(Snapshot(routes=snapshot.routes, evaluation=Evaluation(**summary), files=files))
     return manifest.model_copy(update={"snapshots": evaluated})

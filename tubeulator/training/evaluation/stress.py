@@ -23,9 +23,8 @@ from tubeulator.search.beam import decode
 from tubeulator.search.options import SearchOptions
 from tubeulator.search.planner import plan
 from tubeulator.training.evaluation.judging import Routes, wrong_turn
-from tubeulator.training.evaluation.metrics import DISRUPTION_TESTS, STRESS_TESTS
+from tubeulator.training.evaluation.metrics import DISRUPTION_TESTS, STRESS_PAIRS, STRESS_TESTS
 
-STRESS_PAIRS = 1000
 CASES_AT_ONCE = REMEMBERED_CONDITIONS  # so that each case's costs are worked out once
 KINDS = [Kind(test) for test in DISRUPTION_TESTS[:-1]]
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from tubeulator.models.checkpoints.manifest import Evaluation, Manifest
 from tubeulator.models.labels import model_label
-from tubeulator.training.evaluation.metrics import METRICS, length_bucket, wilson_interval
+from tubeulator.training.evaluation.metrics import METRICS, compounded_accuracy, length_bucket, wilson_interval
 
 DETOUR_NAMES = {
     "arrived": "Arrives",
@@ -43,7 +43,7 @@ def accuracy_table(
         for key, part in table.groupby(keys, observed=True):
             share = float(part[metric].mean())
             low, high = wilson_interval(share, len(part))
-            compounded = (evaluations[model].teacher_forced.step_accuracy ** part["steps"]).mean()
+            compounded = compounded_accuracy(evaluations[model].teacher_forced.step_accuracy, part)
             rows.append(
                 {
                     "model": model,
@@ -86,7 +86,8 @@ def length_words(by_length: pd.DataFrame, metric: str) -> str:
             )
         else:
             level.append(model_label(str(model)))
-    return " ".join([*falling, f"Length makes no clear difference to {'; '.join(level)}." if level else ""]).strip()
+    rest = " or ".join(level) if len(level) < 3 else f"the other {len(level)}" if falling else "any of these models"
+    return " ".join([*falling, f"Length makes no clear difference to {rest}." if level else ""]).strip()
 
 
 def summary_table(evaluations: dict[str, Evaluation]) -> pd.DataFrame:

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 from statistics import fmean
-from typing import Any, Self
+from typing import Any, Self, get_args
 
 import numpy as np
 from pydantic import Field, ValidationError, model_validator
@@ -12,12 +12,14 @@ from tubeulator.errors import ConfigError
 from tubeulator.files.storage import check_output, first_problem, format_header, read_document, write_atomically
 from tubeulator.models.checkpoints.manifest import Diversity, Metrics, NetworkStamp, Part
 from tubeulator.network.files import earlier_fingerprints
-from tubeulator.paths import DATA, user_folder
+from tubeulator.paths import user_folder
+from tubeulator.training.experiments.declared import BUNDLED_RESULTS, OURS
+from tubeulator.training.experiments.design import Experiment, Metric
 
-FORMAT_VERSION = 3  # version 1 has one seed, and no `seeds`, `hits` or `spread`; 2 has no `lengths` or `probes`
-BUNDLED_RESULTS = DATA / "experiments"
+# Version 1 has one seed, and no `seeds`, `hits` or `spread`; 2 has no `lengths` or `probes`; 3 has no `design`.
+FORMAT_VERSION = 4
 EXPLODED_LOSS = 50  # nats a step; guessing among every station costs under 10
-PAIRED_METRICS = ("greedy", "top1", "top1_within_1min", "any_in_beam", "all_in_three")
+PAIRED_METRICS: tuple[Metric, ...] = get_args(Metric)
 
 
 class Figures(Part):
@@ -52,11 +54,12 @@ class ArmResult(Figures):
 
     label: str
     seeds: list[SeedResult] = Field(default_factory=list)
+    changed: dict[str, Any] = Field(default_factory=dict)  # the settings in which a rerun left the design
 
     @classmethod
-    def of(cls, label: str, seeds: list[SeedResult]) -> Self:
+    def of(cls, label: str, seeds: list[SeedResult], changed: dict[str, Any] | None = None) -> Self:
         means = _mean([seed.model_dump(exclude={"hits"}) for seed in seeds])
-        return cls(label=label, seeds=seeds, **means)
+        return cls(label=label, seeds=seeds, changed=changed or {}, **means)
 
     def hit_table(self, metric: str) -> np.ndarray:
         """[seeds, pairs], of 0 and 1."""
@@ -101,6 +104,7 @@ class ExperimentResult(Part):
     arms: list[ArmResult]
     lengths: str = ""  # the stations on each pair's fastest route, in the order of the hits, with spaces between
     probes: list[Probe] = Field(default_factory=list)
+    design: Experiment | None = None  # of a user's own
 
     def pairs_of_length(self, least: float, most: float) -> np.ndarray:
         lengths = np.array(self.lengths.split(), dtype=int)
@@ -128,6 +132,11 @@ def result_path(name: str, fingerprint: str) -> Path | None:
     folders = [user_results() / each for each in (fingerprint, *earlier_fingerprints(fingerprint))]
     paths = (folder / f"{name}.json" for folder in (*folders, BUNDLED_RESULTS))
     return next((path for path in paths if path.is_file()), None)
+
+
+def own_experiments(fingerprint: str) -> list[str]:
+    """The names of a user's results on this network."""
+    return sorted(path.stem for path in (user_results() / fingerprint).glob("*.json") if path.stem not in OURS)
 
 
 def load_result(path: Path) -> ExperimentResult:

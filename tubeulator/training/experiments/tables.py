@@ -5,15 +5,28 @@ from itertools import pairwise
 import pandas as pd
 
 from tubeulator.models.labels import model_label
+from tubeulator.training.evaluation.comparing import Difference
 from tubeulator.training.evaluation.metrics import BUCKETS
 from tubeulator.training.experiments.design import Experiment
-from tubeulator.training.experiments.results import ArmResult, ExperimentResult
-from tubeulator.training.experiments.verdicts import NEGLIGIBLE, difference_on, judge_claim, rule_words
+from tubeulator.training.experiments.results import PAIRED_METRICS, ArmResult, ExperimentResult
+from tubeulator.training.experiments.verdicts import NEGLIGIBLE, difference_on, judge_claim, rule_words, verdict_word
 
 
 def verdicts_table(experiment: Experiment, result: ExperimentResult) -> pd.DataFrame:
-    rows = [(claim.text, *judge_claim(claim, result), rule_words(claim)) for claim in experiment.claims]
+    rows = [(claim.text, *judge_claim(claim, result), rule_words(claim)) for claim in experiment.judged()]
     return pd.DataFrame(rows, columns=["Claim", "Verdict", "Our measurement", "Judged by"])
+
+
+def differences_table(result: ExperimentResult) -> pd.DataFrame:
+    """As `compare` gives it: each arm is the `first` side, and the first arm the `second`. One that diverged is out."""
+    baseline, *others = result.arms
+    rows = [
+        (metric, arm.label, *change, verdict_word("open", change))
+        for arm in others
+        for metric in (PAIRED_METRICS if all(each.metrics and each.seeds for each in (arm, baseline)) else ())
+        for change in [difference_on(arm, baseline, metric, slice(None))]
+    ]
+    return pd.DataFrame(rows, columns=["metric", "arm", *Difference._fields, "verdict"]).set_index("metric")
 
 
 def losses_by_length(experiment: Experiment, result: ExperimentResult) -> pd.DataFrame:
@@ -23,10 +36,10 @@ def losses_by_length(experiment: Experiment, result: ExperimentResult) -> pd.Dat
         if claim.expect != "needed?" or claim.stations or not {claim.arm, claim.baseline} <= arms.keys():
             continue
         compared = arms[claim.arm], arms[claim.baseline], claim.metric
-        if difference_on(*compared, slice(None)).surely_below(-NEGLIGIBLE):
+        if difference_on(*compared, slice(None)).high < -NEGLIGIBLE:
             for bucket, (shorter, longest) in zip(BUCKETS, pairwise([0, *BUCKETS.values()])):
                 if len(pairs := result.pairs_of_length(shorter + 1, longest)):
-                    rows.append((claim.arm, bucket, len(pairs), *difference_on(*compared, pairs)[:3]))
+                    rows.append((claim.arm, bucket, len(pairs), *difference_on(*compared, pairs)[3:]))
     return pd.DataFrame(rows, columns=["arm", "bucket", "pairs", "difference", "low", "high"])
 
 
@@ -62,3 +75,10 @@ def _arm_row(arm: ArmResult) -> dict[str, object]:
     if arm.metrics and arm.seeds:
         row["all_in_three"] = arm.share("all_in_three")
     return row | (arm.spread.model_dump(exclude={"pairs"}) if arm.spread else {})
+
+
+def changed_words(result: ExperimentResult) -> str:
+    changes = {arm.label: ", ".join(f"{key}={to}" for key, to in arm.changed.items()) for arm in result.arms}
+    if len(set(changes.values())) == 1:
+        return next((f"Every arm was run with {words}." for words in changes.values() if words), "")
+    return " ".join(f"{label} was run with {words}, unlike the rest." for label, words in changes.items() if words)

@@ -1,4 +1,4 @@
-"""Judging a claim by its measurements. An interval covers the sample of pairs; the seeds must agree with it."""
+"""Judging a claim by its measurements. Its interval is `compare`'s, with the spread between seeds."""
 
 import math
 from typing import NamedTuple
@@ -7,13 +7,13 @@ import numpy as np
 
 from tubeulator.models.checkpoints.manifest import Diversity
 from tubeulator.text.wording import heading
-from tubeulator.training.evaluation.comparing import paired_interval
+from tubeulator.training.evaluation.comparing import Difference, difference
 from tubeulator.training.evaluation.metrics import wilson_interval
 from tubeulator.training.experiments.design import Claim
-from tubeulator.training.experiments.results import EXPLODED_LOSS, PAIRED_METRICS, ArmResult, ExperimentResult, Figures
+from tubeulator.training.experiments.results import EXPLODED_LOSS, ArmResult, ExperimentResult, Figures
 
 REPRODUCED, NOT_REPRODUCED, TOO_CLOSE = "Reproduced", "Did not reproduce", "Too close to call"
-NOT_TESTED, NOT_MEASURED = "Not tested", "Not measured"
+NOT_TESTED, NOT_MEASURED, NOTHING_TO_FIX = "Not tested", "Not measured", "Nothing to fix"
 NEGLIGIBLE = 0.03  # a difference this small counts as none, or as marginal
 UNNEEDED = 0.01  # a part is needed if the model surely loses more than this without it, and not if surely less
 CEILING = 0.99  # two arms above this, or below 1 minus this, have no room to differ
@@ -22,6 +22,12 @@ ACCURATE = 0.9  # greedy; a worse model may be spread out only because it is los
 # Even odds between two routes would give 0.5 and 1 bit.
 COLLAPSED_PROBABILITY, COLLAPSED_BITS = 0.9, 0.25
 SPREAD_PROBABILITY, SPREAD_BITS = 0.75, 0.5
+# The verdict if the arm has collapsed, and if it has not.
+_OF_COLLAPSE = {
+    "collapses": (REPRODUCED, NOT_REPRODUCED),
+    "stays spread": (NOT_REPRODUCED, REPRODUCED),
+    "collapses?": ("Yes", "No"),
+}
 
 
 class Verdict(NamedTuple):
@@ -29,36 +35,24 @@ class Verdict(NamedTuple):
     evidence: str
 
 
-class Difference(NamedTuple):
-    mean: float
-    low: float
-    high: float
-    by_seed: list[float]
-
-    def surely_above(self, level: float) -> bool:
-        return min(self.low, *self.by_seed) > level
-
-    def surely_below(self, level: float) -> bool:
-        return max(self.high, *self.by_seed) < level
-
-
 def judge_claim(claim: Claim, result: ExperimentResult) -> Verdict:
     arms = {arm.label: arm for arm in result.arms}
     if claim.arm not in arms or (claim.baseline and claim.baseline not in arms):
         return Verdict(NOT_MEASURED, "the stored result lacks this arm")
     arm = arms[claim.arm]
-    if claim.expect == "untested":
-        return Verdict(NOT_TESTED, "no arm is the model that they ran")
+    if claim.is_fix and (plain := _collapse(arms[claim.baseline])).word != REPRODUCED:
+        word = NOTHING_TO_FIX if plain.word == NOT_REPRODUCED else NOT_TESTED
+        evidence = judge_claim(claim.model_copy(update={"is_fix": False}), result).evidence
+        return Verdict(word, f"no collapse was found without it. With it, {evidence}")
     if claim.expect == "explodes":
         return _explosion(arm)
     if arm.metrics is None or arms.get(claim.baseline, arm).metrics is None:
         return Verdict(NOT_MEASURED, "training diverged")
     if claim.expect == "prevents collapse":
         return _prevention(arm, arms[claim.baseline])
-    if claim.expect in ("collapses", "collapses?"):
+    if claim.expect in _OF_COLLAPSE:
         word, evidence = _collapse(arm)
-        answers = {REPRODUCED: "Yes", NOT_REPRODUCED: "No"} if claim.expect == "collapses?" else {}
-        return Verdict(answers.get(word, word), evidence)
+        return Verdict(dict(zip((REPRODUCED, NOT_REPRODUCED), _OF_COLLAPSE[claim.expect])).get(word, word), evidence)
     if claim.stations or claim.expect == "needed?":
         return _part(claim, arm, arms[claim.baseline], result)
     return _comparison(claim, arm, arms[claim.baseline])
@@ -79,13 +73,12 @@ def rule_words(claim: Claim) -> str:
         "prevents collapse": f"collapsed without it ({collapse}), and not with it",
         "open": "interval clear of 0",
         "needed?": f"needed if it surely loses over {100 * UNNEEDED:g} point; not if surely less",
-        "untested": "",
-    }[claim.expect]
+        "stays spread": f"first route {SPREAD_PROBABILITY:g} or less, {SPREAD_BITS:g} bits or more",
+    }[claim.expect] + (", if the baseline has collapsed" if claim.is_fix else "")
 
 
 def difference_on(arm: ArmResult, baseline: ArmResult, metric: str, pairs: np.ndarray | slice) -> Difference:
-    differences = (arm.hit_table(metric) - baseline.hit_table(metric))[:, pairs]  # [seeds, pairs]
-    return Difference(differences.mean(), *paired_interval(differences.mean(axis=0)), differences.mean(axis=1).tolist())
+    return difference(arm.hit_table(metric)[:, pairs], baseline.hit_table(metric)[:, pairs])
 
 
 def is_collapsed(spread: Diversity) -> bool | None:
@@ -119,7 +112,8 @@ def _collapse(arm: ArmResult) -> Verdict:
     seeds = f" (seeds {min(firsts):.2f} to {max(firsts):.2f})" if len(firsts) > 1 else ""
     evidence = (
         f"the first route's probability is {arm.spread.first_probability:.2f}{seeds}, with "
-        f"{arm.spread.entropy_bits:.2f} bits at forks; greedy is right on {arm.metrics.greedy:.1%}"
+        f"{arm.spread.entropy_bits:.2f} bits at forks; greedy is right on {arm.metrics.greedy:.1%}, "
+        f"and the beam on {arm.metrics.any_in_beam:.1%}"
     )
     states = list(map(is_collapsed, spreads))
     if not all(states) and arm.metrics.greedy < ACCURATE:
@@ -153,7 +147,7 @@ def _comparison(claim: Claim, arm: ArmResult, baseline: ArmResult) -> Verdict:
     if min(ours, theirs) >= CEILING or max(ours, theirs) <= 1 - CEILING:
         return Verdict(NOT_TESTED, f"{shares}, which leaves no room for a difference")
     change = _difference(arm, baseline, claim.metric, ours, theirs)
-    return Verdict(_word(claim, change, theirs), f"{shares}, {_points(change)}")
+    return Verdict(verdict_word(claim.expect, change), f"{shares}, {_points(change)}")
 
 
 def _part(claim: Claim, arm: ArmResult, baseline: ArmResult, result: ExperimentResult) -> Verdict:
@@ -161,39 +155,38 @@ def _part(claim: Claim, arm: ArmResult, baseline: ArmResult, result: ExperimentR
     pairs = result.pairs_of_length(*(claim.stations or (0, math.inf)))
     if not len(pairs):
         return Verdict(NOT_TESTED, "no journey measured is of that length")
-    ours, theirs = (each.hit_table(claim.metric)[:, pairs].mean() for each in (arm, baseline))
     change = difference_on(arm, baseline, claim.metric, pairs)
-    evidence = f"{heading(claim.metric).lower()}: {ours:.1%} without it, {theirs:.1%} with it, {_points(change)}"
-    return Verdict(_word(claim, change, theirs), evidence)
+    shares = f"{change.first:.1%} without it, {change.second:.1%} with it"
+    return Verdict(verdict_word(claim.expect, change), f"{heading(claim.metric).lower()}: {shares}, {_points(change)}")
 
 
 def _points(change: Difference) -> str:
-    least, most = 100 * min(change.by_seed), 100 * max(change.by_seed)
-    seeds = f"; seeds {least:+z.1f} to {most:+z.1f}" if len(change.by_seed) > 1 else ""
-    return f"{100 * change.mean:+z.1f} points ({100 * change.low:+z.1f} to {100 * change.high:+z.1f}{seeds})"
+    return f"{100 * change.difference:+z.1f} points ({100 * change.low:+z.1f} to {100 * change.high:+z.1f})"
 
 
 def _difference(arm: ArmResult, baseline: ArmResult, metric: str, ours: float, theirs: float) -> Difference:
     assert arm.metrics
-    if not (arm.seeds and baseline.seeds and metric in PAIRED_METRICS):
-        return Difference(ours - theirs, *difference_interval(ours, theirs, arm.metrics.pairs), [ours - theirs])
-    return difference_on(arm, baseline, metric, slice(None))
+    if arm.seeds and baseline.seeds:
+        return difference_on(arm, baseline, metric, slice(None))
+    return Difference(
+        arm.metrics.pairs, ours, theirs, ours - theirs, *difference_interval(ours, theirs, arm.metrics.pairs)
+    )
 
 
-def _word(claim: Claim, change: Difference, baseline: float) -> str:
-    if claim.expect == "needed?":
-        if change.surely_below(-UNNEEDED):
+def verdict_word(expect: str, change: Difference) -> str:
+    if expect == "needed?":
+        if change.high < -UNNEEDED:
             return "Needed"
-        return "Not needed" if change.surely_above(-UNNEEDED) else TOO_CLOSE
-    if claim.expect == "open":
-        return "Better" if change.surely_above(0) else "Worse" if change.surely_below(0) else TOO_CLOSE
+        return "Not needed" if change.low > -UNNEEDED else TOO_CLOSE
+    if expect == "open":
+        return "Better" if change.low > 0 else "Worse" if change.high < 0 else TOO_CLOSE
     lowest, highest = {  # the differences that would bear the claim out
         "higher": (0, math.inf),
         "lower": (-math.inf, 0),
         "same": (-NEGLIGIBLE, NEGLIGIBLE),
         "marginal": (0, NEGLIGIBLE),
-        "fails": (-math.inf, (FAILED - 1) * baseline),
-    }[claim.expect]
-    if change.surely_above(lowest) and change.surely_below(highest):
+        "fails": (-math.inf, (FAILED - 1) * change.second),
+    }[expect]
+    if change.low > lowest and change.high < highest:
         return REPRODUCED
-    return NOT_REPRODUCED if change.surely_below(lowest) or change.surely_above(highest) else TOO_CLOSE
+    return NOT_REPRODUCED if change.high < lowest or change.low > highest else TOO_CLOSE

@@ -1,0 +1,119 @@
+"""A user's own experiment, and reruns of ours."""
+
+import pytest
+
+import tubeulator as tb
+from tests.commands import run, succeed
+from tests.conftest import TINY
+from tests.networks import town
+from tests.test_pages import plain, visit
+from tubeulator.network.files import save_user_network
+from tubeulator.routing.split import Splits
+from tubeulator.training.experiments import runner
+from tubeulator.training.experiments.declared import BUNDLED_RESULTS, OURS, our_experiment
+from tubeulator.training.experiments.results import load_result, user_results
+
+SHORT = TINY | {"epochs": 1, "epoch_routes": 100}
+FILE = """question = "Is <b>wider</b> better?"
+seeds = 2
+[settings]
+epochs = 1
+epoch_routes = 100
+encoder_layers = 1
+route_temperature = "none"
+[arms]
+Narrow = { width = 8 }
+Wide = { width = 16 }
+"""
+
+
+def test_a_stopped_experiment_goes_on_from_its_finished_runs(monkeypatch):
+    trained, train = [], runner._train
+
+    def counting(trainer, title, report):
+        trained.append(title)
+        if len(trained) == 4:
+            raise KeyboardInterrupt
+        return train(trainer, title, report)
+
+    monkeypatch.setattr(runner, "_train", counting)
+    design = {"network": town(), "seeds": 2, "settings": SHORT, "arms": {"A": {}, "B": {"learning_rate": 1e-5}}}
+    with pytest.raises(KeyboardInterrupt):
+        tb.experiment("rates", **design)
+    shares = []
+    table = tb.experiment("rates", **design, progress=lambda share, text: shares.append(share))
+    assert trained[4:] == ["rates: B, seed 1 (run 4 of 4)"] and shares == sorted(shares) and shares[-1] == 1
+    assert list(table) == ["arm", "pairs", "first", "second", "difference", "low", "high", "verdict"]
+    assert table.equals(tb.experiment("rates", **design, afresh=True)) and len(trained) == 9
+
+
+def test_an_arm_has_the_figures_of_the_same_run_by_train():
+    settings = SHORT | {"validation_beam_pairs": 2, "curve_points": 0}
+    arms = {"A": {}, "B": {"width": 32}}
+    table = tb.experiment("one", network=town(), seeds=1, settings=settings, arms=arms)
+    sides = [tb.train("gru", town(), **settings | arms[label]) for label in "BA"]
+    compared = tb.compare(*sides, split="validation")
+    for metric in ("greedy", "top1_within_1min"):
+        assert table.loc[metric, list(compared)].tolist() == pytest.approx(compared.loc[metric].tolist())
+    assert "leaves out the spread between seeds" in table.attrs["notes"][-1]
+
+
+def test_a_file_runs_from_the_command_and_appears_on_the_page(tmp_path):
+    network = save_user_network(town()).stem
+    (tmp_path / "wider.toml").write_bytes(b"\xef\xbb\xbf" + FILE.replace("\n", "\r\n").encode())
+    assert "Wide, against Narrow" in succeed("experiment", tmp_path / "wider.toml", "--network", network)
+    page = visit("pages/experiments.py", network=network, experiment="wider")
+    assert plain(page.header) == "Is <b>wider</b> better?" and len(page.table[0].value) == 2 and not page.error
+
+
+def test_one_arm_of_ours_is_rerun_beside_the_stored_others(london):
+    said = succeed("experiment", "feedback", "--arm", "As the input", "--seeds", 1, "--set", "epoch_routes=64")
+    stored, rerun = (
+        load_result(f / "feedback.json") for f in (BUNDLED_RESULTS, user_results() / london.topology.fingerprint)
+    )
+    assert rerun.arms[0] == stored.arms[0] and (len(rerun.arms[1].seeds), rerun.arms[1].routes) == (1, 128)
+    assert "As the input was run with epoch_routes=64" in said
+    assert "epoch_routes=64" in plain(visit("pages/experiments.py", experiment="feedback").info)
+
+
+@pytest.mark.parametrize(
+    ("design", "cause"),
+    [
+        ({"arms": {"A": {"widht": 8}}}, "Nearest: width"),
+        ({"arms": {"A": {"attention_layers": 2}}}, "no effect on the arm 'A'"),
+        ({"arms": {"A": {"seed": 2}}}, "give `seeds`"),
+        ({"arms": {"A": {}}, "seeds": 0}, "seeds: it must be at least 1"),
+        ({"arms": {"A": {}}, "arm": "B"}, "no arm called 'B'"),
+        ({"arms": {"A": {"model": "navigator"}}}, "as an arm's checkpoint"),
+        ({"arms": {"A": {}}, "name": "mask"}, "another name"),
+        ({"arms": {"A": {}}, "name": "../up"}, "name"),
+        ({}, "needs its `arms`"),
+    ],
+)
+def test_a_bad_design_is_refused_before_any_training(design, cause):
+    with pytest.raises(tb.ConfigError, match=cause):
+        tb.experiment(**{"name": "bad", "network": town()} | design)
+
+
+def test_a_file_that_is_not_toml_says_where(tmp_path):
+    (tmp_path / "bad.toml").write_text("[arms\n")
+    assert "line 1" in run("experiment", tmp_path / "bad.toml").stderr
+
+
+@pytest.mark.parametrize("name", OURS)
+def test_ours_can_be_run(name, london_splits, tmp_path):
+    ready = runner.Runner(our_experiment(name), london_splits, tmp_path)
+    ready.refuse_idle_settings(())
+    assert len(ready.pairs) == load_result(BUNDLED_RESULTS / f"{name}.json").arms[-1].metrics.pairs
+
+
+@pytest.fixture(scope="module")
+def london_splits(london):
+    return Splits(london.automaton)
+
+
+def test_any_run_can_keep_its_best_loss():
+    history = (
+        router := tb.train("gru", town(), **SHORT | {"epochs": 6, "learning_rate": 0.3}, keep="loss")
+    ).manifest.history
+    assert router.manifest.saved_epoch == min(history, key=lambda epoch: epoch.validation_loss).epoch

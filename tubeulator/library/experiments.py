@@ -1,0 +1,108 @@
+"""Running an experiment: one of ours, a user's file, or one declared in the call."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from tubeulator.errors import ConfigError
+from tubeulator.network.schema import Network
+from tubeulator.routing.automaton import load_automaton
+from tubeulator.routing.requests import as_list
+from tubeulator.routing.split import Splits
+from tubeulator.training.evaluation.comparing import seeds_words
+from tubeulator.training.experiments.declared import OURS, named_experiment, our_experiment
+from tubeulator.training.experiments.design import Experiment
+from tubeulator.training.experiments.results import (
+    ExperimentResult,
+    checked_result_path,
+    load_result,
+    result_path,
+    save_result,
+    user_results,
+)
+from tubeulator.training.experiments.tables import changed_words, differences_table, verdicts_table
+
+
+def experiment(
+    name: str | os.PathLike[str],
+    model: str | None = None,
+    network: str | Path | Network | None = None,
+    *,
+    arms: Mapping[str, Mapping[str, Any]] | None = None,
+    seeds: int | None = None,
+    settings: Mapping[str, Any] | None = None,
+    arm: str | Sequence[str] = (),
+    afresh: bool = False,
+    out: str | os.PathLike[str] | None = None,
+    progress: Callable[[float, str], None] = lambda share, text: None,
+    **design: Any,
+) -> pd.DataFrame:
+    """Train each arm with each seed, and set it against the first arm on validation pairs.
+
+        tubeulator.experiment("wider", settings={"epochs": 2}, arms={"Narrow": {"width": 64}, "Wide": {"width": 256}})
+
+    Returns `compare`'s table, with the `arm` (its `first` side) and a `verdict`. `table.attrs` holds the `claims`, the
+    `notes` and the `file`, which the Experiments page shows. A second call goes on from the runs that finished.
+
+    Args:
+        name: With `arms`, the new experiment's. Without, one of ours, or a .toml file.
+        model: The decoder, unless an arm has a `model` of its own. The default is "gru".
+        network: As for `Router.load`.
+        arms: Each one's settings, by its label.
+        seeds: How many runs each arm has. The default is 3.
+        settings: Those that every arm shares, on top of any that the experiment declares.
+        arm: Run only these, and keep the stored results of the rest.
+        afresh: Train again even where a run was kept.
+        out: The folder for the result. The default is in the user folder.
+        progress: Called with (the share done, what is happening).
+        **design: Any other field of an experiment's file, such as `profile` or `question`.
+    """
+    declared = named_experiment(os.fspath(name)) if arms is None else Experiment.given({"name": name, "arms": arms})
+    is_ours = declared.name in OURS
+    if is_ours and declared != our_experiment(declared.name):
+        raise ConfigError(f"One of our experiments is called {declared.name!r}. Give yours another name.")
+    if not isinstance(settings := {} if settings is None else settings, Mapping):
+        raise ConfigError(f'`settings` maps names to values, as in {{"epochs": 2}}, not {settings!r}.')
+    changes = {key: value for key, value in {"model": model, "seeds": seeds, **design}.items() if value is not None}
+    planned = Experiment.given(dict(declared) | changes | {"settings": {**declared.settings, **settings}})
+    labels = as_list(arm, "arm") or list(planned.arms)
+    for unknown in (label for label in labels if label not in planned.arms):
+        raise ConfigError(f"{planned.name} has no arm called {unknown!r}. Choose among: {'; '.join(planned.arms)}.")
+    automaton = load_automaton(network or planned.network)
+    own = user_results() / automaton.topology.fingerprint
+    path = checked_result_path(planned.name, Path(out).expanduser() if out else own)
+
+    from tubeulator.training.experiments.runner import Runner  # after the checks, since torch is slow to load
+
+    runner = Runner(planned, Splits(automaton), own / "runs", afresh)
+    runner.refuse_idle_settings(settings if is_ours else planned.settings)
+    earlier = path if path.exists() else result_path(planned.name, automaton.topology.fingerprint)
+    stored = load_result(earlier) if earlier and set(labels) < set(planned.arms) else None
+    result = runner.run(list(dict.fromkeys(labels)), progress)
+    departed = {**settings, **{key: changes[key] for key in changes.keys() - {"seeds"}}} if is_ours or stored else {}
+    fresh = {each.label: each.model_copy(update={"changed": departed}) for each in result.arms}
+    by_label = _comparable_arms(stored, result) | fresh
+    every = [by_label[label] for label in planned.arms if label in by_label]
+    result = result.model_copy(update={"arms": every, "design": None if is_ours else planned})
+    table, runs = differences_table(result), [len(each.seeds) for each in every]
+    table.attrs = {
+        "question": planned.question or planned.name,
+        "claims": verdicts_table(planned, result).to_dict("records"),
+        "notes": [*filter(None, [planned.departures, changed_words(result)]), seeds_words(min(runs), max(runs))],
+        "file": str(save_result(result, path.parent)),
+    }
+    return table
+
+
+def _comparable_arms(stored: ExperimentResult | None, result: ExperimentResult) -> dict[str, Any]:
+    """Those that were measured on the same pairs. Results before version 3 list no lengths."""
+    if not stored or stored.network.fingerprint != result.network.fingerprint:
+        return {}
+    pairs = len(result.lengths.split())
+    same = stored.lengths in ("", result.lengths)
+    return {
+        arm.label: arm for arm in stored.arms if same and arm.seeds and (not arm.metrics or arm.metrics.pairs == pairs)
+    }
