@@ -15,10 +15,11 @@ import numpy as np
 from benchmarks.earlier import COMMIT, ROOT, beside, earlier_release
 from benchmarks.scaling import SIZES, synthetic_network
 from tubeulator import Router
+from tubeulator.network.schema import USUAL_TRAINS
 from tubeulator.passengers.choice import RouteChoice
 from tubeulator.passengers.defaults import default_demand
 from tubeulator.passengers.loads import links_of
-from tubeulator.passengers.perception import USUAL_TRAINS, Frequencies
+from tubeulator.passengers.perception import Frequencies
 from tubeulator.routing.journey import Journey
 
 BASELINE_PYTHON = Path(__file__).parent.parent / "build" / "aequilibrae" / "bin" / "python"  # made by `make bench`

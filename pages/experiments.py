@@ -96,7 +96,7 @@ def show(page: Page, experiment: Experiment, result: ExperimentResult) -> None:
         st.info(markdown_text(changed))
     if all(runs := sorted(len(arm.seeds) for arm in result.arms)):
         each = f"{runs[0]} to {runs[-1]} seeds" if runs[0] < runs[-1] else counted(runs[0], "seed")
-        st.caption(f"{each} an arm. Intervals are 95%. {seeds_words(runs[-1], runs[-1])}")
+        st.caption(f"{each} an arm. Intervals are 95%. {' '.join(interval_words(experiment, result))}")
     else:
         st.caption(
             "This result is from an earlier design, with one seed and unpaired intervals. Rerun it to replace it."

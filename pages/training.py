@@ -61,7 +61,7 @@ def open_snapshot(name: str) -> None:
 
 def curves(page: Page, manifests: dict[str, Manifest], x: str) -> None:
     recorded = all(manifest.epoch_routes or manifest.config.epoch_routes for manifest in manifests.values())
-    history = history_table(manifests, 1 if recorded else len(split_pairs(page.topology.size)[0]))
+    history = history_table(manifests, 1 if recorded else len(split_pairs(page.topology)[0]))
     st.html(" &emsp; ".join(map(model_html, manifests)))
     if any(manifest.snapshots for manifest in manifests.values()):
         st.caption("Click a diamond to see that snapshot's beam.")

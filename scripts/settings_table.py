@@ -6,7 +6,7 @@ from tubeulator.models.config import TrainConfig
 from tubeulator.training.profiles import make_config
 
 PAGE = Path(__file__).parent.parent / "docs" / "settings.md"
-PROFILES = ("quick", "standard", "published-dev")
+PROFILES = ("quick", "standard", "taught", "published-dev")
 OPENING = """# Settings
 
 Each can be given as `--set KEY=VALUE`, as a keyword of `train`,

@@ -1,6 +1,7 @@
 """Small networks, and prices and routes worked out by brute force from the raw records."""
 
 import random
+from collections import namedtuple
 from itertools import pairwise
 
 from tubeulator.network.schema import Change, Line, Network, Service, Station, Walk
@@ -103,3 +104,8 @@ def hops_of(network):
 def avoiding_and_closing(station, hops):
     """Only these hops are closed, whatever track they share."""
     return [avoidance(station), Disruption(Kind.CLOSED, min(hops), hops=frozenset(hops))]
+
+
+def of_size(stations):
+    """All that the split reads of a network."""
+    return namedtuple("Sized", ["size", "old_size"])(stations, stations)

@@ -13,7 +13,7 @@ import pytest
 import tubeulator as tb
 from tests.commands import run
 from tests.conftest import TINY, tiny_config
-from tests.networks import automaton_of, town
+from tests.networks import automaton_of, of_size, town
 from tests.test_pages import plain, visit
 from tubeulator.models.rules.stations import StationRules
 from tubeulator.network.files import save_user_network
@@ -64,10 +64,11 @@ def test_whole_pairs_are_held_out(stations, count):
     pairs = np.random.default_rng(0).permutation(np.column_stack(np.triu_indices(stations, 1)))[:count]
     pairs = np.concatenate([pairs, pairs[:, ::-1]])
     parts = {
-        name: {frozenset(pair) for pair in pairs[rows].tolist()} for name, rows in split_rows(stations, pairs).items()
+        name: {frozenset(pair) for pair in pairs[rows].tolist()}
+        for name, rows in split_rows(of_size(stations), pairs).items()
     }
     assert all(parts.values()) and sum(map(len, parts.values())) == count
-    assert {split_of(stations, *pair) for pair in parts["train"]} <= {"train", "unused"}
+    assert {split_of(of_size(stations), *pair) for pair in parts["train"]} <= {"train", "unused"}
 
 
 def test_pairs_and_routes_are_drawn_by_their_counts_and_targets_are_fair():

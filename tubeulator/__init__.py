@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from tubeulator.models.rules.stations import StationRules
     from tubeulator.models.scoring import Scores
     from tubeulator.models.specs import Abilities
+    from tubeulator.network.proposals import Proposal
     from tubeulator.search.route import Route
 
 __all__ = [
@@ -50,6 +51,7 @@ __all__ = [
     "JourneyError",
     "NetworkError",
     "Progress",
+    "Proposal",
     "Reason",
     "Route",
     "Router",
@@ -81,6 +83,7 @@ _HOMES = {
     "diagram": "library.diagrams",
     "Explanation": "library.explanation",
     "Flows": "library.flows",
+    "Proposal": "network.proposals",
     "Route": "search.route",
     "Router": "library.router",
     **dict.fromkeys(("Detokenised", "Progress", "Reason", "Rules"), "models.rules.base"),

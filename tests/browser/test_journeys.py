@@ -21,7 +21,7 @@ pytestmark = needs(CHROMIUM, "Chromium")
 def test_picking_stations_draws_both_routes_and_the_journey_follows(page, address):
     open_link(page, address, {})
     choose(page, "From", "Brixton")
-    expect(page.locator(".legs").first).to_contain_text("Stockwell")
+    expect(page.locator(".legs").first).to_contain_text("Victoria line northbound to Oxford Circus")
     choose(page, "To", "Finsbury Park")
     for side in (0, 1):
         expect(page.locator(".legs").nth(side)).to_contain_text("Victoria line northbound to Finsbury Park, 11 stops")

@@ -30,6 +30,8 @@ def flow_document(flows: Flows, closures: pd.DataFrame | None, errors: dict[str,
     }
     for name in dict.fromkeys(["hops", "stations", "lines", table]):  # the pairs are many, so only on request
         document[name] = json.loads(flows.for_people(name).to_json(orient="records", double_precision=15))
+    if flows.is_against_parent:
+        document["riders"], document["new_station_journeys"] = flows.riders()
     if closures is not None:
         document["closures"] = flows.for_people(closures).to_dict("records")
     return document | errors

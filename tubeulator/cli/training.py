@@ -18,6 +18,7 @@ settings_option = click.option(
 @click.option("--profile", help="quick, standard (default), published-dev or published-full.")
 @network_option
 @click.option("--out", type=Path, metavar="DIR", help="The checkpoint folder. Default: a new one in the user folder.")
+@click.option("--init", metavar="MODEL", help="Train this checkpoint further. The default profile is then taught.")
 @click.option("--resume", is_flag=True, help="Continue an interrupted run.")
 @settings_option
 @routes_option
@@ -28,6 +29,7 @@ def train(
     profile: str | None,
     network: str,
     out: Path | None,
+    init: str | None,
     resume: bool,
     settings: tuple[str, ...],
     routes: Path | None,
@@ -40,11 +42,20 @@ def train(
     from tubeulator.training.profiles import DEFAULT_PROFILE, parse_settings
 
     changed = parse_settings(settings)
-    profile = profile or (None if resume and out else DEFAULT_PROFILE)
+    profile = profile or (None if init or (resume and out) else DEFAULT_PROFILE)
     use_threads(threads)
     with progress() as report:
         router = training.train(
-            model, network, profile, out, routes, resume=resume, encoding=encoding, progress=report, **changed
+            model,
+            network,
+            profile,
+            out,
+            routes,
+            init=init,
+            resume=resume,
+            encoding=encoding,
+            progress=report,
+            **changed,
         )
     print("\n".join(training_lines(router)))
 

@@ -14,7 +14,7 @@ from tubeulator.passengers.choice import RouteChoice
 from tubeulator.passengers.demand import Demand
 from tubeulator.passengers.feeling import Feeling
 from tubeulator.passengers.loads import Loads, Progress
-from tubeulator.routing.automaton import Automaton
+from tubeulator.routing.automaton import Automaton, parent_automaton
 from tubeulator.routing.disruptions import Disruptions
 from tubeulator.routing.exact import fastest_route
 from tubeulator.routing.journey import Journey
@@ -63,6 +63,9 @@ class Backend(Protocol):
 
     def solver(self) -> RouteChoice | Automaton:
         """What ranks closures for it: one that solves for every route at once."""
+
+    def on_parent(self) -> "Backend":
+        """The same model, on the parent of its proposal."""
 
     def feeling(self, route: Route, disruptions: Disruptions) -> Feeling | None:
         """Only the passengers model has one."""
@@ -117,3 +120,6 @@ class ExactBackend(Backend):
 
     def solver(self) -> Automaton:
         return self.automaton
+
+    def on_parent(self) -> "Backend":
+        return ExactBackend(parent_automaton(self.automaton))

@@ -87,11 +87,11 @@ def experiment(
     by_label = _comparable_arms(stored, result) | fresh
     every = [by_label[label] for label in planned.arms if label in by_label]
     result = result.model_copy(update={"arms": every, "design": None if is_ours else planned})
-    table, runs = differences_table(result), [len(each.seeds) for each in every]
+    table = differences_table(result)
     table.attrs = {
         "question": planned.question or planned.name,
         "claims": verdicts_table(planned, result).to_dict("records"),
-        "notes": [*filter(None, [planned.departures, changed_words(result)]), seeds_words(min(runs), max(runs))],
+        "notes": [*filter(None, [planned.departures, changed_words(result)]), *interval_words(planned, result)],
         "file": str(save_result(result, path.parent)),
     }
     return table

@@ -7,6 +7,7 @@ from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from tubeulator.errors import ConfigError, JourneyError
@@ -25,10 +26,20 @@ from tubeulator.passengers.demand import Basis, Demand
 from tubeulator.passengers.drawing import EVEN_SHARE, draw_routes, routes_table
 from tubeulator.passengers.flow_tables import FlowTables
 from tubeulator.passengers.loads import Loads, Progress, unreported
+from tubeulator.passengers.new_stations import on_parent, on_proposal
 from tubeulator.passengers.other_railways import carried_by_rail
 from tubeulator.passengers.stretches import LISTED, leading_stretches
 from tubeulator.passengers.tables import read_counts, read_demand
-from tubeulator.passengers.words import amount_words, impact_words, minutes_words, stranded_words, unrouted_words
+from tubeulator.passengers.tallies import new_track_riders
+from tubeulator.passengers.words import (
+    NO_FORECAST,
+    amount_words,
+    impact_words,
+    minutes_words,
+    proposal_words,
+    stranded_words,
+    unrouted_words,
+)
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.disruptions import Disruptions, disruption_words
 from tubeulator.text.markup import csv_bytes
@@ -39,6 +50,7 @@ if TYPE_CHECKING:
     from tubeulator.drawing.maps.canvas import Canvas
 
 TABLES = ("hops", "pairs", "stations", "lines")
+Sender = Callable[[Backend, Demand, Disruptions], Loads]
 A4_MAP = (880, 560)  # pixels. Across the page, its names are 6.7 points, and larger in landscape
 _HEADINGS = re.compile(
     rb"from,to,(line,)?(passengers|share|journeys),(\w+,)*from_name,to_name|id,name,entries,exits,|id,line,boardings,"
@@ -53,7 +65,7 @@ def demand_from(table: Source | Demand | None, automaton: Automaton, encoding: s
         return table
     demand = read_demand(table, automaton.topology, encoding)
     demand.reading.announce()
-    return demand
+    return on_proposal(demand, automaton.topology)
 
 
 def drawn_routes(model: Backend, count: int, table: Source | None, seed: int, even_share: float | None) -> pd.DataFrame:
@@ -86,9 +98,14 @@ class Flows:
         self._usual_day, self._baseline = cache(usual_day or (lambda: loads)), baseline
 
     @classmethod
-    def of(cls, model: Backend, loads_under: Callable[[Disruptions], Loads], disruptions: Disruptions) -> "Flows":
-        """Under `disruptions`, against the usual day."""
-        return cls(model, loads_under(disruptions), partial(loads_under, ()) if disruptions else None)
+    def of(cls, model: Backend, demand: Demand, disruptions: Disruptions, send: Sender) -> "Flows":
+        """Against the usual day or, for an undisrupted proposal, its parent's."""
+        loads = send(model, demand, disruptions)
+        if disruptions:
+            return cls(model, loads, partial(send, model, demand, ()))
+        return cls(
+            model, loads, (lambda: send(model.on_parent(), on_parent(demand), ())) if demand.topology.parent else None
+        )
 
     def against(self, baseline: "Flows") -> "Flows":
         """The same flows, with every comparison made against `baseline` in place of the undisrupted day.
@@ -159,6 +176,17 @@ class Flows:
     def are_shares(self) -> bool:
         return self.demand.basis == Basis.EVEN
 
+    @property
+    def is_against_parent(self) -> bool:
+        return bool(self.demand.topology.parent and not self.comparison.usual.topology.parent)
+
+    def riders(self) -> tuple[float | None, float]:
+        """On a proposal: those who ride its new track, if it has any, and those who use its new stations."""
+        topology = self.demand.topology
+        is_new = np.array([min(place) >= topology.old_size for place in self.demand.places])
+        at_new = float(self.demand.journeys[(is_new[:, None] | is_new) & self.loads.arrives].sum())
+        return new_track_riders(self.loads) if topology.own_track else None, at_new
+
     def impact(self) -> dict[str, float]:
         """Against the baseline.
 
@@ -172,6 +200,8 @@ class Flows:
     def summary(self) -> str:
         """The result, in a sentence."""
         topology = self.demand.topology
+        if self.is_against_parent:
+            return proposal_words(self.demand, self.impact(), self.is_perceived, *self.riders())
         if self.has_baseline:
             impact, stranded = self.impact(), sorted(map(topology.name, self.comparison.stranded()))
             cut_off = stranded_words(self.demand, stranded, self._carried_by_rail, impact["cut_off"])
@@ -196,6 +226,7 @@ class Flows:
         carrier = f"{model_label(self.model.name)}. {fit.label}" if fit else model_label(self.model.name)
         credits = dict.fromkeys(filter(None, [self.demand.credit, fit and fit.credit]))
         minutes = [minutes_words(self.is_perceived)] if self.has_baseline else []
+        minutes += [NO_FORECAST] if self.is_against_parent else []
         return [*minutes, f"{self.demand.label}.", f"Routes: {carrier}.", *(f"{credit}." for credit in credits)]
 
     def stretches(self, limit: int = 10) -> pd.DataFrame:
@@ -204,7 +235,7 @@ class Flows:
         Columns are `from`, `to`, `line` and `passengers`, and the other figures of `hops`. A line has at
         most one row between two junctions.
         """
-        return leading_stretches(self.loads, self.hops, limit)
+        return leading_stretches(self.loads, self.tables.on_track, limit)
 
     def leading_changes(self, limit: int) -> dict[str, pd.Series]:
         """Under a heading, the lines that gain most boardings, and the stations that gain most changes."""
@@ -368,4 +399,7 @@ def check_flows_output(path: str | Path) -> str:
 
 
 def _day_words(loads: Loads, undisrupted: str) -> str:
-    return "; ".join(disruption_words(loads.topology, each) for each in loads.disruptions) or undisrupted
+    proposal = [loads.topology.network.title] if loads.topology.parent else []
+    return (
+        "; ".join([*proposal, *(disruption_words(loads.topology, each) for each in loads.disruptions)]) or undisrupted
+    )

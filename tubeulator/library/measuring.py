@@ -26,6 +26,7 @@ from tubeulator.training.evaluation.judging import Measured, judge_exact
 from tubeulator.training.evaluation.metrics import STRESS_PAIRS, diagnostics, summarise
 from tubeulator.training.evaluation.outcomes import in_words, outcomes_table
 from tubeulator.training.evaluation.runs import FACTS, budget_words, differing_settings, run_facts
+from tubeulator.training.evaluation.scoreboard import with_groups
 from tubeulator.training.evaluation.stored import store_evaluation, stored_results
 
 if TYPE_CHECKING:
@@ -143,11 +144,12 @@ def compare(
     given = [model for side in sides for model in side if isinstance(model, Router)]
     if len({router.topology.fingerprint for router in given}) > 1:
         raise ConfigError("These routers are on different networks, so they share no pairs.")
-    network = given[0].topology.network if given else network
-    if split or limit or beam or more or any(router.backend.switched_off for router in given):
+    topology = given[0].topology if given else load_automaton(network).topology
+    network = topology.network
+    # On a proposal, an untaught model's stored results are of the parent.
+    if split or limit or beam or more or topology.parent or any(router.backend.switched_off for router in given):
         runs = [[_fresh(_router(model, network), split, limit, beam, {**more}) for model in side] for side in sides]
     else:
-        topology = given[0].topology if given else load_automaton(network).topology
         runs = [[_stored(model, topology) for model in side] for side in sides]
     for side in runs:
         if len({manifest.files.get("weights") for _, manifest in side}) < len(side):
@@ -242,7 +244,7 @@ def _measured(
     automaton = router.automaton.under(disruptions)
     references = Splits(automaton).first(part, limit)
     if not (router.policy and router.manifest):
-        pairs = judge_exact(automaton, references)
+        pairs = with_groups(automaton, judge_exact(automaton, references))
         return Measured(summarise(pairs), pairs, pd.DataFrame())
     from tubeulator.training.evaluation.measure import measure
 
@@ -257,7 +259,7 @@ def _against_routes(
 
     split = split or ("test" if router.manifest and router.manifest.routes else ALL)
     routes = read_routes(source, router.automaton, encoding)
-    parts = split_rows(router.topology.size, routes.pairs)
+    parts = split_rows(router.topology, routes.pairs)
     rows = np.concatenate(list(parts.values())) if split == ALL else parts[_part(split)]
     if not len(rows):
         raise ConfigError(f"None of these routes' pairs lies in the {split} split. To use them all: --split all")

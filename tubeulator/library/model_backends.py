@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 from typing import Self
 
@@ -13,16 +14,18 @@ from tubeulator.library.backends import Backend
 from tubeulator.models.checkpoints.catalogue import find_model
 from tubeulator.models.checkpoints.loading import load_policy
 from tubeulator.models.checkpoints.manifest import Manifest
+from tubeulator.models.checkpoints.networks import require_network
 from tubeulator.models.config import PASSENGERS
 from tubeulator.models.passengers import Passengers
 from tubeulator.models.policy import Policy
+from tubeulator.network.topology import Topology
 from tubeulator.passengers.assignment import ChosenLoads, ListedLoads
 from tubeulator.passengers.choice import RouteChoice
 from tubeulator.passengers.demand import Demand
 from tubeulator.passengers.feeling import Feeling, feeling_of
 from tubeulator.passengers.likeliest import likeliest_minutes
 from tubeulator.passengers.loads import Loads, Progress
-from tubeulator.routing.automaton import Automaton
+from tubeulator.routing.automaton import Automaton, parent_automaton
 from tubeulator.routing.disruptions import Disruptions
 from tubeulator.routing.journey import Journey
 from tubeulator.routing.pricing import Itinerary
@@ -88,6 +91,12 @@ class NeuralBackend(Backend):
         """It would take hours itself, so the passengers model stands in."""
         return open_backend(PASSENGERS, *find_model(PASSENGERS, self.automaton.topology), self.automaton).solver()
 
+    def on_parent(self) -> Backend:
+        parent, topology = parent_automaton(self.automaton), self.automaton.topology
+        trained = None if self.manifest.fits_any_network else require_network(self.folder, self.manifest, topology)
+        opened = open_backend(self.name, self.folder, self.manifest, parent, trained)
+        return reduce(NeuralBackend.without, self.switched_off, opened)
+
     def parts(self) -> list[str]:
         return [part for part in self.policy.parts if part not in self.switched_off]
 
@@ -124,8 +133,10 @@ class PassengerBackend(NeuralBackend):
         return feeling_of(self.route_choice, route.itinerary.stations, disruptions)
 
 
-def open_backend(name: str, folder: Path, manifest: Manifest, automaton: Automaton) -> NeuralBackend:
-    policy = load_policy(folder, automaton, manifest)
+def open_backend(
+    name: str, folder: Path, manifest: Manifest, automaton: Automaton, trained: Topology | None = None
+) -> NeuralBackend:
+    policy = load_policy(folder, automaton, manifest, trained)
     if isinstance(policy.decoder, Passengers):
         return PassengerBackend(name, folder, manifest, policy, policy.decoder)
     return NeuralBackend(name, folder, manifest, policy)

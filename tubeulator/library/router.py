@@ -237,7 +237,7 @@ class Router:
 
         disruptions, options = self.reader.disruptions(**take_disruptions(more)), self.search_options(**more)
         journeys = demand_from(demand, self.automaton, encoding)
-        return Flows.of(self.backend, lambda under: self.backend.loads(journeys, under, options, progress), disruptions)
+        return Flows.of(self.backend, journeys, disruptions, lambda model, *sent: model.loads(*sent, options, progress))
 
     def draw_routes(
         self, count: int, demand: "Source | None" = None, seed: int = 0, *, even_share: float | None = None
@@ -311,8 +311,8 @@ class Router:
         if not (self.folder and self.manifest) or self.manifest.config.fits_any_network:
             return None
         trained = require_network(self.folder, self.manifest, self.topology)  # perhaps in another order
-        ends = (trained.index[self.topology.stations[self.find(name)].id] for name in (origin, destination))
-        return split_of(trained.size, *ends)
+        ids = [self.topology.stations[self.find(name)].id for name in (origin, destination)]
+        return split_of(trained, *map(trained.index.__getitem__, ids)) if trained.index.keys() >= {*ids} else "unused"
 
     def journey(
         self, origin: str, destination: str, via: Names = (), avoid: Names = (), closed: Sections = (), **more: Any

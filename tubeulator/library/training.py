@@ -9,9 +9,11 @@ from tubeulator.errors import ConfigError
 from tubeulator.files.spreadsheets import Source
 from tubeulator.library.router import Router
 from tubeulator.network.schema import Network
+from tubeulator.network.topology import Topology
 from tubeulator.routing.automaton import load_automaton
-from tubeulator.training.profiles import plan_run
+from tubeulator.training.profiles import TAUGHT, plan_run
 from tubeulator.training.route_files import read_routes
+from tubeulator.training.starting import Start
 
 
 def train(
@@ -21,6 +23,7 @@ def train(
     out: str | os.PathLike[str] | None = None,
     routes: Source | None = None,
     *,
+    init: Router | str | os.PathLike[str] | None = None,
     resume: bool = False,
     encoding: str | None = None,
     progress: Callable[[float, str], None] = lambda share, text: None,
@@ -37,6 +40,8 @@ def train(
         out: The checkpoint's folder, new or empty. The default is a new one in the user folder.
         routes: A file or a table with `stations` and perhaps `count`, to learn from in place of the exact
             router's routes. Whole pairs are held out.
+        init: A finished checkpoint to train further, by name, folder or `Router`. The run has its shape, and the
+            profile "taught" unless you give another. On a proposal, that teaches a model the new map.
         resume: Continue the interrupted run in `out`. Whatever is left unsaid stays as it was.
         encoding: The routes file's, if it is not Unicode.
         progress: Called with (the share done, what is happening).
@@ -45,8 +50,18 @@ def train(
     if not callable(progress):
         raise ConfigError(f"`progress` is a function of (the share done, what is happening), not {progress!r}.")
     automaton, folder = load_automaton(network), None if out is None else Path(out).expanduser()
-    profile = profile or (None if resume and folder else "quick")
-    config, profile, folder = plan_run(automaton.topology, model, profile, settings, folder, resume, routes is not None)
+    start = None if init is None else _start(init, automaton.topology)
+    profile = profile or (None if resume and folder else TAUGHT if start else "quick")
+    config, profile, folder = plan_run(
+        automaton.topology,
+        model,
+        profile,
+        settings,
+        folder,
+        resume,
+        routes is not None,
+        start.manifest.config if start else None,
+    )
     counted = None if routes is None else read_routes(routes, automaton, encoding)
 
     from tubeulator.training import run  # after the checks, since torch is slow to load
@@ -54,5 +69,13 @@ def train(
 
     if not resume:  # which takes no settings but those that the run began with
         refuse_idle_settings(settings, config, automaton, routes is not None)
-    run.train(automaton, config, profile, folder, resume, progress, counted)
+    run.train(automaton, config, profile, folder, resume, progress, counted, start)
     return Router(automaton, folder)
+
+
+def _start(init: Router | str | os.PathLike[str], topology: Topology) -> Start:
+    if isinstance(init, Router):
+        return Start.of(init.name, topology, (init.folder, init.manifest) if init.folder and init.manifest else None)
+    if not isinstance(init, str | os.PathLike):
+        raise ConfigError(f"`init` is a checkpoint's name, its folder or a Router, not {init!r}.")
+    return Start.of(os.fspath(init), topology)

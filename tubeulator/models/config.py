@@ -119,10 +119,11 @@ class TrainConfig(ModelConfig):
     optimiser: Literal["muon", "adamw"] = Field(
         default="muon", description="Muon takes the weight matrices, and leaves the rest to AdamW"
     )
+    adamw_factor: Annotated[float, Field(gt=0, le=100)] = Field(default=1.0, description="On the rate of what Muon leaves to AdamW: embeddings, biases and norms")
     warmup: Share = Field(default=0.05, description="The share of steps over which the rate rises")
     weight_decay: Share = Field(default=0.01, description="Decoupled from the gradient, as in AdamW")
-    keep: Literal["accuracy", "loss"] = Field(
-        default="accuracy", description="Which epoch is saved: the one with the best validation accuracy, or loss"
+    keep: Literal["accuracy", "loss", "last"] = Field(
+        default="accuracy", description="Which epoch is saved: by validation accuracy or loss, or the last"
     )
     clip: Annotated[float, Field(gt=0)] = Field(default=1.0, description="The longest that a gradient may be")
 
@@ -138,6 +139,9 @@ class TrainConfig(ModelConfig):
     )
     short_repeats: Annotated[int, Field(ge=1, le=100)] = Field(
         default=6, description="How many times as often journeys of 2 to 5 stations are drawn"
+    )
+    changed_repeats: Annotated[int, Field(ge=1, le=100)] = Field(
+        default=1, description="On a proposal: how many times as often the journeys that it changes are drawn"
     )
     revision: bool = Field(
         default=False, description="Draw pairs in proportion to how wrong the model last was on them"

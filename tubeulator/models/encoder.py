@@ -27,9 +27,11 @@ class Graph(NamedTuple):
 
 def graph_of(topology: Topology, device: str = "cpu") -> Graph:
     positions = np.array([offset_metres(topology.stations[0], station) for station in topology.stations])
-    positions -= positions.mean(axis=0)
+    positions -= positions[: topology.old_size].mean(axis=0)  # so that a proposal moves no old station
     line_counts = np.array([len(lines) for lines in topology.lines_at])
-    nodes = np.column_stack([positions / max(positions.std(), 1), line_counts / 2, line_counts > 1])
+    nodes = np.column_stack(
+        [positions / max(positions[: topology.old_size].std(), 1), line_counts / 2, line_counts > 1]
+    )
     # Self-loops, with no line and no time, are added once here and not by every layer at every step.
     edges = [*topology.hops, *((station, station) for station in range(topology.size))]
     lines, minutes = np.zeros((len(edges), topology.walk_line + 1)), np.zeros((len(edges), 1))

@@ -54,6 +54,8 @@ def style_of(model: str) -> ModelStyle:
         return ModelStyle(spec.label, spec.colour, spec.summary, _group_of(spec))
     # A plugin has no shipped model, so its runs take its style.
     decoder, _, profile = model.rpartition("-")
+    if profile == "taught" and decoder_spec(decoder):
+        return ModelStyle(f"{style_of(decoder).label}, taught", "#0E9F8E", "trained further")
     if profile in ("quick", "standard") and (spec := decoder_spec(decoder)) and not spec.built_in:
         return ModelStyle(f"{spec.label} ({profile})", spec.colour, spec.summary)
     return ModelStyle(model)

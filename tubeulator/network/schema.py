@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, FailFast, Field, model_validator
 
 MAX_STATIONS = 5000
 DEFAULT_CHANGE_MINUTES = 4.0
+USUAL_TRAINS = 20  # an hour, for a line that has no count
 WALK = "Walk"
 
 Item = TypeVar("Item")
@@ -17,6 +18,7 @@ Text = Annotated[str, Field(min_length=1)]
 Minutes = Annotated[float, Field(ge=0.01, le=10_000)]
 Wait = Annotated[float, Field(ge=0, le=10_000)]
 Trains = Annotated[float, Field(ge=0.01, le=10_000)]
+Colour = Annotated[str, Field(pattern=r"^#[0-9A-Fa-f]{6}$")]
 Latitude = Annotated[float, Field(ge=-90, le=90)]
 Longitude = Annotated[float, Field(ge=-180, le=180)]
 
@@ -36,7 +38,7 @@ class Station(Record):
 class Line(Record):
     id: Text
     name: Text
-    colour: Annotated[str, Field(pattern=r"^#[0-9A-Fa-f]{6}$")]
+    colour: Colour
     axis: Literal["north-south", "east-west"] | None = None  # how its platforms are signed
     aliases: Many[Text] = ()  # other ids and names that mean this line
 

@@ -6,8 +6,9 @@ from tubeulator.network.topology import Topology
 from tubeulator.passengers.demand import Demand, even_demand
 from tubeulator.passengers.demand_model import DemandModel, load_demand_model
 from tubeulator.passengers.fits import Fit, load_fit
+from tubeulator.passengers.new_stations import on_proposal
 from tubeulator.paths import DATA
-from tubeulator.routing.automaton import Automaton
+from tubeulator.routing.automaton import Automaton, parent_automaton
 
 FOLDER = DATA / "passengers"
 FIT_FILE = "london-fit.json"
@@ -17,15 +18,16 @@ DEMAND_FILE = "london-demand.json"
 
 def default_fit(topology: Topology) -> Fit:
     """London's on a network with London's stations. Elsewhere the four numbers, with a label that says so."""
-    if not _is_london(topology):
+    if not _is_london(topology := topology.parent or topology):
         return Fit()
     return _london_fit(FIT_FILE if topology.network.counts_trains else UNCOUNTED_FIT_FILE)
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=4)
 def default_demand(automaton: Automaton) -> Demand:
     """London's modelled weekday on a network with London's stations. Elsewhere, every pair alike."""
-    topology = automaton.topology
+    if (topology := automaton.topology).parent:  # from the parent's minutes, or a new line would make journeys
+        return on_proposal(default_demand(parent_automaton(automaton)), topology)
     return _london_demand_model().demand(automaton) if _is_london(topology) else even_demand(topology)
 
 

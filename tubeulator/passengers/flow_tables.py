@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from tubeulator.passengers import tallies
 from tubeulator.passengers.comparison import Comparison
 from tubeulator.passengers.demand import place_id, place_name
 from tubeulator.passengers.loads import Loads
+from tubeulator.routing.track import stopping_paths
 
 NOISE = 1e-9  # of the demand. A logit leaves such traces on every route
 
@@ -35,6 +37,24 @@ class FlowTables:
         ids = {"from": starts, "to": ends, "line": [self._lines.get(line, WALK) for line in lines]}
         names = {"from_name": map(self._stations.get, starts), "to_name": map(self._stations.get, ends)}
         return _table(ids, figures, names)
+
+    @cached_property
+    def on_track(self) -> pd.DataFrame:
+        """The figures of `hops`, for the loads' own links. A hop that a new stop has split is the past of its parts."""
+        topology, links = self.loads.topology, self.loads.links
+        figures = self.hops.select_dtypes("number")
+        values, number = (
+            figures.to_numpy(copy=True),
+            {tuple(link): i for i, link in enumerate(np.c_[links.line, links.ends].tolist())},
+        )
+        for row, (start, end, name) in enumerate(
+            self.hops[["from", "to", "line"]].to_numpy()[links.size :], links.size
+        ):
+            if topology.index.keys() >= {start, end} and name in topology.line_names:
+                line, hop = topology.line_names.index(name), (topology.index[start], topology.index[end])
+                stops = [each for each in stopping_paths(topology).get(hop, ()) if line in topology.lines_at[each]]
+                values[[number[link] for a, b in pairwise(stops) if (link := (line, a, b)) in number]] += values[row]
+        return pd.DataFrame(values[: links.size], columns=figures.columns)
 
     @cached_property
     def stations(self) -> pd.DataFrame:

@@ -18,8 +18,7 @@ def leading_stretches(loads: Loads, hops: pd.DataFrame, limit: int = 10) -> pd.D
     """
     topology, links = loads.topology, loads.links
     ends = np.sort(links.ends)
-    figures = hops.select_dtypes("number").head(links.size)
-    table = pd.DataFrame({"from": ends[:, 0], "to": ends[:, 1], "line": links.line}).join(figures)
+    table = pd.DataFrame({"from": ends[:, 0], "to": ends[:, 1], "line": links.line}).join(hops)
     table = table.groupby(["from", "to", "line"], as_index=False).sum()
     measure = "gain" if "gain" in table else "passengers"
     table = table[table[measure] > LISTED * loads.demand.total].sort_values(measure, ascending=False, kind="stable")

@@ -46,6 +46,14 @@ def by_line(loads: Loads, moves: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame({"boardings": boardings[:-1], "passenger_km": km[:-1]}, list(topology.line_index))
 
 
+def new_track_riders(loads: Loads) -> float:
+    """Those who move onto a proposal's new track from anywhere else."""
+    automaton, table = loads.automaton, loads.automaton.graph.move_table
+    states = zip(automaton.graph.line.tolist(), zip(automaton.previous.tolist(), automaton.station.tolist()))
+    is_new = np.array([state in loads.topology.own_track for state in states]) & ~automaton.graph.on_foot
+    return float(loads.moves[is_new[table.target] & ~is_new[table.source]].sum())
+
+
 @lru_cache(maxsize=8)
 def _link_ids(topology: Topology) -> pd.MultiIndex:
     stations, links = list(topology.index), links_of(topology)

@@ -23,6 +23,10 @@ LIMITS = (
     "Routes and their shares are modelled, not observed: counts test the loads, and no single journey. Nothing here "
     "models crowding, or buses."
 )
+NO_FORECAST = (
+    "Nobody new travels, and nobody comes from buses or other railways, so the riders are likely to be too few, and "
+    "are no forecast."
+)
 LONDON_LIMITS = "The survey is from before the Elizabeth line and the branch to Battersea."
 
 
@@ -55,17 +59,36 @@ def impact_words(demand: Demand, impact: Mapping[str, float], perceived: bool) -
     def journeys(key: str) -> str:
         return amount_words(demand, impact[key], "journeys") if impact[key] else "no journeys"
 
-    minutes, unit = impact["extra_minutes"], "perceived minutes" if perceived else "minutes"
+    minutes = impact["extra_minutes"]
     clauses = [f"{journeys('slowed')} are slowed"]
     if impact.get("quickened"):
         clauses.append(f"{journeys('quickened')} are quicker")
     if impact["slowed"] or not _are_negligible(demand, minutes):
-        if demand.basis == Basis.EVEN:
-            clauses.append(f"the average journey {'loses' if minutes > -0.005 else 'saves'} {abs(minutes):.2f} {unit}")
-        else:
-            clauses.append(f"{rounded(abs(minutes))} {unit} are {'lost' if minutes > -0.005 else 'saved'} in all")
+        clauses.append(_minutes_clause(demand, minutes, perceived, saves=minutes <= -0.005))
     sentence = f"{', '.join(clauses)}, and {journeys('cut_off')} are cut off."
     return sentence[0].upper() + sentence[1:] + unrouted_words(demand, impact.get("unrouted", 0))
+
+
+def proposal_words(
+    demand: Demand, impact: Mapping[str, float], perceived: bool, riders: float | None, at_new_stations: float
+) -> str:
+    def journeys(amount: float) -> str:
+        return amount_words(demand, amount, "journeys") if amount else "no journeys"
+
+    clauses = [f"{journeys(impact['quickened'])} are made quicker"]
+    clauses += [f"{journeys(impact['slowed'])} are slowed"] if impact["slowed"] else []
+    clauses.append(_minutes_clause(demand, impact["extra_minutes"], perceived, saves=impact["extra_minutes"] < 0.005))
+    clauses += [] if riders is None else [f"{journeys(riders)} ride the new track"]
+    clauses += [f"{journeys(at_new_stations)} start or end at a new station"] if at_new_stations else []
+    sentence = f"{', and '.join(_all_but_last(clauses))}."
+    return sentence[0].upper() + sentence[1:] + unrouted_words(demand, impact["unrouted"])
+
+
+def _minutes_clause(demand: Demand, minutes: float, perceived: bool, saves: bool) -> str:
+    unit = "perceived minutes" if perceived else "minutes"
+    if demand.basis == Basis.EVEN:
+        return f"the average journey {'saves' if saves else 'loses'} {abs(minutes):.2f} {unit}"
+    return f"{rounded(abs(minutes))} {unit} are {'saved' if saves else 'lost'} in all"
 
 
 def stranded_words(demand: Demand, stations: Sequence[str], by_rail: float, cut_off: float) -> str:

@@ -182,3 +182,12 @@ class Automaton:
 
 def load_automaton(network: str | Path | Network) -> Automaton:
     return Automaton(Topology(network if isinstance(network, Network) else load_network(network)))
+
+
+def parent_automaton(automaton: Automaton) -> Automaton:
+    """Of a proposal's."""
+    assert automaton.topology.parent
+    return _shared(automaton.topology.parent)
+
+
+_shared = lru_cache(maxsize=4)(Automaton)

@@ -1,11 +1,14 @@
 """Which pairs are for training, validation and test."""
 
+import math
 from functools import cached_property, lru_cache
 from typing import Literal
 
 import numpy as np
 
 from tubeulator.errors import JourneyError, NetworkError
+from tubeulator.network.schema import MAX_STATIONS
+from tubeulator.network.topology import Topology
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.bulk import References, all_references
 
@@ -15,13 +18,42 @@ SPLIT_SEED = 0x9E3779B97F4A7C15
 
 Split = Literal["train", "validation", "test"]
 PARTS: tuple[Split, ...] = ("train", "validation", "test")
+Parts = tuple[np.ndarray, np.ndarray, np.ndarray]  # in that order, each [pairs, 2]
 
 
-def split_pairs(stations: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Ordered pairs, 80/10/10 by unordered pair. Each part is shuffled, so its head is a fair sample."""
+def split_pairs(topology: Topology) -> Parts:
+    """Ordered pairs, 80/10/10 by unordered pair. Each part is shuffled, so its head is a fair sample.
+
+    On a proposal, a pair keeps its parent's part, so nothing that is measured was ever trained on.
+    """
+    old = _split(topology.old_size)
+    if topology.size == topology.old_size:
+        return old
+    sampled = sum(map(len, old)) / (topology.old_size * (topology.old_size - 1))
+    parts = [[part] for part in old]
+    for station in range(topology.old_size, topology.size):
+        others = np.argsort(_shuffling_keys(station * MAX_STATIONS + np.arange(station)))[
+            : math.ceil(sampled * station)
+        ]
+        for part, own in zip(parts, _dealt(np.column_stack([others, np.full(len(others), station)]))):
+            part.append(own)
+    train, validation, test = map(_interleaved, parts)
+    return train, validation, test
+
+
+def _interleaved(lists: list[np.ndarray]) -> np.ndarray:
+    """Each keeps its order, and is spread evenly through the whole."""
+    places = np.concatenate([(np.arange(len(each)) // 2 * 2 + 1) / max(len(each), 1) for each in lists])
+    return np.concatenate(lists)[np.argsort(places, kind="stable")]
+
+
+def _split(stations: int) -> Parts:
     pairs = np.column_stack(np.triu_indices(stations, 1))
     order = np.argsort(_shuffling_keys(np.arange(len(pairs))))
-    pairs = pairs[order if stations <= ALL_PAIRS_UP_TO else order[: SAMPLED_PAIRS // 2]]
+    return _dealt(pairs[order if stations <= ALL_PAIRS_UP_TO else order[: SAMPLED_PAIRS // 2]])
+
+
+def _dealt(pairs: np.ndarray) -> Parts:
     held_out = max(1, round(len(pairs) / 10))
     test, validation, train = (
         np.stack([part, part[:, ::-1]], axis=1).reshape(-1, 2) for part in np.split(pairs, [held_out, 2 * held_out])
@@ -29,17 +61,17 @@ def split_pairs(stations: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return train, validation, test
 
 
-def split_rows(stations: int, pairs: np.ndarray) -> dict[str, np.ndarray]:
+def split_rows(topology: Topology, pairs: np.ndarray) -> dict[str, np.ndarray]:
     """The rows of some `pairs` by part, each shuffled. A pair keeps the part that `split_pairs` gives it.
 
     One outside a large network's sample is dealt in the same proportions. Where so few pairs would leave a held-out
     part empty, it takes one from training.
     """
     low, high = np.sort(pairs, axis=1).T.astype(np.int64)
-    keys = _shuffling_keys(low * stations + high)
+    keys = _shuffling_keys(low * topology.old_size + high)
     part = np.select([keys % np.uint64(10) == 0, keys % np.uint64(10) == 1], [2, 1], 0)
-    for number, numbers in enumerate(_pair_numbers(stations)):
-        part[np.isin(low * stations + high, numbers)] = number
+    for number, numbers in enumerate(_pair_numbers(topology)):
+        part[np.isin(low * topology.size + high, numbers)] = number
     for held_out in (2, 1):
         if not (part == held_out).any() and len(spare := np.unique(keys[part == 0])) > 1:
             part[keys == spare[0]] = held_out
@@ -55,15 +87,15 @@ def _shuffling_keys(numbers: np.ndarray) -> np.ndarray:
     return keys ^ (keys >> np.uint64(31))
 
 
-def split_of(stations: int, origin: int, destination: int) -> str:
+def split_of(topology: Topology, origin: int, destination: int) -> str:
     """The name of the pair's part, or "unused" if it is outside a large network's sample."""
-    parts = zip(PARTS, _pair_numbers(stations))
-    return next((name for name, numbers in parts if origin * stations + destination in numbers), "unused")
+    parts = zip(PARTS, _pair_numbers(topology))
+    return next((name for name, numbers in parts if origin * topology.size + destination in numbers), "unused")
 
 
 @lru_cache(maxsize=4)
-def _pair_numbers(stations: int) -> list[np.ndarray]:
-    return [pairs[:, 0] * stations + pairs[:, 1] for pairs in split_pairs(stations)]
+def _pair_numbers(topology: Topology) -> list[np.ndarray]:
+    return [pairs[:, 0] * topology.size + pairs[:, 1] for pairs in split_pairs(topology)]
 
 
 class Splits:
@@ -72,7 +104,7 @@ class Splits:
     def __init__(self, automaton: Automaton) -> None:
         self.automaton = automaton
         is_open = ~(automaton.conditions.shut | automaton.conditions.avoided)
-        parts = split_pairs(automaton.topology.size)
+        parts = split_pairs(automaton.topology)
         self._train, self._validation, self._test = (pairs[is_open[pairs].all(axis=1)] for pairs in parts)
 
     @cached_property

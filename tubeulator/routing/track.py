@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tubeulator.network.geometry import distance_metres
+from tubeulator.network.proposed import Proposed
 from tubeulator.network.topology import Hop, Run, Topology
 
 Stations = tuple[int, ...]
@@ -59,7 +60,8 @@ class _Overtaking(NamedTuple):
 
 def stopping_path(topology: Topology, line: int, hop: Hop) -> Stations:
     """The stations that a line passes on a hop, with its two ends."""
-    return hop if line == topology.walk_line else _stopping_paths(topology).get(hop, hop)
+    is_direct = line == topology.walk_line or (line, hop) in topology.own_track
+    return hop if is_direct else stopping_paths(topology).get(hop, hop)
 
 
 def stations_passed(topology: Topology, run: Run) -> Stations:
@@ -89,7 +91,24 @@ def hops_over(topology: Topology) -> dict[Hop, set[Hop]]:
 
 
 @lru_cache(maxsize=8)
-def _stopping_paths(topology: Topology) -> dict[Hop, Stations]:
+def stopping_paths(topology: Topology) -> dict[Hop, Stations]:
+    """For each hop that passes stations. A proposal's new track is its own, so nothing is inferred from it."""
+    if not (topology.parent and isinstance(topology.network, Proposed)):
+        return _inferred_paths(topology)
+    paths = dict(stopping_paths(topology.parent))
+    for start, stop, end in (
+        map(topology.index.__getitem__, way) for ids in topology.network.added_stops for way in (ids, ids[::-1])
+    ):
+        if stop in (passed := paths.get((start, end), ())):
+            paths[start, stop], paths[stop, end] = passed[: passed.index(stop) + 1], passed[passed.index(stop) :]
+        elif not passed:  # whatever else runs over that track now passes the stop
+            for hop, path in [*paths.items(), ((start, end), (start, end))]:
+                if (start, end) in pairwise(path):
+                    paths[hop] = (*path[: path.index(end)], stop, *path[path.index(end) :])
+    return paths
+
+
+def _inferred_paths(topology: Topology) -> dict[Hop, Stations]:
     """Where no train calls everywhere, the stations that one is known to pass show the track of the next."""
     chosen: dict[Hop, Stations] = {}
 

@@ -13,6 +13,7 @@ from tubeulator.models.rules.base import PAD, Rules, padded
 from tubeulator.routing.bulk import References
 from tubeulator.routing.disruptions import Disruptions
 from tubeulator.routing.exact import MAX_REFERENCES
+from tubeulator.training.evaluation.scoreboard import UNCHANGED, groups_of
 from tubeulator.training.near_misses import NearMisses
 from tubeulator.training.rerouting import Rerouted, Rerouter
 
@@ -105,7 +106,11 @@ class Examples:
         self._slots = min(MOST_ALTERNATIVES, np.diff(self.first).max(initial=1))
 
         short = (routes.routes[self.first[self.usable]] != PAD).sum(axis=1) <= SHORT_JOURNEY_STATIONS
-        self._pool = np.repeat(self.usable, np.where(short, config.short_repeats, 1))
+        changed = np.ones(len(self.usable), int)
+        if config.changed_repeats > 1 and rules.topology.parent and not routes.counted:
+            changed[groups_of(rules.automaton, self.pairs[self.usable]) != UNCHANGED] = config.changed_repeats
+        self._to_disrupt = np.repeat(self.usable, changed)
+        self._pool = np.repeat(self.usable, np.maximum(np.where(short, config.short_repeats, 1), changed))
         self._journeys = totals[self._pool] if routes.counted else None
         self._automaton = rules.automaton
 
@@ -115,7 +120,7 @@ class Examples:
 
     @cached_property
     def rerouter(self) -> Rerouter:
-        return Rerouter(self._automaton, self.pairs[self.usable])
+        return Rerouter(self._automaton, self.pairs[self._to_disrupt])
 
     def epoch(self, random: np.random.Generator, revised: Callable[..., np.ndarray] | None = None) -> Iterator[Batch]:
         """`revised` is `HardExampleSampler.draw`. Without it, pairs come equally often, or by their counts."""

@@ -12,12 +12,13 @@ from tubeulator.errors import CheckpointError, ConfigError
 from tubeulator.files.storage import first_problem
 from tubeulator.models.checkpoints.catalogue import default_folder
 from tubeulator.models.checkpoints.manifest import MANIFEST, read_manifest
-from tubeulator.models.config import TrainConfig
+from tubeulator.models.config import ModelConfig, TrainConfig
 from tubeulator.models.registry import decoder_spec, decoder_specs
 from tubeulator.models.specs import DecoderSpec, Setting
 from tubeulator.network.topology import Topology
 from tubeulator.routing.split import ALL_PAIRS_UP_TO, SAMPLED_PAIRS
 
+TAUGHT = "taught"  # the profile for training a checkpoint further
 _PUBLISHED: dict[str, Any] = {
     "epochs": 20,
     "batch": 128,
@@ -53,6 +54,22 @@ PROFILES: dict[str, dict[str, Any]] = {
         "validation_beam_pairs": 100,
         "curve_points": 4,
     },
+    TAUGHT: {
+        "epochs": 5,
+        "epoch_routes": 12_800,
+        "batch": 256,
+        "learning_rate": 1.5e-3,
+        "weight_decay": 0.0,
+        "route_temperature": 1.0,
+        "near_miss_weight": 0.1,
+        "changed_repeats": 10,
+        "keep": "last",
+        "validation_pairs": 100,
+        "validation_beam_pairs": 4,
+        "test_pairs": 200,
+        "stress_pairs": 10,
+        "curve_points": 0,
+    },
     "published-dev": _PUBLISHED,
     "published-full": _PUBLISHED
     | {"width": 512, "encoder_layers": 6, "encoder_heads": 8, "epochs": 200, "batch": 256, "learning_rate": 2.8e-4},
@@ -60,6 +77,7 @@ PROFILES: dict[str, dict[str, Any]] = {
 # What a decoder that reads disruptions needs, in our two profiles, to learn them too.
 _DISRUPTED: dict[str, dict[str, Any]] = {
     "quick": {"disrupted_share": 0.25, "epoch_routes": 8_000},
+    TAUGHT: {"disrupted_share": 0.33},
     "standard": {
         "disrupted_share": 0.8,
         "revision": True,
@@ -134,7 +152,7 @@ def parse_settings(assignments: Iterable[str]) -> dict[str, Any]:
         key, equals, value = (part.strip() for part in assignment.partition("="))
         if not equals:
             raise ConfigError(f"A setting is written KEY=VALUE, as in epochs=5, not {assignment!r}.")
-        if key in ("model", "network", "profile", "out", "routes", "resume", "encoding", "threads"):
+        if key in ("model", "network", "profile", "out", "routes", "init", "resume", "encoding", "threads"):
             raise ConfigError(f"There is no setting called {key!r}. Give it as --{key}.")
         if key == "progress":
             raise ConfigError(f"There is no setting called {key!r}.")
@@ -159,12 +177,17 @@ def plan_run(
     out: Path | None,
     resume: bool,
     from_routes: bool = False,
+    init: TrainConfig | None = None,
 ) -> tuple[TrainConfig, str, Path]:
     """The configuration, the profile's name and the folder. On resuming, what is left unsaid stays as it was."""
     if "decoder" in overrides:
         raise ConfigError("There is no setting called 'decoder'. Give it as --model.")
     if "own_settings" in overrides:
         raise ConfigError("There is no setting called 'own_settings'. Give each of a decoder's own by its name.")
+    if init:
+        if model not in (None, init.decoder):
+            raise ConfigError(f"That checkpoint is a {init.decoder}, so it cannot start a {model}.")
+        model, overrides = init.decoder, _with_shape(init, overrides)
     folder = out or default_folder(topology, f"{model or DEFAULT_MODEL}-{profile or DEFAULT_PROFILE}", resume)
     if resume and os.path.isdir(folder) and not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
         raise CheckpointError(f"Cannot resume in {folder}: permission denied.")
@@ -188,6 +211,18 @@ def plan_run(
         samples = {key: count for key, count in _samples_in_proportion(config).items() if key not in overrides}
         config = config.model_copy(update=samples)
     return config, profile, folder
+
+
+def _with_shape(init: TrainConfig, overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """A run that starts from a checkpoint has its shape, whatever the profile."""
+    shape = init.model_dump(include=ModelConfig.model_fields.keys() - {"decoder", "dropout", "own_settings"})
+    shape |= dict(init.own_settings)
+    for name in shape.keys() & overrides.keys() - {"mask", "looks_ahead"}:
+        if str(overrides[name]).lower() != str(shape[name]).lower():
+            raise ConfigError(
+                f"A run that starts from a checkpoint keeps its shape, and that has {name}={shape[name]}."
+            )
+    return shape | dict(overrides)
 
 
 def _samples_in_proportion(config: TrainConfig) -> dict[str, int]:

@@ -30,6 +30,7 @@ DEPTH_SHARES = (0.65, 0.1, 0.18, 0.07)  # of the journeys that are disrupted onc
 KIND_SHARES = {Kind.CLOSED: 0.42, Kind.SUSPENDED: 0.35, Kind.SHUT: 0.1, Kind.DELAYED: 0.1, Kind.AVOID: 0.03}
 UNUSUAL_SHARE = 0.25  # forms that the tests lack: a longer closure, another delay, a shut station that it only passes
 BYSTANDER_SHARE = 0.1  # of journeys that start with a disruption left over from another
+REMEMBERED_STATIONS = 200_000  # over all the disrupted networks that are kept
 SLOWED_ORIGINS, OTHER_ORIGINS = 12, 2  # besides the journey's own, which share its shortest-path tree
 
 
@@ -46,7 +47,8 @@ class Scenarios:
         origins = defaultdict(list)
         for origin, destination in pairs.tolist():
             origins[destination].append(origin)
-        self._origins = {destination: np.array(each) for destination, each in origins.items()}
+        self._origins = {destination: np.array([*dict.fromkeys(each)]) for destination, each in origins.items()}
+        self._under = lru_cache(REMEMBERED_STATIONS // self.topology.size)(automaton.under)  # lone incidents recur
         self._usual_to_go = lru_cache(512)(automaton.costs_to)
 
     def draw(self, random: np.random.Generator) -> Iterator[Scenario]:
@@ -60,7 +62,7 @@ class Scenarios:
                 incident = self._incident(_fastest(automaton, origin, destination, to_go), random)
                 every = [*bystanders, *automaton.conditions.disruptions, *filter(None, [incident])]
                 disruptions = combined({d.line if d.kind == Kind.DELAYED else d: d for d in every}.values())
-                disrupted = self.automaton.under(disruptions)
+                disrupted = self._under(disruptions)
                 longer = disrupted.costs_to(destination)
                 origins = self._choose_origins(disrupted, origin, destination, to_go, longer, random)
                 yield Scenario(disrupted, destination, longer, origins)

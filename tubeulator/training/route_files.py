@@ -109,7 +109,7 @@ class CountedRoutes(NamedTuple):
 
     @classmethod
     def of(cls, routes: RouteSet, topology: Topology) -> Self:
-        rows = split_rows(topology.size, routes.pairs)
+        rows = split_rows(topology, routes.pairs)
         if not all(map(len, rows.values())):
             raise ConfigError(
                 f"These routes join too few pairs of stations ({len(routes)}). Whole pairs are held out, with both "

@@ -18,8 +18,9 @@ from tubeulator.routing.bulk import References
 from tubeulator.routing.split import ALL_PAIRS_UP_TO, Splits
 from tubeulator.search.options import SearchOptions
 from tubeulator.training.evaluation.measure import free_running, greedy_hits
-from tubeulator.training.evaluation.metrics import DISRUPTION_TESTS
+from tubeulator.training.evaluation.metrics import DISRUPTION_TESTS, proposal_scores
 from tubeulator.training.evaluation.route_fit import route_fit
+from tubeulator.training.evaluation.scoreboard import even_sample, judge_first_routes
 from tubeulator.training.evaluation.stress import greedy_share, stress_cases
 from tubeulator.training.examples import Batch, Examples, RouteSet
 from tubeulator.training.forcing import teacher_force
@@ -29,6 +30,7 @@ from tubeulator.training.route_files import CountedRoutes
 from tubeulator.training.trainer import Task, pick_device
 
 ROUTE_FIT_BEAM = 3  # it runs at every point of the curve
+PAIRS_A_GROUP = 100  # likewise, on a proposal
 
 
 class RouteTask(Task):
@@ -105,6 +107,8 @@ class Validation:
         self.routes = routes and routes.take(np.arange(len(routes))[: config.validation_pairs])
         self.examples = Examples(self.routes or self.pairs, rules, config)
         count = config.validation_beam_pairs if config.disrupted_share else 0
+        on_proposal = bool(splits.automaton.topology.parent)
+        self.groups = even_sample(splits.automaton, splits.validation, PAIRS_A_GROUP) if on_proposal else None
         self.cases = stress_cases(splits.automaton, self.pairs, count, DISRUPTION_TESTS)
 
     def figures(self, policy: Policy) -> dict[str, Any]:
@@ -118,6 +122,8 @@ class Validation:
             **{metric: float(beam[metric].mean()) for metric in ("top1", "top1_within_1min", "any_in_beam")},
             "beam_gap": float(beam["any_in_beam"].mean() - beam["greedy"].mean()),
             "disrupted": greedy_share(policy, self.cases),
+            "proposal": self.groups
+            and proposal_scores(judge_first_routes(policy, self.groups, self.config.default_beam)),
         } | self._route_figures(policy)
 
     def _route_figures(self, policy: Policy) -> dict[str, Any]:

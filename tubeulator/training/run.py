@@ -39,6 +39,7 @@ from tubeulator.training.examples import RouteSet
 from tubeulator.training.metros import MetroTask
 from tubeulator.training.route_files import CountedRoutes, routes_of_run
 from tubeulator.training.route_task import RouteTask
+from tubeulator.training.starting import Start
 from tubeulator.training.trainer import DivergedError, Task, Trainer
 
 Report = Callable[[float, str], None]  # the share that is done, and what is happening
@@ -54,8 +55,9 @@ def train(
     resume: bool = False,
     report: Report = lambda share, text: None,
     routes: RouteSet | None = None,
+    init: Start | None = None,
 ) -> Manifest:
-    """With `routes`, they are the teacher in place of the exact router."""
+    """With `routes`, they are the teacher in place of the exact router. With `init`, it starts from those weights."""
     with claim(folder, resume), torch.random.fork_rng():
         manifest = _resumable(folder, config, automaton.topology) if resume and (folder / MANIFEST).exists() else None
         if manifest and manifest.trained:
@@ -63,7 +65,7 @@ def train(
         if config.abilities.learns_from == "invented metros":  # the network only decides where the run is listed
             report(0, "Inventing metros")
             trainer = Trainer(MetroTask(config))
-            manifest = manifest or commit(folder, _blank_manifest(trainer.task, profile, ANY_NETWORK), {})
+            manifest = manifest or _begin(folder, trainer.task, profile, automaton.topology, None, init)
             return commit(folder, _run_epochs(folder, trainer, manifest, automaton.topology, report), {"resume": None})
         if manifest:  # a run goes on with the timetable that it began with
             trained = require_network(folder, manifest, automaton.topology)
@@ -73,7 +75,7 @@ def train(
         counted = routes_of_run(folder, manifest, routes, automaton)
         task = RouteTask(config, splits, counted)
         test = splits.first("test", config.test_pairs)
-        manifest = manifest or _begin(folder, task, profile, automaton.topology, counted)
+        manifest = manifest or _begin(folder, task, profile, automaton.topology, counted, init)
         manifest = _run_epochs(folder, Trainer(task), manifest, automaton.topology, report)
 
         report(1, "Evaluating on the test split")
@@ -91,6 +93,12 @@ def _run_epochs(folder: Path, trainer: Trainer, manifest: Manifest, topology: To
     catalogue.register(folder, topology)
     if manifest.history:
         trainer.restore(read_tensors(folder, manifest, "resume"))
+    elif manifest.init:
+        trainer.task.load_weights(read_tensors(folder, manifest, "weights"))
+        before = Point(routes=0, epoch=1, seconds=0, learning_rate=0, train_loss=None, **trainer.task.figures())
+        manifest = (
+            manifest if trainer.curve_steps else commit(folder, manifest.model_copy(update={"curve": [before]}), {})
+        )
     while len(manifest.history) < trainer.config.epochs:
         manifest = _run_epoch(folder, trainer, manifest, report)
     return manifest
@@ -138,8 +146,8 @@ def best_epoch(history: Sequence[Epoch], config: TrainConfig) -> Epoch:
     """The later of two that tie."""
 
     def merit(epoch: Epoch) -> float:
-        if config.keep == "loss":
-            return -epoch.validation_loss
+        if config.keep != "accuracy":
+            return -epoch.validation_loss if config.keep == "loss" else epoch.epoch
         if epoch.log_likelihood is not None:
             return epoch.log_likelihood
         # Undisrupted journeys are the usual case, so a point lost on them outweighs several won on the others.
@@ -160,17 +168,17 @@ def _resumable(folder: Path, config: TrainConfig, topology: Topology) -> Manifes
     return manifest
 
 
-def _begin(folder: Path, task: Task, profile: str, topology: Topology, routes: CountedRoutes | None) -> Manifest:
+def _begin(
+    folder: Path, task: Task, profile: str, topology: Topology, routes: CountedRoutes | None, init: Start | None
+) -> Manifest:
+    network = ANY_NETWORK if task.config.fits_any_network else NetworkStamp.of(topology)
+    contents: dict[str, bytes] = {"routes": routes.content} if routes else {}
     # A run carries a copy of a user's network, so that the app can open it if the file moves.
-    copy = {} if released_network(topology.fingerprint) else {"network": network_text(topology.network).encode()}
-    manifest = _blank_manifest(task, profile, NetworkStamp.of(topology))
-    if routes:
-        manifest, copy["routes"] = manifest.model_copy(update={"routes": routes.stamp}), routes.content
-    return commit(folder, manifest, copy)
-
-
-def _blank_manifest(task: Task, profile: str, network: NetworkStamp) -> Manifest:
-    return Manifest(
+    if network != ANY_NETWORK and not released_network(topology.fingerprint):
+        contents["network"] = network_text(topology.network).encode()
+    if init:
+        contents["weights"] = safetensors.torch.save(init.weights_for(task.model, topology))
+    manifest = Manifest(
         profile=profile,
         config=task.config,
         network=network,
@@ -178,7 +186,10 @@ def _blank_manifest(task: Task, profile: str, network: NetworkStamp) -> Manifest
         device=task.device,
         threads=torch.get_num_threads(),
         epoch_routes=task.routes_per_epoch,
+        routes=routes.stamp if routes else None,
+        init=init.origin if init else None,
     )
+    return commit(folder, manifest, contents)
 
 
 def _snapshot_routes(trainer: Trainer) -> set[int]:

@@ -152,7 +152,8 @@ class Trainer:
         # Clipping spreads an overflow to every gradient, after the scaler has looked. So none may step then.
         if torch.nn.utils.clip_grad_norm_(model.parameters(), self.config.clip, foreach=True).isfinite():
             for optimiser in self.optimisers:
-                optimiser.param_groups[0]["lr"] = rate
+                (group,) = optimiser.param_groups
+                group["lr"] = rate * group.get("factor", 1)
                 self.scaler.step(optimiser)
         self.scaler.update()
         return loss.item()

@@ -66,7 +66,7 @@ def network_files() -> dict[str, Path]:
         except NetworkError:  # still listed: choosing it explains the fault
             continue
     for stamp, path in catalogue.trained_networks():
-        if stamp.fingerprint not in known and not uploads.is_upload(stamp.name):
+        if stamp.fingerprint not in known and not (stamp.parent or uploads.is_upload(stamp.name)):
             files[f"{stamp.name}-{stamp.fingerprint[:6]}"] = path
     return {name: files[name] for name in (*BUNDLED, *files)}
 

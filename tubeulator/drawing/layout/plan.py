@@ -176,7 +176,7 @@ class Name(NamedTuple):
     side: tuple[int, int]
 
 
-def as_array(places: Sequence[complex]) -> np.ndarray:
+def as_array(places: Sequence[complex] | np.ndarray) -> np.ndarray:
     return np.array(places, dtype=complex).view(float).reshape(-1, 2)
 
 

@@ -43,6 +43,11 @@ def layout_to_show(topology: Topology, kind: str = DIAGRAM, *, wait: bool = Fals
         raise NetworkError(f"There is no layout called {kind!r}. Choose one of {', '.join(LAYOUTS)}.")
     if kind != DIAGRAM:
         return ShownLayout(geographic_layout(topology, kind))
+    if topology.parent:
+        shown = layout_to_show(topology.parent, wait=wait, keep=keep)
+        return shown._replace(
+            layout=geographic_layout(topology, MAGNIFIED) if shown.notice else diagram_layout(topology)
+        )
     try:
         if wait or len(railway_of(topology).sections) <= AT_ONCE:
             return ShownLayout(diagram_layout(topology, keep))
@@ -57,6 +62,8 @@ def layout_to_show(topology: Topology, kind: str = DIAGRAM, *, wait: bool = Fals
 
 def diagram_layout(topology: Topology, keep: bool = True) -> Layout:
     """Drawn now if need be. Raises DiagramError for a network that is too large or too dense."""
+    if topology.parent:
+        return _added_to(diagram_layout(topology.parent, keep), topology)
     with contextlib.suppress(_NotDrawn):
         return _opened(topology)
     write_atomically(_place_for(topology, keep), drawn_or_refused(topology).text().encode())
@@ -68,6 +75,14 @@ def drawn_or_refused(topology: Topology) -> DiagramFile:
         return DiagramFile.of(generate(topology))
     except DiagramError as error:
         return DiagramFile(key=diagram_key(topology), refusal=str(error))
+
+
+@lru_cache(maxsize=12)
+def _added_to(parent: Layout, topology: Topology) -> Layout:
+    """A proposal's takes so little time that it is never kept."""
+    from tubeulator.drawing.layout.additions import with_additions
+
+    return with_additions(parent, topology)
 
 
 class _NotDrawn(Exception):

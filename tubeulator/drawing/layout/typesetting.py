@@ -1,12 +1,13 @@
 """A place for every station's name on a diagram, all at once, as for print."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import compress
 
 import numpy as np
 import shapely
 from scipy.sparse import coo_array, csr_array
 
-from tubeulator.drawing.layout.boxes import is_nearest_its_own
+from tubeulator.drawing.layout.boxes import AROUND, is_nearest_its_own
 from tubeulator.drawing.layout.lettering import box_of, map_names, settings_of, text_size
 from tubeulator.drawing.layout.plan import INTERCHANGE_RADIUS, LINE_WIDTH, STOP_RADIUS, Layout, Name, as_array
 
@@ -23,15 +24,22 @@ SAME_SIDE = -0.7  # as a neighbour's name
 SIDE_COSTS = {(1, 0): 0, (-1, 0): 0.15, (0, 1): 0.2, (0, -1): 0.35}  # and 0.6 for a corner
 
 
-def set_names(layout: Layout) -> list[Name]:
+def set_names(layout: Layout, settled: Mapping[int, Name] | None = None) -> list[Name]:
+    """Those that are `settled` stay, unless another station is now as near to them as their own."""
     spots = as_array([spot.at for spot in layout.spots])
     owners = np.array([spot.station for spot in layout.spots])
     radii = np.array([INTERCHANGE_RADIUS if spot.line is None else STOP_RADIUS for spot in layout.spots])
-    stations, names, base = zip(*_places(layout, spots, owners, radii))
+    staying = _still_nearest(settled or {}, spots, owners)
+    if not (free := [station for station in range(layout.topology.size) if station not in staying]):
+        return list(staying.values())
+    stations, names, base = zip(*_places(layout, free, spots, owners, radii))
     station = np.array(stations)
-    bounds = np.array([box_of(name.text, name.side) for name in names]) + np.tile([name.at for name in names], 2)
+    bounds = _bounds(names)
     boxes = shapely.box(*bounds.T)
     costs = np.array(base) + _track_costs(layout, boxes)
+    if staying:
+        taken = shapely.STRtree(shapely.box(*(_bounds([*staying.values()]) + 0.1 * AROUND).T))
+        costs += ON_NAME * np.bincount(taken.query(boxes)[0], minlength=len(boxes))
 
     marks = shapely.points(spots)
     box, spot = shapely.STRtree(marks).query(boxes, "dwithin", 2.0)
@@ -47,16 +55,29 @@ def set_names(layout: Layout) -> list[Name]:
         costs += NEARER_STRANGER * ~is_nearest_its_own(extent, station, spots, owners)
 
     costs = costs.round(3)
-    by_station = [np.flatnonzero(station == each) for each in range(layout.topology.size)]
+    by_station = [np.flatnonzero(station == each) for each in free]
     kept = np.array([places[costs[places].argsort(kind="stable")[:KEPT]] for places in by_station]).ravel()
-    chosen = _anneal(costs[kept], _clashes(layout, bounds[kept], np.array([names[i].side for i in kept])))
-    return [names[i] for i in kept[chosen]]
+    chosen = _anneal(costs[kept], _clashes(layout, free, bounds[kept], np.array([names[i].side for i in kept])))
+    every = staying | {each: names[i] for each, i in zip(free, kept[chosen])}
+    return [every[each] for each in range(layout.topology.size)]
+
+
+def _bounds(names: Sequence[Name]) -> np.ndarray:
+    return np.array([box_of(name.text, name.side) for name in names]) + np.tile([name.at for name in names], 2)
+
+
+def _still_nearest(names: Mapping[int, Name], spots: np.ndarray, owners: np.ndarray) -> dict[int, Name]:
+    if not names:
+        return {}
+    extents = _bounds([*names.values()]), np.tile([name.at for name in names.values()], 2)
+    fits = np.logical_and(*(is_nearest_its_own(extent, np.array([*names]), spots, owners) for extent in extents))
+    return dict(compress(names.items(), fits))
 
 
 def _places(
-    layout: Layout, spots: np.ndarray, owners: np.ndarray, radii: np.ndarray
+    layout: Layout, stations: list[int], spots: np.ndarray, owners: np.ndarray, radii: np.ndarray
 ) -> Iterator[tuple[int, Name, float]]:
-    for station in range(layout.topology.size):
+    for station in stations:
         own = spots[owners == station]
         radius = float(radii[owners == station].max())
         middle = ((own.min(axis=0) + own.max(axis=0)) / 2).tolist()
@@ -94,15 +115,17 @@ def _track_costs(layout: Layout, boxes: np.ndarray) -> np.ndarray:
     return ON_TRACK * (covered > 0) + 0.6 * covered + 0.04 * near + ON_WATER * shapely.intersects(water, boxes)
 
 
-def _clashes(layout: Layout, bounds: np.ndarray, sides: np.ndarray) -> csr_array:
+def _clashes(layout: Layout, stations: list[int], bounds: np.ndarray, sides: np.ndarray) -> csr_array:
     """What each pair of places costs if both are chosen."""
     terms = []
     for (x, y), cost in (((0.16, 0.02), ON_NAME), ((0.45, 0.12), NEAR_NAME)):
         boxes = shapely.box(*(bounds + np.array([-x, -y, x, y])).T)
         pairs = shapely.STRtree(boxes).query(boxes)
         terms.append((pairs[:, pairs[0] // KEPT != pairs[1] // KEPT], cost))
-    for a, b in layout.railway.sections:
-        if layout.railway.interchanges.isdisjoint((a, b)):
+    turn = {station: number for number, station in enumerate(stations)}
+    for section in layout.railway.sections:
+        if layout.railway.interchanges.isdisjoint(section) and turn.keys() >= {*section}:
+            a, b = turn[section[0]], turn[section[1]]
             of_a, of_b = (sides[each * KEPT : (each + 1) * KEPT] for each in (a, b))
             pairs = np.argwhere((of_a[:, None] == of_b).all(axis=2)).T + np.array([[a], [b]]) * KEPT
             terms += [(pairs, SAME_SIDE), (pairs[::-1], SAME_SIDE)]

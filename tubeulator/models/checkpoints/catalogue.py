@@ -75,7 +75,11 @@ def register(folder: Path, topology: Topology) -> None:
 
 def checkpoints_for(topology: Topology) -> dict[str, Entry]:
     """By name: the bundled ones, the user's own, then those trained on other timetables. Each group oldest first."""
-    own = [*_earlier_run_folders(topology), runs_folder(topology)]
+    own = [
+        runs
+        for each in filter(None, [topology.parent, topology])
+        for runs in (*_earlier_run_folders(each), runs_folder(each))
+    ]
     others = [runs for runs in sorted((user_folder() / "runs").glob("*")) if runs not in own]
     expected = [*_bundled_folders(topology), *(folder for runs in own for folder in _run_folders(runs))]
     entries: dict[str, Entry] = {}
@@ -94,9 +98,8 @@ def checkpoints_for(topology: Topology) -> dict[str, Entry]:
                 entries[name] = Entry(name, *as_evaluated(folder, manifest, topology))
     # A fit that no longer opens keeps the name, so that its fault is reported and no other model passes for it.
     fits = [e for e in entries.values() if e.folder in expected and any(e.folder.glob("fit-*.json"))]
-    if (
-        fits and topology.network.name != BUNDLED[0]
-    ):  # only London has a fit of ours; elsewhere the user's newest serves
+    # Only London has a fit of ours. Elsewhere the user's newest serves.
+    if fits and (topology.parent or topology).network.name != BUNDLED[0]:
         entries[PASSENGERS] = replace(fits[-1], name=PASSENGERS)
     return entries
 
@@ -170,6 +173,8 @@ def train_command(model: str, topology: Topology) -> str:
         return "tubeulator fit-passengers --demand FILE --counts FILE --network FILE"
     decoder = next((name for name in decoder_specs() if model.startswith(name)), "gru")
     profile = "published-dev" if "published" in model else "quick"
+    if topology.parent:
+        return f"tubeulator train --init {decoder} --network FILE"
     network = topology.network.name if topology.network.name in BUNDLED else "FILE"
     return f"tubeulator train --model {decoder} --profile {profile} --network {network}"
 
@@ -191,7 +196,7 @@ def is_running(folder: Path) -> bool:
 
 
 def _bundled_folders(topology: Topology) -> list[Path]:
-    name = topology.network.name
+    name = (topology.parent or topology).network.name
     anywhere = [CHECKPOINTS / NAVIGATOR, CHECKPOINTS / PASSENGERS]
     if name not in BUNDLED:
         return anywhere

@@ -23,7 +23,9 @@ def left_behind(network: Path, others: Iterable[Path], goes_with_it: Callable[[s
     for topology in _topologies([network]):
         for stamp, copy in trained_networks():
             folder = copy.parent
-            if goes_with_it(stamp.name) and folder.is_relative_to(user_folder() / "runs"):
+            if stamp.parent == topology.fingerprint and all(stamp.parent != each.fingerprint for each in kept):
+                folders += [folder] if folder.is_relative_to(user_folder() / "runs") else []
+            elif goes_with_it(stamp.name) and folder.is_relative_to(user_folder() / "runs"):
                 manifest = read_manifest(folder)
                 mine, *theirs = (trained_topology(folder, manifest, each) for each in (topology, *kept))
                 if mine and not any(theirs):

@@ -59,6 +59,7 @@ class Epoch(Part):
     disrupted: float | None = None  # greedy routes within a minute of the fastest, over all five disruption tests
     log_likelihood: float | None = None  # these two as in RouteFit, for a run that learns from a file of routes
     first_is_commonest: float | None = None
+    proposal: dict[str, float | None] | None = None  # on one: top1_within_1min, by what it does to the pair
 
 
 class Point(Epoch):
@@ -123,6 +124,7 @@ class Evaluation(Metrics):
     teacher_forced: TeacherForced
     stress: dict[str, StressResult] = {}  # by test
     fingerprint: str | None = None  # of the network on which it was measured, if not the one trained on
+    proposal: dict[str, float | None] | None = None  # as in an Epoch
     routes: RouteFit | None = None  # on the held-out pairs of the routes that it learned from
 
 
@@ -142,10 +144,14 @@ class NetworkStamp(Part):
     name: str
     title: str
     fingerprint: str
+    parent: str | None = None  # its fingerprint, if this is a proposal
 
     @classmethod
     def of(cls, topology: Topology) -> "NetworkStamp":
-        return cls(name=topology.network.name, title=topology.network.title, fingerprint=topology.fingerprint)
+        parent = topology.parent.fingerprint if topology.parent else None
+        return cls(
+            name=topology.network.name, title=topology.network.title, fingerprint=topology.fingerprint, parent=parent
+        )
 
 
 ANY_NETWORK = NetworkStamp(name="invented", title="Invented metros", fingerprint="any")
@@ -157,6 +163,13 @@ class RoutesStamp(Part):
     digest: str
     pairs: int
     journeys: float
+
+
+class Origin(Part):
+    """The checkpoint that a run started from."""
+
+    name: str
+    routes: int  # that it had seen
 
 
 class Manifest(Part):
@@ -174,6 +187,7 @@ class Manifest(Part):
     snapshots: list[Snapshot] = []
     epoch_routes: int | None = None  # as `config.epoch_routes` may leave it to the network
     routes: RoutesStamp | None = None  # None: the exact router was its teacher
+    init: Origin | None = None
     diverged: str = ""  # how, if it did. Such a run cannot be resumed, and a new one may take its folder
     snapshot: Annotated[int | None, Field(exclude=True)] = None  # set by `at`
 

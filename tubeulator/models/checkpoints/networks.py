@@ -13,15 +13,28 @@ from tubeulator.network.topology import Topology
 
 
 def trained_topology(folder: Path, manifest: Manifest, topology: Topology) -> Topology | None:
-    """The checkpoint's own network, if it has the same stations and lines as `topology`."""
+    """The checkpoint's own network, if it has the same stations and lines as `topology`, or as its parent.
+
+    What was taught one proposal opens on no other network, since another's new ids would mean other things.
+    """
     if manifest.network.fingerprint == topology.fingerprint or manifest.fits_any_network:
         return topology
+    if manifest.network.parent:
+        return None
+    if topology.parent:
+        return trained_topology(folder, manifest, topology.parent)
     copy = manifest.files.get("network")
     path = folder / copy if copy else released_network(manifest.network.fingerprint)
     try:
         return _topology(path) if path and _ids(path) == _ids_of(topology) else None
     except NetworkError:
         return None
+
+
+def is_untaught(manifest: Manifest, topology: Topology) -> bool:
+    """Whether it learned the parent of this proposal, and not the proposal."""
+    learned_routes = manifest.config.abilities.learns_from == "routes"
+    return bool(topology.parent and learned_routes and manifest.network.fingerprint != topology.fingerprint)
 
 
 def require_network(folder: Path, manifest: Manifest, topology: Topology) -> Topology:
@@ -36,6 +49,13 @@ def require_network(folder: Path, manifest: Manifest, topology: Topology) -> Top
 def timetable_notice(name: str, manifest: Manifest, topology: Topology) -> str:
     """Empty where the checkpoint was trained on this very network."""
     if manifest.network.fingerprint == topology.fingerprint or manifest.fits_any_network:
+        return ""
+    if is_untaught(manifest, topology):
+        return (
+            f"{name} is untaught: it learned {manifest.network.title} without this proposal, and its stored figures "
+            "are from there."
+        )
+    if topology.parent:  # a fit carries over
         return ""
     measured_here = manifest.evaluation and manifest.evaluation.fingerprint == topology.fingerprint
     return (

@@ -19,6 +19,7 @@ from tubeulator.search.options import SearchOptions
 from tubeulator.search.trace import ROOT
 from tubeulator.training.evaluation.judging import Measured, Routes, journeys_of, judge_routes
 from tubeulator.training.evaluation.metrics import STRESS_PAIRS, STRESS_TESTS, summarise, summarise_stress
+from tubeulator.training.evaluation.scoreboard import with_groups
 from tubeulator.training.evaluation.stress import judge_cases, stress_cases
 from tubeulator.training.examples import Examples
 from tubeulator.training.forcing import teacher_force
@@ -41,7 +42,7 @@ def measure(
     """Under `disruptions`, the `references` must be too. There is then no teacher forcing, and no stress test."""
     options = options or SearchOptions(config.default_beam)
     policy = policy.with_mask(options.mask).remembering()
-    table = _routed_in_parts(policy, references, options, report, disruptions)
+    table = with_groups(policy.rules.automaton, _routed_in_parts(policy, references, options, report, disruptions))
     if disruptions:
         return Measured(summarise(table) | {"beam": options.width}, table, pd.DataFrame())
     if isinstance(policy.decoder, StepDecoder):

@@ -12,6 +12,11 @@ STRESS_TESTS = (*DISRUPTION_TESTS, "via")
 STRESS_PAIRS = 1000  # in each
 CASE_COLUMNS = ["test", "origin", "destination", "via", "disruptions"]  # together they name one case of those tests
 STRESS_METRICS = {"greedy_within_1min": "greedy_lost", "top1_within_1min": "top1_lost", "any_within_1min": "best_lost"}
+PROPOSAL_GROUPS = {
+    "quicker": "Made quicker",
+    "unchanged": "The rest",
+    "new_stations": "To or from a new station",
+}  # on a proposal
 Z_95 = 1.959964
 
 
@@ -26,7 +31,17 @@ def summarise(table: pd.DataFrame) -> dict[str, Any]:
         return {"pairs": len(rows)} | {name: float(rows[name].mean()) for name in METRICS}
 
     buckets = table.groupby(length_bucket(table["length"]), observed=True)
-    return means(table) | {"by_length": {bucket: means(rows) for bucket, rows in buckets}}
+    return (
+        means(table)
+        | ({"proposal": proposal_scores(table)} if "proposal" in table else {})
+        | {"by_length": {bucket: means(rows) for bucket, rows in buckets}}
+    )
+
+
+def proposal_scores(table: pd.DataFrame) -> dict[str, float | None]:
+    """How often the first route is within a minute. None for a group with no pairs."""
+    shares = table.groupby("proposal")["top1_within_1min"].mean()
+    return {group: float(shares[group]) if group in shares else None for group in PROPOSAL_GROUPS}
 
 
 def diagnostics(table: pd.DataFrame, teacher_forced: dict[str, Any] | None) -> dict[str, Any]:

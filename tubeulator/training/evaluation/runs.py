@@ -20,13 +20,18 @@ _OF_MEASURING = (
 
 
 def run_facts(name: str, manifest: Manifest) -> dict[str, Any]:
-    """`routes_seen` is None where an old checkpoint does not say. `seconds` are of training, by the wall clock."""
+    """`routes_seen` is None where an old checkpoint does not say, and includes those of any that it started from.
+
+    `seconds` are of its own training, by the wall clock.
+    """
     per_epoch = manifest.epoch_routes or manifest.config.epoch_routes
     routes = per_epoch and per_epoch * len(manifest.history)
     seconds = manifest.history[-1].seconds if manifest.history else 0.0
     if manifest.snapshot is not None:
         routes = manifest.snapshot
         seconds = next((point.seconds for point in manifest.curve if point.routes == routes), 0.0)
+    if manifest.init and routes is not None:
+        routes += manifest.init.routes
     values = name, manifest.config.decoder, manifest.profile, manifest.parameters, routes, seconds
     return dict(zip(FACTS, values))
 

@@ -19,7 +19,13 @@ from tubeulator.models.checkpoints.manifest import (
     read_content,
     write_content,
 )
-from tubeulator.models.checkpoints.networks import require_network, same_numbering, stored_table, timetable_notice
+from tubeulator.models.checkpoints.networks import (
+    is_untaught,
+    require_network,
+    same_numbering,
+    stored_table,
+    timetable_notice,
+)
 from tubeulator.network.topology import Topology
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.bulk import References
@@ -42,6 +48,8 @@ def store_evaluation(
     topology = automaton.topology
     folder, manifest = find_model(model, topology)
     comparable = same_numbering(require_network(folder, manifest, topology), topology)
+    if is_untaught(manifest, topology):
+        raise CheckpointError(f"--save would put this proposal's results in place of {model}'s own. Leave it out.")
     if not manifest.trained or manifest.snapshot is not None or not comparable:
         raise CheckpointError("--save needs a finished run, on a network that lists its stations in the same order.")
     policy = load_policy(folder, automaton, manifest)

@@ -82,3 +82,9 @@ def changed_words(result: ExperimentResult) -> str:
     if len(set(changes.values())) == 1:
         return next((f"Every arm was run with {words}." for words in changes.values() if words), "")
     return " ".join(f"{label} was run with {words}, unlike the rest." for label, words in changes.items() if words)
+
+
+def interval_words(experiment: Experiment, result: ExperimentResult) -> list[str]:
+    runs = {arm.label: len(arm.seeds) for arm in result.arms}
+    compared = [(claim.arm, claim.baseline) for claim in experiment.judged() if runs.keys() >= {claim.arm, claim.baseline}]
+    return list(dict.fromkeys(seeds_words(runs[arm], runs[baseline]) for arm, baseline in compared))

@@ -1,0 +1,105 @@
+"""`Proposal`: the calls by which a user changes a network."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import ValidationError
+
+from tubeulator.errors import NetworkError
+from tubeulator.files.storage import check_output, first_problem, write_atomically
+from tubeulator.network.building import edited
+from tubeulator.network.files import BUNDLED, load_network, network_path, proposal_text, user_networks
+from tubeulator.network.proposed import Extension, Frequency, NewLine, NewStation, NewStop, Proposed
+from tubeulator.network.schema import Network
+
+Minutes = Sequence[float] | float | None
+
+
+class Proposal(Proposed):
+    """A network with new stations, lines or stops. Whatever takes a network takes it, or its file.
+
+        Proposal("london", "Eastwards").line("Orbital", ["Brixton", "Canada Water", "Stratford"]).save("east.json")
+
+    Each call returns a new proposal. Stations and lines are named as anywhere else.
+    """
+
+    def __init__(self, parent: str | os.PathLike[str] | Network = "london", title: str | None = None) -> None:
+        """With another proposal or its file as the `parent`, it goes on from that."""
+        if not isinstance(parent, str | os.PathLike | Network):
+            raise NetworkError(f'A parent is a network\'s name, such as "london", or its file, not {parent!r}.')
+        if title is not None and not (isinstance(title, str) and 0 < len(title.strip()) <= 200):
+            raise NetworkError(f"A title is up to 200 characters of text, not {title!r}.")
+        network, source = (
+            (parent, "") if isinstance(parent, Network) else (load_network(path := os.fspath(parent)), path)
+        )
+        if isinstance(network, Proposed):
+            super().__init__(**dict(network.model_copy(update={"title": title or network.title})))
+            return
+        if source and source not in BUNDLED and (file := network_path(source)) != user_networks().get(source):
+            source = str(file.resolve())
+        super().__init__(**self.fields_of(network, title or f"A proposal for {network.title}", source))
+
+    def station(self, name: str, lat: float, lon: float, journeys: float | None = None) -> Self:
+        """A new station, which no line serves yet.
+
+        Args:
+            name: One that no other has.
+            lat: Its latitude.
+            lon: Its longitude.
+            journeys: That start there in a day. As many end there. They go where its neighbours' journeys go.
+        """
+        return self._with(NewStation, name=name, lat=lat, lon=lon, journeys=journeys or 0)
+
+    def line(
+        self,
+        name: str,
+        stops: Sequence[str],
+        trains_per_hour: float = 24,
+        minutes: Minutes = None,
+        colour: str | None = None,
+    ) -> Self:
+        """A new line, both ways, on track of its own.
+
+        Args:
+            name: One that no other has.
+            stops: In order. If the last is the first, it is a ring, and trains run on round it.
+            trains_per_hour: Each way.
+            minutes: For each hop, or one figure for all. By default they come from distance, as the parent's do.
+            colour: As "#RRGGBB".
+        """
+        return self._with(
+            NewLine, name=name, stops=stops, trains_per_hour=trains_per_hour, minutes=minutes, colour=colour
+        )
+
+    def extend(self, line: str, stops: Sequence[str], minutes: Minutes = None) -> Self:
+        """Run a line on from its end or, from any other of its stations, as a branch that takes half of the trains.
+
+        Args:
+            line: Which.
+            stops: In order, beginning with the one that it serves already.
+            minutes: As for `line`.
+        """
+        return self._with(Extension, line=line, stops=stops, minutes=minutes)
+
+    def stop(self, line: str, station: str, between: Sequence[str]) -> Self:
+        """Make a `line` call at a `station`, `between` two of its stops in a row. Through journeys lose a little."""
+        return self._with(NewStop, line=line, station=station, between=between)
+
+    def frequency(self, line: str, factor: float) -> Self:
+        """Multiply a `line`'s trains per hour by a `factor` from 0.1 to 10. Only the passengers model minds."""
+        return self._with(Frequency, line=line, factor=factor)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write its edits to `path`, as JSON that a person can edit. It replaces only another proposal."""
+        check_output(file := Path(path).expanduser(), b'"tubeulator-proposal"', "a proposal")
+        write_atomically(file, proposal_text(self, file.resolve().parent).encode())
+
+    def _with(self, kind: Any, **fields: Any) -> Self:
+        try:
+            return edited(self, kind(**fields))
+        except ValidationError as error:
+            raise NetworkError(
+                f"That is not a valid {kind.model_fields['kind'].default}. {first_problem(error)}."
+            ) from error

@@ -1,0 +1,53 @@
+"""Carrying a demand between a proposal and its parent. Nobody new travels, but from and to the new stations."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from tubeulator.network.geometry import distance_metres
+from tubeulator.network.proposed import Proposed
+from tubeulator.network.topology import Topology
+from tubeulator.passengers.demand import Basis, Demand
+
+
+def on_proposal(demand: Demand, topology: Topology) -> Demand:
+    """With the journeys that the proposal gives each new station, unless the demand has its own for it.
+
+    Where every pair is alike there are only shares, so a station with any journeys counts as one more alike.
+    """
+    demand = demand if demand.topology is topology else replace(demand, topology=topology)
+    if not isinstance(network := topology.network, Proposed):
+        return demand
+    named = {station for place in demand.places for station in place}
+    new = {s: count for s, count in enumerate(network.journeys, topology.old_size) if count and s not in named}
+    if not new or not demand.total:
+        return demand
+    old, journeys = len(demand.places), np.pad(demand.journeys, (0, len(new)))
+    for place, (station, count) in enumerate(new.items(), old):
+        for matrix in (journeys, journeys.T):
+            known = matrix[:old, :old]
+            spread = np.take(known, _neighbours(demand, station, known.sum(axis=1) > 0), axis=0).sum(axis=0)
+            matrix[place, :old] = spread / spread.sum() * (1 / old if demand.basis == Basis.EVEN else count)
+    return replace(demand, places=(*demand.places, *((station,) for station in new)), journeys=journeys)
+
+
+def on_parent(demand: Demand) -> Demand:
+    topology = demand.topology
+    assert topology.parent
+    kept = [number for number, place in enumerate(demand.places) if max(place) < topology.old_size]
+    places, journeys = tuple(demand.places[number] for number in kept), demand.journeys[np.ix_(kept, kept)]
+    return replace(demand, topology=topology.parent, places=places, journeys=journeys)
+
+
+def _neighbours(demand: Demand, station: int, is_used: np.ndarray) -> list[int]:
+    """The places that have journeys, fewest stops away or, for a station that no line serves, nearest."""
+    topology = demand.topology
+    place_of = {each: place for place in np.flatnonzero(is_used).tolist() for each in demand.places[place]}
+    reached = ring = {station}
+    while ring := {onward for each in ring for onward in topology.neighbours[each]} - reached:
+        if found := sorted({place_of[each] for each in ring if each in place_of}):
+            return found
+        reached = reached | ring
+    return [
+        place_of[min(place_of, key=lambda each: distance_metres(topology.stations[station], topology.stations[each]))]
+    ]
