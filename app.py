@@ -12,7 +12,7 @@ from tubeulator.text.markup import html_text
 from tubeulator.ui import beam_panel, cache, url
 from tubeulator.ui.beam_panel import Display
 from tubeulator.ui.disruption_controls import disruption_chips
-from tubeulator.ui.examples import example_row
+from tubeulator.ui.examples import beam_bars, example_row
 from tubeulator.ui.journey_controls import Request, journey_controls, possible_journey, requested_journey
 from tubeulator.ui.map_key import map_key
 from tubeulator.ui.page import Page, explained, open_page
@@ -109,11 +109,13 @@ def compare(page: Page, request: Request, journey: Journey, display: Display) ->
 
 with open_page("Explore", INTRODUCTION) as page:
     request = journey_controls(page, chips=False)
-    sentence = example_row(page)  # above the chips, so that choosing an example does not move the row
-    disruption_chips(page, request.disruptions, request.via, sentence)
+    example = example_row(page)  # above the chips, so that choosing an example does not move the row
+    disruption_chips(page, request.disruptions, request.via, example.sentence if example else "")
     with st.container(key="journey-notices"):
         display = beam_panel.read_display()
         journey = possible_journey(page, request)
+        if journey and example and example.beside:
+            beam_bars(page, example.beside, journey)
     if journey:
         compare(page, request, journey, display)
     else:

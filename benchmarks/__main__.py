@@ -1,4 +1,4 @@
-"""python -m benchmarks [speed] [scaling] [flows] [browser] [memory]"""
+"""python -m benchmarks [speed] [scaling] [flows] [teaching] [browser] [memory]"""
 
 import importlib
 import sys
@@ -7,6 +7,7 @@ PARTS = (
     "scaling",
     "speed",
     "flows",
+    "teaching",
     "browser",
     "memory",
 )  # scaling first: its processes inherit this one's peak memory

@@ -91,6 +91,12 @@ def rows() -> Iterator[tuple[str, ...]]:
         settled(page)
         reply, work = reply_times(page, process, [partial(page.get_by_role("slider").press, "ArrowRight")] * 5)
         yield "A step of the slider, median", f"{work:.0f} ms of server time; last reply after {reply:.0f} ms"
+        page.goto(f"{address}/build")
+        settled(page)
+        choose(page, "First stop", STATIONS[0])
+        page.get_by_role("combobox", name="Next stop").wait_for()
+        reply, work = reply_times(page, process, [partial(choose, page, "Next stop", stop) for stop in STATIONS[1:]])
+        yield "A stop added on Build, median", f"{work:.0f} ms of server time; last reply after {reply:.0f} ms"
         for name in OTHER_PAGES:
             page.goto(f"{address}/{name}")
             settled(page)

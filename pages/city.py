@@ -6,6 +6,7 @@ from tubeulator.jobs import Job
 from tubeulator.models.checkpoints.catalogue import runs_folder
 from tubeulator.models.labels import model_label
 from tubeulator.models.registry import trainable_decoders
+from tubeulator.network.files import network_text
 from tubeulator.text.markup import markdown_text
 from tubeulator.text.wording import counted
 from tubeulator.ui import hosting, uploads, url
@@ -49,7 +50,7 @@ def training(page: Page) -> None:
         chosen = st.selectbox("Quick model", list(folders), format_func=model_label, key="quick-model")
         busy = folders[chosen] in finished or jobs[chosen].is_running
         if st.button("Train", disabled=busy, help="A minute or two, on one processor core."):
-            uploads.start_training(page.network_file, chosen, folders[chosen])
+            uploads.start_training(page.network_file(), chosen, folders[chosen])
             st.rerun()
 
     for decoder, job in jobs.items():
@@ -94,7 +95,7 @@ with open_page("Your city", "This server's networks." if hosting.read_only() els
                 icon=":material/arrow_forward:",
                 query_params=url.shared_parameters(),
             )
-            download("Network file", page.network_file.read_bytes, "network.json")
+            download("Network file", lambda: network_text(network), "network.json")
             removable = page.network in uploads.owned_by(visitors()) and not hosting.read_only()
             if removable and st.button("Remove", type="tertiary", icon=":material/delete:"):
                 confirm_removal(page)

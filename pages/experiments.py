@@ -10,7 +10,6 @@ from tubeulator.errors import ConfigError
 from tubeulator.network.files import earlier_fingerprints
 from tubeulator.text.markup import markdown_text
 from tubeulator.text.wording import counted
-from tubeulator.training.evaluation.comparing import seeds_words
 from tubeulator.training.evaluation.metrics import METRICS
 from tubeulator.training.experiments.declared import OURS, our_experiment
 from tubeulator.training.experiments.design import Experiment
@@ -18,6 +17,7 @@ from tubeulator.training.experiments.results import ExperimentResult, load_resul
 from tubeulator.training.experiments.tables import (
     arms_table,
     changed_words,
+    interval_words,
     losses_by_length,
     probes_table,
     seeds_table,

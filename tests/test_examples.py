@@ -18,7 +18,7 @@ def passes(app, london, station):
     return any(place in leg["path"] for leg in layers(app)["selected"])
 
 
-def they_part_at_a_closure(title, london):
+def a_closure(title, london):
     _, gru, hybrid = firsts(title)
     assert hybrid["minutes_lost"] == 0 and gru["minutes_lost"] >= 10
     journey, closed = ("South Kensington", "Ealing Broadway"), EXAMPLES[title].parameters["close"]
@@ -43,7 +43,7 @@ def not_told_of_a_delay(title, london):
     assert (untold["lines"], told["lines"], told["minutes_lost"]) == ("Victoria", "Piccadilly", 0)
 
 
-def the_beam_rescues_greedy(title, london):
+def beam_or_greedy(title, london):
     app, greedy, beam = firsts(title)
     assert not greedy["reference"] and beam["minutes_lost"] == 0
     assert "They part at Moorgate" in " ".join(element.proto.body for element in app.get("html"))
@@ -65,14 +65,26 @@ def thinking_longer(title, london):
     assert firsts(title)[1]["minutes_lost"] > 5 and firsts(title, left_rounds=["40"])[1]["minutes_lost"] == 0
 
 
+def three_beams(title, london):
+    app, *both = firsts(title)
+    assert all(first["probability"] < 0.75 for first in both) and "Hybrid, published recipe" in html(app)
+    assert Router.load("hybrid-published").routes("Notting Hill Gate", "London Bridge")[0].probability < 0.75
+
+
+def a_new_line(title, london):
+    app, untaught, navigator = firsts(title)
+    assert untaught["minutes_lost"] > 3 and "Hybrid (untaught)" in html(app)
+    assert navigator["minutes_lost"] == 0 and "Crossrail 2" in navigator["lines"]
+
+
 @pytest.mark.parametrize("title", EXAMPLES)
 def test_the_sentence_is_true(title, london):
     globals()[title.lower().replace(" ", "_").replace("-", "_")](title, london)
 
 
 def test_one_example_after_another_doing_what_each_says():
-    app = rerun(visit().pills(key="example").set_value("The beam rescues greedy"))
+    app = rerun(visit().pills(key="example").set_value("Beam or greedy"))
     app = rerun(rerun(app.button(key="play").click()).pills(key="example").set_value("Thinking longer"))
     assert layers(app)["wave"]
     app = rerun(app.slider(key="left_rounds").set_value(9))
-    assert EXAMPLES["Thinking longer"].sentence in html(app) and len(EXAMPLES) <= 8
+    assert EXAMPLES["Thinking longer"].sentence in html(app) and len(EXAMPLES) <= 10

@@ -89,7 +89,7 @@ def test_every_example_opens_with_its_sentence(page, address):
         assert page.get_by_text("Try", exact=True).bounding_box() == row
         box = page.locator(".map").first.bounding_box()
         assert box["y"] + box["height"] <= 720, title
-    page.get_by_text("They part at a closure", exact=True).click()  # the tallest
+    page.get_by_text("A closure", exact=True).click()  # the tallest
     expect(page.locator(".example")).to_contain_text("is closed")
     settled(page)
     page.get_by_role("button", name="Play the search").click()

@@ -82,13 +82,21 @@ def check_writable(path: Path) -> None:
 
 
 def read_document(
-    path: Path, kind: str, newest: int, error: type[TubeulatorError], migrations: Mapping[int, Migration] | None = None
+    path: Path,
+    kind: str,
+    newest: int,
+    error: type[TubeulatorError],
+    migrations: Mapping[int, Migration] | None = None,
+    content: bytes | None = None,
 ) -> dict[str, Any]:
-    """Read a `tubeulator-<kind>` JSON file, without its two format keys. Migrations go by the version made."""
+    """Read a `tubeulator-<kind>` JSON file, without its two format keys. Migrations go by the version made.
+
+    With its `content`, the `path` only names it in messages.
+    """
     try:
-        if path.stat().st_size > MAX_DOCUMENT_BYTES:
+        if content is None and path.stat().st_size > MAX_DOCUMENT_BYTES:
             raise error(f"{path} is over {MAX_DOCUMENT_BYTES // 2**20} MB, too large for a {kind} file.")
-        document = _parsed(path.read_bytes())
+        document = _parsed(path.read_bytes() if content is None else content)
     except OSError as cause:
         raise error(f"Cannot read {path}: {cause.strerror}.") from cause
     except (ValueError, RecursionError) as cause:

@@ -119,7 +119,9 @@ class TrainConfig(ModelConfig):
     optimiser: Literal["muon", "adamw"] = Field(
         default="muon", description="Muon takes the weight matrices, and leaves the rest to AdamW"
     )
-    adamw_factor: Annotated[float, Field(gt=0, le=100)] = Field(default=1.0, description="On the rate of what Muon leaves to AdamW: embeddings, biases and norms")
+    adamw_factor: Annotated[float, Field(gt=0, le=100)] = Field(
+        default=1.0, description="On the rate of what Muon leaves to AdamW: embeddings, biases and norms"
+    )
     warmup: Share = Field(default=0.05, description="The share of steps over which the rate rises")
     weight_decay: Share = Field(default=0.01, description="Decoupled from the gradient, as in AdamW")
     keep: Literal["accuracy", "loss", "last"] = Field(

@@ -67,12 +67,14 @@ _RECURRENT = Abilities(reads_disruptions=True, arrival_bonus=True)
 
 def _hybrid_defaults(profile: str) -> dict[str, Any]:
     fewer_routes = {"epochs": 30, "epoch_routes": 76_800} if profile == "standard" else {}  # its steps are slower
+    fewer_routes |= {"epoch_routes": 12_800} if profile == "taught" else {}
     return {"attention_norm": profile in _OUR_PROFILES} | fewer_routes
 
 
 def _unsampled_defaults(profile: str) -> dict[str, Any]:
     """The posts sample with their GRUs only."""
-    return {"sampling": 0.0} | ({"epoch_routes": 30_000} if profile == "standard" else {})
+    routes = {"standard": 30_000, "taught": 7_680}
+    return {"sampling": 0.0} | ({"epoch_routes": routes[profile]} if profile in routes else {})
 
 
 BUILT_IN = (

@@ -78,7 +78,7 @@ class ProposalFile(Record):
     parent_fingerprint: str | None = None
     edits: Edits = ()
 
-    def on(self, parent: Network, source: str = "") -> Proposed:
+    def on(self, parent: Network, source: str = "", numbered: bool = True) -> Proposed:
         if self.parent_fingerprint not in (None, parent.fingerprint()):
             if not (earlier := released_network(self.parent_fingerprint or "")) or earlier.parent.name != parent.name:
                 raise NetworkError(
@@ -91,7 +91,7 @@ class ProposalFile(Record):
             try:
                 network = edited(network, edit)
             except TubeulatorError as error:
-                raise NetworkError(f"Edit {number}: {error}") from error
+                raise NetworkError(f"Edit {number}: {error}" if numbered else str(error)) from error
         return network
 
 
@@ -107,9 +107,11 @@ def load_network(name_or_file: str | Path, as_parent: bool = False) -> Network:
         raise NetworkError(f"{path} is not a valid network: {first_problem(error)}.") from error
 
 
-def read_proposal(path: Path) -> ProposalFile:
+def read_proposal(path: Path, content: bytes | None = None) -> ProposalFile:
     try:
-        return ProposalFile.model_validate(read_document(path, "proposal", PROPOSAL_VERSION, NetworkError))
+        return ProposalFile.model_validate(
+            read_document(path, "proposal", PROPOSAL_VERSION, NetworkError, content=content)
+        )
     except ValidationError as error:
         raise NetworkError(f"{path} is not a valid proposal: {first_problem(error)}.") from error
 

@@ -5,13 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import ValidationError
-
 from tubeulator.errors import NetworkError
-from tubeulator.files.storage import check_output, first_problem, write_atomically
+from tubeulator.files.storage import check_output, write_atomically
 from tubeulator.network.building import edited
 from tubeulator.network.files import BUNDLED, load_network, network_path, proposal_text, user_networks
-from tubeulator.network.proposed import Extension, Frequency, NewLine, NewStation, NewStop, Proposed
+from tubeulator.network.proposed import Extension, Frequency, NewLine, NewStation, NewStop, Proposed, checked
 from tubeulator.network.schema import Network
 
 Minutes = Sequence[float] | float | None
@@ -97,9 +95,4 @@ class Proposal(Proposed):
         write_atomically(file, proposal_text(self, file.resolve().parent).encode())
 
     def _with(self, kind: Any, **fields: Any) -> Self:
-        try:
-            return edited(self, kind(**fields))
-        except ValidationError as error:
-            raise NetworkError(
-                f"That is not a valid {kind.model_fields['kind'].default}. {first_problem(error)}."
-            ) from error
+        return edited(self, checked(kind, **fields))

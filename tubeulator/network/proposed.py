@@ -1,10 +1,12 @@
 """A network with a parent, and the edits that make it. The edits are also a proposal's file (docs/build.md)."""
 
 import hashlib
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, ValidationError
 
+from tubeulator.errors import NetworkError
+from tubeulator.files.storage import first_problem
 from tubeulator.network.schema import Colour, Latitude, Longitude, Many, Minutes, Network, Record
 
 MOST_EDITS, MOST_STOPS, MOST_NEW_STATIONS, MOST_NEW_LINES = 200, 60, 60, 10
@@ -82,3 +84,10 @@ class Proposed(Network):
         return f"<Proposal {self.title!r}, on {self.parent.title}: {len(self.edits)} edits>"
 
     __str__ = __repr__
+
+
+def checked(kind: Any, **fields: Any) -> Any:
+    try:
+        return kind(**fields)
+    except ValidationError as error:
+        raise NetworkError(f"A proposal cannot have that. {first_problem(error)}.") from error

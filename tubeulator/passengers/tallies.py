@@ -13,6 +13,7 @@ from tubeulator.network.geometry import distance_metres
 from tubeulator.network.schema import WALK
 from tubeulator.network.topology import Topology
 from tubeulator.passengers.loads import Loads, links_of
+from tubeulator.routing.automaton import on_new_track
 from tubeulator.routing.costs import CHANGE_SLOTS
 from tubeulator.routing.track import stopping_path
 
@@ -48,9 +49,7 @@ def by_line(loads: Loads, moves: np.ndarray) -> pd.DataFrame:
 
 def new_track_riders(loads: Loads) -> float:
     """Those who move onto a proposal's new track from anywhere else."""
-    automaton, table = loads.automaton, loads.automaton.graph.move_table
-    states = zip(automaton.graph.line.tolist(), zip(automaton.previous.tolist(), automaton.station.tolist()))
-    is_new = np.array([state in loads.topology.own_track for state in states]) & ~automaton.graph.on_foot
+    is_new, table = on_new_track(loads.automaton.under(())), loads.automaton.graph.move_table
     return float(loads.moves[is_new[table.target] & ~is_new[table.source]].sum())
 
 

@@ -78,8 +78,8 @@ def proposal_words(
     clauses = [f"{journeys(impact['quickened'])} are made quicker"]
     clauses += [f"{journeys(impact['slowed'])} are slowed"] if impact["slowed"] else []
     clauses.append(_minutes_clause(demand, impact["extra_minutes"], perceived, saves=impact["extra_minutes"] < 0.005))
-    clauses += [] if riders is None else [f"{journeys(riders)} ride the new track"]
-    clauses += [f"{journeys(at_new_stations)} start or end at a new station"] if at_new_stations else []
+    clauses += [] if riders is None else [f"{amount_words(demand, riders)} ride the new track"]
+    clauses += [f"{amount_words(demand, at_new_stations)} use a new station"] if at_new_stations else []
     sentence = f"{', and '.join(_all_but_last(clauses))}."
     return sentence[0].upper() + sentence[1:] + unrouted_words(demand, impact["unrouted"])
 

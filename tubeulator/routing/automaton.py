@@ -184,6 +184,13 @@ def load_automaton(network: str | Path | Network) -> Automaton:
     return Automaton(Topology(network if isinstance(network, Network) else load_network(network)))
 
 
+@lru_cache(maxsize=4)
+def on_new_track(automaton: Automaton) -> np.ndarray:
+    """[states]: whether each has just ridden a hop of a proposal's own track."""
+    own = automaton.topology.own_track
+    return np.array([not s.on_foot and (s.line, (s.previous, s.station)) in own for s in automaton.states])
+
+
 def parent_automaton(automaton: Automaton) -> Automaton:
     """Of a proposal's."""
     assert automaton.topology.parent

@@ -109,7 +109,6 @@ class Examples:
         changed = np.ones(len(self.usable), int)
         if config.changed_repeats > 1 and rules.topology.parent and not routes.counted:
             changed[groups_of(rules.automaton, self.pairs[self.usable]) != UNCHANGED] = config.changed_repeats
-        self._to_disrupt = np.repeat(self.usable, changed)
         self._pool = np.repeat(self.usable, np.maximum(np.where(short, config.short_repeats, 1), changed))
         self._journeys = totals[self._pool] if routes.counted else None
         self._automaton = rules.automaton
@@ -120,7 +119,7 @@ class Examples:
 
     @cached_property
     def rerouter(self) -> Rerouter:
-        return Rerouter(self._automaton, self.pairs[self._to_disrupt])
+        return Rerouter(self._automaton, self.pairs[self.usable])
 
     def epoch(self, random: np.random.Generator, revised: Callable[..., np.ndarray] | None = None) -> Iterator[Batch]:
         """`revised` is `HardExampleSampler.draw`. Without it, pairs come equally often, or by their counts."""

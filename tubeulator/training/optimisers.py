@@ -32,7 +32,9 @@ def build_optimisers(model: nn.Module, config: TrainConfig) -> list[torch.optim.
     ]
     rest = [parameter for parameter in model.parameters() if not any(parameter is m for m in matrices)]
     rate, decay = config.learning_rate, config.weight_decay
-    adamw = torch.optim.AdamW([{"params": rest, "factor": config.adamw_factor}], rate, (0.9, 0.98), weight_decay=decay, fused=True)
+    adamw = torch.optim.AdamW(
+        [{"params": rest, "factor": config.adamw_factor}], rate, (0.9, 0.98), weight_decay=decay, fused=True
+    )
     return [adamw, Muon(matrices, {"lr": rate, "weight_decay": decay})] if matrices else [adamw]
 
 

@@ -56,9 +56,10 @@ PROFILES: dict[str, dict[str, Any]] = {
     },
     TAUGHT: {
         "epochs": 5,
-        "epoch_routes": 12_800,
+        "epoch_routes": 17_920,
         "batch": 256,
-        "learning_rate": 1.5e-3,
+        "learning_rate": 2.5e-3,
+        "adamw_factor": 0.5,
         "weight_decay": 0.0,
         "route_temperature": 1.0,
         "near_miss_weight": 0.1,
@@ -77,7 +78,7 @@ PROFILES: dict[str, dict[str, Any]] = {
 # What a decoder that reads disruptions needs, in our two profiles, to learn them too.
 _DISRUPTED: dict[str, dict[str, Any]] = {
     "quick": {"disrupted_share": 0.25, "epoch_routes": 8_000},
-    TAUGHT: {"disrupted_share": 0.33},
+    TAUGHT: {"disrupted_share": 0.42},
     "standard": {
         "disrupted_share": 0.8,
         "revision": True,
@@ -166,6 +167,7 @@ def with_nones(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 DEFAULT_MODEL, DEFAULT_PROFILE = "gru", "standard"
+MOST_PASSES = 10  # over a small network's pairs, in an epoch of teaching
 _ROUTES_PER_PAIR = {"validation_pairs": 5, "test_pairs": 5, "validation_beam_pairs": 50, "stress_pairs": 50}
 
 
@@ -207,6 +209,10 @@ def plan_run(
     config = make_config(model or DEFAULT_MODEL, profile, overrides, from_routes)
     if from_routes and config.abilities.learns_from != "routes":
         raise ConfigError(f"The {config.decoder} model learns from {config.abilities.learns_from}, not from routes.")
+    if profile == TAUGHT and not ("epoch_routes" in overrides or config.fits_any_network):
+        config = config.model_copy(
+            update={"epoch_routes": min(config.epoch_routes or 0, topology.size**2 * MOST_PASSES)}
+        )
     if topology.size > ALL_PAIRS_UP_TO and not config.fits_any_network:
         samples = {key: count for key, count in _samples_in_proportion(config).items() if key not in overrides}
         config = config.model_copy(update=samples)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tubeulator.models.rules.base import PAD
-from tubeulator.routing.automaton import Automaton
+from tubeulator.routing.automaton import Automaton, on_new_track
 from tubeulator.routing.costs import MINUTE
 from tubeulator.routing.disruptions import (
     MAX_DELAY,
@@ -32,6 +32,7 @@ UNUSUAL_SHARE = 0.25  # forms that the tests lack: a longer closure, another del
 BYSTANDER_SHARE = 0.1  # of journeys that start with a disruption left over from another
 REMEMBERED_STATIONS = 200_000  # over all the disrupted networks that are kept
 SLOWED_ORIGINS, OTHER_ORIGINS = 12, 2  # besides the journey's own, which share its shortest-path tree
+NEW_TRACK_ORIGINS = 24  # on a proposal, more of the slowed that then ride its track
 
 
 class Scenario(NamedTuple):
@@ -47,7 +48,7 @@ class Scenarios:
         origins = defaultdict(list)
         for origin, destination in pairs.tolist():
             origins[destination].append(origin)
-        self._origins = {destination: np.array([*dict.fromkeys(each)]) for destination, each in origins.items()}
+        self._origins = {destination: np.array(each) for destination, each in origins.items()}
         self._under = lru_cache(REMEMBERED_STATIONS // self.topology.size)(automaton.under)  # lone incidents recur
         self._usual_to_go = lru_cache(512)(automaton.costs_to)
 
@@ -99,7 +100,13 @@ class Scenarios:
         origins = origins[np.isfinite(after[origins]) & ~disrupted.conditions.avoided[origins]]
         own, slowed = origins == origin, after[origins] > before[origins]
         others = origins[~slowed & ~own][:OTHER_ORIGINS]
-        return np.concatenate([origins[own], origins[slowed & ~own][:SLOWED_ORIGINS], others])
+        chosen = np.concatenate([origins[own], origins[slowed & ~own][:SLOWED_ORIGINS], others])
+        if self.topology.own_track and slowed.sum() > SLOWED_ORIGINS:
+            endings = disrupted.endings_at(np.array([destination]))
+            without = disrupted.costs_to_go(endings, ~on_new_track(self.automaton))[0]
+            riding = origins[slowed & (without[origins] > after[origins])]
+            return np.union1d(chosen, riding[:NEW_TRACK_ORIGINS])
+        return chosen
 
 
 def _fastest(automaton: Automaton, origin: int, destination: int, to_go: np.ndarray) -> Ridden:

@@ -53,7 +53,7 @@ def open_in_explorer(parameters: dict[str, list[str]], keep: Sequence[str] = ())
     `st.switch_page` leaves this page's timers going, and a late tick blanks the new page. It also overwrites this
     page's entry in the history.
     """
-    kept = url.parameters("network", *url.SIDES, "tiles", "layout", "demand", *keep)
+    kept = url.parameters("network", "proposal", *url.SIDES, "tiles", "layout", "demand", *keep)
     link = {key: values for key, values in (kept | parameters).items() if values}
     follower = st.components.v2.component("link_follower", js=(_HERE / "follow_link.js").read_text("utf-8"))
     with st.container(key="hidden-link"):

@@ -17,6 +17,7 @@ from tubeulator.models.checkpoints import catalogue
 from tubeulator.models.checkpoints.catalogue import EXACT, Entry
 from tubeulator.models.checkpoints.manifest import Manifest, read_pairs
 from tubeulator.models.checkpoints.networks import stored_table
+from tubeulator.network.drafts import Draft
 from tubeulator.network.files import BUNDLED, content_digest, load_network, network_path, user_networks
 from tubeulator.network.schema import Network
 from tubeulator.network.topology import Topology
@@ -49,6 +50,11 @@ class LoadedNetwork:
     def topology(self) -> Topology:
         return self.exact.topology
 
+    @property
+    def root(self) -> Topology:
+        """Its parent, if it is a proposal."""
+        return self.topology.parent or self.topology
+
 
 class _Listed(NamedTuple):
     title: str
@@ -80,6 +86,11 @@ def network_title(path: Path) -> str:
 
 def city(path: Path) -> LoadedNetwork:
     return _city(_listed(path).digest, partial(load_network, path))
+
+
+def proposed(base: LoadedNetwork, draft: Draft) -> LoadedNetwork:
+    """A proposal in a link has no file, so it is known by its text."""
+    return _proposed(base.digest, draft.link(), base, draft)
 
 
 def router(place: LoadedNetwork, name: str, models: dict[str, Entry]) -> Router:
@@ -157,6 +168,13 @@ def _city(digest: str, _load: Callable[[], Network]) -> LoadedNetwork:
     return LoadedNetwork(digest, exact, _opening_journey(exact))
 
 
+@st.cache_resource(max_entries=8, show_spinner=False)
+def _proposed(parent: str, link: str, _base: LoadedNetwork, _draft: Draft) -> LoadedNetwork:
+    if not (network := _draft.on(_base.root.network)):
+        return _base
+    return LoadedNetwork(content_digest(network), Router.load(EXACT, network), _base.opening)
+
+
 @st.cache_resource(max_entries=24, show_spinner="Loading the model…")
 def _router(
     network: str, name: str, folder: str, files: tuple[str, ...], _automaton: Automaton, _manifest: Manifest
@@ -180,7 +198,7 @@ def _opening_journey(exact: Router) -> tuple[int, int]:
     """A journey with real alternatives, of a length that reads well."""
     topology = exact.topology
     index = {station.name: i for i, station in enumerate(topology.stations)}
-    names = LONDON_JOURNEYS.get(topology.network.name, ("", ""))
+    names = LONDON_JOURNEYS.get((topology.parent or topology).network.name, ("", ""))
     if all(name in index for name in names):
         return index[names[0]], index[names[1]]
 

@@ -5,6 +5,7 @@ import secrets
 import tempfile
 import threading
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
 import streamlit as st
@@ -15,6 +16,7 @@ from tubeulator.files.spreadsheets import SUFFIXES
 from tubeulator.network.topology import Topology
 from tubeulator.passengers.defaults import default_demand
 from tubeulator.passengers.demand import Demand
+from tubeulator.passengers.new_stations import on_proposal
 from tubeulator.passengers.tables import MAX_LISTED, read_demand
 from tubeulator.text.markup import markdown_text
 from tubeulator.ui import hosting, url
@@ -36,6 +38,7 @@ _kept: LRUCache[str, Demand] = LRUCache(
     MOST_PAIRS, lambda demand: max(demand.journeys.size, MOST_PAIRS // MOST_DEMANDS)
 )
 _lock = threading.Lock()
+_carried = lru_cache(maxsize=4)(on_proposal)  # loads are remembered by their demand
 
 
 def demand_panel(page: Page) -> Demand:
@@ -61,7 +64,12 @@ def demand_panel(page: Page) -> Demand:
             st.caption(HINT)
         if is_open and "demand" in st.query_params:
             st.button("Go back to the default demand", on_click=url.write, args=({"demand": None},))
-    return own or default_demand(page.city.exact.automaton)
+    return demand_in_force(page)
+
+
+def demand_in_force(page: Page) -> Demand:
+    own = _linked(page)
+    return _carried(own, page.topology) if own else default_demand(page.city.exact.automaton)
 
 
 def demand_notices(page: Page, demand: Demand) -> None:
@@ -91,7 +99,8 @@ def keep(demand: Demand) -> str:
 def _linked(page: Page) -> Demand | None:
     with _lock:
         demand = _kept.get(st.query_params.get("demand", ""))
-    return demand if demand and demand.topology.fingerprint == page.topology.fingerprint else None
+    fitting = {each.fingerprint for each in (page.topology, page.topology.parent) if each}
+    return demand if demand and demand.topology.fingerprint in fitting else None
 
 
 def _read(file_name: str, content: bytes, topology: Topology) -> Demand:

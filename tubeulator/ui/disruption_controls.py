@@ -86,20 +86,22 @@ def disruption_panel(page: Page, disruptions: Disruptions, via: Sequence[str] | 
         sections = {SECTION_DASH.join(map(topology.name, section)): section for section in ends}
         with st.container(width=min(560, page.screen.width - 70)):
             with st.container(horizontal=True):
-                _adder("Close a section", sorted(sections), lambda label: add(closure(topology, *sections[label])))
-                _adder("Shut a station", names, lambda name: add(shutting(find(name))), "Trains pass")
+                acting_list("Close a section", sorted(sections), lambda label: add(closure(topology, *sections[label])))
+                acting_list("Shut a station", names, lambda name: add(shutting(find(name))), "Trains pass")
             with st.container(horizontal=True):
-                _adder("Avoid a station", names, lambda name: add(avoidance(find(name))), "No train passes")
+                acting_list("Avoid a station", names, lambda name: add(avoidance(find(name))), "No train passes")
                 if via is not None and len(via) < MAX_WAYPOINTS:
                     unused = [name for name in names if name not in via]
-                    _adder("Go via", unused, lambda name: url.write({"via": [*via, name]}, url.SELECTION))
+                    acting_list("Go via", unused, lambda name: url.write({"via": [*via, name]}, url.SELECTION))
             _line_controls(page, add)
             st.caption("You can also click a section or a station on a map.")
 
 
-def _adder(label: str, options: list[str], add: Callable[[str], None], hint: str = "Search") -> None:
+def acting_list(
+    label: str, options: list[str], add: Callable[[str], None], hint: str = "Search", key: str = ""
+) -> None:
     """A list that acts on a choice and then forgets it, so that it holds nothing to go stale."""
-    key = f"add-{label.split()[0].lower()}"
+    key = key or f"add-{label.split()[0].lower()}"
 
     def chosen() -> None:
         if (option := st.session_state[key]) is not None:

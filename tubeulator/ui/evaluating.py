@@ -26,7 +26,7 @@ def offer_evaluations(page: Page) -> None:
             if hosting.read_only():
                 st.caption(hosting.REFUSAL)
             elif st.button("Test it now", key=f"evaluate-{name}", type="primary", help=hint):
-                uploads.start_evaluation(page.network_file, entry.folder, folder)
+                uploads.start_evaluation(page.network_file(), entry.folder, folder)
                 st.rerun()
         if job.failure:
             st.error(markdown_text(f"The test stopped. {job.failure}"))

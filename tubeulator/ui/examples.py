@@ -4,7 +4,11 @@ from typing import NamedTuple
 
 import streamlit as st
 
-from tubeulator.ui import hosting, url
+from tubeulator.drawing.palette import model_colour, model_html
+from tubeulator.network.drafts import Draft
+from tubeulator.network.schemes import scheme
+from tubeulator.routing.journey import Journey
+from tubeulator.ui import cache, hosting, url
 from tubeulator.ui.journey_controls import inline_label
 from tubeulator.ui.page import Page
 
@@ -14,6 +18,7 @@ NETWORK = "london"
 class Example(NamedTuple):
     parameters: dict[str, list[str]]  # of a link to Explore
     sentence: str
+    beside: tuple[str, ...] = ()  # models whose beams are drawn as bars, since there are only two maps
 
     def is_shown_by(self, parameters: dict[str, list[str]]) -> bool:
         """Sliding the rounds is part of following an example, so any number of them will do."""
@@ -27,7 +32,7 @@ def _example(origin: str, destination: str, sentence: str, **more: str | list[st
 
 
 EXAMPLES = {
-    "They part at a closure": _example(
+    "A closure": _example(
         "South Kensington",
         "Ealing Broadway",
         "The line is closed ahead. The GRU presses on to Hammersmith. The hybrid turns north, and saves ten minutes.",
@@ -48,7 +53,7 @@ EXAMPLES = {
         left="hybrid",
         left_told="0",
     ),
-    "The beam rescues greedy": _example(
+    "Beam or greedy": _example(
         "Moorgate",
         "Leicester Square",
         "Keeping one route at a time, the GRU sets off the wrong way. Keeping five, it finds the fastest. Press Play.",
@@ -85,16 +90,31 @@ EXAMPLES = {
         left_rounds="6",
         right="exact",
     ),
+    "Three beams": _example(
+        "Notting Hill Gate",
+        "London Bridge",
+        "The posts' own three decoders. Their Transformer put everything on one route. Here none of the three does.",
+        left="transformer-published",
+        right="gru-published",
+    )._replace(beside=("transformer-published", "gru-published", "hybrid-published")),
+    "A new line": _example(
+        "Balham",
+        "Angel",
+        "Crossrail 2 is built, but the hybrid learned the old map. The navigator takes it. Teach the hybrid on Build.",
+        proposal=Draft.of(scheme("crossrail-2")).link(),
+        left="hybrid",
+        right="navigator",
+    ),
 }
 
 
 _KEPT = ("tiles", "layout", "lanes", "play")  # how to draw, not what
 
 
-def example_row(page: Page) -> str:
-    """The sentence of the example that the link describes, if any."""
+def example_row(page: Page) -> Example | None:
+    """The example that the link describes, if any."""
     if page.network != NETWORK or hosting.embedded():
-        return ""
+        return None
     described = url.parameters(*(key for key in url.SHARED if key not in (*_KEPT, "network", "order", "exact")))
     current = next((title for title, example in EXAMPLES.items() if example.is_shown_by(described)), None)
 
@@ -109,4 +129,14 @@ def example_row(page: Page) -> str:
         st.pills(
             "Examples", list(EXAMPLES), key="example", on_change=open_example, label_visibility="collapsed", wrap=True
         )
-    return EXAMPLES[current].sentence if current else ""
+    return EXAMPLES[current] if current else None
+
+
+def beam_bars(page: Page, models: tuple[str, ...], journey: Journey) -> None:
+    """Each model's beam as a bar, with a piece for each route."""
+    bars = []
+    for model in models:
+        shares = [route.probability or 0 for route in cache.routes(page.router(model), journey)]
+        pieces = "".join(f'<i style="width:{share:.2%}">{share:.0%}</i>' for share in shares if share > 0.04)
+        bars.append(f'<div>{model_html(model)}<p style="--colour:{model_colour(model)}">{pieces}</p></div>')
+    st.html(f'<div class="beam-bars">{"".join(bars)}</div>')

@@ -15,6 +15,7 @@ from tubeulator.library.router import Router
 from tubeulator.passengers.demand import Basis, Demand
 from tubeulator.passengers.loads import Loads, Progress
 from tubeulator.passengers.london_results import london_results
+from tubeulator.passengers.new_stations import on_parent
 from tubeulator.routing.disruptions import Disruptions
 from tubeulator.text.wording import time_left_words
 
@@ -40,6 +41,13 @@ def flows(router: Router, demand: Demand, disruptions: Disruptions, baseline: Di
         return found.against(Flows(router.backend, before)) if baseline else found
 
     before = loads(baseline, " in the baseline" if baseline else " on the usual day" if disruptions else "")
+    if router.topology.parent and not (disruptions or baseline):
+
+        def against_parent(progress: Progress) -> Flows:
+            usual = router.backend.on_parent().loads(on_parent(demand), (), router.search_options(), progress)
+            return Flows(router.backend, before, lambda: usual)
+
+        return _remembered(before, 3 * demand.journeys.size, "Routing every journey without it", against_parent)
     if disruptions == baseline:
         return Flows(router.backend, before)
     now = loads(disruptions, " under the disruptions")

@@ -25,6 +25,7 @@ MENU = {
     "Explore": "app.py",
     "Step by step": "pages/steps.py",
     "Passengers": "pages/passengers.py",
+    "Build": "pages/build.py",
     "Results": RESULTS["Training"],
     "Your city": "pages/city.py",
 }
@@ -86,7 +87,7 @@ def _switch_network(old_file: Path, files: dict[str, Path]) -> None:
     """Stations, disruptions and models stay chosen if they exist there too."""
     name = st.session_state["network"]
     changes: dict[str, Any] = dict.fromkeys(
-        ("from", "to", "via", *url.DISRUPTIONS, *url.BASELINE, *url.SIDES, "models")
+        ("proposal", "drawing", "from", "to", "via", *url.DISRUPTIONS, *url.BASELINE, *url.SIDES, "models")
     )
     with contextlib.suppress(TubeulatorError):  # the page explains a network that does not open
         new = cache.city(files[name])

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 import streamlit as st
+from streamlit.errors import StreamlitAPIException
 
 from tubeulator.drawing.layout.plan import DIAGRAM, GEOGRAPHY, LAYOUTS, Layout
 from tubeulator.drawing.layout.store import ShownLayout, layout_to_show
@@ -22,15 +23,17 @@ from tubeulator.models.checkpoints.catalogue import (
     snapshots_of,
     train_command,
 )
-from tubeulator.models.checkpoints.networks import timetable_notice
+from tubeulator.models.checkpoints.networks import is_untaught, timetable_notice
 from tubeulator.models.config import NAVIGATOR
 from tubeulator.models.labels import listed, model_label, model_listing
-from tubeulator.network.files import BUNDLED
+from tubeulator.network.drafts import Draft
+from tubeulator.network.files import BUNDLED, save_network
 from tubeulator.network.topology import Topology
+from tubeulator.paths import user_folder
 from tubeulator.text.markup import markdown_text
 from tubeulator.ui import cache, hosting, uploads, url
 from tubeulator.ui.browser import reported_screen, visitors
-from tubeulator.ui.menu import draw_menu, note_shown, say_what_a_switch_lost
+from tubeulator.ui.menu import PAGES, draw_menu, note_shown, say_what_a_switch_lost
 
 _OF_ONE_MODEL = ("route", "retry", "mask", "rounds", "without")  # a side's parameters that another model would misread
 WHOLE_MAP_ON_A_PHONE = 280  # pixels high
@@ -40,8 +43,10 @@ _HERE = Path(__file__).parent
 @dataclass(frozen=True)
 class Page:
     network: str  # its name in the URL
-    network_file: Path
-    city: cache.LoadedNetwork
+    base_file: Path
+    base: cache.LoadedNetwork  # the one in the picker
+    draft: Draft | None  # the link's proposal
+    city: cache.LoadedNetwork  # with that built on it
     models: dict[str, Entry]
     screen: Screen
     tiles: bool = False
@@ -50,6 +55,14 @@ class Page:
     @property
     def topology(self) -> Topology:
         return self.city.topology
+
+    def network_file(self) -> Path:
+        """For a background job. A proposal in a link is written down only now."""
+        if self.city is self.base:
+            return self.base_file
+        hosting.require_writing()
+        save_network(self.topology.network, path := user_folder() / "jobs" / f"{self.topology.fingerprint}.proposal")
+        return path
 
     @property
     def finished(self) -> list[str]:
@@ -94,13 +107,19 @@ class Page:
         own = [
             n for n, e in self.models.items() if e.finished and e.manifest and not e.manifest.config.fits_any_network
         ]
-        defaults = ["gru", "hybrid"] if self.network in BUNDLED else [*(own[-2:] or [NAVIGATOR]), EXACT]
+        defaults = ["gru", "hybrid"] if self.base.root.network.name in BUNDLED else [*(own[-2:] or [NAVIGATOR]), EXACT]
         name = st.query_params.get(side, defaults[side == "right"])
         return entry.name if (entry := self.entry(name)) else name
 
     def model_words(self, name: str) -> str:
         """For a picker."""
+        if self.is_untaught(name):
+            return f"{model_label(name)}, untaught"
         return model_label(name) if self.screen.narrow else model_listing(name)
+
+    def is_untaught(self, name: str) -> bool:
+        entry = self.entry(name) if self.topology.parent else None
+        return bool(entry and entry.manifest and is_untaught(entry.manifest, self.topology))
 
     def model_picker(self, side: str, label: str, exact: bool = True, hide_label: bool = False) -> str:
         name = self.model_on(side)
@@ -163,8 +182,9 @@ def open_page(title: str, introduction: str) -> Iterator[Page]:
     st.html(_HERE / "style.css")
     hosting.configure_server()
     menu = None if hosting.embedded() else st.container(key="top")
+    opening = st.container(horizontal=True, vertical_alignment="center", gap="small", key="opening-notices")
     if menu is not None:
-        st.caption(introduction)
+        opening.caption(introduction)
     with st.container(key="notices"):
         files = cache.network_files()
         linked = st.session_state.setdefault("linked-uploads", set())
@@ -173,7 +193,7 @@ def open_page(title: str, introduction: str) -> Iterator[Page]:
         files |= {name: path for name in names if (path := uploads.upload_path(name)).is_file()}
         if uploads.is_upload(asked := st.query_params.get("network", "")) and asked not in files:
             st.info("That upload was removed, with its models. This is the London Underground instead.")
-            url.write({}, ["network", "from", "to", "via", *url.SIDES, *url.DISRUPTIONS])
+            url.write({}, ["network", "proposal", "from", "to", "via", *url.SIDES, *url.DISRUPTIONS])
         network = url.choice("network", list(files), BUNDLED[0])
         say_what_a_switch_lost()
         tiles = url.flag("tiles")
@@ -186,12 +206,19 @@ def open_page(title: str, introduction: str) -> Iterator[Page]:
     except TubeulatorError as error:
         st.error(markdown_text(f"{error} Choose another network, top right."))
         st.stop()
+    draft, built = None, city
+    with st.container(key="proposal-notices"):
+        try:
+            if link := st.query_params.get("proposal"):
+                built, draft = cache.proposed(city, linked_draft := Draft.from_link(link)), linked_draft
+        except TubeulatorError as error:
+            url.reject("proposal", str(error))
+    if draft and built is not city and title != "Build":
+        with opening:
+            _proposal_bar(draft)
     with explained():
-        yield (
-            page := Page(
-                network, files[network], city, checkpoints_for(city.topology), reported_screen(), tiles, layout
-            )
-        )
+        models = checkpoints_for(built.topology)
+        yield (page := Page(network, files[network], city, draft, built, models, reported_screen(), tiles, layout))
         page.show_credit()
 
 
@@ -206,6 +233,15 @@ def explained(model: Entry | str | None = None, topology: Topology | None = None
             hosting.if_writable(f"To make a model, run: {train_command(name, topology)}") if name and topology else ""
         )
         st.error(markdown_text(f"{error}{remedy}"))
+
+
+def _proposal_bar(draft: Draft) -> None:
+    with st.container(horizontal=True, vertical_alignment="center", gap="small", width="content", key="proposal-bar"):
+        label = markdown_text(f"With a proposal: {draft.title}")
+        with contextlib.suppress(StreamlitAPIException):  # a page that is run as the main script has no siblings
+            st.page_link(PAGES["Build"], label=label, icon=":material/edit_road:", query_params=url.shared_parameters())
+        cleared = ("proposal", *url.SIDES, *url.SELECTION)
+        st.button("Leave it out", type="tertiary", icon=":material/close:", on_click=url.write, args=({}, cleared))
 
 
 def _layout_kind(tiles: bool) -> str:

@@ -37,6 +37,7 @@ class Setup:
     config: TrainConfig | None  # None for the exact router, and for a model that does not open
     search: SearchOptions
     without: tuple[str, ...] = ()
+    untaught: bool = False
 
     @property
     def reads_disruptions(self) -> bool:
@@ -68,7 +69,7 @@ class Setup:
             *self._numbers(True),
             "" if search.mask else "no mask",
             "" if search.rounds is None else counted(search.rounds, "round"),
-            "" if search.told else "not told",
+            ", ".join([*(["untaught"] if self.untaught else []), *([] if search.told else ["not told"])]),
             f"without {', '.join(self.without)}" if self.without else "",
         ]
 
@@ -119,7 +120,7 @@ def _read_setup(page: Page, side: str, shared: dict[str, Any]) -> Setup:
     entry = page.entry(model := page.model_on(side))
     config = entry.manifest.config if entry and entry.manifest else None
     setup = Setup(side, model, config, SearchOptions(number("beam", config.default_beam if config else DEFAULT_BEAM)))
-    setup = setup.changed(
+    setup = replace(setup, untaught=page.is_untaught(model)).changed(
         mask=url.flag(f"{side}_mask", not config or config.mask != "none") or not setup.can_lift_mask,
         told=url.flag(f"{side}_told", True) or not setup.reads_disruptions,
     )

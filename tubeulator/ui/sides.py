@@ -1,6 +1,7 @@
 """The widgets that change one side's model and search settings."""
 
 import contextlib
+from dataclasses import replace
 from itertools import cycle
 from typing import Any
 
@@ -35,7 +36,7 @@ def side_controls(page: Page, setup: Setup, journey: Journey, exact: bool = True
     if journey.disruptions and setup.reads_disruptions:
         hint = "Off, the model is not told of the disruptions, and meets them only when the mask stops it."
         st.toggle("Told", help=hint, **_bound(page, setup, journey, "told", setup.search.told))
-    plain = setup.changed(
+    plain = replace(setup, untaught=False).changed(
         told=True, rounds=None, mask=setup.search.mask or not can_lift_mask
     )  # those have their own widgets
     first, *others = filter(None, plain.traits())

@@ -21,7 +21,7 @@ BASELINE = tuple(f"baseline_{key}" for key in DISRUPTIONS)
 _OF_A_SIDE = (*KEYWORDS, "without")
 SETTINGS = tuple(f"{side}_{name}" for side in SIDES for name in _OF_A_SIDE)
 SHARED = (
-    *("network", "from", "to", "via", *DISRUPTIONS, *SIDES, "beam", "temperature", *SETTINGS),
+    *("network", "proposal", "from", "to", "via", *DISRUPTIONS, *SIDES, "beam", "temperature", *SETTINGS),
     *("order", "exact", "tiles", "layout", "lanes", "demand", *BASELINE),
 )
 SHOWN = ("left_route", "right_route", "left_retry", "right_retry", "side")

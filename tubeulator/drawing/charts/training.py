@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 import pandas as pd
 import plotly.graph_objects as go
 
-from tubeulator.drawing.charts.figures import figure, legend_name, share_axis, unchecked_figure
+from tubeulator.drawing.charts.figures import GREY, figure, legend_name, share_axis, unchecked_figure
 from tubeulator.drawing.palette import model_colour
 from tubeulator.models.checkpoints.manifest import Manifest
+from tubeulator.training.evaluation.metrics import PROPOSAL_GROUPS
 
 X_AXES = {"routes": "Routes seen", "epoch": "Epoch", "minutes": "Minutes of training"}
 UNTRAINED_GAP = 3  # zero has no place on a logarithmic axis, so it is drawn this many times below the first point
@@ -144,3 +145,21 @@ def _log_axis(routes: pd.Series, zero: float) -> dict[str, Any]:
         "tickvals": ([zero] if untrained else []) + decades,
         "ticktext": (["0"] if untrained else []) + names,
     }
+
+
+def teaching_chart(manifest: Manifest) -> go.Figure:
+    """A run's accuracy on a proposal, for each group that has any pairs."""
+    length = manifest.epoch_routes or 0
+    points = {point.routes: point for point in manifest.curve} | {
+        each.epoch * length: each for each in manifest.history
+    }
+    scores = pd.DataFrame({routes: point.proposal for routes, point in sorted(points.items()) if point.proposal}).T
+    end = manifest.config.epochs * length
+    routes = {"title": "Further routes seen", "range": [-0.02 * end, 1.02 * end]}
+    chart = figure(
+        210, x=routes, y={"tickformat": ".0%", "range": [0, 1.04], "title": "Within a minute"}, showlegend=True
+    )
+    for (group, words), colour in zip(PROPOSAL_GROUPS.items(), ("#E0452F", GREY, "#1D5FD1")):
+        if group in scores and scores[group].notna().any():
+            chart.add_scatter(x=scores.index, y=scores[group], name=words, mode="lines+markers", line={"color": colour})
+    return chart

@@ -62,7 +62,7 @@ class _Plan:
                 whole = self.paths.pop((a, b))
                 along = np.r_[0, np.abs(np.diff(whole)).cumsum()]
                 cuts = np.linspace(0, along[-1], len(passed))
-                ends = [whole[0], *np.interp(cuts[1:-1], along, whole).tolist(), whole[-1]]
+                ends = [whole[0], *map(complex, np.asarray(np.interp(cuts[1:-1], along, whole))), whole[-1]]
                 self.places |= dict(zip(passed, ends))
                 for i, (start, end) in enumerate(pairwise(passed)):
                     bends = [bend for bend, at in zip(whole, along) if cuts[i] + 1e-6 < at < cuts[i + 1] - 1e-6]

@@ -5,7 +5,7 @@ from itertools import pairwise
 import pandas as pd
 
 from tubeulator.models.labels import model_label
-from tubeulator.training.evaluation.comparing import Difference
+from tubeulator.training.evaluation.comparing import Difference, seeds_words
 from tubeulator.training.evaluation.metrics import BUCKETS
 from tubeulator.training.experiments.design import Experiment
 from tubeulator.training.experiments.results import PAIRED_METRICS, ArmResult, ExperimentResult
@@ -86,5 +86,7 @@ def changed_words(result: ExperimentResult) -> str:
 
 def interval_words(experiment: Experiment, result: ExperimentResult) -> list[str]:
     runs = {arm.label: len(arm.seeds) for arm in result.arms}
-    compared = [(claim.arm, claim.baseline) for claim in experiment.judged() if runs.keys() >= {claim.arm, claim.baseline}]
+    compared = [
+        (claim.arm, claim.baseline) for claim in experiment.judged() if runs.keys() >= {claim.arm, claim.baseline}
+    ]
     return list(dict.fromkeys(seeds_words(runs[arm], runs[baseline]) for arm, baseline in compared))

@@ -1,0 +1,132 @@
+"""Passengers and the neural models, on a map that they never saw."""
+
+import warnings
+
+import pandas as pd
+import pytest
+import torch
+
+import tubeulator as tb
+from tests.commands import succeed
+from tests.conftest import DECODERS, TINY
+from tests.networks import town
+from tests.proposals.test_networks import SOUTH
+from tubeulator.models.checkpoints.catalogue import checkpoints_for
+from tubeulator.models.checkpoints.loading import read_tensors
+from tubeulator.ui import cache
+
+pytestmark = pytest.mark.filterwarnings("ignore::tubeulator.TimetableWarning")
+SHORT = {"epochs": 2, "epoch_routes": 300, "batch": 32}
+
+
+def shortcut(parent):
+    return tb.Proposal(parent).station("New", 51.015, 0.02, 100).line("Link", ["A", "New", "J"], minutes=1)
+
+
+def test_londons_fit_and_demand_carry_over_and_nobody_new_travels(shipped):
+    people, usual = tb.Router.load("passengers", SOUTH), shipped("passengers").flows()
+    after = people.flows()
+    pairs, impact = after.pairs, after.impact()
+    assert people.fit == shipped("passengers").fit and after.demand.total == pytest.approx(usual.demand.total + 24_000)
+    assert pairs.query("from_name == 'Old Kent Road'")["journeys"].sum() == pytest.approx(12_000)
+    assert (pairs["journeys"] * pairs["extra_minutes"]).sum() == pytest.approx(impact["extra_minutes"]) and impact[
+        "quickened"
+    ]
+    joined = after.hops.merge(usual.hops, on=["from", "to", "line"], how="right")
+    assert joined["usual"].tolist() == joined["passengers_y"].tolist()
+    assert "Shoreditch" not in after.stretches(3).merge(after.hops)[["from_name", "to_name"]].to_numpy()
+    disrupted = people.flows(suspended=["Southern"])
+    assert disrupted.hops["usual"].tolist() == after.hops["passengers"].tolist()[: len(disrupted.hops)]
+
+
+def test_a_new_line_or_more_trains_slow_nobody_and_the_riders_are_its_boardings():
+    for proposal in (
+        tb.Proposal("london").frequency("Jubilee", 1.5),
+        tb.Proposal("london").line("L", ["Brixton", "Bank"]),
+    ):
+        after = tb.Router.load("passengers", proposal).flows()
+        assert after.impact()["slowed"] == 0 and after.impact()["extra_minutes"] < 0
+    assert after.riders()[0] == pytest.approx(after.lines["boardings"].iloc[-1])
+
+
+def test_a_users_demand_serves_both_sides():
+    demand = pd.DataFrame({"from": ["A", "G"], "to": ["J", "E"], "journeys": [10, 5]})
+    after = tb.Router.load("exact", shortcut(town())).flows(demand)
+    before = tb.Router.load("exact", town()).routes("A", "J")[0].minutes
+    assert after.pairs.query("`from` == 'A' and to == 'J'")["extra_minutes"].item() == 2 - before
+    assert after.stations.set_index("name").loc["New", ["entries", "exits"]].tolist() == pytest.approx([100, 100])
+
+
+@pytest.mark.parametrize("model", [*DECODERS, "navigator", "passengers", "hybrid@4000"])
+def test_every_shipped_model_opens_on_a_proposal(model):
+    with warnings.catch_warnings(record=True) as said:
+        warnings.simplefilter("always")
+        router = tb.Router.load(model, SOUTH)
+    assert any("untaught" in str(each.message) for each in said) == (model not in ("navigator", "passengers"))
+    assert router.routes("Epping", "Woodford")[0].changes == 0 and router.routes("Oval", "Old Kent Road")
+
+
+@pytest.mark.parametrize("decoder", ["gru", "hybrid", "change"])
+def test_teaching_starts_from_the_checkpoint_and_stays_with_its_proposal(decoder):
+    parent = tb.train(decoder, town(), **TINY | SHORT)
+    proposal = shortcut(town())
+    untaught = tb.evaluate(decoder, proposal, split="validation", stress_pairs=1)["proposal"]
+    taught = tb.train(network=proposal, init=parent, **SHORT)
+    assert taught.folder.name == f"{decoder}-taught" and taught.manifest.config.width == TINY["width"]
+    assert (
+        taught.manifest.curve[0].proposal == untaught and taught.manifest.history[-1].proposal.keys() == untaught.keys()
+    )
+    assert taught.folder.name not in checkpoints_for(parent.topology) and len(cache.network_files()) == 3
+    assert tb.Router.load(f"{decoder}-taught", proposal).flows().impact()["extra_minutes"] is not None
+    with pytest.raises(tb.CheckpointError, match="another network"):
+        tb.Router.load(taught.folder, tb.Proposal(town()).station("New", 51.015, 0.02).line("Link", ["G", "New"]))
+    with pytest.raises(tb.CheckpointError, match="in place of"):
+        tb.evaluate(decoder, tb.Proposal(town()).frequency("Red", 2), save=True)
+
+
+def test_a_few_steps_teach_the_hybrid_a_line_that_it_did_not_use():
+    proposal = tb.Proposal("london").line("Direct", ["Wimbledon", "Brixton", "Canary Wharf"])
+    before, *_, after = (
+        run := tb.train(
+            init="hybrid", network=proposal, epochs=1, epoch_routes=6000, test_pairs=5, stress_pairs=1
+        ).manifest
+    ).curve + run.history
+    assert before.proposal["quicker"] < 0.6 < 0.8 < after.proposal["quicker"] and after.proposal["new_stations"] is None
+
+
+def test_any_checkpoint_trains_on_with_a_users_routes_and_drops_no_layer(town_file, town_run, tmp_path):
+    routes = tb.Router.load("passengers", town_file).draw_routes(500)
+    routes.to_csv(tmp_path / "routes.csv", index=False)
+    flags = "--network", town_file, "--routes", tmp_path / "routes.csv", "--set", "epochs=1", "--set", "epoch_routes=32"
+    succeed(
+        "train",
+        "--init",
+        town_run,
+        *flags,
+        "--set",
+        "learning_rate=1e-9",
+        "--profile",
+        "standard",
+        "--out",
+        tmp_path / "on",
+    )
+    old, new = (
+        read_tensors(r.folder, r.manifest, "weights")
+        for r in (tb.Router.load(f, town_file) for f in (town_run, tmp_path / "on"))
+    )
+    torch.testing.assert_close(new, old, atol=1e-5, rtol=0)
+
+
+@pytest.mark.parametrize(
+    ("how", "cause"),
+    [
+        ({"init": "exact"}, "no weights"),
+        ({"init": "passengers"}, "fitted to counts"),
+        ({"init": "hybrid@4000"}, "snapshot"),
+        ({"init": "hybrid", "model": "gru"}, "cannot start a gru"),
+        ({"init": "hybrid", "width": 64}, "width=128"),
+    ],
+)
+def test_what_cannot_be_trained_further_says_why(how, cause):
+    with pytest.raises(tb.TubeulatorError, match=cause):
+        tb.train(**how)

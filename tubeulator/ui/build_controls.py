@@ -1,0 +1,236 @@
+"""The widgets beside the Build page's map."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+
+from tubeulator.errors import TubeulatorError
+from tubeulator.network import schemes
+from tubeulator.network.drafts import Draft, free_name
+from tubeulator.network.files import BUNDLED, proposal_text, read_proposal
+from tubeulator.network.proposed import Edit, Extension, Frequency, NewLine, NewStation, NewStop, Proposed, checked
+from tubeulator.text.markup import markdown_text
+from tubeulator.ui import hosting, url
+from tubeulator.ui.disruption_controls import SECTION_DASH, acting_list, station_names
+from tubeulator.ui.editing import PROBLEM, Editor
+from tubeulator.ui.journey_controls import inline_label
+from tubeulator.ui.widgets import download
+
+APPROXIMATE = "Approximate: its stations' places are rough, and their journeys are round guesses."
+JOURNEYS = "Journeys that start there in a day. As many end there, and they go where its neighbours' do."
+PANEL = 420  # pixels
+
+
+def scheme_row(editor: Editor) -> None:
+    if editor.page.network not in BUNDLED:
+        return
+    current = next((name for name in schemes.NAMES if schemes.scheme(name).title == editor.draft.title), None)
+
+    def open_scheme() -> None:
+        if name := st.session_state["scheme"]:
+            editor.open(Draft.of(schemes.scheme(name)), str(schemes.scheme(name).parent))
+        else:
+            editor.open(None)
+
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        inline_label("Start from")
+        st.session_state["scheme"] = current
+        st.pills(
+            "Real schemes, approximate",
+            schemes.NAMES,
+            format_func=lambda name: schemes.scheme(name).title,
+            key="scheme",
+            on_change=open_scheme,
+            label_visibility="collapsed",
+            wrap=True,
+        )
+        st.caption(APPROXIMATE if current else "All are approximate.", width="content")
+
+
+def line_controls(editor: Editor) -> None:
+    page, line, drawn = editor.page, editor.current, [*editor.draft.drawn.values()]
+    if len(drawn) > 1:
+        numbers = range(1, len(drawn) + 1)
+        st.selectbox(
+            "Drawing",
+            numbers,
+            format_func=lambda n: edit_words(drawn[n - 1]),
+            **url.bound("drawing", editor.number + 1),
+        )
+    if isinstance(line, NewLine):
+        with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall", wrap=False):
+            st.text_input("Name", max_chars=60, **_field(editor, line, "name", line.name))
+            st.number_input(
+                "Trains an hour",
+                step=2.0,
+                format="%g",
+                width=135,
+                **_field(editor, line, "trains_per_hour", line.trains_per_hour),
+            )
+            colour = line.colour or next(
+                (each.colour for each in page.topology.network.lines if each.name == line.name), "#888888"
+            )
+            st.color_picker("Colour", width=48, **_field(editor, line, "colour", colour))
+    elif line:
+        st.subheader(markdown_text(edit_words(line)), anchor=False)
+    with st.container(horizontal=True, gap="xsmall", key="stops-notices"):
+        for position, stop in enumerate(line.stops if line else ()):
+            label = f"{markdown_text(stop)} :material/close:"
+            st.button(label, f"stop-{position}", on_click=editor.remove_stop, args=(position,))
+    first = "First stop" if not (line and line.stops) else "Next stop"
+    acting_list(first, station_names(page.topology), editor.add_stop, "Click the map, or search here", "next-stop")
+    if problem := st.session_state.pop(PROBLEM, ""):
+        st.error(markdown_text(problem))
+    with st.container(horizontal=True, gap="xsmall"):
+        for label, key, draw in (("New stations", "stations", _stations), ("Other changes", "changes", _other_changes)):
+            with url.panel(label, f"build-{key}") as is_open, st.container(width=min(PANEL, page.screen.width - 70)):
+                if is_open:
+                    draw(editor)
+        st.button(
+            "Another line", disabled=not (line and len(line.stops) > 1), on_click=_adding(editor, Draft.with_line)
+        )
+    with st.container(horizontal=True, vertical_alignment="center", gap="small"):
+        st.button("Undo", icon=":material/undo:", type="tertiary", disabled=not editor.can_undo, on_click=editor.undo)
+        st.button("Start again", type="tertiary", disabled=not page.draft, on_click=editor.open, args=(None,))
+        if isinstance(network := page.topology.network, Proposed):
+            download("Download", lambda: proposal_text(network, Path()), "proposal.json")
+        with url.panel("Open", "build-open", type="tertiary") as is_open:
+            if is_open:
+                _opener(editor)
+
+
+def edit_words(edit: Edit) -> str:
+    match edit:
+        case Extension():
+            return f"{edit.line}, extended" + (f" from {edit.stops[0]}" if edit.stops else "")
+        case NewStop():
+            return f"{edit.line} stops at {edit.station}"
+        case Frequency():
+            return f"{edit.line}: {edit.factor:g} times the trains"
+    return edit.name
+
+
+def _field(editor: Editor, edit: Edit, name: str, value: Any, key: str = "line") -> dict[str, Any]:
+    def change() -> None:
+        new = st.session_state[f"{key}-{name}"]
+        editor.apply(lambda draft: draft.changing(edit, **{name: new.strip() if isinstance(new, str) else new}))
+
+    return url.bound(f"{key}-{name}", value, on_change=change)
+
+
+def _adding(editor: Editor, change: Callable[[Draft], Draft]) -> Callable[[], None]:
+    """The newest line is then the one being drawn."""
+    return lambda: editor.apply(change, drawing=None)
+
+
+def _stations(editor: Editor) -> None:
+    for number, station in enumerate(editor.draft.stations):
+        with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall", wrap=False):
+            shown: Any = "collapsed" if number else "visible"
+            name, journeys = (
+                _field(editor, station, k, getattr(station, k), f"station-{number}") for k in ("name", "journeys")
+            )
+            st.text_input("Station", max_chars=60, label_visibility=shown, **name)
+            st.number_input(
+                "Journeys a day",
+                step=1000.0,
+                format="%.0f",
+                width=150,
+                help=JOURNEYS,
+                label_visibility=shown,
+                **journeys,
+            )
+    st.caption("Click empty ground on the map to add one, or give its place here. It becomes the next stop.")
+    middle = editor.page.topology.stations[editor.page.city.opening[1]]
+    with st.form("new-station", border=False):
+        st.text_input("Its name", key="new-name", max_chars=60)
+        with st.container(horizontal=True, gap="xsmall", wrap=False):
+            st.number_input("Latitude", value=middle.lat, step=0.001, format="%.4f", key="new-lat")
+            st.number_input("Longitude", value=middle.lon, step=0.001, format="%.4f", key="new-lon")
+        fields = ("new-lat", "new-lon", "new-name")
+        st.form_submit_button(
+            "Add the station", on_click=lambda: editor.add_station(*(st.session_state[k] for k in fields))
+        )
+
+
+def _other_changes(editor: Editor) -> None:
+    topology, draft = editor.page.topology, editor.draft
+
+    def retitle() -> None:
+        editor.apply(lambda draft: replace(draft, title=st.session_state["title"].strip()))
+
+    st.text_input("Title", max_chars=80, **url.bound("title", draft.title, on_change=retitle))
+    for number, edit in enumerate(draft.edits):
+        if not isinstance(edit, NewStation):
+            label = f"{markdown_text(edit_words(edit))} :material/close:"
+            st.button(
+                label, f"edit-{number}", type="tertiary", on_click=_adding(editor, partial(Draft.without, old=edit))
+            )
+    if not (name := st.selectbox("Change a line", topology.line_names[:-1], index=None, key="changed-line")):
+        return
+
+    def add(kind: Any, *more: Edit, **fields: Any) -> None:
+        st.session_state["build-changes"] = False
+        editor.apply(
+            lambda d: replace(d, edits=(*d.edits, *more)).adding(checked(kind, line=name, **fields)), drawing=None
+        )
+
+    st.button(
+        "Extend it",
+        help="From its end, or as a branch. Then choose the stops.",
+        on_click=lambda: add(Extension, stops=()),
+    )
+    with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall", wrap=False):
+        st.number_input("Multiply its trains by", value=1.25, step=0.25, key="frequency")
+        st.button("Apply", on_click=lambda: add(Frequency, factor=st.session_state["frequency"]))
+    line = topology.line_names.index(name)
+    hops = {tuple(sorted(hop, key=topology.name)) for hop, lines in topology.hop_minutes.items() if line in lines}
+    sections = {SECTION_DASH.join(map(topology.name, hop)): hop for hop in hops}
+    st.selectbox("Add a stop between", sorted(sections), key=f"between-{line}")
+    st.selectbox("At", station_names(topology), index=None, placeholder="A new station, half way", key="stop-at")
+
+    def add_stop() -> None:
+        a, b = (topology.stations[end] for end in sections[st.session_state[f"between-{line}"]])
+        own = free_name("New station", station_names(topology))
+        new = (
+            []
+            if st.session_state["stop-at"]
+            else [NewStation(name=own, lat=(a.lat + b.lat) / 2, lon=(a.lon + b.lon) / 2)]
+        )
+        add(NewStop, *new, station=st.session_state["stop-at"] or own, between=(a.name, b.name))
+
+    st.button("Add the stop", on_click=add_stop)
+
+
+def _opener(editor: Editor) -> None:
+    """Pasted text serves where the server takes no files."""
+    key = f"proposal-file-{st.session_state.get('proposals-read', 0)}"
+
+    def read(content: bytes) -> None:
+        st.session_state["proposals-read"] = st.session_state.get("proposals-read", 0) + 1  # which empties the field
+        st.session_state["build-open"] = False
+        try:
+            stored = read_proposal(Path("That file"), content)
+            network = stored.parent if stored.parent in BUNDLED and editor.page.network in BUNDLED else None
+            if not network:
+                stored.on(editor.page.base.root.network)
+            editor.open(Draft.of(stored), network)
+        except TubeulatorError as error:
+            st.session_state[PROBLEM] = str(error)
+
+    if hosting.read_only():
+        st.text_area(
+            "Paste the text of a proposal's file", key=key, on_change=lambda: read(st.session_state[key].encode())
+        )
+    else:
+        st.file_uploader(
+            "A proposal's file",
+            "json",
+            key=key,
+            on_change=lambda: read(st.session_state[key].getvalue()),
+            max_upload_size=50,
+        )
