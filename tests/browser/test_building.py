@@ -32,10 +32,11 @@ def test_a_ring_with_a_new_station_is_drawn_saved_and_opened_again(page, address
     assert max(abs(a - b) for a, b in zip(place_on_map(page, "New station"), ground)) < 30
     with page.expect_download() as download:
         page.get_by_role("button", name="Download").click()
-    assert len(json.loads(content := download.value.path().read_text())["edits"]) == 2
+    content = download.value.path().read_text()
+    assert len(json.loads(content)["edits"]) == 2
     page.get_by_role("button", name="Start again").click()
     until(page, lambda: not stops(page))
-    page.get_by_role("button", name="Open").first.click()
+    page.locator(".st-key-build-open button").first.click()
     page.locator("input[type=file]").set_input_files(
         {"name": "p.json", "mimeType": "text/json", "buffer": content.encode()}
     )

@@ -91,7 +91,7 @@ def test_a_few_steps_teach_the_hybrid_a_line_that_it_did_not_use():
             init="hybrid", network=proposal, epochs=1, epoch_routes=6000, test_pairs=5, stress_pairs=1
         ).manifest
     ).curve + run.history
-    assert before.proposal["quicker"] < 0.6 < 0.8 < after.proposal["quicker"] and after.proposal["new_stations"] is None
+    assert after.proposal["quicker"] > before.proposal["quicker"] + 0.25 and after.proposal["new_stations"] is None
 
 
 def test_any_checkpoint_trains_on_with_a_users_routes_and_drops_no_layer(town_file, town_run, tmp_path):

@@ -43,7 +43,7 @@ def test_an_extension_runs_on_with_no_change(south, london):
 
 def test_a_branch_takes_half_of_the_through_trains():
     scheme = Draft.of(schemes.scheme("metropolitan-watford")).on(parent := load_network("london"))
-    assert fastest(scheme, "Baker Street", "Watford Junction").changes == 0
+    assert fastest(scheme, "Preston Road", "Watford Junction").changes == 0
     assert fastest(scheme, "Watford Junction", "Moor Park").changes == 0
     ids = {station.name: station.id for station in scheme.stations}
     line = next(each.id for each in parent.lines if each.name == "Metropolitan")

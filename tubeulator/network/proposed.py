@@ -86,7 +86,7 @@ class Proposed(Network):
     __str__ = __repr__
 
 
-def checked(kind: Any, **fields: Any) -> Any:
+def checked(kind: Any, /, **fields: Any) -> Any:
     try:
         return kind(**fields)
     except ValidationError as error:

@@ -5,7 +5,8 @@ import numpy as np
 from tubeulator.drawing.layout.geography import to_degrees, to_world
 from tubeulator.drawing.layout.plan import Layout
 
-REFINEMENTS = 30
+NEAREST, REFINEMENTS = 4, 6
+GRID = (np.linspace(-1, 1, 21) + 1j * np.linspace(-1, 1, 21)[:, None]).ravel()
 
 
 class Warp:
@@ -17,24 +18,26 @@ class Warp:
         self._drawn = np.array(layout.places[: len(stations)])
 
     def drawn(self, lat: float, lon: float) -> complex:
-        return _carried(complex((to_world(np.array([(lon, lat)])) @ (1, -1j))[0]), self._true, self._drawn)
+        return complex(_carried(to_world(np.array([(lon, lat)])) @ (1, -1j), self._true, self._drawn)[0])
 
     def located(self, point: complex) -> tuple[float, float]:
-        """The latitude and longitude that are `drawn` nearest to this point."""
-        guesses = [first := _carried(point, self._drawn, self._true)]
+        """The latitude and longitude that are `drawn` nearest to this point, found on ever finer grids."""
+        best = _carried(np.array([point]), self._drawn, self._true)[0]
+        reach = np.abs(self._true[np.abs(self._drawn - point).argsort()[:NEAREST]] - best).max()
         for _ in range(REFINEMENTS):
-            back = _carried(_carried(guesses[-1], self._true, self._drawn), self._drawn, self._true)
-            guesses.append(guesses[-1] + (first - back) / 2)
-        best = min(guesses, key=lambda guess: abs(_carried(guess, self._true, self._drawn) - point))
+            guesses = best + reach * GRID
+            best = guesses[np.abs(_carried(guesses, self._true, self._drawn) - point).argmin()]
+            reach /= 3
         lon, lat = to_degrees(np.array([(best.real, -best.imag)]))[0].round(5).tolist()
         return lat, lon
 
 
-def _carried(point: complex, source: np.ndarray, target: np.ndarray) -> complex:
-    """Moving least squares: the shift and the scale that best fit the stations near it."""
-    weights = 1 / (np.abs(source - point) ** 2 + 1e-18) ** 2
-    weights /= weights.sum()
+def _carried(points: np.ndarray, source: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """Moving least squares: for each point, the shift and the scale that best fit the stations near it."""
+    weights = 1 / (np.abs(source - points[:, None]) ** 2 + 1e-18) ** 2  # [points, stations]
+    weights /= weights.sum(axis=1, keepdims=True)
     here, there = weights @ source, weights @ target
-    spread = weights @ np.abs(source - here) ** 2
-    scale = np.sqrt(weights @ np.abs(target - there) ** 2 / spread) if spread else 1
-    return complex(there + scale * (point - here))
+    spreads = [
+        np.vecdot(weights, np.abs(each - mean[:, None]) ** 2) for each, mean in ((source, here), (target, there))
+    ]
+    return there + np.sqrt(spreads[1] / spreads[0].clip(1e-300)) * (points - here)
