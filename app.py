@@ -110,11 +110,12 @@ def compare(page: Page, request: Request, journey: Journey, display: Display) ->
 with open_page("Explore", INTRODUCTION) as page:
     request = journey_controls(page, chips=False)
     example = example_row(page)  # above the chips, so that choosing an example does not move the row
-    disruption_chips(page, request.disruptions, request.via, example.sentence if example else "")
+    chips = disruption_chips(page, request.disruptions, request.via, example.sentence if example else "")
     with st.container(key="journey-notices"):
         display = beam_panel.read_display()
         journey = possible_journey(page, request)
-        if journey and example and example.beside:
+    if journey and example and example.beside:
+        with chips:
             beam_bars(page, example.beside, journey)
     if journey:
         compare(page, request, journey, display)

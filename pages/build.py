@@ -4,6 +4,7 @@ import numpy as np
 import streamlit as st
 
 from tubeulator.drawing.maps.flows import add_new_track, draw_savings
+from tubeulator.drawing.maps.scene import Key
 from tubeulator.library.flows import Flows
 from tubeulator.models.config import PASSENGERS
 from tubeulator.passengers.comparison import NOTICED_MINUTES
@@ -44,7 +45,8 @@ def framed(page: Page) -> list[int]:
     return [station for station in stations if station < topology.size]
 
 
-def draw_map(editor: Editor, flows: Flows | None, view: str) -> None:
+def draw_map(editor: Editor, flows: Flows | None, view: str) -> list[Key]:
+    """Returns its legend."""
     page = editor.page
     canvas = page.canvas(framed(page), 0.66, HEIGHT)
     if editor.current and editor.current.stops:
@@ -66,7 +68,7 @@ def draw_map(editor: Editor, flows: Flows | None, view: str) -> None:
         subtitle=flows.caption() if flows else "",
         anywhere=True,
     )
-    map_key(page, canvas.legend())
+    return canvas.legend()
 
 
 def gains_table(page: Page, flows: Flows) -> None:
@@ -114,11 +116,13 @@ with open_page("Build", INTRODUCTION) as page:
     with controls:
         line_controls(editor)
     with map_column:
-        draw_map(editor, flows, view)
+        legend = draw_map(editor, flows, view)
+    with controls if page.screen.narrow else map_column:  # on a phone, the controls come straight under the map
+        map_key(page, legend)
+        st.caption(markdown_text(" ".join(flows.notes() if flows else ())))
     if flows:
         with controls:
             gains_table(page, flows)
-        map_column.caption(markdown_text(" ".join(flows.notes())))
         if view == "models":
             with models:
                 teaching_panel(page)

@@ -67,7 +67,7 @@ def thinking_longer(title, london):
 
 def three_beams(title, london):
     app, *both = firsts(title)
-    assert all(first["probability"] < 0.75 for first in both) and "Hybrid, published recipe" in html(app)
+    assert all(first["probability"] < 0.75 for first in both) and html(app).count("A piece for each route") == 3
     assert Router.load("hybrid-published").routes("Notting Hill Gate", "London Bridge")[0].probability < 0.75
 
 

@@ -56,11 +56,11 @@ def suggest_suspending(page: Page, line: int) -> None:
     st.button(label, on_click=url.write, args=(adding(page, (), suggested), url.SELECTION))
 
 
-def disruption_chips(page: Page, disruptions: Disruptions, via: Sequence[str] = (), note: str = "") -> None:
-    """One button for each, which removes it, and then the `note` of an example."""
+def disruption_chips(page: Page, disruptions: Disruptions, via: Sequence[str] = (), note: str = "") -> Any:
+    """One button for each, which removes it, and then the `note` of an example. Returns their row."""
     chips = [(f"Via {name}", ":material/location_on:", {"via": [v for v in via if v != name]}) for name in via]
     chips += [(disruption_words(page.topology, d), ICONS[d.kind], removing(page, disruptions, d)) for d in disruptions]
-    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="chip-notices"):
+    with (row := st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="chip-notices")):
         if note:  # styled to come last. Drawn first, it replaces the previous note at once
             st.html(f'<p class="example">{html_text(note)}</p>')
         for words, icon, changes in chips:
@@ -69,6 +69,7 @@ def disruption_chips(page: Page, disruptions: Disruptions, via: Sequence[str] = 
         if len(chips) > 1:
             cleared = dict.fromkeys([*url.SELECTION, *url.DISRUPTIONS, *(["via"] if via else [])])
             st.button("Clear all", type="tertiary", on_click=url.write, args=(cleared,))
+    return row
 
 
 def disruption_panel(page: Page, disruptions: Disruptions, via: Sequence[str] | None = None) -> None:

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import streamlit as st
 
-from tubeulator.drawing.palette import model_colour, model_html
+from tubeulator.drawing.palette import model_colour
+from tubeulator.models.labels import model_label
 from tubeulator.network.drafts import Draft
 from tubeulator.network.schemes import scheme
 from tubeulator.routing.journey import Journey
@@ -93,7 +94,7 @@ EXAMPLES = {
     "Three beams": _example(
         "Notting Hill Gate",
         "London Bridge",
-        "The posts' own three decoders. Their Transformer put everything on one route. Here none of the three does.",
+        "The posts' three decoders. None puts all on one route.",
         left="transformer-published",
         right="gru-published",
     )._replace(beside=("transformer-published", "gru-published", "hybrid-published")),
@@ -136,7 +137,12 @@ def beam_bars(page: Page, models: tuple[str, ...], journey: Journey) -> None:
     """Each model's beam as a bar, with a piece for each route."""
     bars = []
     for model in models:
-        shares = [route.probability or 0 for route in cache.routes(page.router(model), journey)]
-        pieces = "".join(f'<i style="width:{share:.2%}">{share:.0%}</i>' for share in shares if share > 0.04)
-        bars.append(f'<div>{model_html(model)}<p style="--colour:{model_colour(model)}">{pieces}</p></div>')
+        router = page.router(model)
+        shares = [share for route in cache.routes(router, journey) if (share := route.probability or 0) > 0.02]
+        words = [f"{share:.0%}" if share > 0.22 else "&nbsp;" for share in shares]
+        pieces = "".join(f'<i style="width:{share:.2%}">{text}</i>' for share, text in zip(shares, words))
+        name = model_label(router.manifest.config.decoder if router.manifest else model)
+        bars.append(
+            f'<div title="A piece for each route">{name}<p style="--colour:{model_colour(model)}">{pieces}</p></div>'
+        )
     st.html(f'<div class="beam-bars">{"".join(bars)}</div>')

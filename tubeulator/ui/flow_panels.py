@@ -31,6 +31,7 @@ from tubeulator.ui.page import Page
 from tubeulator.ui.widgets import Column, choice_table, download
 
 TABS = {"hops": "Stretches", "pairs": "Journeys", "stations": "Stations", "lines": "Lines"}
+NOUNS = {"hops": "Stretch", "pairs": "Journey", "stations": "Station"}
 # Its heading with no baseline and with one, and the column that ranks it in each case.
 LEADING = {
     "hops": ("Busiest stretches", "Stretches that gain most", "passengers", "gain"),
@@ -86,7 +87,7 @@ def _leading_rows(flows: Flows, name: str) -> tuple[str, pd.DataFrame, list[Colu
         table = table.assign(name=table["from_name"] + joint + table["to_name"], click=clicks)
     else:
         table = table.assign(click=[{"station": index[id_]} if name == "stations" else {} for id_ in table["id"]])
-    columns = [Column(key, label) for key, label in (("name", TABS[name]), ("line", "Line")) if key in table]
+    columns = [Column(key, label) for key, label in (("name", NOUNS.get(name, "")), ("line", "Line")) if key in table]
     figures = {figure: amount or heading(figure)}
     if flows.has_baseline and name != "pairs":
         figures = {gain: f"Gain in {amount.lower()}" if amount else "Gain", figure: "Now"}

@@ -56,7 +56,8 @@ def for_saving(chart: go.Figure, title: str) -> go.Figure:
         "font": {"size": 14},
     }
     layout |= {"height": height, "margin": margin, "title": words}
-    if layout.get("showlegend"):  # from the band's edge downwards, or a second row would be cropped with it
+    if layout.get("showlegend", sum(trace.get("showlegend", True) for trace in whole["data"]) > 1):
+        # From the band's edge downwards, or a second row would be cropped with the band.
         layout["legend"] |= {"y": 1 - SAVED_BAND / height, "yref": "container", "yanchor": "top"}
         margin["t"] = SAVED_BAND if margin["t"] < SAVED_BAND + 30 else margin["t"]
     else:

@@ -24,6 +24,7 @@ INTERCHANGE_RADIUS = 0.72
 RIVER_WIDTH = 1.5
 BEND_RADIUS = 2.2
 BEND_RADIUS_AT_STATION = 0.7
+LONG_WALK, FEW_WALKS = 7, 40
 SHORT_HOP = 5.5  # the lower quartile of a map's hops, where that sets the em
 
 
@@ -132,6 +133,15 @@ class Layout:
             else:
                 spots += [Spot(station, here + left * offset, line) for line, offset in zip(stopping, offsets)]
         return spots
+
+    @cached_property
+    def drawn_walks(self) -> list[Hop]:
+        """A dense centre has a web of walks that were only estimated from distance. Of those, the long are left out."""
+        index = self.topology.index
+        known = {section_of(index[w.start], index[w.end]) for w in self.topology.network.walks if not w.estimated}
+        walks = self.railway.walks
+        long = {(a, b) for a, b in walks if abs(self.places[a] - self.places[b]) > LONG_WALK} - known
+        return [walk for walk in walks if walk not in long] if len(long) > FEW_WALKS else walks
 
     def offset(self, line: int, start: int, end: int) -> float:
         """How far to the left of the middle a line runs, going from one point to the next."""

@@ -101,7 +101,7 @@ def _places(
 
 def _track_costs(layout: Layout, boxes: np.ndarray) -> np.ndarray:
     """Track is sampled, so a name pays by how much of it is covered."""
-    lines = [stroke.points for stroke in layout.strokes] + [layout.points[list(walk)] for walk in layout.railway.walks]
+    lines = [stroke.points for stroke in layout.strokes] + [layout.points[list(walk)] for walk in layout.drawn_walks]
     samples = shapely.points(shapely.get_coordinates(shapely.MultiLineString(lines).segmentize(0.3)))
     reach = np.array([-1, -1, 1, 1]) * (LINE_WIDTH / 2 - 0.04)
     covered, near = (

@@ -10,7 +10,15 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from tubeulator.drawing.layout.plan import DIAGRAM, INTERCHANGE_RADIUS, LINE_WIDTH, STOP_RADIUS, Layout, as_array
+from tubeulator.drawing.layout.plan import (
+    DIAGRAM,
+    INTERCHANGE_RADIUS,
+    LINE_WIDTH,
+    LONG_WALK,
+    STOP_RADIUS,
+    Layout,
+    as_array,
+)
 from tubeulator.drawing.layout.railway import section_of
 from tubeulator.drawing.maps.legend import keys_html
 from tubeulator.drawing.maps.rows import Polyline, Row, SharedRows
@@ -24,7 +32,7 @@ GREYING = 0.5  # of a line's colour, where the network recedes altogether
 INTERCHANGE_EDGE = 0.19  # ems
 CORE = 0.36  # of a line's width
 ALIKE = 30  # the distance in red, green and blue within which two colours look the same
-LONG_WALK, LONG_WALK_STRENGTH = 7, 0.4  # ems; and its share of the ink
+LONG_WALK_STRENGTH = 0.4  # its share of the ink
 SAMPLE_STEP = 1.2  # ems
 
 
@@ -157,9 +165,9 @@ def network_layers(layout: Layout, dark: bool, strength: float) -> list[Layer]:
 
 
 def _walk_rows(layout: Layout, screen: Screen, strength: float) -> SharedRows:
-    """Those that the layout stretches are pale, or a dense centre would be lost in a web of them."""
+    """Those that the layout stretches are pale."""
     rows = SharedRows()
-    for a, b in layout.railway.walks:
+    for a, b in layout.drawn_walks:
         share = LONG_WALK_STRENGTH if abs(layout.places[a] - layout.places[b]) > LONG_WALK else 1
         ink = rgba(blend(screen.paper, screen.ink, share * strength**1.4))
         rows.append({"path": [tracks_of(layout).stations[end] for end in (a, b)], "colour": ink, "width": 1})

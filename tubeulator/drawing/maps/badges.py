@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tubeulator.drawing.layout.boxes import is_nearest_its_own
 from tubeulator.drawing.layout.lettering import text_width
 from tubeulator.drawing.maps.rows import Row
 from tubeulator.drawing.maps.scene import Frame
@@ -11,7 +12,10 @@ from tubeulator.drawing.maps.scene import Frame
 LABEL_SIZE = 13
 TAG_SIZE = 11
 PADDING = (5, 3)
-DISTANT, COLLISION = 12, 200  # what a badge pays for standing off from its station, and for hiding another
+DISTANT, COLLISION = (
+    12,
+    200,
+)  # what a badge pays for standing off from its station or nearer another, and for hiding another
 ON_STATION = 1.2
 _SIDES = np.array([(0, -1), (0, 1), (1, 0), (-1, 0), (0.8, -1), (-0.8, -1), (0.8, 1), (-0.8, 1)])
 
@@ -61,6 +65,9 @@ def place_badges(frame: Frame, badges: list[Badge], obstacles: Obstacles) -> lis
         penalty += 3 * np.sqrt(_covered(centres, half, drawn, obstacles.radii))
         penalty += ON_STATION * np.sqrt(_covered(centres, half, stations, np.full(len(stations), 2)))
         penalty += 3 * (np.maximum(half - centres, 0) + np.maximum(centres + half - frame.size, 0)).sum(axis=1)
+        if badge.station is not None:
+            boxes, owners = np.c_[centres - half, centres + half], np.full(len(centres), badge.station)
+            penalty += DISTANT * ~is_nearest_its_own(boxes, owners, stations, np.arange(len(stations)))
         others, halves = np.array(taken).reshape(-1, 2, 2).transpose(1, 0, 2)
         penalty += COLLISION * (np.abs(centres[:, None] - others) < half + halves + 1).all(axis=2).sum(axis=1)
         best = int(penalty.argmin())

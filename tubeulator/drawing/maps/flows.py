@@ -20,7 +20,7 @@ SAVINGS = (
     (0.1, "#8FD0C3", 3.5),
     (0.5, "#3FA796", 5),
     (1.5, "#14786B", 6.5),
-    (4, "#0B4F6C", 8),
+    (4, "#2F6FD0", 8),
 )  # least, colour, radius
 NOTABLE_CHANGE = 0.3  # of the largest gain
 
