@@ -40,7 +40,7 @@ class Times(NamedTuple):
 
 
 def reply_times(page: Page, process: psutil.Process, actions: list[Callable[[], object]]) -> tuple[float, float]:
-    """Medians, in milliseconds: to the last reply, and of the server's processor time."""
+    """In milliseconds: the median to the last reply, and the mean of the server's time, which ticks only every 10."""
     waits, work = [], []
     for action in actions:
         page.evaluate("window.asked = window.answered = undefined")
@@ -50,7 +50,7 @@ def reply_times(page: Page, process: psutil.Process, actions: list[Callable[[], 
         settled(page)
         work.append(1e3 * (sum(process.cpu_times()[:2]) - before))
         waits.append(page.evaluate("window.answered - window.asked"))
-    return statistics.median(waits), statistics.median(work)
+    return statistics.median(waits), statistics.fmean(work)
 
 
 @contextlib.contextmanager
@@ -90,13 +90,13 @@ def rows() -> Iterator[tuple[str, ...]]:
         page.goto(f"{address}/steps?to=Epping&step=1")
         settled(page)
         reply, work = reply_times(page, process, [partial(page.get_by_role("slider").press, "ArrowRight")] * 5)
-        yield "A step of the slider, median", f"{work:.0f} ms of server time; last reply after {reply:.0f} ms"
+        yield "A step of the slider", f"{work:.0f} ms of server time; last reply after {reply:.0f} ms"
         page.goto(f"{address}/build")
         settled(page)
         choose(page, "First stop", STATIONS[0])
         page.get_by_role("combobox", name="Next stop").wait_for()
         reply, work = reply_times(page, process, [partial(choose, page, "Next stop", stop) for stop in STATIONS[1:]])
-        yield "A stop added on Build, median", f"{work:.0f} ms of server time; last reply after {reply:.0f} ms"
+        yield "A stop added on Build", f"{work:.0f} ms of server time; last reply after {reply:.0f} ms"
         for name in OTHER_PAGES:
             page.goto(f"{address}/{name}")
             settled(page)

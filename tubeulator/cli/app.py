@@ -1,10 +1,16 @@
 """`app`."""
 
+import gc
+import importlib
 import os
 import runpy
 import sys
+import threading
+import time
 
 import click
+
+SLOW_TO_IMPORT = ("tubeulator.drawing.maps.beams", "torch", "tubeulator.library.model_backends")
 
 
 @click.command("app")
@@ -31,4 +37,20 @@ def serve(port: int | None, host: str | None, headless: bool, read_only: bool | 
         str(ASSETS / "app.py"),
         *(f"--{key}={value}" for key, value in options.items() if value),
     ]
+    threading.Thread(target=_warm_up, daemon=True).start()
     runpy.run_module("streamlit", run_name="__main__")
+
+
+def _warm_up() -> None:
+    """Once the server listens, import what the first page needs, while the browser is still fetching its scripts."""
+    import psutil
+
+    while not any(each.status == psutil.CONN_LISTEN for each in psutil.Process().net_connections("tcp")):
+        time.sleep(0.02)
+    gc.disable()  # importing makes no garbage, and looking for some took a fifth of its time
+    try:
+        for module in SLOW_TO_IMPORT:
+            importlib.import_module(module)
+    finally:
+        gc.freeze()
+        gc.enable()

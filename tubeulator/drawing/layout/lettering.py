@@ -60,13 +60,11 @@ def settings_of(name: str) -> list[str]:
 
 @lru_cache(maxsize=12)
 def map_names(topology: Topology) -> list[str]:
-    """Without "Station", where most names end so."""
-    names = [station.name for station in topology.stations]
-    return (
-        list(map(without_station, names))
-        if 2 * sum(map(str.__ne__, names, map(without_station, names))) > len(names)
-        else names
-    )
+    """Without "Station", where most names end so, and without the list of lettered lines that tells two apart."""
+    letters = "|".join(re.escape(name) for name in topology.line_names if len(name) <= 2) or "(?!)"
+    names = [re.sub(rf" \((?:{letters})(?:, (?:{letters}))*\)$", "", station.name) for station in topology.stations]
+    shorter = list(map(without_station, names))
+    return shorter if 2 * sum(map(str.__ne__, names, shorter)) > len(names) else names
 
 
 def without_station(name: str) -> str:
