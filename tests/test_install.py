@@ -12,7 +12,6 @@ import psutil
 import pytest
 
 from benchmarks.serving import CHROMIUM, chromium, new_page, server, settled
-from tests.browser.driving import without_maps
 from tests.conftest import ROOT, needs
 from tubeulator.ui.menu import PAGES
 
@@ -45,7 +44,7 @@ def test_the_wheel_and_the_git_url_both_work(tmp_path, home, town_file):
     with chromium() as browser, server(home, [str(program)], tmp_path) as (address, pid):
         listening = [c.laddr.ip for c in psutil.Process(pid).net_connections() if c.status == "LISTEN"]
         assert listening and set(listening) <= {"127.0.0.1", "::1"}
-        without_maps(page := new_page(browser))
+        page = new_page(browser)
         for script in PAGES.values():
             page.goto(f"{address}/{Path(script).stem.replace('app', '')}")
             settled(page)

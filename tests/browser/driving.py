@@ -1,4 +1,5 @@
 import io
+import time
 from urllib.parse import parse_qs, urlencode, urlparse
 
 import numpy as np
@@ -6,7 +7,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from benchmarks.serving import settled
+from benchmarks.serving import PATIENCE_MS, settled
 
 VICTORIA_BLUE = (0x00, 0x98, 0xD4)
 
@@ -34,7 +35,8 @@ def open_link(page, address, link, path=""):
 
 
 def until(page, condition):
-    for _ in range(600):
+    deadline = time.monotonic() + PATIENCE_MS / 2000
+    while time.monotonic() < deadline:
         if condition():
             return settled(page)
         page.wait_for_timeout(100)

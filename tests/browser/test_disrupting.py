@@ -53,7 +53,13 @@ def test_a_section_can_be_suspended_and_a_click_keeps_the_zoom(page, address):
     click_on_map(page, section, " – ")
     page.get_by_role("button", name="Suspend Victoria here").click()
     page.get_by_role("button", name="Victoria suspended").click()
-    until(page, lambda: "suspend_between" not in parameters(page))
+    layers = "(map) => map.parentNode.viewer.scene.layers.map((layer) => layer.name)"
+    until(
+        page,
+        lambda: (
+            "suspend_between" not in parameters(page) and "suspended" not in page.locator(".map").first.evaluate(layers)
+        ),
+    )
 
     def height_of_route():
         return np.ptp(pixels_of(page, 0, VICTORIA_BLUE)[:, 0])

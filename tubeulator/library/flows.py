@@ -20,7 +20,7 @@ from tubeulator.network.names import StationFinder
 from tubeulator.network.topology import Hop
 from tubeulator.passengers.choice import RouteChoice
 from tubeulator.passengers.closures import rank_closures
-from tubeulator.passengers.comparison import Comparison
+from tubeulator.passengers.comparison import NOISE, Comparison
 from tubeulator.passengers.defaults import default_demand
 from tubeulator.passengers.demand import Basis, Demand
 from tubeulator.passengers.drawing import EVEN_SHARE, draw_routes, routes_table
@@ -299,6 +299,10 @@ class Flows:
         if isinstance(table, str) and table not in TABLES:
             raise ConfigError(f"There is no table called {table!r}. Choose one of {', '.join(TABLES)}.")
         named = getattr(self, table) if isinstance(table, str) else self.tables.named(table)
+        noise = NOISE * self.demand.total
+        named = named.assign(
+            **{c: named[c].mask(named[c].abs() < noise, 0) for c in named.filter(regex="^gain$|^extra_[cbp]")}
+        )
         return named.rename(columns=dict.fromkeys(["passengers", "journeys"], "share")) if self.are_shares else named
 
     def csv(self, table: str | pd.DataFrame = "hops") -> bytes:

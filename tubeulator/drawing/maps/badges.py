@@ -27,6 +27,7 @@ class Badge(NamedTuple):
     station: int | None = None  # whose name it stands for
     optional: bool = False  # left out unless there is room beside its point
     insists: bool = False  # drawn even if it hides another
+    is_name: bool = False  # and says no more, so it is better left out than set beside another station
     reach: float = 0  # pixels round its point that are taken
     size: int = LABEL_SIZE
     other_points: tuple[tuple[float, float], ...] = ()  # to try in turn, if there is no room at the first
@@ -67,7 +68,9 @@ def place_badges(frame: Frame, badges: list[Badge], obstacles: Obstacles) -> lis
         penalty += 3 * (np.maximum(half - centres, 0) + np.maximum(centres + half - frame.size, 0)).sum(axis=1)
         if badge.station is not None:
             boxes, owners = np.c_[centres - half, centres + half], np.full(len(centres), badge.station)
-            penalty += DISTANT * ~is_nearest_its_own(boxes, owners, stations, np.arange(len(stations)))
+            penalty += (DISTANT if badge.is_name else DISTANT / 3) * ~is_nearest_its_own(
+                boxes, owners, stations, np.arange(len(stations))
+            )
         others, halves = np.array(taken).reshape(-1, 2, 2).transpose(1, 0, 2)
         penalty += COLLISION * (np.abs(centres[:, None] - others) < half + halves + 1).all(axis=2).sum(axis=1)
         best = int(penalty.argmin())

@@ -132,7 +132,9 @@ class Canvas:
         """The first label given to a station stands, and earlier labels get the better places."""
         x, y = self.layout.points[station].tolist()
         words = text or map_names(self.topology)[station]
-        badge = Badge((x, y), words, self._badge_colours(colour), station, optional, insists=colour is not None)
+        badge = Badge(
+            (x, y), words, self._badge_colours(colour), station, optional, colour is not None, is_name=not text
+        )
         self._badges.setdefault(station, badge)
 
     def tag(self, sections: Sequence[Hop], text: str, colour: str, **found: Any) -> None:
