@@ -24,13 +24,14 @@ from tubeulator.routing.disruptions import (
     shutting,
 )
 from tubeulator.routing.incidents import Ridden, draw_incident, draw_ride, draw_stretch
+from tubeulator.routing.split import ALL_PAIRS_UP_TO
 from tubeulator.training.near_misses import MINUTES_PER_NAT
 
 DEPTH_SHARES = (0.65, 0.1, 0.18, 0.07)  # of the journeys that are disrupted once, twice, ... in turn
 KIND_SHARES = {Kind.CLOSED: 0.42, Kind.SUSPENDED: 0.35, Kind.SHUT: 0.1, Kind.DELAYED: 0.1, Kind.AVOID: 0.03}
 UNUSUAL_SHARE = 0.25  # forms that the tests lack: a longer closure, another delay, a shut station that it only passes
 BYSTANDER_SHARE = 0.1  # of journeys that start with a disruption left over from another
-REMEMBERED_STATIONS = 200_000  # over all the disrupted networks that are kept
+REMEMBERED_INCIDENTS = 700
 SLOWED_ORIGINS, OTHER_ORIGINS = 12, 2  # besides the journey's own, which share its shortest-path tree
 NEW_TRACK_ORIGINS = 24  # on a proposal, more of the slowed that then ride its track
 
@@ -49,7 +50,8 @@ class Scenarios:
         for origin, destination in pairs.tolist():
             origins[destination].append(origin)
         self._origins = {destination: np.array(each) for destination, each in origins.items()}
-        self._under = lru_cache(REMEMBERED_STATIONS // self.topology.size)(automaton.under)  # lone incidents recur
+        recurring = REMEMBERED_INCIDENTS if self.topology.size <= ALL_PAIRS_UP_TO else 0  # on a large network, few do
+        self._under = lru_cache(recurring)(automaton.under)
         self._usual_to_go = lru_cache(512)(automaton.costs_to)
 
     def draw(self, random: np.random.Generator) -> Iterator[Scenario]:
