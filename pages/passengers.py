@@ -18,10 +18,10 @@ from tubeulator.ui import flow_cache, flow_panels, hosting, map_clicks, url
 from tubeulator.ui.baseline import baseline_buttons, read_baseline
 from tubeulator.ui.demand_upload import demand_notices, demand_panel
 from tubeulator.ui.disruption_controls import disruption_chips, disruption_panel, suggest_suspending
-from tubeulator.ui.journey_controls import inline_label, read_request
+from tubeulator.ui.journey_controls import read_request
 from tubeulator.ui.map_key import map_key
 from tubeulator.ui.page import Page, explained, open_page
-from tubeulator.ui.widgets import chart, csv_button
+from tubeulator.ui.widgets import chart, csv_button, inline_label
 
 INTRODUCTION = (
     "Every journey at once, with each line as wide as its load. Click a stretch to see who uses it or to disrupt it, "

@@ -17,11 +17,11 @@ from tubeulator.search.steps import Reading, step_words
 from tubeulator.text.markup import html_text
 from tubeulator.ui import beam_panel, step_panels, url
 from tubeulator.ui.beam_panel import Side
-from tubeulator.ui.journey_controls import inline_label, journey_controls, possible_journey
+from tubeulator.ui.journey_controls import journey_controls, possible_journey
 from tubeulator.ui.page import Page, explained, open_page
 from tubeulator.ui.setups import Setup, read_setups, reading_names
 from tubeulator.ui.sides import remember_shown, rounds_control, side_controls
-from tubeulator.ui.widgets import chart
+from tubeulator.ui.widgets import chart, inline_label
 
 INTRODUCTION = (
     "A model builds a route one choice at a time, and a mask removes the moves that are impossible. Follow one route "

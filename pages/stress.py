@@ -22,7 +22,7 @@ from tubeulator.ui import cache, map_clicks, url
 from tubeulator.ui.browser import open_in_explorer
 from tubeulator.ui.disruption_controls import disruption_chips, disruption_panel, station_names, suggest_suspending
 from tubeulator.ui.evaluating import offer_evaluations
-from tubeulator.ui.journey_controls import Request, inline_label, read_request
+from tubeulator.ui.journey_controls import Request, read_request
 from tubeulator.ui.map_key import map_key
 from tubeulator.ui.menu import PAGES
 from tubeulator.ui.page import Page, explained, open_page
@@ -104,9 +104,8 @@ def live_maps(page: Page, request: Request) -> None:
     end, disruptions = page.city.exact.find(request.destination), request.disruptions
     colouring = url.choice("colour", list(COLOURINGS), "cost" if disruptions else "loss")
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-        inline_label("To")
         names = station_names(page.topology)
-        st.selectbox("To", names, label_visibility="collapsed", **url.bound("to", request.destination, url.SELECTION))
+        st.selectbox("To", names, **url.bound("to", request.destination, url.SELECTION))
         if not disruptions and (line := line_to_suspend(page.topology, end)) is not None:
             suggest_suspending(page, line)
         disruption_panel(page, disruptions)

@@ -45,14 +45,11 @@ def journey_controls(page: Page, chips: bool = True) -> Request:
             label,
             names,
             format_func=lambda option: f"{option} (any station)" if option in places else option,
-            label_visibility="collapsed",
             **url.bound(label.lower(), name, url.SELECTION),
         )
 
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="journey"):
-        inline_label("From")
         pick("From", origin)
-        inline_label("to")
         pick("To", destination)
         swapped = {"from": destination, "to": origin, "via": request.via[::-1]}
         st.button("Swap", icon=":material/swap_horiz:", on_click=url.write, args=(swapped, url.SELECTION))
@@ -61,11 +58,6 @@ def journey_controls(page: Page, chips: bool = True) -> Request:
     if chips:
         disruption_chips(page, request.disruptions, request.via)
     return request
-
-
-def inline_label(text: str) -> None:
-    """Beside a widget, not above it: every line saved brings the maps up the screen."""
-    st.html(f'<span class="inline-label">{text}</span>', width="content")
 
 
 def read_request(page: Page) -> Request:

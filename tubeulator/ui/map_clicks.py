@@ -22,9 +22,10 @@ from tubeulator.routing.journey import MAX_WAYPOINTS
 from tubeulator.text.markup import markdown_text
 from tubeulator.ui import url
 from tubeulator.ui.disruption_controls import SECTION_DASH, USUAL_DELAY, adding, removing
-from tubeulator.ui.journey_controls import Request, inline_label
+from tubeulator.ui.journey_controls import Request
 from tubeulator.ui.maps import Click, show_map
 from tubeulator.ui.page import Page
+from tubeulator.ui.widgets import inline_label
 
 Actions = dict[str, dict[str, Any]]  # a button's label, and its changes to the URL
 

@@ -121,7 +121,10 @@ class Page:
         entry = self.entry(name) if self.topology.parent else None
         return bool(entry and entry.manifest and is_untaught(entry.manifest, self.topology))
 
-    def model_picker(self, side: str, label: str, exact: bool = True, hide_label: bool = False) -> str:
+    def model_picker(
+        self, side: str, label: str, exact: bool = True, hide_label: bool = False, brief: bool = False
+    ) -> str:
+        """With `brief`, the chosen model goes by its label alone."""
         name = self.model_on(side)
         note_shown([name])
         damaged = [name for name, entry in self.models.items() if entry.problem]
@@ -129,7 +132,7 @@ class Page:
         st.selectbox(
             label,
             options,
-            format_func=self.model_words,
+            format_func=lambda option: model_label(option) if brief and option == name else self.model_words(option),
             label_visibility="collapsed" if hide_label else "visible",
             **url.bound(side, name, [*(f"{side}_{own}" for own in _OF_ONE_MODEL), "step", "force"]),
         )

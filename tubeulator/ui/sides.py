@@ -15,7 +15,6 @@ from tubeulator.search.options import BEAM, DIVERSE, KEYWORDS, SAMPLE, STRATEGIE
 from tubeulator.text.markup import markdown_text
 from tubeulator.text.wording import split_snapshot
 from tubeulator.ui import url
-from tubeulator.ui.journey_controls import inline_label
 from tubeulator.ui.page import Page, explained
 from tubeulator.ui.setups import NUMBERS, Setup, bounds
 
@@ -30,7 +29,8 @@ PARTS_HINT = (
 def side_controls(page: Page, setup: Setup, journey: Journey, exact: bool = True, can_lift_mask: bool = True) -> None:
     """For a horizontal container."""
     st.html(f'<i class="model" style="background:{model_colour(setup.model)}"></i>', width="content")
-    page.model_picker(setup.key, f"{setup.key.title()} model", exact, hide_label=True)
+    shares_row = bool(setup.config and setup.config.abilities.thinks_in_rounds)
+    page.model_picker(setup.key, f"{setup.key.title()} model", exact, hide_label=True, brief=shares_row)
     if setup.config is None:
         return
     if journey.disruptions and setup.reads_disruptions:
@@ -56,8 +56,7 @@ def rounds_control(page: Page, setup: Setup, journey: Journey) -> None:
         url.write({key: str(st.session_state[key])}, (f"{setup.key}_route", f"{setup.key}_retry", "step", "force"))
 
     shown = settled if setup.search.rounds is None else min(setup.search.rounds, settled)
-    inline_label("Rounds")
-    st.slider("Rounds of thinking", 0, settled, label_visibility="collapsed", **url.bound(key, shown, on_change=change))
+    st.slider("Rounds", 0, settled, **url.bound(key, shown, on_change=change))
 
 
 def remember_shown(side: str, stations: tuple[int, ...], step: int | None = None) -> None:

@@ -27,12 +27,11 @@ from tubeulator.text.markup import TICKS, csv_bytes, html_text, markdown_text
 from tubeulator.text.wording import percent
 from tubeulator.ui import url
 from tubeulator.ui.beam_panel import DEFAULT_LANES, show_notes
-from tubeulator.ui.journey_controls import inline_label
 from tubeulator.ui.map_key import map_key
 from tubeulator.ui.maps import show_map
 from tubeulator.ui.page import Page
 from tubeulator.ui.setups import Setup
-from tubeulator.ui.widgets import chart, csv_button, download, quick_table
+from tubeulator.ui.widgets import chart, csv_button, download, inline_label, quick_table
 
 MAP_HEIGHT = 350
 MASKED = "The mask removes impossible moves, and the chances of the options that are left sum to 100%."
@@ -175,7 +174,7 @@ def what_if(view: Inspection) -> None:
     forced = url.choice("force", list(others), next(iter(others)))
     with st.container(horizontal=True, vertical_alignment="center"):
         label = f"From {topology.name(prefix[-1])}, instead of {topology.name(taken[0])}, force"
-        inline_label(html_text(label))
+        inline_label(label)
         st.selectbox("Force", list(others), width=320, label_visibility="collapsed", **url.bound("force", forced))
     prefix += (others[forced],)
     setups = {reading.model: setup for reading, setup in zip(view.readings, view.setups)}

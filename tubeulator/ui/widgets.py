@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import streamlit as st
 
-from tubeulator.text.markup import csv_bytes
+from tubeulator.text.markup import csv_bytes, html_text
 from tubeulator.text.wording import heading
 
 if TYPE_CHECKING:
@@ -35,6 +35,11 @@ def asset(name: str) -> str:
 
 def component(name: str, js: str, css: str | None = None, html: str | None = None) -> Any:
     return st.components.v2.component(name, js=js, css=css, html=html)
+
+
+def inline_label(text: str) -> None:
+    """Beside a row of widgets, not above it: every line saved brings the maps up the screen."""
+    st.html(f'<span class="inline-label">{html_text(text)}</span>', width="content")
 
 
 def choice_table(

@@ -3,7 +3,7 @@
 Places and directions are complex numbers, and lengths are in cells.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from itertools import combinations
 
 import numpy as np
@@ -16,11 +16,12 @@ from tubeulator.drawing.layout.shapes import ROOM
 from tubeulator.network.topology import Hop
 
 CLEARANCE = 4.2  # between stations that are not neighbours
+DENSE_CLEARANCE = 1.5  # the share that is added where the density is 1
 EVENINGS = 25  # rounds in which links keep their true bearings
 STRAIGHTENINGS = 40  # and then those in which they follow their lines, and turn to the grid's directions
 SMOOTHING = 2
 FAITH = 0.5  # in a link's true bearing, against the one that it has now
-WALK_STIFFNESS = 0.25
+WALK_STIFFNESS, COMPLEX_STIFFNESS = 0.25, 6
 TIE_STIFFNESS = 2.0
 SQUARING = 0.18  # a long city is stretched a little the other way, which parts its parallel lines
 LEVEL = 0.05  # radians by which level and upright are favoured over diagonal
@@ -32,6 +33,8 @@ def rough_plan(
     rooms: Mapping[Hop, float],
     lines: Mapping[Hop, int],
     turns: Mapping[tuple[int, int, int], int],
+    density: np.ndarray,
+    complexes: Set[Hop],
 ) -> np.ndarray:
     """[nodes, 2]. Each link has its room in hops and its count of lines, and so has each turn that lines make."""
     links = list(rooms)
@@ -46,7 +49,9 @@ def rough_plan(
     room = np.array(list(rooms.values()))
     sharing = np.array([lines[link] for link in links])
     is_link = np.arange(len(first)) < count
-    firmness = np.r_[np.where(sharing, np.sqrt(sharing), WALK_STIFFNESS), np.ones(len(ties))]
+    on_foot = [COMPLEX_STIFFNESS if link in complexes else WALK_STIFFNESS for link in links]
+    firmness = np.r_[np.where(sharing, np.sqrt(sharing), on_foot), np.ones(len(ties))]
+    clearances = CLEARANCE * (1 + DENSE_CLEARANCE * (density[first] + density[second])[count:] / 2)
     onward = _onward(links, turns)
 
     placed = magnified @ (1, 1j)
@@ -59,7 +64,7 @@ def rough_plan(
         if done >= 0:
             wished = _unit(FAITH * (1 - 0.6 * progress) * real + (1 - FAITH) * _unit(spans))[:count]
             bearings[:count] = np.where(sharing, _straightened(wished, onward, progress), wished)
-        wanted = np.r_[_lengths(room, bearings[:count]), np.full(len(ties), CLEARANCE)]
+        wanted = np.r_[_lengths(room, bearings[:count]), clearances]
         along = (spans / bearings).real
         cramped = along < wanted
         lengths = wanted + np.where(is_link, 0.6, 0.96) * np.maximum(along - wanted, 0)

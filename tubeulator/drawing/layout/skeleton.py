@@ -12,6 +12,7 @@ import shapely
 from tubeulator.drawing.layout.geography import Geography
 from tubeulator.drawing.layout.railway import Railway, section_of
 from tubeulator.drawing.layout.rough import rough_plan
+from tubeulator.network.geometry import pairs_within
 from tubeulator.network.topology import Hop
 
 MAX_LINKS = 7  # a node has eight ports, and its name needs the last
@@ -20,6 +21,10 @@ ROOM_PER_LANE = 0.15  # for each line after the first: names stand further from 
 RIVER_ROOM = 0.6
 TRUNK = 3  # lines
 STATIONS_A_WALK = 36
+COMPLEX_METRES = 120  # a walk so short joins two parts of one station, which must be drawn together
+DISTRICT_METRES = 800
+SPARSE_WALKS, DENSE_WALKS = 1.5, 3  # from the average station of a district
+DENSE_ROOM = 0.8  # the share by which its hops are then longer
 MAX_BOW = 3.5  # cells by which a chain may stray from the straight line before it is cut in two
 
 
@@ -39,10 +44,12 @@ class Skeleton:
         self.graph = nx.Graph()
         self.graph.add_nodes_from(range(self.stations))
         self.graph.add_edges_from((*section, {"lines": set(lines)}) for section, lines in railway.sections.items())
+        self.complexes = {*railway.walks} & {*pairs_within(railway.topology.stations, COMPLEX_METRES)}
         self._add_walks()
         for station in range(self.stations):
             while self.graph.degree[station] > MAX_LINKS:
                 self._add_fork(station)
+        self.density = self._density()
         self._set_rooms(geography)
         self.turns = self._turns()
         self.targets = self._rough_plan(geography)
@@ -80,7 +87,7 @@ class Skeleton:
 
         walks = [walk for walk in self._walks_by_length() if self.graph.has_edge(*walk)]
         firm = [walk for walk in walks if not any(map(splits_trunk, walk))][: max(6, self.stations // STATIONS_A_WALK)]
-        return [walk for walk in walks if walk not in firm]
+        return [walk for walk in walks if walk not in firm and walk not in self.complexes]
 
     def _walks_by_length(self) -> list[Hop]:
         return sorted(self.railway.walks, key=lambda walk: math.dist(*(self.places[end] for end in walk)))
@@ -106,6 +113,14 @@ class Skeleton:
                 if {path[0], path[1]} == {station, node} or {path[-1], path[-2]} == {station, node}:
                     path.insert(max(path.index(station), path.index(node)), fork)
 
+    def _density(self) -> np.ndarray:
+        """[nodes], from 0 to 1. Where many lines pass within a walk of each other, as in Manhattan, it is 1."""
+        walks = np.bincount(np.array(self.railway.walks, int).ravel(), minlength=len(self.places))
+        district = nx.Graph(pairs_within(self.railway.topology.stations, DISTRICT_METRES))
+        district.add_edges_from((node, node) for node in self.graph)
+        averages = [walks[list(district[node])].mean() for node in range(len(self.places))]
+        return np.interp(averages, [SPARSE_WALKS, DENSE_WALKS], [0, 1])
+
     def _set_rooms(self, geography: Geography) -> None:
         water = shapely.MultiLineString(geography.water)
         for a, b, link in self.graph.edges(data=True):
@@ -113,7 +128,7 @@ class Skeleton:
             crosses_water = water.intersects(shapely.LineString([self.places[a], self.places[b]]))
             lanes = min(len(link["lines"]), 4)
             room = 1 + ROOM_PER_LINK * busy + ROOM_PER_LANE * (lanes - 1) + RIVER_ROOM * crosses_water
-            link["room"] = room if lanes else 0.9
+            link["room"] = room * (1 + DENSE_ROOM * self.density[[a, b]].mean().item()) if lanes else 0.9
 
     def _rough_plan(self, geography: Geography) -> np.ndarray:
         true = np.array(self.places)
@@ -122,7 +137,7 @@ class Skeleton:
         links = {section_of(a, b): link for a, b, link in self.graph.edges(data=True)}
         rooms = {ends: link["room"] for ends, link in links.items()}
         lines = {ends: len(link["lines"]) for ends, link in links.items()}
-        return rough_plan(true, geography.magnified(true), rooms, lines, self.turns)
+        return rough_plan(true, geography.magnified(true), rooms, lines, self.turns, self.density, self.complexes)
 
     def _is_junction(self, node: int) -> bool:
         links = list(self.graph[node].values())
