@@ -60,8 +60,10 @@ def compare(page: Page, request: Request, journey: Journey, display: Display) ->
     if len(sides) == 2:
         left, right, both_names = sides["left"].outcomes, sides["right"].outcomes, (names["left"], names["right"])
         words = headline(both_names, left[0], right[0], fastest=references[0].minutes)
-        words = f"{words} {difference_words(both_names, left, right, page.topology)}".strip()
-        if (found := parting(left, right)) and (found.is_noticeable or left[0].stations != right[0].stations):
+        found, agree = parting(left, right), left[0].stations == right[0].stations
+        if found and agree:
+            words += f" {difference_words(both_names, left[0], found, page.topology)}"
+        if found and (found.is_noticeable or not agree):
             parts_at = found.way[-1]
     sentence.html(f'<p class="verdict">{html_text(words)}</p>')
 

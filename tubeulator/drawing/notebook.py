@@ -32,16 +32,16 @@ def explanation_html(
     quicker_walk: float | None = None,
 ) -> str:
     title = f"{model_label(model)}: {topology.name(journey.origin)} to {topology.name(journey.destination)}"
-    offer = layout_to_show(topology)
+    drawn = layout_to_show(topology)
     notes = [*(disruption_words(topology, each) for each in journey.disruptions), *([RETRIED] if retried else [])]
-    notes += [offer.notice] if offer.notice else []
+    notes += [drawn.notice] if drawn.notice else []
     rows = "<p>There is no route: the journey is cut off.</p>"
     if not table.empty:
         shown = table.head(SHOWN).assign(probability=table["probability"].map(percent, na_action="ignore"))
         rows = shown[["rank", "probability", "minutes", "minutes_lost", "lines"]].to_html(index=False, na_rep="–")
     if quicker_walk is not None:
         rows += f"<p>{walk_words(quicker_walk)}</p>"
-    canvas = beam_canvas(topology, journey, outcomes, layout=offer.layout)
+    canvas = beam_canvas(topology, journey, outcomes, layout=drawn.layout)
     draw_beam(canvas, journey, outcomes, 0, model_colour(model), NUMBERED)
     picture = figure_svg(canvas.figure(for_print=False), inline=True)
     return f"<div><b>{html_text(title)}</b><p>{html_text('. '.join(notes))}</p>{picture}{rows}</div>"

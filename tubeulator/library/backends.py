@@ -13,7 +13,8 @@ from tubeulator.passengers.assignment import FastestLoads
 from tubeulator.passengers.choice import RouteChoice
 from tubeulator.passengers.demand import Demand
 from tubeulator.passengers.feeling import Feeling
-from tubeulator.passengers.loads import Loads, Progress
+from tubeulator.passengers.loads import Loads
+from tubeulator.progress import Progress
 from tubeulator.routing.automaton import Automaton, parent_automaton
 from tubeulator.routing.disruptions import Disruptions
 from tubeulator.routing.exact import fastest_route

@@ -1,6 +1,6 @@
 """Many pairs in, one table out."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +10,7 @@ import pandas as pd
 from tubeulator.errors import JourneyError, StationError, TubeulatorError
 from tubeulator.files.tables import ENDS, column_named
 from tubeulator.library.backends import Backend
+from tubeulator.progress import Progress
 from tubeulator.routing.disruptions import Disruptions
 from tubeulator.routing.exact import best_journey, fastest_route
 from tubeulator.routing.journey import Journey
@@ -53,7 +54,7 @@ class PairBatch:
             raise JourneyError(f"This model found no route from {ends}, but there is one.")
         return min(routes, key=lambda route: route.minutes) if self.by_minutes else routes[0]
 
-    def table(self, pairs: Any, notes: bool, progress: Callable[[int, int], None]) -> pd.DataFrame:
+    def table(self, pairs: Any, notes: bool, progress: Progress) -> pd.DataFrame:
         """A pair with the same two ends takes no time, unless waypoints make it a round trip."""
         reader = self.reader
         rows: list[dict[str, Any]] = []

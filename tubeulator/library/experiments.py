@@ -1,7 +1,7 @@
 """Running an experiment: one of ours, a user's file, or one declared in the call."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,7 @@ import pandas as pd
 
 from tubeulator.errors import ConfigError
 from tubeulator.network.schema import Network
+from tubeulator.progress import Report, unreported
 from tubeulator.routing.automaton import load_automaton
 from tubeulator.routing.requests import as_list
 from tubeulator.routing.split import Splits
@@ -36,7 +37,7 @@ def experiment(
     arm: str | Sequence[str] = (),
     afresh: bool = False,
     out: str | os.PathLike[str] | None = None,
-    progress: Callable[[float, str], None] = lambda share, text: None,
+    progress: Report = unreported,
     **design: Any,
 ) -> pd.DataFrame:
     """Train each arm with each seed, and set it against the first arm on validation pairs.

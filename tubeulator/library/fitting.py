@@ -11,8 +11,8 @@ from tubeulator.models.checkpoints.claims import claim, claim_new
 from tubeulator.models.checkpoints.fits import RUN_NAME, save_fit_run
 from tubeulator.network.schema import Network
 from tubeulator.passengers import fits
-from tubeulator.passengers.loads import Progress, unreported
 from tubeulator.passengers.tables import read_counts
+from tubeulator.progress import Progress, unreported
 
 
 def fit_passengers(

@@ -24,7 +24,8 @@ from tubeulator.passengers.choice import RouteChoice
 from tubeulator.passengers.demand import Demand
 from tubeulator.passengers.feeling import Feeling, feeling_of
 from tubeulator.passengers.likeliest import likeliest_minutes
-from tubeulator.passengers.loads import Loads, Progress
+from tubeulator.passengers.loads import Loads
+from tubeulator.progress import Progress
 from tubeulator.routing.automaton import Automaton, parent_automaton
 from tubeulator.routing.disruptions import Disruptions
 from tubeulator.routing.journey import Journey

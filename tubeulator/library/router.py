@@ -19,7 +19,7 @@ from tubeulator.models.checkpoints.manifest import Manifest
 from tubeulator.models.checkpoints.networks import require_network, timetable_notice
 from tubeulator.network.schema import Network
 from tubeulator.passengers.demand import Demand
-from tubeulator.passengers.loads import Progress, unreported
+from tubeulator.progress import Progress, unreported
 from tubeulator.routing.automaton import Automaton, load_automaton
 from tubeulator.routing.exact import best_journey
 from tubeulator.routing.journey import Journey

@@ -1,7 +1,6 @@
 """Training a model."""
 
 import os
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +9,7 @@ from tubeulator.files.spreadsheets import Source
 from tubeulator.library.router import Router
 from tubeulator.network.schema import Network
 from tubeulator.network.topology import Topology
+from tubeulator.progress import Report, unreported
 from tubeulator.routing.automaton import load_automaton
 from tubeulator.training.profiles import TAUGHT, plan_run
 from tubeulator.training.route_files import read_routes
@@ -26,7 +26,7 @@ def train(
     init: Router | str | os.PathLike[str] | None = None,
     resume: bool = False,
     encoding: str | None = None,
-    progress: Callable[[float, str], None] = lambda share, text: None,
+    progress: Report = unreported,
     **settings: Any,
 ) -> Router:
     """Train a decoder, test it, save it, and return it as a `Router`. Its `folder` is where it was saved.

@@ -49,9 +49,9 @@ class Draft:
         return self._file(built).on(parent, source, numbered=False) if built else None
 
     @property
-    def drawn(self) -> dict[int, Drawn]:
-        """The lines and extensions, by their place among the edits."""
-        return {number: edit for number, edit in enumerate(self.edits) if isinstance(edit, Drawn)}
+    def drawn(self) -> list[Drawn]:
+        """The lines and extensions."""
+        return [edit for edit in self.edits if isinstance(edit, Drawn)]
 
     @property
     def stations(self) -> list[NewStation]:

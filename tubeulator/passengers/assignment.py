@@ -10,9 +10,10 @@ from scipy.sparse import csr_array
 
 from tubeulator.passengers.choice import RouteChoice
 from tubeulator.passengers.demand import Demand
-from tubeulator.passengers.loads import Loads, Progress, unreported
+from tubeulator.passengers.loads import Loads
 from tubeulator.passengers.logit import Solution
 from tubeulator.passengers.route_pricing import price_routes
+from tubeulator.progress import Progress, unreported
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.disruptions import Disruptions
 from tubeulator.routing.matrix import Trees, fastest_trees, minutes_matrix

@@ -11,7 +11,8 @@ from tubeulator.passengers.choice import RouteChoice
 from tubeulator.passengers.comparison import Comparison
 from tubeulator.passengers.counts import sections
 from tubeulator.passengers.demand import Demand
-from tubeulator.passengers.loads import Loads, Progress, links_of, unreported
+from tubeulator.passengers.loads import Loads, links_of
+from tubeulator.progress import Progress, unreported
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.disruptions import Disruptions, closure, combined
 from tubeulator.routing.track import stopping_path

@@ -1,7 +1,6 @@
 """Where a demand's journeys go, whichever router carried them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from functools import cached_property, lru_cache
 from itertools import pairwise
 
@@ -32,13 +31,6 @@ class Links:
 @lru_cache(maxsize=8)
 def links_of(topology: Topology) -> Links:
     return Links(topology)
-
-
-Progress = Callable[[int, int], None]  # with how much is done, and how much there is in all
-
-
-def unreported(done: int, total: int) -> None:
-    """For a caller who does not ask."""
 
 
 class Loads(ABC):

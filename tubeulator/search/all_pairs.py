@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from tubeulator.models.policy import Policy
-from tubeulator.passengers.loads import Progress
 from tubeulator.passengers.route_pricing import price_routes
+from tubeulator.progress import Progress
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.exact import Stations
 from tubeulator.routing.journey import Journey

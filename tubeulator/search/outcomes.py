@@ -159,15 +159,11 @@ def parting(left: Sequence[Outcome], right: Sequence[Outcome]) -> Parting | None
     return Parting(way[:-1], way[-1], (shares[way][0], shares[way][1]))
 
 
-def difference_words(
-    names: tuple[str, str], left: Sequence[Outcome], right: Sequence[Outcome], topology: Topology
-) -> str:
-    """For two beams whose first routes agree. Empty for any others."""
-    if left[0].stations != right[0].stations or not (found := parting(left, right)):
-        return ""
+def difference_words(names: tuple[str, str], first: Outcome, found: Parting, topology: Topology) -> str:
+    """For two beams that agree on this `first` route."""
     ours, theirs = (percent(min(share, 1)) for share in found.shares)
     if not found.is_noticeable:
-        return f"The beams are nearly the same, with {percent(left[0].probability or 0)} on that route."
+        return f"The beams are nearly the same, with {percent(first.probability or 0)} on that route."
     here, onward = topology.name(found.way[-1]), topology.name(found.onward)
     return (
         f"The beams part at {here}: {_closed(names[0])} sends {ours} on to {onward}, and {_closed(names[1])} {theirs}."

@@ -1,6 +1,6 @@
 """A training run: the loop, with its checkpoint folder kept whole throughout."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 
@@ -29,6 +29,7 @@ from tubeulator.models.checkpoints.networks import require_network
 from tubeulator.models.config import TrainConfig
 from tubeulator.network.files import network_text, released_network
 from tubeulator.network.topology import Topology
+from tubeulator.progress import Report, unreported
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.split import Splits
 from tubeulator.search.options import SearchOptions
@@ -42,8 +43,6 @@ from tubeulator.training.route_task import RouteTask
 from tubeulator.training.starting import Start
 from tubeulator.training.trainer import DivergedError, Task, Trainer
 
-Report = Callable[[float, str], None]  # the share that is done, and what is happening
-
 MOST_ON_THE_WAY, MOST_AT_THE_END = 100, 2  # times the untrained loss
 
 
@@ -53,7 +52,7 @@ def train(
     profile: str,
     folder: Path,
     resume: bool = False,
-    report: Report = lambda share, text: None,
+    report: Report = unreported,
     routes: RouteSet | None = None,
     init: Start | None = None,
 ) -> Manifest:

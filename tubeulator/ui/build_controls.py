@@ -51,7 +51,7 @@ def scheme_row(editor: Editor) -> None:
 
 
 def line_controls(editor: Editor) -> None:
-    page, line, drawn = editor.page, editor.current, [*editor.draft.drawn.values()]
+    page, line, drawn = editor.page, editor.current, editor.draft.drawn
     if len(drawn) > 1:
         numbers = range(1, len(drawn) + 1)
         st.selectbox(

@@ -40,8 +40,6 @@ LONDON_JOURNEYS = {
 
 @dataclass(frozen=True)
 class LoadedNetwork:
-    """A loaded network."""
-
     digest: str  # of its content
     exact: Router
     opening: tuple[int, int]  # the journey to show first

@@ -37,7 +37,7 @@ class Editor:
 
     @property
     def current(self) -> Drawn | None:
-        return [*self.draft.drawn.values()][self.number] if self.draft.drawn else None
+        return self.draft.drawn[self.number] if self.draft.drawn else None
 
     def apply(self, change: Callable[[Draft], Draft], **link: Any) -> None:
         """A change that cannot be built is refused, with its reason, and the proposal stays as it was."""
@@ -75,7 +75,7 @@ class Editor:
         def change(draft: Draft) -> Draft:
             draft = draft if draft.drawn else draft.with_line()
             draft = draft.adding(new) if new else draft
-            line = [*draft.drawn.values()][self.number]
+            line = draft.drawn[self.number]
             if len(line.stops) > 1 and line.stops[0] == line.stops[-1]:
                 raise NetworkError("This ring is closed. Remove its last stop to go on, or start another line.")
             if isinstance(line, Extension) and not line.stops:
@@ -97,7 +97,7 @@ class Editor:
             st.session_state[PROBLEM] = str(error)
 
     def remove_stop(self, position: int) -> None:
-        line = [*self.draft.drawn.values()][self.number]
+        line = self.draft.drawn[self.number]
         stops = [stop for i, stop in enumerate(line.stops) if i != position]
         stops = stops[:-1] if 1 < len(stops) < 4 and stops[0] == stops[-1] else stops  # too few for a ring
         self.apply(lambda draft: draft.changing(line, stops=tuple(stops), minutes=None))

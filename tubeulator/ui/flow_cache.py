@@ -13,9 +13,10 @@ from cachetools import LRUCache
 from tubeulator.library.flows import Flows
 from tubeulator.library.router import Router
 from tubeulator.passengers.demand import Basis, Demand
-from tubeulator.passengers.loads import Loads, Progress
+from tubeulator.passengers.loads import Loads
 from tubeulator.passengers.london_results import london_results
 from tubeulator.passengers.new_stations import on_parent
+from tubeulator.progress import Progress
 from tubeulator.routing.disruptions import Disruptions
 from tubeulator.text.wording import time_left_words
 

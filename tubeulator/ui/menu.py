@@ -60,7 +60,7 @@ def _links(pages: dict[str, str], current: str, key: str) -> None:
     for label, script in pages.items():
         # A page that is run as the main script has no siblings to link to.
         with (
-            st.container(width="content", key=key if label == current else None),
+            st.container(width="content", key=key) if label == current else contextlib.nullcontext(),
             contextlib.suppress(StreamlitAPIException),
         ):
             st.page_link(script, label=label, query_params=shared_parameters)

@@ -41,8 +41,8 @@ def teaching_panel(page: Page) -> None:
         if entry.usable and entry.manifest and is_untaught(entry.manifest, page.topology)
     ]
     pupils: list[str] = [name for name in ("hybrid", "gru") if name in own] or own[-2:]
-    board, lesson = st.columns(2, gap="large")
-    with lesson, explained():
+    board, training = st.columns(2, gap="large")
+    with training, explained():
         _teach(page, pupils)
     with board, explained():
         _scoreboard(page, pupils)

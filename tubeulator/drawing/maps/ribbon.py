@@ -165,7 +165,7 @@ def _add_strands(canvas: Canvas, strands: list[tuple[Hop, _Strand]], cores: list
 
 
 def _amount_words(canvas: Canvas, line: int | None, amount: float, words: Callable[[float], str], signed: bool) -> str:
-    sign = ("+" if amount > 0 else "−") * signed
+    sign = ("+" if amount > 0 else "−") if signed else ""
     return ("" if line is None else f"{canvas.topology.line_names[line]}: ") + sign + words(abs(amount))
 
 

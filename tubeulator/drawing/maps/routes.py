@@ -20,14 +20,12 @@ SELECTED_WIDTH = 4.2
 FRAMED_PROBABILITY = 0.02  # less likely routes may run off the edge
 HOVERED = 20  # rows that have a halo. The rest are reached from a section that they pass, or from the table
 LISTED = 8  # rows named on a section
+TAG_PLACES = 6  # tried for a route's number
 
 
 def framed_stations(journey: Journey, beams: list[list[Route]], selected: list[Route]) -> set[int]:
     likely = [route for routes in beams for route in routes if (route.probability or 1) >= FRAMED_PROBABILITY]
     return {journey.origin, *journey.targets, *(s for route in likely + selected for s in route.itinerary.stations)}
-
-
-TAG_PLACES = 6  # tried for a route's number
 
 
 def route_tip(route: Route, rank: int) -> str:

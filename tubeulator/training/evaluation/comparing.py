@@ -53,7 +53,9 @@ def difference(first: np.ndarray, second: np.ndarray) -> Difference:
 
 
 def seeds_words(first_runs: int, second_runs: int) -> str:
-    return (SEEDS_INCLUDED, ONE_SIDE_HAS_ONE, ONE_RUN_A_SIDE)[(first_runs == 1) + (second_runs == 1)]
+    if first_runs == second_runs == 1:
+        return ONE_RUN_A_SIDE
+    return ONE_SIDE_HAS_ONE if 1 in (first_runs, second_runs) else SEEDS_INCLUDED
 
 
 def comparison(first: Sequence[Results], second: Sequence[Results]) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """Measuring a model against reference routes."""
 
-from collections.abc import Callable
 from itertools import groupby
 from typing import Any
 
@@ -11,6 +10,7 @@ import torch
 from tubeulator.models.config import TrainConfig
 from tubeulator.models.decoders.base import StepDecoder
 from tubeulator.models.policy import Policy
+from tubeulator.progress import Report, unreported
 from tubeulator.routing.bulk import References
 from tubeulator.routing.disruptions import Disruptions
 from tubeulator.routing.journey import Journey
@@ -35,7 +35,7 @@ def measure(
     config: TrainConfig,
     references: References,
     stress_pairs: int = STRESS_PAIRS,
-    report: Callable[[float, str], None] = lambda share, text: None,
+    report: Report = unreported,
     options: SearchOptions | None = None,
     disruptions: Disruptions = (),
 ) -> Measured:
@@ -146,7 +146,7 @@ def _routed_in_parts(
     policy: Policy,
     references: References,
     settings: SearchOptions,
-    report: Callable[[float, str], None],
+    report: Report,
     disruptions: Disruptions,
 ) -> pd.DataFrame:
     """The parts go by destination, so that the navigator still shares its waves."""

@@ -12,11 +12,7 @@ STRESS_TESTS = (*DISRUPTION_TESTS, "via")
 STRESS_PAIRS = 1000  # in each
 CASE_COLUMNS = ["test", "origin", "destination", "via", "disruptions"]  # together they name one case of those tests
 STRESS_METRICS = {"greedy_within_1min": "greedy_lost", "top1_within_1min": "top1_lost", "any_within_1min": "best_lost"}
-PROPOSAL_GROUPS = {
-    "quicker": "Made quicker",
-    "unchanged": "The rest",
-    "new_stations": "To or from a new station",
-}  # on a proposal
+PROPOSAL_GROUPS = {"quicker": "Made quicker", "unchanged": "The rest", "new_stations": "To or from a new station"}
 Z_95 = 1.959964
 
 

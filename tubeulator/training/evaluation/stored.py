@@ -1,6 +1,5 @@
 """The results that a checkpoint stores: making them, and reading them back, which needs no torch."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +26,7 @@ from tubeulator.models.checkpoints.networks import (
     timetable_notice,
 )
 from tubeulator.network.topology import Topology
+from tubeulator.progress import Report
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.bulk import References
 from tubeulator.routing.split import Splits
@@ -37,9 +37,7 @@ from tubeulator.training.evaluation.metrics import STRESS_PAIRS, diagnostics
 EVALUATED_PAIRS = 1000  # of a snapshot
 
 
-def store_evaluation(
-    model: str, automaton: Automaton, report: Callable[[float, str], None], stress_pairs: int | None
-) -> dict[str, Any]:
+def store_evaluation(model: str, automaton: Automaton, report: Report, stress_pairs: int | None) -> dict[str, Any]:
     if model == EXACT:
         raise ConfigError("--save needs a trained model. The exact router is the yardstick.")
     from tubeulator.models.checkpoints.loading import load_policy

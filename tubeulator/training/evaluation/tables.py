@@ -9,12 +9,6 @@ from tubeulator.models.checkpoints.manifest import Evaluation, Manifest
 from tubeulator.models.labels import model_label
 from tubeulator.training.evaluation.metrics import METRICS, compounded_accuracy, length_bucket, wilson_interval
 
-DETOUR_NAMES = {
-    "arrived": "Arrives",
-    "top1_within_1min": "First route within a minute",
-    "any_within_1min": "Any route within a minute",
-}
-
 POOLED_PAIRS = 150
 
 # From Louis Maddox's posts. The hybrid's beam figure is its greedy one plus the gap that he gives.

@@ -24,6 +24,7 @@ from tubeulator.models.config import TrainConfig
 from tubeulator.models.decoders.base import StepDecoder
 from tubeulator.models.policy import Policy
 from tubeulator.models.registry import decoder_spec
+from tubeulator.progress import Report, unreported
 from tubeulator.routing.bulk import References
 from tubeulator.routing.split import Splits
 from tubeulator.search.beam import decode
@@ -46,7 +47,7 @@ from tubeulator.training.experiments.results import (
 )
 from tubeulator.training.idle_settings import idle_settings
 from tubeulator.training.route_task import RouteTask
-from tubeulator.training.run import Report, best_epoch
+from tubeulator.training.run import best_epoch
 from tubeulator.training.trainer import DivergedError, Trainer, pick_device
 
 PROBED_PAIRS = 600
@@ -77,7 +78,7 @@ class Runner:
             for name in causes.keys() & {*arm.settings, *(name for name in shared if all(name in c for c in idle))}:
                 raise ConfigError(f"The setting {name} would have no effect on the arm {label!r}: {causes[name]}.")
 
-    def run(self, labels: Collection[str], report: Report = lambda share, text: None) -> ExperimentResult:
+    def run(self, labels: Collection[str], report: Report = unreported) -> ExperimentResult:
         experiment, arms = self.experiment, self.experiment.arms
         runs = [(label, seed) for label in labels for seed in range(1 if arms[label].checkpoint else experiment.seeds)]
         files = [self._file(arms[label], seed) for label, seed in runs]  # first, since it finds a missing checkpoint
