@@ -84,6 +84,17 @@ def test_teaching_starts_from_the_checkpoint_and_stays_with_its_proposal(decoder
         tb.evaluate(decoder, tb.Proposal(town()).frequency("Red", 2), save=True)
 
 
+def test_only_the_weights_of_what_is_new_take_longer_steps():
+    parent, proposal = tb.train("hybrid", town(), **TINY | SHORT), shortcut(town())
+    one_step = {"network": proposal, "init": parent, "epochs": 1, "epoch_routes": 64, "batch": 64}
+    runs = [tb.train(**one_step, new_rate_factor=factor) for factor in (1, 2, 3)]
+    once, twice, thrice = (read_tensors(run.folder, run.manifest, "weights") for run in runs)
+    assert torch.equal(once["decoder.cell.weight_hh"], thrice["decoder.cell.weight_hh"])
+    a, b, c = (weights["decoder.station.weight"] for weights in (once, twice, thrice))
+    assert (a != c).any(dim=1).tolist() == [station.name == "New" for station in proposal.stations]
+    assert torch.allclose(b - a, c - b, atol=1e-6)
+
+
 def test_a_few_steps_teach_the_hybrid_a_line_that_it_did_not_use():
     proposal = tb.Proposal("london").line("Direct", ["Wimbledon", "Brixton", "Canary Wharf"])
     before, *_, after = (

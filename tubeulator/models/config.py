@@ -122,6 +122,9 @@ class TrainConfig(ModelConfig):
     adamw_factor: Annotated[float, Field(gt=0, le=100)] = Field(
         default=1.0, description="On the rate of what Muon leaves to AdamW: embeddings, biases and norms"
     )
+    muon_iterations: Annotated[int, Field(ge=1, le=10)] = Field(
+        default=4, description="Of Newton and Schulz, by which Muon makes each update orthogonal"
+    )
     warmup: Share = Field(default=0.05, description="The share of steps over which the rate rises")
     weight_decay: Share = Field(default=0.01, description="Decoupled from the gradient, as in AdamW")
     keep: Literal["accuracy", "loss", "last"] = Field(
@@ -144,6 +147,9 @@ class TrainConfig(ModelConfig):
     )
     changed_repeats: Annotated[int, Field(ge=1, le=100)] = Field(
         default=1, description="On a proposal: how many times as often the journeys that it changes are drawn"
+    )
+    new_rate_factor: Annotated[float, Field(gt=0, le=100)] = Field(
+        default=1.0, description="On a proposal: on the rate of the weights of its new stations, lines and track"
     )
     revision: bool = Field(
         default=False, description="Draw pairs in proportion to how wrong the model last was on them"

@@ -41,6 +41,15 @@ def resized(
     return result
 
 
+def new_rows(model: nn.Module, trained: Topology, topology: Topology) -> Iterator[tuple[Tensor, list[int]]]:
+    """A view of each weight that has rows for what `trained` lacked, and those rows."""
+    sources = _sources(trained, topology)
+    for name, axis in _declared(dict(model.named_children())):
+        weight = model.get_parameter(name).detach()
+        if rows := [row for row, source in enumerate(sources[axis]) if source == NEW]:
+            yield weight.T if _BY_COLUMN in name.split(".") else weight, rows
+
+
 def _declared(modules: Mapping[str, nn.Module]) -> Iterator[tuple[str, Axis]]:
     for prefix, root in modules.items():
         for path, module in root.named_modules(prefix=prefix):

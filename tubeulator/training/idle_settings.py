@@ -38,8 +38,11 @@ def idle_settings(config: TrainConfig, automaton: Automaton, from_routes: bool) 
     yield from ((name, unread) for name in _OF_DECODERS if name not in read)
     if from_routes or not automaton.topology.parent:
         yield "changed_repeats", "it is for teaching a proposal by the exact router's routes"
+    if not automaton.topology.parent:
+        yield "new_rate_factor", "only a proposal has new stations, lines and track"
     if config.optimiser != "muon":
         yield "adamw_factor", "AdamW has every weight, so learning_rate says it all"
+        yield "muon_iterations", "AdamW has every weight"
     if config.decodes_legs:
         yield "looks_ahead", unread
     if from_routes or config.min_loss:

@@ -11,7 +11,6 @@ from tubeulator.models.config import TrainConfig
 
 MOMENTUM = 0.9
 NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)  # Keller Jordan's coefficients
-NEWTON_SCHULZ_STEPS = 4
 
 
 def rate_factor(step: int, steps: int, warmup: float) -> float:
@@ -35,7 +34,23 @@ def build_optimisers(model: nn.Module, config: TrainConfig) -> list[torch.optim.
     adamw = torch.optim.AdamW(
         [{"params": rest, "factor": config.adamw_factor}], rate, (0.9, 0.98), weight_decay=decay, fused=True
     )
-    return [adamw, Muon(matrices, {"lr": rate, "weight_decay": decay})] if matrices else [adamw]
+    muon = {"lr": rate, "weight_decay": decay, "iterations": config.muon_iterations}
+    return [adamw, Muon(matrices, muon)] if matrices else [adamw]
+
+
+def scale_steps(optimiser: torch.optim.Optimizer, parts: list[tuple[Tensor, list[int]]], factor: float) -> None:
+    """For some rows of some weights. A parameter group's rate can only be a whole tensor's."""
+    before: list[Tensor] = []
+
+    def remember(*_: object) -> None:
+        before[:] = [weight[rows] for weight, rows in parts]
+
+    def lengthen(*_: object) -> None:
+        for (weight, rows), start in zip(parts, before):
+            weight[rows] = start.lerp(weight[rows], factor)
+
+    optimiser.register_step_pre_hook(remember)
+    optimiser.register_step_post_hook(lengthen)
 
 
 class Muon(torch.optim.Optimizer):
@@ -55,18 +70,18 @@ class Muon(torch.optim.Optimizer):
             momentum.lerp_(parameter.grad, 1 - MOMENTUM)
             by_shape[parameter.shape].append((parameter, parameter.grad.lerp(momentum, MOMENTUM)))
         for shape, members in by_shape.items():
-            updates = _orthogonalise(torch.stack([update for _, update in members]))
+            updates = _orthogonalise(torch.stack([update for _, update in members]), group["iterations"])
             for (parameter, _), update in zip(members, updates):
                 parameter.mul_(1 - group["lr"] * group["weight_decay"])
                 parameter.add_(update, alpha=-0.2 * group["lr"] * math.sqrt(max(shape)))
 
 
-def _orthogonalise(matrices: Tensor) -> Tensor:
+def _orthogonalise(matrices: Tensor, iterations: int) -> Tensor:
     if matrices.shape[1] > matrices.shape[2]:
-        return _orthogonalise(matrices.mT).mT
+        return _orthogonalise(matrices.mT, iterations).mT
     a, b, c = NEWTON_SCHULZ
     matrices = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
-    for _ in range(NEWTON_SCHULZ_STEPS):
+    for _ in range(iterations):
         gram = matrices @ matrices.mT
         matrices = torch.baddbmm(matrices, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), matrices, beta=a)
     return matrices

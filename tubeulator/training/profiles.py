@@ -56,14 +56,16 @@ PROFILES: dict[str, dict[str, Any]] = {
     },
     TAUGHT: {
         "epochs": 5,
-        "epoch_routes": 17_920,
+        "epoch_routes": 20_480,
         "batch": 256,
         "learning_rate": 2.5e-3,
         "adamw_factor": 0.5,
+        "muon_iterations": 2,
         "weight_decay": 0.0,
         "route_temperature": 1.0,
         "near_miss_weight": 0.1,
         "changed_repeats": 10,
+        "new_rate_factor": 10,
         "keep": "last",
         "validation_pairs": 100,
         "validation_beam_pairs": 4,
@@ -168,6 +170,7 @@ def with_nones(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 DEFAULT_MODEL, DEFAULT_PROFILE = "gru", "standard"
 MOST_PASSES = 10  # over a small network's pairs, in an epoch of teaching
+LARGE, LARGE_SHARE = 350, 0.65  # stations, and the share of teaching's usual routes that a larger network gets
 _ROUTES_PER_PAIR = {"validation_pairs": 5, "test_pairs": 5, "validation_beam_pairs": 50, "stress_pairs": 50}
 
 
@@ -210,13 +213,16 @@ def plan_run(
     if from_routes and config.abilities.learns_from != "routes":
         raise ConfigError(f"The {config.decoder} model learns from {config.abilities.learns_from}, not from routes.")
     if profile == TAUGHT and not ("epoch_routes" in overrides or config.fits_any_network):
-        config = config.model_copy(
-            update={"epoch_routes": min(config.epoch_routes or 0, topology.size**2 * MOST_PASSES)}
-        )
+        config = config.model_copy(update={"epoch_routes": _routes_to_teach(config.epoch_routes or 0, topology.size)})
     if topology.size > ALL_PAIRS_UP_TO and not config.fits_any_network:
         samples = {key: count for key, count in _samples_in_proportion(config).items() if key not in overrides}
         config = config.model_copy(update=samples)
     return config, profile, folder
+
+
+def _routes_to_teach(usual: int, stations: int) -> int:
+    """In an epoch. A small network has few pairs, and on a large one each route takes longer."""
+    return min(stations**2 * MOST_PASSES, round(usual * (1 if stations <= LARGE else LARGE_SHARE)))
 
 
 def _with_shape(init: TrainConfig, overrides: Mapping[str, Any]) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from tubeulator.errors import ConfigError
 from tubeulator.models.config import TrainConfig
 from tubeulator.models.encoder import RouteModel
 from tubeulator.models.policy import Policy
-from tubeulator.models.resizing import ENCODED
+from tubeulator.models.resizing import ENCODED, new_rows
 from tubeulator.models.rules.base import Rules
 from tubeulator.routing.bulk import References
 from tubeulator.routing.split import ALL_PAIRS_UP_TO, Splits
@@ -25,7 +25,7 @@ from tubeulator.training.evaluation.stress import greedy_share, stress_cases
 from tubeulator.training.examples import Batch, Examples, RouteSet
 from tubeulator.training.forcing import teacher_force
 from tubeulator.training.losses import HardExampleSampler, batch_loss, wrong_choices
-from tubeulator.training.optimisers import build_optimisers
+from tubeulator.training.optimisers import build_optimisers, scale_steps
 from tubeulator.training.route_files import CountedRoutes
 from tubeulator.training.trainer import Task, pick_device
 
@@ -55,7 +55,11 @@ class RouteTask(Task):
         self.first_loss = self._untrained_loss()
 
     def optimisers(self) -> list[torch.optim.Optimizer]:
-        return build_optimisers(self.model, self.config)
+        optimisers, topology = build_optimisers(self.model, self.config), self.model.rules.topology
+        if topology.parent:
+            for optimiser in optimisers:
+                scale_steps(optimiser, [*new_rows(self.model, topology.parent, topology)], self.config.new_rate_factor)
+        return optimisers
 
     def batches(self, steps: range, random: np.random.Generator) -> Iterator[Batch]:
         torch.manual_seed(int(random.integers(2**62)))  # for dropout
