@@ -26,22 +26,23 @@ INTRODUCTION = (
 )
 VIEWS = {"relief": "Lines relieved", "saved": "Minutes saved", "models": "Models"}
 HEIGHT = 520
-CENTRAL_STATIONS = 70
+CENTRAL_STATIONS, ON_A_PHONE = 70, 24  # few enough for a finger to tell apart
 ROWS = 8
 
 
 def framed(page: Page) -> list[int]:
     """The proposal as it was opened, or else the centre. It then holds still while the user draws."""
     topology = page.topology
-    network, stations = st.session_state.get(FRAMED, (None, []))
-    if network != page.network:
+    framed_for, stations = st.session_state.get(FRAMED, (None, []))
+    if framed_for != (view := (page.network, page.screen.narrow)):
         points = page.layout.points[: topology.old_size]
         centre = np.median(
             points[sorted(s for s in page.layout.railway.interchanges if s < len(points)) or ...], axis=0
         )
-        near = np.linalg.norm((points - centre) * (0.7, 1), axis=1).argsort()[:CENTRAL_STATIONS].tolist()
+        near = np.linalg.norm((points - centre) * (0.7, 1), axis=1).argsort().tolist()
         own = sorted({*(end for _, hop in topology.own_track for end in hop), *range(topology.old_size, topology.size)})
-        st.session_state[FRAMED] = page.network, (stations := [*own, *near[: 12 if own else None]])
+        count = 12 if own else ON_A_PHONE if page.screen.narrow else CENTRAL_STATIONS
+        st.session_state[FRAMED] = view, (stations := [*own, *near[:count]])
     return [station for station in stations if station < topology.size]
 
 

@@ -6,6 +6,7 @@ from itertools import pairwise, permutations
 
 import numpy as np
 import pytest
+import shapely
 
 import tubeulator as tb
 from tests.commands import succeed
@@ -15,6 +16,7 @@ from tubeulator.network import schemes
 from tubeulator.network.drafts import Draft
 from tubeulator.network.files import load_network, save_network
 from tubeulator.network.schema import Network
+from tubeulator.paths import DATA
 from tubeulator.routing.split import split_pairs
 
 SOUTH = ROOT / "tests/fixtures/proposals/version-1.json"
@@ -157,3 +159,11 @@ def test_the_old_stations_keep_their_places_and_the_new_track_its_angles(south):
     assert plan.stations.iloc[:272].equals(before.stations) and len(plan.layout.names) == 274
     x, y = plan.stations.iloc[272]
     assert x > before.stations.loc["940GZZLUEAC", "x"] and y < before.stations.loc["940GZZLUEAC", "y"]
+
+
+@pytest.mark.parametrize("name", schemes.NAMES)
+def test_no_schemes_track_crosses_itself(name):
+    proposal = tb.Proposal(DATA / "proposals" / f"{name}.json")
+    tracks = tb.diagram(proposal).tracks
+    hops = {tuple(sorted(hop)) for _, *hop in proposal.own_track}
+    assert shapely.MultiLineString([tracks[hop] for hop in hops]).is_simple

@@ -81,7 +81,7 @@ def line_controls(editor: Editor) -> None:
             label = f"{markdown_text(stop)} :material/close:"
             st.button(label, f"stop-{position}", on_click=editor.remove_stop, args=(position,))
     first = "First stop" if not (line and line.stops) else "Next stop"
-    acting_list(first, station_names(page.topology), editor.add_stop, "Click the map, or search here", "next-stop")
+    acting_list(first, station_names(page.topology), editor.choose_stop, "Click the map, or search here", "next-stop")
     if problem := st.session_state.pop(PROBLEM, ""):
         st.error(markdown_text(problem))
     with st.container(horizontal=True, gap="xsmall"):

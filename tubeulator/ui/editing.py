@@ -89,6 +89,12 @@ class Editor:
 
         self.apply(change)
 
+    def choose_stop(self, name: str) -> None:
+        """Unlike one that was clicked, it may be out of view, so the map widens to hold it."""
+        view, stations = st.session_state.get(FRAMED, (None, []))
+        st.session_state[FRAMED] = view, [*stations, self.page.city.exact.find(name)]
+        self.add_stop(name)
+
     def add_station(self, lat: float, lon: float, name: str = "", journeys: float = 0) -> None:
         name = name.strip() or free_name("New station", [station.name for station in self.page.topology.stations])
         try:

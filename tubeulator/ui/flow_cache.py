@@ -1,5 +1,6 @@
 """Loads and rankings that all users share. They can take minutes, so they show their progress."""
 
+import hashlib
 import threading
 import time
 from collections.abc import Callable, Hashable
@@ -43,16 +44,23 @@ def flows(router: Router, demand: Demand, disruptions: Disruptions, baseline: Di
 
     before = loads(baseline, " in the baseline" if baseline else " on the usual day" if disruptions else "")
     if router.topology.parent and not (disruptions or baseline):
-
-        def against_parent(progress: Progress) -> Flows:
-            usual = router.backend.on_parent().loads(on_parent(demand), (), router.search_options(), progress)
-            return Flows(router.backend, before, lambda: usual)
-
-        return _remembered(before, 3 * demand.journeys.size, "Routing every journey without it", against_parent)
+        usual = _parents_loads(router, on_parent(demand))
+        return _remembered(before, 2 * demand.journeys.size, "", lambda _: Flows(router.backend, before, lambda: usual))
     if disruptions == baseline:
         return Flows(router.backend, before)
     now = loads(disruptions, " under the disruptions")
     return _remembered((now, before), 2 * demand.journeys.size, "", compared)
+
+
+def _parents_loads(router: Router, demand: Demand) -> Loads:
+    """Each edit of a proposal makes a new router and a new demand, so these are known by their content."""
+
+    def work(progress: Progress) -> Loads:
+        return router.backend.on_parent().loads(demand, (), router.search_options(), progress)
+
+    model = router.folder, router.manifest and tuple(router.manifest.files.values()), router.backend.switched_off
+    key = model, demand.topology, demand.places, hashlib.sha256(demand.journeys.tobytes()).digest()
+    return _remembered(key, demand.journeys.size, "Routing every journey without it", work)
 
 
 def known_closures(router: Router, demand: Demand) -> pd.DataFrame | None:

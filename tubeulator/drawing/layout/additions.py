@@ -24,6 +24,7 @@ HEADINGS = [cmath.rect(1, eighth * cmath.pi / 4) for eighth in range(8)]
 STEP = 0.5
 STRAY, ROOM, CLEARANCE = 6, 4.5, 1.6  # how far a new station may move, and keep from other stations and from track
 THROUGH_STATION, ALONG_TRACK, OVER_NAME, LENGTH = 22, 5, 0.8, 0.35  # for each em
+AT_STATION = 0.45  # of a bend's cost: a line that never turned there would weave between its stops
 ASIDE = (2.0, 4.0, 7.0)
 
 
@@ -80,8 +81,8 @@ class _Plan:
             self.place(end, start, heading)
             if section_of(start, end) not in self.paths:
                 ways = list(_ways(self.places[start], self.places[end]))
-                onward = None if after is None else self._wanted(after) - self.places[end]
-                turns = [0.6 * _bend_cost(onward, way[-1] - way[-2]) for way in ways]
+                onward = None if after is None else self._wanted(after, end) - self.places[end]
+                turns = [AT_STATION * _bend_cost(onward, way[-1] - way[-2]) for way in ways]
                 self.laid.append(best := ways[int((self._costs(ways, heading) + turns).argmin())])
                 self._keep(start, end, best)
                 track, headings = _samples([best])
@@ -94,7 +95,7 @@ class _Plan:
         """Near where it truly lies, clear of the rest, and if it can be, straight on from the stop before."""
         if station in self.places:
             return
-        wanted = self._wanted(station)
+        wanted = self._wanted(station, before)
         spots = [wanted, *(wanted + reach * way for reach in (1.5, 3, 4.5, STRAY) for way in HEADINGS)]
         bends = [BEND_COSTS[1] * (before is not None)] * len(spots)
         for way in HEADINGS if before is not None else ():
@@ -129,23 +130,36 @@ class _Plan:
         layout.names = set_names(layout, settled)
         return layout
 
-    def _wanted(self, station: int) -> complex:
-        true = self.topology.stations[station]
-        return self.places[station] if station in self.places else self.warp.drawn(true.lat, true.lon)
+    def _wanted(self, station: int, before: int | None) -> complex:
+        """Stops that are truly too close to draw push each other onwards, or the line would double back."""
+        if station in self.places or before is None:
+            return self.places[station] if station in self.places else self._true(station)
+        true, start = self._true(station), self.places[before]
+        way = cmath.rect(1, cmath.phase(true - self._true(before)))
+        step = (true - start) * way.conjugate()
+        return true if step.real > max(ROOM, 2 * abs(step.imag)) else start + max(ROOM, step.real) * way
+
+    def _true(self, station: int) -> complex:
+        return self.warp.drawn(self.topology.stations[station].lat, self.topology.stations[station].lon)
 
     def _costs(self, ways: list[Path], heading: complex | None) -> np.ndarray:
         samples = [_samples([way]) for way in ways]
         owner = np.repeat(np.arange(len(ways)), [len(each[0]) for each in samples])
         points, headings = np.concatenate(samples, axis=1)
-        to_station = self._stations.query(as_array(points))[0]
-        to_track, nearest = self._tracks.query(as_array(points))
+        to_station = self._stations.query(as_array(points), distance_upper_bound=CLEARANCE)[0]
+        to_track, nearest = self._tracks.query(as_array(points), distance_upper_bound=CLEARANCE)
         from_ends = np.minimum(*(np.abs(points - end) for end in (ways[0][0], ways[0][-1])))
-        is_parallel = np.abs((headings * self._headings[nearest].conj()).real) > 0.9
+        is_parallel = np.abs((headings * self._headings.take(nearest, mode="clip").conj()).real) > 0.9
         costs = LENGTH + THROUGH_STATION * (CLEARANCE - to_station).clip(0) * (to_station < from_ends - 1e-6)
         costs += ALONG_TRACK * (CLEARANCE - to_track).clip(0) * is_parallel
         costs[self._names.query(shapely.points(as_array(points)))[0]] += OVER_NAME
         legs = [np.diff(way).tolist() for way in ways]
-        bends = [sum(map(_bend_cost, [heading, *each], each)) + sum(abs(leg) < 1.5 for leg in each) for each in legs]
+        bends = [
+            AT_STATION * _bend_cost(heading, each[0])
+            + sum(map(_bend_cost, each, each[1:]))
+            + sum(abs(leg) < 1.5 for leg in each)
+            for each in legs
+        ]
         return STEP * np.bincount(owner, costs) + bends
 
     def _keep(self, start: int, end: int, path: Path) -> None:
