@@ -67,7 +67,7 @@ _RECURRENT = Abilities(reads_disruptions=True, arrival_bonus=True)
 
 def _hybrid_defaults(profile: str) -> dict[str, Any]:
     fewer_routes = {"epochs": 30, "epoch_routes": 76_800} if profile == "standard" else {}  # its steps are slower
-    fewer_routes |= {"epoch_routes": 14_080} if profile == "taught" else {}
+    fewer_routes |= {"epoch_routes": 13_312} if profile == "taught" else {}
     return {"attention_norm": profile in _OUR_PROFILES} | fewer_routes
 
 
