@@ -13,6 +13,8 @@ from tests.networks import town
 from tests.proposals.test_networks import SOUTH
 from tubeulator.models.checkpoints.catalogue import checkpoints_for
 from tubeulator.models.checkpoints.loading import read_tensors
+from tubeulator.network.topology import Topology
+from tubeulator.training.profiles import make_config, plan_run
 from tubeulator.ui import cache
 
 pytestmark = pytest.mark.filterwarnings("ignore::tubeulator.TimetableWarning")
@@ -93,6 +95,14 @@ def test_only_the_weights_of_what_is_new_take_longer_steps():
     a, b, c = (weights["decoder.station.weight"] for weights in (once, twice, thrice))
     assert (a != c).any(dim=1).tolist() == [station.name == "New" for station in proposal.stations]
     assert torch.allclose(b - a, c - b, atol=1e-6)
+
+
+@pytest.mark.parametrize(("stops", "is_gentle"), [(["A", "New"], True), (["A", "New", "J"], False)])
+def test_a_dead_end_is_taught_more_gently_than_a_new_way(stops, is_gentle):
+    topology = Topology(tb.Proposal(town()).station("New", 51.015, 0.02).line("Link", stops))
+    config, *_ = plan_run(topology, "gru", "taught", {}, None, False)
+    assert (config.learning_rate < make_config("gru", "taught").learning_rate) == is_gentle
+    assert plan_run(topology, "gru", "taught", {"learning_rate": 0.1}, None, False)[0].learning_rate == 0.1
 
 
 def test_a_few_steps_teach_the_hybrid_a_line_that_it_did_not_use():

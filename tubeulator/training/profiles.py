@@ -15,6 +15,7 @@ from tubeulator.models.checkpoints.manifest import MANIFEST, read_manifest
 from tubeulator.models.config import ModelConfig, TrainConfig
 from tubeulator.models.registry import decoder_spec, decoder_specs
 from tubeulator.models.specs import DecoderSpec, Setting
+from tubeulator.network.proposed import Proposed
 from tubeulator.network.topology import Topology
 from tubeulator.routing.split import ALL_PAIRS_UP_TO, SAMPLED_PAIRS
 
@@ -172,6 +173,7 @@ def with_nones(settings: Mapping[str, Any]) -> dict[str, Any]:
 DEFAULT_MODEL, DEFAULT_PROFILE = "gru", "standard"
 MOST_PASSES = 10  # over a small network's pairs, in an epoch of teaching
 LARGE, LARGE_SHARE = 350, 0.65  # stations, and the share of teaching's usual routes that a larger network gets
+GENTLE_RATE = 8e-4  # where there is little to learn, the usual rate only makes a model forget
 _ROUTES_PER_PAIR = {"validation_pairs": 5, "test_pairs": 5, "validation_beam_pairs": 50, "stress_pairs": 50}
 
 
@@ -215,10 +217,19 @@ def plan_run(
         raise ConfigError(f"The {config.decoder} model learns from {config.abilities.learns_from}, not from routes.")
     if profile == TAUGHT and not ("epoch_routes" in overrides or config.fits_any_network):
         config = config.model_copy(update={"epoch_routes": _routes_to_teach(config.epoch_routes or 0, topology.size)})
+    if profile == TAUGHT and "learning_rate" not in overrides and _opens_no_new_way(topology):
+        config = config.model_copy(update={"learning_rate": GENTLE_RATE})
     if topology.size > ALL_PAIRS_UP_TO and not config.fits_any_network:
         samples = {key: count for key, count in _samples_in_proportion(config).items() if key not in overrides}
         config = config.model_copy(update=samples)
     return config, profile, folder
+
+
+def _opens_no_new_way(topology: Topology) -> bool:
+    """Whether all that a proposal builds serves only to reach its new stations."""
+    if not isinstance(network := topology.network, Proposed):
+        return False
+    return len(network.own_track) // 2 + len(network.added_stops) <= topology.size - topology.old_size
 
 
 def _routes_to_teach(usual: int, stations: int) -> int:
