@@ -215,7 +215,7 @@ def test_a_run_appears_while_it_trains_and_in_the_pickers_afterwards(tmp_path):
 
     train(automaton_of(town()), tiny_config(), "quick", tmp_path / "mine", report=look)
     always = [
-        "Navigator · any city: adds up minutes",
+        "Navigator",  # brief while chosen, since its slider shares the row
         "Exact router · any city: always the fastest",
         "Passengers · as people go: fitted to counts",
     ]

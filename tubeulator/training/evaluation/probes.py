@@ -42,7 +42,7 @@ def probe_table(policy: Policy, config: TrainConfig, references: References) -> 
 def _untrained(policy: Policy, config: TrainConfig) -> Policy:
     automaton = policy.rules.automaton
     with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(config.seed)
+        torch.default_generator.manual_seed(config.seed)  # and not a GPU's, which is not restored
         if isinstance(policy.decoder, StepDecoder):
             from tubeulator.models.encoder import RouteModel  # it brings in the encoder's library, which is slow
 
