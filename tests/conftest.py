@@ -1,5 +1,7 @@
 import os
+from functools import cache
 from pathlib import Path
+from unittest import mock
 
 import pytest
 import torch
@@ -7,6 +9,7 @@ import torch
 from tests.networks import automaton_of, town
 from tubeulator import Router
 from tubeulator.network.files import save_network
+from tubeulator.network.gtfs import import_gtfs
 from tubeulator.training.profiles import make_config
 from tubeulator.training.run import train
 
@@ -22,6 +25,13 @@ torch.set_num_threads(1)
 def home(tmp_path, monkeypatch):
     monkeypatch.setenv("TUBEULATOR_HOME", str(tmp_path / "home"))
     return tmp_path / "home"
+
+
+@pytest.fixture(autouse=True, scope="session")
+def no_packaged_components():
+    """Ours are inline, and every new `AppTest` would read all installed packages' metadata in search of others."""
+    with mock.patch("streamlit.components.v2.manifest_scanner.scan_component_manifests", list):
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -49,6 +59,11 @@ def shared_data():
     return folder
 
 
+@pytest.fixture(scope="session")
+def shared_city(shared_data):
+    return cache(lambda name: import_gtfs(shared_data / f"gtfs/{name}.zip")[0])
+
+
 @pytest.fixture
 def town_file(tmp_path):
     save_network(town(), tmp_path / "town.json")
@@ -63,7 +78,8 @@ def town_run(tmp_path):
 
 
 def tiny_config(decoder="gru", **settings):
-    return make_config(decoder, "quick", TINY | {"attention_heads": 2, "epochs": 2, "epoch_routes": 200} | settings)
+    short = {"attention_heads": 2, "epochs": 2, "epoch_routes": 200, "stress_pairs": 5}
+    return make_config(decoder, "quick", TINY | short | settings)
 
 
 def needs(available, what):

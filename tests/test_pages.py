@@ -215,11 +215,11 @@ def test_a_run_appears_while_it_trains_and_in_the_pickers_afterwards(tmp_path):
 
     train(automaton_of(town()), tiny_config(), "quick", tmp_path / "mine", report=look)
     always = [
-        "Navigator",  # brief while chosen, since its slider shares the row
+        "Navigator · any city: adds up minutes",
         "Exact router · any city: always the fastest",
         "Passengers · as people go: fitted to counts",
     ]
-    assert seen == [["14 of 14", "1 of 2"], always]
+    assert seen == [["14 of 14", "1 of 2"], ["Navigator", *always[1:]]]  # brief while chosen, beside its slider
     assert visit(network=name).selectbox(key="left").options == [*always, "mine · yours"]
     assert all("published" in option for option in visit().selectbox(key="left").options[-2:])
 

@@ -22,10 +22,10 @@ def import_feed(report: Report, feed: str, out: str, options: dict[str, Any], ti
     return list(found.lines())
 
 
-def train(report: Report, network: str, out: str, decoder: str | None, init: str | None = None) -> None:
+def train(report: Report, network: str, out: str, decoder: str | None, **options: Any) -> None:
     from tubeulator.models.checkpoints.catalogue import can_resume
 
-    tb.train(decoder, network, out=out, init=init, resume=can_resume(Path(out)), progress=report)
+    tb.train(decoder, network, out=out, resume=can_resume(Path(out)), progress=report, **options)
 
 
 def evaluate(report: Report, network: str, out: str, model: str) -> None:

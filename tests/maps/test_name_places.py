@@ -16,7 +16,6 @@ from tubeulator.drawing.palette import Screen
 from tubeulator.library.diagrams import layout_for
 from tubeulator.network.files import BUNDLED
 from tubeulator.network.geometry import pairs_within
-from tubeulator.network.gtfs import import_gtfs
 
 SHARED = ("bart_2023", "hyderabad_2026", "mexico_city_2018", "nyc_subway_2018", "path_2025")
 SLACK = 2  # pixels
@@ -54,7 +53,7 @@ def check_room(layout):
 
 @pytest.mark.parametrize("city", [*BUNDLED, *SHARED])
 def test_a_name_lies_nearest_its_own_station_with_and_without_a_ribbon(city, request):
-    network = city if city in BUNDLED else import_gtfs(request.getfixturevalue("shared_data") / f"gtfs/{city}.zip")[0]
+    network = city if city in BUNDLED else request.getfixturevalue("shared_city")(city)
     people = Router.load("passengers", network)
     topology, random = people.topology, np.random.default_rng(0)
     check_room(layout := layout_for(topology))

@@ -106,8 +106,9 @@ def _other_networks(name: str) -> list[Path]:
     return [*uploaded, *user_networks().values()]
 
 
-def start_training(network: Path, decoder: str | None, folder: Path, **init: str) -> None:
-    _start_once("train", network, folder, decoder=decoder, **init)
+def start_training(network: Path, decoder: str | None, folder: Path, **options: object) -> None:
+    """`options` are `tb.train`'s."""
+    _start_once("train", network, folder, decoder=decoder, **options)
 
 
 def start_evaluation(network: Path, model: Path, folder: Path) -> None:
@@ -119,7 +120,7 @@ def _visitor_folder(visitor: str) -> Path:
     return user_folder() / "uploads" / "visitors" / hashlib.sha256(visitor.encode()).hexdigest()[:32]
 
 
-def _start_once(task: str, network: Path, out: Path, **arguments: str | None) -> None:
+def _start_once(task: str, network: Path, out: Path, **arguments: object) -> None:
     require_writing()
     with _starting:
         if (job := Job.making(out)).is_running:
