@@ -1,8 +1,10 @@
 from collections import Counter
 from itertools import pairwise
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from tests.networks import automaton_of, both_ways, build, random_network, town
 from tests.passengers.cities import by_hop, demand_of, grid_city, random_disruptions, random_journeys, tables_of
@@ -14,6 +16,7 @@ from tubeulator.passengers.closures import rank_closures
 from tubeulator.passengers.comparison import Comparison
 from tubeulator.passengers.demand import Demand, even_demand
 from tubeulator.passengers.drawing import draw_routes
+from tubeulator.passengers.logit import Logit
 from tubeulator.passengers.perception import Preferences
 from tubeulator.routing import move_graph
 from tubeulator.routing.disruptions import closure
@@ -180,3 +183,15 @@ def test_every_draw_is_a_route_though_some_pairs_have_none():
     assert drawn.total() == 600
     assert len({(route[0], route[-1]) for route in drawn}) > 50
     assert all(len(set(route)) == len(route) and set(pairwise(route)) <= {*automaton.topology.hops} for route in drawn)
+
+
+def test_a_solve_takes_one_thread_and_gives_the_others_back():
+    def threads(*_):
+        return [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]
+
+    logit = RouteChoice(automaton_of(town()), MINDS).logit(())
+    logit = Logit(logit.graph, logit.log_weights)
+    logit.factors = SimpleNamespace(solve=threads)
+    with threadpool_limits(2, "blas"):
+        before = threads()
+        assert logit.solve(None).tolist() == [1] * len(before) and threads() == before

@@ -11,6 +11,7 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array, eye_array
 from scipy.sparse.linalg import SuperLU, splu
+from threadpoolctl import ThreadpoolController
 
 from tubeulator.routing.move_graph import MoveGraph
 
@@ -20,6 +21,8 @@ MAX_LOOP_WEIGHT_PER_STATION = 0.002  # of all loops together
 CELLS_IN_CACHE = 30_000
 LEAST_COST = 1e-9
 MAX_EXPONENT = 700  # of e, in a float
+
+_thread_pools = ThreadpoolController()
 
 
 class Logit:
@@ -37,6 +40,11 @@ class Logit:
         # Pivoting on the diagonal subtracts nothing off it, so the smallest weights keep all their digits.
         system = (eye_array(self.graph.size) - self.graph.matrix(self.weights)).tocsc()
         return splu(system, "MMD_AT_PLUS_A", diag_pivot_thresh=0, relax=1, options={"SymmetricMode": True})
+
+    def solve(self, right: np.ndarray, transposed: bool = False) -> np.ndarray:
+        # Its dense blocks are tiny. BLAS's threads gain nothing on them, and lose fivefold if a core is busy.
+        with _thread_pools.limit(limits=1, user_api="blas"):
+            return np.ascontiguousarray(self.factors.solve(right, "T" if transposed else "N"))
 
     def loops_are_rare(self) -> bool:
         """Each pivot is 1 less the weight of some loops through its node. At 0 or below, the sum of routes diverges."""
@@ -70,14 +78,14 @@ class Logit:
             return log_endings
         scaled = self._scaled_for(ends)
         with np.errstate(divide="ignore"):
-            to_go = np.log(scaled.factors.solve(np.exp(log_endings - log_endings.max())))
+            to_go = np.log(scaled.solve(np.exp(log_endings - log_endings.max())))
         return to_go - scaled.scale + log_endings.max()
 
     def _weights_to_go(self, destinations: np.ndarray) -> np.ndarray:
         column, node = self.graph.endings[destinations].nonzero()
         endings = np.zeros((self.graph.size, len(destinations)), order="F")
         endings[node, column] = np.exp(np.where(self.scale[node] < MAX_EXPONENT, self.scale[node], np.inf))
-        return np.ascontiguousarray(self.factors.solve(endings))
+        return self.solve(endings)
 
     def _in_range(self, to_go: np.ndarray) -> np.ndarray:
         """[destinations]. A weight has underflowed if it is next to nothing although it leads to one that is not."""
@@ -140,14 +148,13 @@ class Solution:
         return np.divide(amounts, self.to_go[: len(amounts)], out=np.zeros(amounts.shape), where=self.travels)
 
     def _to_go_slope(self, direction: np.ndarray) -> np.ndarray:
-        slope = self.logit.factors.solve(self.graph.matrix(self.logit.weights * direction) @ self.to_go)
-        return np.ascontiguousarray(slope)
+        return self.logit.solve(self.graph.matrix(self.logit.weights * direction) @ self.to_go)
 
     def _spread(self, starts: np.ndarray, entering: np.ndarray | None = None) -> np.ndarray:
         """[nodes, destinations]: the weight that reaches each node."""
         entering = np.zeros(self.to_go.shape) if entering is None else entering
         entering[: len(starts)] += starts
-        return np.ascontiguousarray(self.logit.factors.solve(entering, "T"))
+        return self.logit.solve(entering, transposed=True)
 
     def _across(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
         source, target, sums = self.graph.source, self.graph.target, np.empty(len(self.graph.source))
