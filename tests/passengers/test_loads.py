@@ -1,4 +1,5 @@
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from types import SimpleNamespace
 
@@ -16,7 +17,6 @@ from tubeulator.passengers.closures import rank_closures
 from tubeulator.passengers.comparison import Comparison
 from tubeulator.passengers.demand import Demand, even_demand
 from tubeulator.passengers.drawing import draw_routes
-from tubeulator.passengers.logit import Logit
 from tubeulator.passengers.perception import Preferences
 from tubeulator.routing import move_graph
 from tubeulator.routing.disruptions import closure
@@ -190,8 +190,11 @@ def test_a_solve_takes_one_thread_and_gives_the_others_back():
         return [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]
 
     logit = RouteChoice(automaton_of(town()), MINDS).logit(())
-    logit = Logit(logit.graph, logit.log_weights)
     logit.factors = SimpleNamespace(solve=threads)
     with threadpool_limits(2, "blas"):
         before = threads()
         assert logit.solve(None).tolist() == [1] * len(before) and threads() == before
+    before = threads()  # outside that limit, which would keep other threads from setting their own
+    with ThreadPoolExecutor(4) as callers:
+        assert {*np.concatenate([*callers.map(logit.solve, range(100))])} == {1}
+    assert threads() == before

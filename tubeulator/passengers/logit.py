@@ -6,7 +6,8 @@ serves every destination, and one more solve, transposed, sends the demand along
 """
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
+from threading import Lock
 
 import numpy as np
 from scipy.sparse import csr_array, eye_array
@@ -22,7 +23,8 @@ CELLS_IN_CACHE = 30_000
 LEAST_COST = 1e-9
 MAX_EXPONENT = 700  # of e, in a float
 
-_thread_pools = ThreadpoolController()
+_thread_pools = cache(ThreadpoolController)
+_limiting_threads = Lock()  # the limit is the whole process's, so solves that overlapped would restore each other's
 
 
 class Logit:
@@ -43,7 +45,7 @@ class Logit:
 
     def solve(self, right: np.ndarray, transposed: bool = False) -> np.ndarray:
         # Its dense blocks are tiny. BLAS's threads gain nothing on them, and lose fivefold if a core is busy.
-        with _thread_pools.limit(limits=1, user_api="blas"):
+        with _limiting_threads, _thread_pools().limit(limits=1, user_api="blas"):
             return np.ascontiguousarray(self.factors.solve(right, "T" if transposed else "N"))
 
     def loops_are_rare(self) -> bool:
