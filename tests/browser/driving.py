@@ -1,5 +1,6 @@
 import io
 import time
+from pathlib import Path
 from urllib.parse import parse_qs, urlencode, urlparse
 
 import numpy as np
@@ -8,6 +9,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from benchmarks.serving import PATIENCE_MS, settled
+from tubeulator.ui.menu import PAGES
 
 VICTORIA_BLUE = (0x00, 0x98, 0xD4)
 
@@ -25,8 +27,13 @@ def pixels_of(page, which, colour):
     pytest.fail(f"{colour} was never drawn")
 
 
+def location(page):
+    """Asked of the browser, since `page.url` can lag behind it."""
+    return urlparse(page.evaluate("location.href"))
+
+
 def parameters(page):
-    return {key: values[0] for key, values in parse_qs(urlparse(page.url).query).items()}
+    return {key: values[0] for key, values in parse_qs(location(page).query).items()}
 
 
 def open_link(page, address, link, path=""):
@@ -41,6 +48,12 @@ def until(page, condition):
             return settled(page)
         page.wait_for_timeout(100)
     pytest.fail(f"It never happened, at {page.url}")
+
+
+def arrives_at(page, title):
+    """Streamlit changes the title and the address at different moments, in either order."""
+    path = "/" if title == "Explore" else f"/{Path(PAGES[title]).stem}"
+    until(page, lambda: (page.title(), location(page).path) == (f"{title} · Tubeulator", path))
 
 
 def place_on_map(page, name, layer="stations"):

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 import tubeulator as tb
 from benchmarks.serving import CHROMIUM, choose, server, settled
-from tests.browser.driving import click_on_map, open_link, parameters, place_on_map, until
+from tests.browser.driving import arrives_at, click_on_map, open_link, parameters, place_on_map, until
 from tests.conftest import TINY, needs
 from tests.networks import town
 from tubeulator.network.drafts import Draft
@@ -16,7 +16,8 @@ pytestmark = needs(CHROMIUM, "Chromium")
 
 
 def stops(page):
-    return Draft.from_link(parameters(page)["proposal"]).edits[-1].stops if "proposal" in parameters(page) else ()
+    link = parameters(page).get("proposal")
+    return Draft.from_link(link).edits[-1].stops if link else ()
 
 
 def test_a_ring_with_a_new_station_is_drawn_saved_and_opened_again(page, address):
@@ -69,6 +70,7 @@ def test_an_extension_is_taught_and_shown_beside_the_untaught_model(page, home):
         page.get_by_role("button", name="Teach it").click()
         expect(page.get_by_role("progressbar")).to_be_visible()
         page.get_by_role("link", name="side by side").click()
+        arrives_at(page, "Explore")
         expect(page.locator(".verdict")).to_contain_text("gru-quick (untaught)")
         assert parameters(page)["right"] == "gru-quick-taught"
         page.goto("about:blank")

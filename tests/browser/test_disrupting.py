@@ -7,8 +7,10 @@ from playwright.sync_api import expect
 from benchmarks.serving import CHROMIUM, choose, settled
 from tests.browser.driving import (
     VICTORIA_BLUE,
+    arrives_at,
     click_on_map,
     hover,
+    location,
     open_link,
     parameters,
     pixels_of,
@@ -103,7 +105,8 @@ def test_typing_finds_one_section_or_one_station(page, address):
         page.keyboard.press("Enter")
         expect(page.get_by_role("button", name=chip)).to_be_attached()
         settled(page)
-    assert page.url.count("shut=") == 1 and page.url.count("close=") == 2
+    query = location(page).query
+    assert query.count("shut=") == 1 and query.count("close=") == 2
 
 
 @pytest.mark.parametrize("layout", ["diagram", "magnified"])
@@ -119,6 +122,5 @@ def test_the_middle_of_a_section_opens_it_and_offers_its_routes(page, address, l
 def test_a_station_on_the_stress_map_opens_its_journey(page, address):
     open_link(page, address, {"to": "Green Park", "suspend": "Victoria"}, "stress")
     click_on_map(page, place_on_map(page, "Finsbury Park", layer="minutes"), "Finsbury Park")
-    page.wait_for_url(lambda url: "/stress" not in url)
-    expect(page).to_have_title("Explore · Tubeulator")
+    arrives_at(page, "Explore")
     assert parameters(page).items() >= {"from": "Finsbury Park", "to": "Green Park", "suspend": "Victoria"}.items()

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.serving import CHROMIUM, choose, new_page, server, session, settled
-from tests.browser.driving import VICTORIA_BLUE, open_link, parameters, pixels_of, select_row
+from benchmarks.serving import CHROMIUM, PATIENCE_MS, choose, new_page, server, session, settled
+from tests.browser.driving import VICTORIA_BLUE, arrives_at, open_link, parameters, pixels_of, select_row
 from tests.conftest import needs
 from tests.networks import town
 from tests.test_pages import BY_BOND_STREET
@@ -28,8 +28,7 @@ def test_picking_stations_draws_both_routes_and_the_journey_follows(page, addres
         assert len(pixels_of(page, side, VICTORIA_BLUE)) > 500
     for label in ["Step by step", "Passengers", "Your city", "Results", *list(RESULTS)[1:]]:
         page.get_by_role("link", name=label, exact=True).click()
-        expect(page).to_have_title(f"{'Training' if label == 'Results' else label} · Tubeulator")
-        settled(page)
+        arrives_at(page, "Training" if label == "Results" else label)
         assert page.get_by_test_id("stException").count() == 0
         assert parameters(page) == {"from": "Brixton", "to": "Finsbury Park"}
 
@@ -49,9 +48,8 @@ def test_a_failure_opens_in_the_explorer_and_back_returns_to_its_list(page, tmp_
         expect(page.locator(".legs")).to_have_count(2)
         assert {"from", "to", "left", "shut"} <= parameters(page).keys()
         page.go_back()
+        arrives_at(page, "Failures")
         expect(page.locator(".verdict")).to_have_text(heading)
-        settled(page)
-        expect(page).to_have_title("Failures · Tubeulator")
 
 
 @pytest.mark.parametrize(
@@ -125,7 +123,6 @@ def test_uploading_a_feed_routing_on_it_and_training(page, browser, address, tmp
     page.goto(f"{address}/city")
     settled(page)
     page.locator("input[type=file]").set_input_files(shutil.make_archive(feed, "zip", feed))
-    page.wait_for_load_state("networkidle")
     expect(page.get_by_text("feed.zip")).to_be_visible()
     page.get_by_role("button", name="Import").click()
     expect(page.get_by_text("11 stations, 3 lines").first).to_be_visible()
@@ -143,7 +140,8 @@ def test_uploading_a_feed_routing_on_it_and_training(page, browser, address, tmp
     expect(other.get_by_role("option")).to_have_text(["London Underground", "London rail, no National Rail"])
     other.context.close()
 
-    expect(page.get_by_text("gru-quick is ready")).to_be_visible()
+    # It trains at low priority, so it gets little of a busy machine.
+    expect(page.get_by_text("gru-quick is ready")).to_be_visible(timeout=3 * PATIENCE_MS)
     upload = {"network": parameters(page)["network"], "from": "A"}
     page.goto(f"{address}/?{urlencode(upload | {'to': 'E'})}")
     expect(page.locator(".verdict")).to_contain_text("gru-quick and Exact router agree")

@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from benchmarks.serving import CHROMIUM
-from tests.browser.driving import open_link, parameters, until
+from tests.browser.driving import arrives_at, open_link, parameters, until
 from tests.conftest import needs
 
 pytestmark = needs(CHROMIUM, "Chromium")
@@ -40,7 +40,7 @@ def test_the_right_key_stays_on_the_stress_page(page, address):
     page.wait_for_timeout(300)
     expect(page).to_have_title("Stress test · Tubeulator")
     page.keyboard.press("Enter")
-    expect(page).to_have_title("Explore · Tubeulator")
+    arrives_at(page, "Explore")
 
 
 def test_no_column_is_cut_off_on_a_desktop_or_a_phone(page, address):

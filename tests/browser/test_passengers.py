@@ -2,7 +2,7 @@ import pandas as pd
 from playwright.sync_api import expect
 
 from benchmarks.serving import CHROMIUM, settled
-from tests.browser.driving import click_on_map, open_link, parameters, place_on_map, until
+from tests.browser.driving import arrives_at, click_on_map, open_link, parameters, place_on_map, until
 from tests.conftest import needs
 
 pytestmark = needs(CHROMIUM, "Chromium")
@@ -14,7 +14,7 @@ def test_a_click_on_a_stretch_opens_a_journey_that_uses_it(page, address):
     click_on_map(page, stretch, "Mile End – Stratford")
     expect(page.get_by_role("dialog").get_by_role("button", name="Close this section")).to_be_visible()
     page.get_by_role("dialog").get_by_role("button", name="go this way").first.click()
-    expect(page).to_have_title("Explore · Tubeulator")
+    arrives_at(page, "Explore")
     assert parameters(page).items() >= {"left": "passengers", "suspend": "Victoria"}.items()
     assert "Stratford" in (parameters(page)["from"], parameters(page)["to"])
 

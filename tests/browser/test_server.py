@@ -17,7 +17,6 @@ pytestmark = needs(CHROMIUM, "Chromium")
 
 def upload(page, archive):
     page.locator("input[type=file]").set_input_files(archive)
-    page.wait_for_load_state("networkidle")
     expect(page.get_by_text("town.zip").first).to_be_visible()
     page.get_by_role("button", name="Import").click()
     until(page, lambda: "network" in parameters(page))

@@ -1,11 +1,12 @@
 """Playback, the mask switch, the examples, snapshots and street tiles."""
 
 import json
+import re
 
 from playwright.sync_api import expect
 
 from benchmarks.serving import CHROMIUM, new_page, settled
-from tests.browser.driving import open_link, parameters, pixels_of, until
+from tests.browser.driving import arrives_at, open_link, parameters, pixels_of, until
 from tests.conftest import needs
 from tubeulator.ui.examples import EXAMPLES
 
@@ -31,7 +32,7 @@ def test_playback_runs_in_the_browser_and_follows_the_trace(page, address, shipp
     open_link(page, address, JOURNEY | {"left_beam": 2, "right_beam": 200})
     page.get_by_role("button", name="Play the search").click()
     counter, left = page.locator(".player output"), page.locator(".player .side").first
-    expect(counter).to_contain_text("Step 2 of")
+    expect(counter).to_contain_text(re.compile(r"Step ([2-9]|\d\d) of"))  # one step can pass between two looks
     before = len(sent)
     page.get_by_role("button", name="Pause").click()
 
@@ -49,8 +50,7 @@ def test_playback_runs_in_the_browser_and_follows_the_trace(page, address, shipp
         "cut",
         "lost",
     ]
-    page.wait_for_timeout(1200)
-    assert left.locator("canvas").screenshot() != picture
+    until(page, lambda: left.locator("canvas").screenshot() != picture)
 
     right = page.locator(".player .side").last
     page.get_by_role("slider", name="Search step").fill("20")
@@ -104,14 +104,12 @@ def test_clicking_a_snapshot_opens_its_beam(page, address):
     diamond.hover(force=True)
     expect(page.locator(".hovertext")).to_contain_text("Click to see its beam")
     diamond.click(force=True)
-    expect(page).to_have_title("Explore · Tubeulator")
-    until(page, lambda: "left" in parameters(page))
+    arrives_at(page, "Explore")
     assert parameters(page)["left"].startswith("hybrid@") and parameters(page)["right"] == "hybrid"
     expect(page.locator(".verdict")).to_contain_text("Hybrid")
     page.go_back()
+    arrives_at(page, "Training")
     expect(page.get_by_test_id("stPlotlyChart").first).to_be_visible()
-    settled(page)
-    expect(page).to_have_title("Training · Tubeulator")
     assert parameters(page) == {"models": "hybrid"}
 
 
