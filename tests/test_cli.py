@@ -1,4 +1,6 @@
 import json
+import os
+import re
 import subprocess
 import sys
 
@@ -67,6 +69,13 @@ def test_light_commands_never_import_torch(arguments):
     done = run_apart(*arguments, program=[sys.executable, "-X", "importtime", "-m", "tubeulator"])
     imported = {line.rsplit("|", 1)[-1].strip() for line in done.stderr.splitlines()}
     assert "tubeulator.cli" in imported and not imported & {"torch", "streamlit"}
+
+
+def test_the_commands_threads_sleep_as_they_wait():
+    own = {name: value for name, value in os.environ.items() if "OMP_" not in name}
+    done = run_apart("route", "Bank", "Oval", env=own | {"OMP_DISPLAY_ENV": "verbose"})
+    # GNU's OpenMP says PASSIVE by default too, and then spins for a while first.
+    assert re.search("OMP_WAIT_POLICY ?= ?'PASSIVE'", done.stderr) and not re.search("SPINCOUNT = '[1-9]", done.stderr)
 
 
 def test_a_killed_process_resumes_to_the_same_weights(tmp_path, town_file):

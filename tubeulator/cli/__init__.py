@@ -3,6 +3,7 @@
 import contextlib
 import io
 import logging
+import os
 import sys
 import warnings
 from collections.abc import Iterator
@@ -68,6 +69,8 @@ def _plain_messages() -> Iterator[None]:
 
 
 def main() -> None:
+    # Before PyTorch loads. Its threads otherwise spin as they wait, which doubles a search's time if a core is busy.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for a name that the terminal's encoding lacks
     cli(prog_name="tubeulator")
