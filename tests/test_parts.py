@@ -56,7 +56,10 @@ def test_attention_matters_and_compare_measures_it(shipped):
     assert (
         greedy_hits(hybrid.without("attention").policy, pairs).mean() < 0.9 < greedy_hits(hybrid.policy, pairs).mean()
     )
-    table = tb.compare(hybrid, hybrid.without("memory"), split="validation", limit=20, beam=2)
+    sides, reports = (hybrid, hybrid.without("memory")), []
+    table = tb.compare(*sides, split="validation", limit=20, beam=2, progress=lambda *report: reports.append(report))
+    shares = [share for share, _ in reports]
+    assert shares == sorted(shares) and 0.9 < shares[-1] < 1 and reports[-1][1].startswith("hybrid without memory: ")
     assert table.loc["greedy", "difference"] > 0.1 and table.attrs["models"] == ["hybrid", "hybrid without memory"]
 
 

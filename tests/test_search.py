@@ -172,6 +172,18 @@ def test_a_search_that_dies_is_retried_with_dead_ends_masked():
     assert all([h.stations[-1] for h in found.hypotheses] == [10] for found in plans)
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_the_stations_that_still_lead_to_the_target_are_networkx_s(seed):
+    rules, random = untrained("gru", random_network(seed)).rules, np.random.default_rng(seed)
+    size, track = rules.topology.size, nx.DiGraph(rules.topology.hops)
+    track.add_nodes_from(range(size))
+    target, saved = random.choice(size, 2, replace=False).tolist()
+    visited = (random.random((30, size)) < 0.3) & (np.arange(size) != target)
+    for row, connected in zip(visited, rules.still_connected(Stage(0, target, frozenset([saved])), visited)):
+        open_track = nx.restricted_view(track, np.flatnonzero(row).tolist(), list(track.in_edges(saved)))
+        assert set(np.flatnonzero(connected)) == {target, *nx.ancestors(open_track, target)}
+
+
 @pytest.mark.parametrize("decoder", ["gru", "hybrid", "transformer"])
 def test_no_hypothesis_walls_itself_in_after_a_waypoint(shipped, decoder):
     router = shipped(decoder)

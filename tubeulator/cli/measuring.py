@@ -83,7 +83,10 @@ def compare(
     from tubeulator.library import measuring
 
     left, right = ([side] if os.path.isdir(side) else side.split(",") for side in (first, second))
-    comparison = measuring.compare(left, right, network, split=split, limit=limit, **disruption_arguments(flags)).attrs
+    with progress() as report:
+        comparison = measuring.compare(
+            left, right, network, split=split, limit=limit, progress=report, **disruption_arguments(flags)
+        ).attrs
     print(json.dumps(comparison) if as_json else "\n".join(comparison_lines(comparison, split or "test")))
 
 

@@ -1,7 +1,7 @@
 """Measuring a model pair by pair, and the summaries of that: one model's, and two sides'."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -120,6 +120,7 @@ def compare(
     split: str | None = None,
     limit: int | None = None,
     beam: int | None = None,
+    progress: Report = unreported,
     **more: Any,
 ) -> pd.DataFrame:
     """Two sides on the same pairs: a row for each metric, then for each stress test.
@@ -135,7 +136,7 @@ def compare(
         second: The same.
         network: For a model given by name, unless another is a `Router`, whose network is then used.
         by: "length" gives a row for each metric and bucket of journeys, with its `length` in stations.
-        split: As for `evaluate`, as are `limit`, `beam`, the disruptions and the search's options.
+        split: As for `evaluate`, as are `limit`, `beam`, `progress`, the disruptions and the search's options.
     """
     _check_limit(limit)
     if by not in (None, "length"):
@@ -148,7 +149,9 @@ def compare(
     network = topology.network
     # On a proposal, an untaught model's stored results are of the parent.
     if split or limit or beam or more or topology.parent or any(router.backend.switched_off for router in given):
-        runs = [[_fresh(_router(model, network), split, limit, beam, {**more}) for model in side] for side in sides]
+        routers = [_router(model, network) for side in sides for model in side]
+        fresh = _fresh(routers, split, limit, beam, progress, more)
+        runs = [[next(fresh) for _ in side] for side in sides]
     else:
         runs = [[_stored(model, topology) for model in side] for side in sides]
     for side in runs:
@@ -202,13 +205,20 @@ def _stored(model: Model, topology: Topology) -> tuple[Results, Manifest]:
 
 
 def _fresh(
-    router: Router, split: str | None, limit: int | None, beam: int | None, more: dict[str, Any]
-) -> tuple[Results, Manifest]:
-    assert router.manifest
-    disruptions = router.reader.disruptions(**take_disruptions(more))
-    measured = _measured(router, _part(split), limit, disruptions, router.search_options(beam, **more))
-    name = router.name + (f" without {', '.join(router.backend.switched_off)}" if router.backend.switched_off else "")
-    return Results(name, measured.pairs, measured.stress, router.notice), router.manifest
+    routers: list[Router], split: str | None, limit: int | None, beam: int | None, report: Report, more: dict[str, Any]
+) -> Iterator[tuple[Results, Manifest]]:
+    part, named = _part(split), take_disruptions(more)
+    for done, router in enumerate(routers):
+        assert router.manifest
+        switched_off = router.backend.switched_off
+        name = router.name + (f" without {', '.join(switched_off)}" if switched_off else "")
+
+        def progress(share: float, text: str, done: int = done, name: str = name) -> None:
+            report((done + share) / len(routers), f"{name}: {text}")
+
+        disruptions, options = router.reader.disruptions(**named), router.search_options(beam, **more)
+        measured = _measured(router, part, limit, disruptions, options, progress=progress)
+        yield Results(name, measured.pairs, measured.stress, router.notice), router.manifest
 
 
 def _rows_and_summary(

@@ -109,6 +109,7 @@ class Rules(ABC):
         self.topology = automaton.topology
         self.most_steps = self.topology.size  # a stage never revisits a station
         self._hop_starts, self._hop_ends = self.topology.hop_ends.T
+        self._hops_by_end = np.argsort(self._hop_ends)
 
     @property
     def is_whole(self) -> bool:
@@ -219,14 +220,16 @@ class Rules(ABC):
     def still_connected(self, stage: Stage, visited: np.ndarray) -> np.ndarray:
         """[..., stations]: those from which open hops lead to the target without passing a visited one."""
         conditions = self.automaton.under(stage.disruptions).conditions
-        usable = self._barred_hops(stage, conditions) == Reason.ALLOWED
+        usable = self._hops_by_end[self._barred_hops(stage, conditions)[self._hops_by_end] == Reason.ALLOWED]
         starts, ends = self._hop_starts[usable], self._hop_ends[usable]
         # One backward search serves every row: each has a copy of the network, whose target hangs from one root.
+        # A hop from a visited station leads back to the root, so all copies have one layout, and nothing is sorted.
         size, root = self.topology.size, visited.size
-        row, hop = (~visited.reshape(-1, size)[:, starts]).nonzero()
-        targets = np.arange(stage.target, root, size)
-        edges = np.r_[row * size + ends[hop], np.full_like(targets, root)], np.r_[row * size + starts[hop], targets]
-        backwards = csr_array((np.ones(len(edges[0])), edges), shape=(root + 1, root + 1))
+        copies = np.arange(0, root, size)
+        onward = np.where(visited.reshape(-1, size)[:, starts], root, copies[:, None] + starts)
+        columns = np.append(onward, copies + stage.target)
+        ways_out = np.concatenate([[0], np.tile(np.bincount(ends, minlength=size), len(copies)), [len(copies)]])
+        backwards = csr_array((np.ones(len(columns)), columns, ways_out.cumsum()), shape=(root + 1, root + 1))
         connected = np.zeros(root, dtype=bool)
         connected[breadth_first_order(backwards, root, return_predecessors=False)[1:]] = True
         return connected.reshape(visited.shape)

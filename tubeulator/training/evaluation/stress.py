@@ -5,10 +5,12 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
+from threading import Lock
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from cachetools import LRUCache, cached
 
 from tubeulator.errors import JourneyError
 from tubeulator.models.policy import Policy
@@ -39,7 +41,17 @@ def stress_cases(
     automaton: Automaton, references: References, count: int = STRESS_PAIRS, tests: Sequence[str] = STRESS_TESTS
 ) -> list[Case]:
     """The same for every model: up to `count` for each test."""
-    return [case for test in tests for case in islice(_cases(automaton, references, test), count)]
+    return [case for test in tests for case in _first_cases(automaton, references, test, count)]
+
+
+# Drawing them is a third of measuring a model, and a comparison or an experiment measures several.
+@cached(
+    LRUCache(2 * len(STRESS_TESTS)),
+    key=lambda automaton, references, *more: (automaton.topology.fingerprint, references.pairs.tobytes(), *more),
+    lock=Lock(),
+)
+def _first_cases(automaton: Automaton, references: References, test: str, count: int) -> list[Case]:
+    return list(islice(_cases(automaton, references, test), count))
 
 
 def judge_cases(policy: Policy, cases: list[Case], options: SearchOptions) -> pd.DataFrame:
