@@ -1,7 +1,6 @@
 """Playback, the mask switch, the examples, snapshots and street tiles."""
 
 import json
-import re
 
 from playwright.sync_api import expect
 
@@ -32,7 +31,7 @@ def test_playback_runs_in_the_browser_and_follows_the_trace(page, address, shipp
     open_link(page, address, JOURNEY | {"left_beam": 2, "right_beam": 200})
     page.get_by_role("button", name="Play the search").click()
     counter, left = page.locator(".player output"), page.locator(".player .side").first
-    expect(counter).to_contain_text(re.compile(r"Step ([2-9]|\d\d) of"))  # one step can pass between two looks
+    until(page, lambda: "Step 2 of" in counter.inner_text())  # a step can pass between two of `expect`'s looks
     before = len(sent)
     page.get_by_role("button", name="Pause").click()
 
