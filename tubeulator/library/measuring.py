@@ -1,7 +1,7 @@
 """Measuring a model pair by pair, and the summaries of that: one model's, and two sides'."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +16,7 @@ from tubeulator.models.checkpoints.manifest import Manifest
 from tubeulator.network.schema import Network
 from tubeulator.network.topology import Topology
 from tubeulator.paths import user_folder
-from tubeulator.progress import Report, unreported
+from tubeulator.progress import Report, in_parts, unreported
 from tubeulator.routing.automaton import load_automaton
 from tubeulator.routing.disruptions import Disruptions
 from tubeulator.routing.split import PARTS, Split, Splits, split_rows
@@ -149,9 +149,11 @@ def compare(
     network = topology.network
     # On a proposal, an untaught model's stored results are of the parent.
     if split or limit or beam or more or topology.parent or any(router.backend.switched_off for router in given):
-        routers = [_router(model, network) for side in sides for model in side]
-        fresh = _fresh(routers, split, limit, beam, progress, more)
-        runs = [[next(fresh) for _ in side] for side in sides]
+        reports = iter(in_parts(progress, sum(map(len, sides))))
+        runs = [
+            [_fresh(_router(model, network), split, limit, beam, next(reports), {**more}) for model in side]
+            for side in sides
+        ]
     else:
         runs = [[_stored(model, topology) for model in side] for side in sides]
     for side in runs:
@@ -205,20 +207,15 @@ def _stored(model: Model, topology: Topology) -> tuple[Results, Manifest]:
 
 
 def _fresh(
-    routers: list[Router], split: str | None, limit: int | None, beam: int | None, report: Report, more: dict[str, Any]
-) -> Iterator[tuple[Results, Manifest]]:
-    part, named = _part(split), take_disruptions(more)
-    for done, router in enumerate(routers):
-        assert router.manifest
-        switched_off = router.backend.switched_off
-        name = router.name + (f" without {', '.join(switched_off)}" if switched_off else "")
-
-        def progress(share: float, text: str, done: int = done, name: str = name) -> None:
-            report((done + share) / len(routers), f"{name}: {text}")
-
-        disruptions, options = router.reader.disruptions(**named), router.search_options(beam, **more)
-        measured = _measured(router, part, limit, disruptions, options, progress=progress)
-        yield Results(name, measured.pairs, measured.stress, router.notice), router.manifest
+    router: Router, split: str | None, limit: int | None, beam: int | None, report: Report, more: dict[str, Any]
+) -> tuple[Results, Manifest]:
+    assert router.manifest
+    name = router.name + (f" without {', '.join(router.backend.switched_off)}" if router.backend.switched_off else "")
+    disruptions, options = router.reader.disruptions(**take_disruptions(more)), router.search_options(beam, **more)
+    measured = _measured(
+        router, _part(split), limit, disruptions, options, progress=lambda share, text: report(share, f"{name}: {text}")
+    )
+    return Results(name, measured.pairs, measured.stress, router.notice), router.manifest
 
 
 def _rows_and_summary(

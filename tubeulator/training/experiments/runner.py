@@ -24,7 +24,7 @@ from tubeulator.models.config import TrainConfig
 from tubeulator.models.decoders.base import StepDecoder
 from tubeulator.models.policy import Policy
 from tubeulator.models.registry import decoder_spec
-from tubeulator.progress import Report, unreported
+from tubeulator.progress import Report, in_parts, unreported
 from tubeulator.routing.bulk import References
 from tubeulator.routing.split import Splits
 from tubeulator.search.beam import decode
@@ -83,12 +83,8 @@ class Runner:
         runs = [(label, seed) for label in labels for seed in range(1 if arms[label].checkpoint else experiment.seeds)]
         files = [self._file(arms[label], seed) for label, seed in runs]  # first, since it finds a missing checkpoint
         seeds: dict[str, list[SeedResult]] = {label: [] for label in labels}
-        for number, ((label, seed), file) in enumerate(zip(runs, files)):
+        for number, ((label, seed), file, within) in enumerate(zip(runs, files, in_parts(report, len(runs)))):
             title = f"{experiment.name}: {label}, seed {seed} (run {number + 1} of {len(runs)})"
-
-            def within(share: float, text: str, number: int = number) -> None:
-                report((number + share) / len(runs), text)
-
             if found := None if self.afresh else _read_run(file):
                 within(1, f"{title} was done before")
             else:
