@@ -72,7 +72,7 @@ def test_a_journey_that_is_cut_off_says_so(shipped, tmp_path, suffix):
 def test_what_cannot_be_saved_is_refused_by_name(london, tmp_path):
     seen, out = london.explain(*ENDS), tmp_path / "out"
     for words, arguments, options in [
-        (r"must end in \.html or \.svg", [out / "beam.png"], {}),
+        (r"must end in \.html, \.svg, \.png or \.pdf", [out / "beam.jpg"], {}),
         ("one journey", [out / "a.html", london.explain("Bank", "Oval")], {}),
         ("no layout called 'tube'", [out / "a.svg"], {"layout": "tube"}),
         ("`rank` must be", [out / "a.svg"], {"rank": 9}),

@@ -14,7 +14,9 @@ dark_option = click.option("--dark", is_flag=True, help="On a dark ground.")
 @click.command(epilog="Waypoints and disruptions may be repeated.")
 @click.argument("origin", metavar="FROM")
 @click.argument("destination", metavar="TO")
-@click.option("--out", type=Path, required=True, metavar="FILE", help=".html for the player, or .svg for the beam.")
+@click.option(
+    "--out", type=Path, required=True, metavar="FILE", help=".html for the player; .svg, .png or .pdf for a picture."
+)
 @click.option(
     "--model", "models", multiple=True, default=["hybrid"], help="Once, or twice for two sides. Default: hybrid."
 )
@@ -49,16 +51,19 @@ def export(
 
 @click.command()
 @network_option
-@click.option("--out", type=Path, metavar="FILE", help=".svg for a picture, or .json for the diagram's own file.")
+@click.option(
+    "--out", type=Path, metavar="FILE", help=".svg, .png or .pdf for a picture; .json for the diagram's own file."
+)
 @click.option("--effort", type=click.FloatRange(0.01, 1000), help="Draw it afresh, for this many times the usual time.")
 @click.option("--seed", type=click.IntRange(0), help="Draw it afresh, from another start.")
 @dark_option
 def diagram(network: str, out: Path | None, effort: float | None, seed: int | None, dark: bool) -> None:
     """Draw a network's diagram. With no --out, it is kept for the app and the library."""
-    from tubeulator.drawing.layout.files import DiagramFile, write_diagram
+    from tubeulator.drawing.layout.files import SIGNATURE, DiagramFile, write_diagram
     from tubeulator.drawing.layout.generator import generate
     from tubeulator.drawing.layout.store import diagram_layout, kept_at
-    from tubeulator.drawing.saving import checked_format
+    from tubeulator.drawing.saving import PICTURES, checked_format, checked_suffix
+    from tubeulator.files.storage import check_output
     from tubeulator.library.diagrams import Diagram, layout_for
     from tubeulator.network.files import load_network
     from tubeulator.network.topology import Topology
@@ -69,7 +74,10 @@ def diagram(network: str, out: Path | None, effort: float | None, seed: int | No
             "A proposal is drawn on its parent's diagram, and is not kept. Give --out, and no other option."
         )
     out = out or kept_at(topology)
-    is_picture = checked_format(out, ".svg", ".json") == ".svg"
+    if is_picture := checked_suffix(out, *PICTURES, ".json") in PICTURES:
+        checked_format(out, *PICTURES)
+    else:
+        check_output(out.expanduser(), SIGNATURE, "a diagram")
     if effort is not None or seed is not None:
         layout = generate(topology, effort or 1, seed or 0)
     else:

@@ -1,4 +1,4 @@
-"""Searches as files that stand alone: the player as HTML, and beams as SVG."""
+"""Searches as files that stand alone: the player as HTML, and beams as pictures."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,15 +9,16 @@ from tubeulator.drawing.maps.beams import beam_canvas, draw_report, likely_stati
 from tubeulator.drawing.maps.svg import figure_svg
 from tubeulator.drawing.palette import Screen, model_colour
 from tubeulator.drawing.player import Search, player_data, player_page
-from tubeulator.drawing.saving import save_as
+from tubeulator.drawing.saving import PICTURES, checked_format, save_picture
 from tubeulator.errors import JourneyError
+from tubeulator.files.storage import write_atomically
 from tubeulator.models.labels import model_label
 from tubeulator.search.options import DIVERSE, SAMPLE, SearchOptions, width_words
 from tubeulator.search.outcomes import outcome_names, outcome_summary
 from tubeulator.search.report import SearchReport
 from tubeulator.search.words import RETRIED
 
-SUFFIXES = (".html", ".svg")
+SUFFIXES = (".html", *PICTURES)
 CUT_OFF = "There is no route: the journey is cut off."
 
 
@@ -53,11 +54,10 @@ def save_searches(
     for other in (side.seen for side in sides[1:]):
         if other.journey != first.journey or other.automaton.topology.network != first.automaton.topology.network:
             raise JourneyError("Two searches can be shown together only if they are of one journey, on one network.")
-    writers = {
-        ".html": lambda: player_html(sides, layout, dark),
-        ".svg": lambda: beams_svg(sides, layout, dark, fastest),
-    }
-    save_as(path, writers)
+    if checked_format(path, *SUFFIXES) == ".html":
+        write_atomically(Path(path).expanduser(), player_html(sides, layout, dark).encode())
+    else:
+        save_picture(path, lambda: beams_svg(sides, layout, dark, fastest))
 
 
 def player_html(sides: Sequence[Shown], layout: Layout, dark: bool = False) -> str:

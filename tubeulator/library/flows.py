@@ -1,7 +1,5 @@
 """A demand sent over the network by one router, under some disruptions."""
 
-import codecs
-import re
 from collections.abc import Callable
 from functools import cache, cached_property, partial
 from pathlib import Path
@@ -12,9 +10,9 @@ import pandas as pd
 
 from tubeulator.errors import ConfigError, JourneyError
 from tubeulator.files.spreadsheets import Source
-from tubeulator.files.storage import check_output, write_atomically
-from tubeulator.files.workbooks import MOST_ROWS, SIGNATURE, workbook_bytes
+from tubeulator.library import flow_files
 from tubeulator.library.backends import Backend
+from tubeulator.library.flow_files import TABLES, FlowView
 from tubeulator.models.labels import model_label
 from tubeulator.network.names import StationFinder
 from tubeulator.network.topology import Hop
@@ -43,19 +41,13 @@ from tubeulator.passengers.words import (
 from tubeulator.progress import Progress, unreported
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.disruptions import Disruptions, disruption_words
-from tubeulator.text.markup import csv_bytes
 
 if TYPE_CHECKING:
     import pydeck
 
     from tubeulator.drawing.maps.canvas import Canvas
 
-TABLES = ("hops", "pairs", "stations", "lines")
 Sender = Callable[[Backend, Demand, Disruptions], Loads]
-A4_MAP = (880, 560)  # pixels. Across the page, its names are 6.7 points, and larger in landscape
-_HEADINGS = re.compile(
-    rb"from,to,(line,)?(passengers|share|journeys),(\w+,)*from_name,to_name|id,name,entries,exits,|id,line,boardings,"
-)
 
 
 def demand_from(table: Source | Demand | None, automaton: Automaton, encoding: str | None = None) -> Demand:
@@ -307,17 +299,10 @@ class Flows:
         return named.rename(columns=dict.fromkeys(["passengers", "journeys"], "share")) if self.are_shares else named
 
     def csv(self, table: str | pd.DataFrame = "hops") -> bytes:
-        content = csv_bytes(self.for_people(table))
-        # Excel needs the byte-order mark only for accents, and other programs are better without it.
-        return plain if (plain := content.removeprefix(codecs.BOM_UTF8)).isascii() else content
+        return flow_files.flows_csv(self, table)
 
     def workbook(self) -> bytes:
-        """A sheet for each table, and one of notes."""
-        sheets, notes = {name: self.for_people(name) for name in TABLES}, [self.title(), self.summary(), *self.notes()]
-        if len(self.pairs) > MOST_ROWS:
-            sheets["pairs"] = sheets["pairs"].loc[self.pairs["journeys"].nlargest(MOST_ROWS).index]
-            notes.append(f"A sheet holds only the {MOST_ROWS:,} busiest pairs. Save them as CSV to have them all.")
-        return workbook_bytes(sheets | {"notes": pd.DataFrame({"notes": notes})})
+        return flow_files.flows_workbook(self)
 
     def caption(self) -> str:
         return " ".join([self.summary(), *self.notes()])
@@ -329,7 +314,13 @@ class Flows:
         return f"{_day_words(self.loads, 'The usual day')}, against: {_day_words(self._baseline, 'the usual day')}"
 
     def map(
-        self, *, change: bool = True, layout: str = "diagram", dark: bool = False, crop: bool = False
+        self,
+        *,
+        change: bool = True,
+        layout: str = "diagram",
+        dark: bool = False,
+        crop: bool = False,
+        scale: float | None = None,
     ) -> "pydeck.Deck":
         """Each line as wide as its load, to pan and zoom. Showing it needs the internet, from which pydeck loads.
 
@@ -338,69 +329,38 @@ class Flows:
             layout: "diagram", "magnified" or "geography".
             dark: On a dark ground.
             crop: Show only what changed, at a size that is legible on A4.
+            scale: The load that is drawn at the full width, by default the largest. Maps of one scale compare.
         """
-        return self._canvas(change, layout, dark, crop).deck()
+        return flow_files.flows_canvas(self, FlowView(change, layout, dark, crop, scale)).deck()
 
     def save(
         self,
         path: str | Path,
         *,
         table: str | pd.DataFrame = "hops",
+        title: str | None = None,
         change: bool = True,
         layout: str = "diagram",
         dark: bool = False,
         crop: bool = False,
+        scale: float | None = None,
     ) -> None:
-        """Write all four tables to an .xlsx file, the `map` to an .svg, or one table to a .csv.
+        """Write the `map` as .svg, .png or .pdf, all four tables as .xlsx, or one table as .csv or .geojson.
 
         Args:
-            table: For CSV: "hops", "pairs", "stations" or "lines". The other arguments are as for `map`.
+            table: For CSV and GeoJSON: "hops", "pairs", "stations" or "lines".
+            title: In place of what is disrupted or proposed. The other arguments are as for `map`.
         """
-        if (suffix := check_flows_output(path)) == ".svg":
-            content = self.svg(change, layout, dark, crop).encode()
-        else:
-            content = self.workbook() if suffix == ".xlsx" else self.csv(table)
-        write_atomically(Path(path).expanduser(), content)
+        flow_files.save_flows(self, path, table, FlowView(change, layout, dark, crop, scale), title)
 
     def svg(self, change: bool, layout: str, dark: bool, crop: bool) -> str:
-        from tubeulator.drawing.maps.svg import figure_svg
-
-        canvas = self._canvas(change, layout, dark, crop)
-        return figure_svg(canvas.figure(self.title(), self.caption(), for_print=not crop))
+        return flow_files.flows_svg(self, FlowView(change, layout, dark, crop))
 
     def draw(self, canvas: "Canvas", *, change: bool = True) -> None:
-        from tubeulator.drawing.maps.flows import draw_flows
-
-        draw_flows(canvas, self.tables, change and self.has_baseline)
-
-    def _canvas(self, change: bool, layout: str, dark: bool, crop: bool) -> "Canvas":
-        from tubeulator.drawing.maps.canvas import Canvas
-        from tubeulator.drawing.maps.flows import changed_stations
-        from tubeulator.drawing.palette import Screen
-        from tubeulator.library.diagrams import NOTEBOOK_SIZE, layout_for
-
-        topology = self.demand.topology
-        framed = (crop and sorted(changed_stations(self.tables))) or range(topology.size)
-        size, plan = A4_MAP if crop else NOTEBOOK_SIZE, layout_for(topology, layout)
-        self.draw(canvas := Canvas(topology, Screen(dark=dark), size, framed, layout=plan), change=change)
-        return canvas
+        flow_files.draw_on(canvas, self, change)
 
     def __repr__(self) -> str:
         return f"<Flows, {self.title()}: {self.summary()}>"
-
-
-def check_flows_output(path: str | Path) -> str:
-    """Its suffix, if flows may be saved there. Any but .svg and .xlsx is for CSV."""
-    if not isinstance(path, str | Path):
-        raise ConfigError(f"Flows are saved to a file's name, not to {path!r}.")
-    if (suffix := Path(path).suffix.lower()) == ".svg":
-        from tubeulator.drawing.saving import checked_format
-
-        return checked_format(path, ".svg")
-    if suffix in (".png", ".pdf", ".jpg", ".html", ".json", ".xls", ".parquet", ".gz"):
-        raise ConfigError(f"Cannot save as {str(path)!r}: the file's name must end in .svg, .xlsx or .csv.")
-    check_output(Path(path).expanduser(), SIGNATURE if suffix == ".xlsx" else _HEADINGS, "the results of flows")
-    return suffix
 
 
 def _day_words(loads: Loads, undisrupted: str) -> str:

@@ -8,6 +8,7 @@ from tubeulator.network.topology import Topology
 
 FONT = "Helvetica, Arial, sans-serif"
 LINE_HEIGHT = 1.1
+BOLD = 1.08  # times as wide
 
 # Helvetica's advances, which Arial shares, rounded up.
 _ADVANCES = {

@@ -1,6 +1,6 @@
 """A map of a network, to which routes, ribbons, marks and labels are added."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,7 +16,7 @@ from tubeulator.drawing.maps.rows import Row
 from tubeulator.drawing.maps.scene import NAME_SIZE, Frame, Key, Layer, Unit
 from tubeulator.drawing.maps.svg import Figure, figure_svg
 from tubeulator.drawing.palette import Screen, blend, is_light, rgba
-from tubeulator.drawing.saving import save_as
+from tubeulator.drawing.saving import save_picture
 from tubeulator.network.topology import Hop, Topology
 
 if TYPE_CHECKING:
@@ -58,6 +58,9 @@ class Canvas:
         self.zoom = self.frame.zoom
         self.layers: list[Layer] = []
         self.keys: list[Key] = []  # for the legend, beside the lines
+        self.notes: list[str] = []  # for a saved map's footnote
+        self.keeps_size = False  # when it is saved
+        self.redrawn: Callable[[bool, float | None], Canvas] | None = None  # a map of flows, given `crop` and `scale`
         self._badges: dict[int | str, Badge] = {}
         self._taken: list[tuple[Hop, float, Unit | None]] = []  # sections, and the width drawn on each
         self._dotted: dict[int, float] = {}
@@ -193,15 +196,15 @@ class Canvas:
     def figure(self, title: str = "", subtitle: str = "", *, for_print: bool = True) -> Figure:
         """`for_print` makes the map as large as the names of the framed stations need; otherwise it keeps its size."""
         frame = self._print_frame() if for_print else self.frame
-        return Figure(self.scene(frame), frame, self.screen, self.legend(frame), title, subtitle)
+        return Figure(self.scene(frame), frame, self.screen, self.legend(frame), title, subtitle, self.notes)
 
     def svg(self, title: str = "", subtitle: str = "") -> str:
         """The map for print, under these headings, with a legend and the data's credit. Its words are text."""
-        return figure_svg(self.figure(title, subtitle))
+        return figure_svg(self.figure(title, subtitle, for_print=not self.keeps_size))
 
     def save(self, path: str | Path, title: str = "", subtitle: str = "") -> None:
-        """Write `svg` to a file, whose name must end in .svg."""
-        save_as(path, {".svg": lambda: self.svg(title, subtitle)})
+        """Write `svg` to a file, whose name must end in .svg, .png or .pdf."""
+        save_picture(path, lambda: self.svg(title, subtitle))
 
     def _print_frame(self) -> Frame:
         """A ribbon pushes names out towards other stations, so a part of a map may need more room than usual."""

@@ -37,7 +37,7 @@ def changed_stations(tables: FlowTables) -> set[int]:
     return set(map(int, stations))
 
 
-def draw_flows(canvas: Canvas, tables: FlowTables, change: bool) -> None:
+def draw_flows(canvas: Canvas, tables: FlowTables, change: bool, scale: float | None = None) -> None:
     """With `change`, it shows where the journeys that still arrive have left, and where they go."""
     comparison, loads, links = tables.comparison, tables.loads, tables.loads.links
     hops = tables.on_track if change else tables.on_track[["passengers"]]
@@ -52,6 +52,7 @@ def draw_flows(canvas: Canvas, tables: FlowTables, change: bool) -> None:
         canvas,
         amounts,
         signed=change,
+        full=scale,
         words=partial(amount_words, loads.demand),
         caption="of journeys" if loads.demand.basis == Basis.EVEN else "passengers",
     )

@@ -2,13 +2,13 @@
 
 import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from tubeulator.drawing.layout.curves import curve
-from tubeulator.drawing.layout.lettering import FONT, LINE_HEIGHT, text_width
+from tubeulator.drawing.layout.lettering import BOLD, FONT, LINE_HEIGHT, text_width
 from tubeulator.drawing.layout.plan import as_array
 from tubeulator.drawing.maps.backdrop import line_keys
 from tubeulator.drawing.maps.legend import swatch_svg
@@ -19,7 +19,6 @@ from tubeulator.text.markup import html_text
 
 INSET = 16
 BASELINE = 0.34  # below the middle of a line of type, in ems
-BOLD = 1.08  # times as wide
 SWATCH = 22
 _NOT_XML = re.compile("[^\t\n\r -\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
@@ -31,6 +30,7 @@ class Figure(NamedTuple):
     keys: list[Key]
     title: str = ""
     subtitle: str = ""
+    notes: Sequence[str] = ()  # the footnote
 
 
 def figure_svg(*figures: Figure, inline: bool = False) -> str:
@@ -69,12 +69,13 @@ def _panel(figure: Figure) -> tuple[str, int]:
     top = round((y + 8) * zoom) if figure.title or figure.subtitle else 0
     keys = [key._replace(width=key.width / zoom) if key.is_scale else key for key in figure.keys]  # true to the map
     legend, y = _legend([*keys, *_network_keys(frame, screen)], inner, screen.ink)
-    credit, y = _paragraph(f"{network.credit} Drawn by Tubeulator.", y + 4, inner, 9.5, f'fill="{quiet}"')
+    notes, y = _paragraph(" ".join(figure.notes), y + 4, inner, 9.5, f'fill="{quiet}"')
+    credit, y = _paragraph(f"{network.credit} Drawn by Tubeulator.", y, inner, 9.5, f'fill="{quiet}"')
     layers = "\n".join(_layer(layer, frame) for layer in figure.layers if not layer.unseen)
     parts = [
         f'<g class="heading" transform="scale({zoom:.3f})">{title}{subtitle}</g>',
         f'<svg y="{top}" width="{width}" height="{height}" overflow="hidden">\n{layers}\n</svg>',
-        f'<g class="key" transform="translate(0 {top + height}) scale({zoom:.3f})">{legend}{credit}</g>',
+        f'<g class="key" transform="translate(0 {top + height}) scale({zoom:.3f})">{legend}{notes}{credit}</g>',
     ]
     return "\n".join(parts), top + height + round((y + INSET) * zoom)
 

@@ -1,0 +1,111 @@
+"""Flows as a map, and as the files that `Flows.save` writes."""
+
+import codecs
+import re
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import pandas as pd
+
+from tubeulator.drawing.saving import PICTURES, checked_format, checked_suffix, picture
+from tubeulator.errors import ConfigError
+from tubeulator.files import workbooks
+from tubeulator.files.storage import check_output, write_atomically
+from tubeulator.passengers import geojson
+from tubeulator.text.markup import csv_bytes
+
+if TYPE_CHECKING:
+    from tubeulator.drawing.maps.canvas import Canvas
+    from tubeulator.library.flows import Flows
+
+TABLES = ("hops", "pairs", "stations", "lines")
+A4_MAP = (880, 560)  # pixels. Across the page, its names are 6.7 points, and larger in landscape
+_HEADINGS = re.compile(
+    rb"from,to,(line,)?(passengers|share|journeys),(\w+,)*from_name,to_name|id,name,entries,exits,|id,line,boardings,"
+)
+_SIGNATURES: dict[str, bytes | re.Pattern[bytes]] = {
+    ".csv": _HEADINGS,
+    ".xlsx": workbooks.SIGNATURE,
+    ".geojson": geojson.SIGNATURE,
+}
+
+
+class FlowView(NamedTuple):
+    """The arguments of `Flows.map`."""
+
+    change: bool = True
+    layout: str = "diagram"
+    dark: bool = False
+    crop: bool = False
+    scale: float | None = None
+
+
+def check_flows_output(path: str | Path) -> str:
+    """Its suffix, if flows may be saved there. A name with none, or with .txt, is for CSV."""
+    if not isinstance(path, str | Path):
+        raise ConfigError(f"Flows are saved to a file's name, not to {path!r}.")
+    is_text = Path(path).suffix.lower() in ("", ".txt")
+    if (suffix := ".csv" if is_text else checked_suffix(path, *PICTURES, *_SIGNATURES)) in PICTURES:
+        return checked_format(path, suffix)
+    check_output(Path(path).expanduser(), _SIGNATURES[suffix], "the results of flows")
+    return suffix
+
+
+def save_flows(flows: "Flows", path: str | Path, table: str | pd.DataFrame, view: FlowView, title: str | None) -> None:
+    suffix = check_flows_output(path)
+    if suffix in PICTURES:
+        content = picture(flows_svg(flows, view, title), suffix)
+    elif suffix == ".geojson":
+        rows = flows.for_people(table)
+        content = geojson.flows_geojson(flows.tables, rows, title or flows.title(), [flows.summary(), *flows.notes()])
+    else:
+        content = flows_workbook(flows, title) if suffix == ".xlsx" else flows_csv(flows, table)
+    write_atomically(Path(path).expanduser(), content)
+
+
+def flows_csv(flows: "Flows", table: str | pd.DataFrame) -> bytes:
+    content = csv_bytes(flows.for_people(table))
+    # Excel needs the byte-order mark only for accents, and other programs are better without it.
+    return plain if (plain := content.removeprefix(codecs.BOM_UTF8)).isascii() else content
+
+
+def flows_workbook(flows: "Flows", title: str | None = None) -> bytes:
+    """A sheet for each table, and one of notes."""
+    sheets, most = {name: flows.for_people(name) for name in TABLES}, workbooks.MOST_ROWS
+    notes = [title or flows.title(), flows.summary(), *flows.notes()]
+    if len(flows.pairs) > most:
+        sheets["pairs"] = sheets["pairs"].loc[flows.pairs["journeys"].nlargest(most).index]
+        notes.append(f"A sheet holds only the {most:,} busiest pairs. Save them as CSV to have them all.")
+    return workbooks.workbook_bytes(sheets | {"notes": pd.DataFrame({"notes": notes})})
+
+
+def flows_svg(flows: "Flows", view: FlowView, title: str | None = None) -> str:
+    return flows_canvas(flows, view).svg(flows.title() if title is None else title, flows.summary())
+
+
+def flows_canvas(flows: "Flows", view: FlowView) -> "Canvas":
+    from tubeulator.drawing.maps.canvas import Canvas
+    from tubeulator.drawing.maps.flows import changed_stations
+    from tubeulator.drawing.palette import Screen
+    from tubeulator.library.diagrams import NOTEBOOK_SIZE, layout_for
+
+    topology = flows.demand.topology
+    framed = (view.crop and sorted(changed_stations(flows.tables))) or range(topology.size)
+    size, plan = A4_MAP if view.crop else NOTEBOOK_SIZE, layout_for(topology, view.layout)
+    canvas = Canvas(topology, Screen(dark=view.dark), size, framed, layout=plan)
+    canvas.keeps_size = view.crop
+    draw_on(canvas, flows, view.change, view.scale)
+    return canvas
+
+
+def draw_on(canvas: "Canvas", flows: "Flows", change: bool, scale: float | None = None) -> None:
+    from tubeulator.drawing.maps.flows import draw_flows
+
+    draw_flows(canvas, flows.tables, change and flows.has_baseline, scale)
+    canvas.notes += flows.notes()
+    canvas.redrawn = partial(_redrawn, flows, FlowView(change, canvas.layout.kind, canvas.screen.dark))
+
+
+def _redrawn(flows: "Flows", view: FlowView, crop: bool, scale: float | None) -> "Canvas":
+    return flows_canvas(flows, view._replace(crop=crop, scale=scale))
