@@ -53,6 +53,10 @@ class TimetableWarning(UserWarning):
     """A checkpoint was opened on other times or services than it was trained on."""
 
 
+class SearchWarning(UserWarning):
+    """A model found no route, though there is one."""
+
+
 class DiagramWarning(UserWarning):
     """A network is too large or too dense for a diagram, so its map has the centre magnified instead."""
 

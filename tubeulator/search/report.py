@@ -15,7 +15,7 @@ from tubeulator.search.fates import FINISHED, candidate_table, fate_table
 from tubeulator.search.growth import Growth
 from tubeulator.search.outcomes import Outcome, beam_table, outcomes
 from tubeulator.search.playback import playback
-from tubeulator.search.route import Beam, Route, exact_routes
+from tubeulator.search.route import Beam, Route, Routes, exact_routes
 from tubeulator.search.steps import Reading, options_table
 
 HYPOTHESIS_COLUMNS = ["stations", "probability", "fate", "step", "rank", "jumps", "last_choice"]
@@ -33,11 +33,12 @@ class SearchReport:
     journey: Journey
     beam: Beam
     width: int
+    prefix: tuple[int, ...] = ()
 
-    @property
-    def routes(self) -> list[Route]:
-        """The model's routes, best first."""
-        return self.beam.routes
+    @cached_property
+    def routes(self) -> Routes:
+        """The model's routes, best first. If there are none, its `reason` says why."""
+        return Routes.of(self.beam.routes, self.automaton, self.journey, self.prefix)
 
     @property
     def retried(self) -> bool:
@@ -168,4 +169,5 @@ class SearchReport:
 
     def __repr__(self) -> str:
         origin, destination = map(self.automaton.topology.name, (self.journey.origin, self.journey.destination))
-        return f"<Explanation, {self.model}, {origin} to {destination}: {len(self.routes)} of width {self.width}>"
+        found = self.routes.reason or f"{len(self.routes)} of width {self.width}"
+        return f"<Explanation, {self.model}, {origin} to {destination}: {found}>"

@@ -1,14 +1,15 @@
 """A route as users see it: ids and names, not indices."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from tubeulator.network.schema import Station
 from tubeulator.network.topology import Topology
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.directions import leg_words
-from tubeulator.routing.exact import reference_routes
+from tubeulator.routing.exact import fastest_route, reference_routes
 from tubeulator.routing.journey import Journey
 from tubeulator.routing.pricing import Itinerary, price
 from tubeulator.routing.walking import quicker_walk
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from tubeulator.models.rules.base import Rules
     from tubeulator.search.trace import Choice, Hypothesis, Trace
 
+CUT_OFF, DEAD_END, MODEL_FAILED = "cut off", "dead end", "model failed"
 LEGS_STYLE = (
     ".legs{max-width:40em;padding:0;list-style:none}.legs li{display:flex;gap:.6em;margin:.2em 0}"
     ".legs i{flex:none;width:.4em;outline:1px solid #8886}.legs span{margin-left:auto;opacity:.7}"
@@ -148,6 +150,26 @@ class Route:
         legs = itinerary_html(self.topology, self.itinerary)
         walk = f"<p>{words}</p>" if (words := walk_words(self.quicker_walk)) else ""
         return f"<style>{LEGS_STYLE}</style><b>{html_text(title)}</b>{legs}{walk}"
+
+
+class Routes(list[Route]):
+    """A plain list, which says why if it is empty: `reason` for a program, and `message` for a person."""
+
+    reason: str | None = None
+    message: str = ""
+
+    @classmethod
+    def of(cls, found: Iterable[Route], automaton: Automaton, journey: Journey, prefix: tuple[int, ...] = ()) -> Self:
+        if routes := cls(found):
+            return routes
+        ends = " to ".join(map(automaton.topology.name, (journey.origin, journey.destination)))
+        if not fastest_route(automaton, journey):
+            routes.reason, routes.message = CUT_OFF, f"There is no route from {ends}: the journey is cut off."
+        elif prefix and not exact_routes(automaton, journey, prefix):
+            routes.reason, routes.message = DEAD_END, f"No route from {ends} begins with those stations."
+        else:
+            routes.reason, routes.message = MODEL_FAILED, f"This model found no route from {ends}, but there is one."
+        return routes
 
 
 @dataclass(frozen=True, eq=False)
