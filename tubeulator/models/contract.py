@@ -12,6 +12,7 @@ from torch import Tensor
 from tubeulator.errors import ConfigError, TubeulatorError
 from tubeulator.models.config import ModelConfig
 from tubeulator.models.decoders.base import Context, Decoder, DecoderState
+from tubeulator.models.randomness import numbers_restored
 from tubeulator.models.scoring import Scores, Searchable
 from tubeulator.models.specs import DecoderSpec
 from tubeulator.network.topology import Topology
@@ -36,7 +37,7 @@ def built(spec: DecoderSpec, config: ModelConfig, network: Any) -> Searchable:
 @torch.no_grad()
 def check_decoder(decoder: Decoder, config: ModelConfig, topology: Topology) -> None:
     """It leaves the weights and the random state as they were."""
-    with torch.random.fork_rng(devices=[]):
+    with numbers_restored():
         trial = _Trial(decoder.eval(), config, topology)
         trial.run([()] * ROWS)
         if config.reads_disruptions:

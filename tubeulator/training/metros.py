@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from tubeulator.models.config import TrainConfig
 from tubeulator.models.navigator import MessageFunction
 from tubeulator.models.policy import Policy, build_decoder
+from tubeulator.models.randomness import numbers_restored, seed_numbers
 from tubeulator.models.wave_graph import UNIT, Moves
 from tubeulator.network.schema import Change, Line, Network, Service, Station, Walk
 from tubeulator.routing.automaton import Automaton, load_automaton
@@ -149,8 +150,9 @@ class MetroTask(Task):
 
     def __init__(self, config: TrainConfig) -> None:
         self.config, random = config, np.random.default_rng(config.seed)
-        torch.manual_seed(config.seed)
-        self.function = MessageFunction(config.width)
+        with numbers_restored():
+            seed_numbers(config.seed)
+            self.function = MessageFunction(config.width)
         self.model = nn.ModuleDict({"decoder": nn.ModuleDict({"message_function": self.function})})
         automata = [load_automaton(invented_metro(random)) for _ in range(CITIES + HELD_OUT)]
         cities = [Metro(automaton, Moves.of(automaton)) for automaton in automata]

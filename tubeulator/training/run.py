@@ -27,6 +27,7 @@ from tubeulator.models.checkpoints.manifest import (
 )
 from tubeulator.models.checkpoints.networks import require_network
 from tubeulator.models.config import TrainConfig
+from tubeulator.models.randomness import numbers_restored
 from tubeulator.network.files import network_text, released_network
 from tubeulator.network.topology import Topology
 from tubeulator.progress import Report, unreported
@@ -41,7 +42,7 @@ from tubeulator.training.metros import MetroTask
 from tubeulator.training.route_files import CountedRoutes, routes_of_run
 from tubeulator.training.route_task import RouteTask
 from tubeulator.training.starting import Start
-from tubeulator.training.trainer import DivergedError, Task, Trainer
+from tubeulator.training.trainer import DivergedError, Task, Trainer, pick_device
 
 MOST_ON_THE_WAY, MOST_AT_THE_END = 100, 2  # times the untrained loss
 
@@ -57,7 +58,7 @@ def train(
     init: Start | None = None,
 ) -> Manifest:
     """With `routes`, they are the teacher in place of the exact router. With `init`, it starts from those weights."""
-    with claim(folder, resume), torch.random.fork_rng():
+    with claim(folder, resume):
         manifest = _resumable(folder, config, automaton.topology) if resume and (folder / MANIFEST).exists() else None
         if manifest and manifest.trained:
             return manifest
@@ -72,19 +73,21 @@ def train(
         report(0, "Finding reference routes")
         splits = Splits(automaton)
         counted = routes_of_run(folder, manifest, routes, automaton)
-        task = RouteTask(config, splits, counted)
+        with numbers_restored(pick_device(config.device)):
+            task = RouteTask(config, splits, counted)
         test = splits.first("test", config.test_pairs)
         manifest = manifest or _begin(folder, task, profile, automaton.topology, counted, init)
-        manifest = _run_epochs(folder, Trainer(task), manifest, automaton.topology, report)
+        manifest = _run_epochs(folder, trainer := Trainer(task), manifest, automaton.topology, report)
 
         report(1, "Evaluating on the test split")
-        manifest = evaluate_snapshots(folder, manifest, automaton, test)
         task.load_weights(read_tensors(folder, manifest, "weights"))
-        measured = measure(task.model.policy(), config, test, config.stress_pairs)
-        if counted:
-            held_out = counted.test.take(np.arange(len(counted.test))[: config.test_pairs])
-            fit = route_fit(automaton, task.model.policy(), held_out, SearchOptions(config.default_beam))
-            measured.summary["routes"] = fit
+        with trainer.numbers.in_use():
+            manifest = evaluate_snapshots(folder, manifest, automaton, test)
+            measured = measure(task.model.policy(), config, test, config.stress_pairs)
+            if counted:
+                held_out = counted.test.take(np.arange(len(counted.test))[: config.test_pairs])
+                fit = route_fit(automaton, task.model.policy(), held_out, SearchOptions(config.default_beam))
+                measured.summary["routes"] = fit
         return commit_evaluation(folder, manifest, measured, automaton.topology)
 
 
@@ -94,7 +97,7 @@ def _run_epochs(folder: Path, trainer: Trainer, manifest: Manifest, topology: To
         trainer.restore(read_tensors(folder, manifest, "resume"))
     elif manifest.init:
         trainer.task.load_weights(read_tensors(folder, manifest, "weights"))
-        before = Point(routes=0, epoch=1, seconds=0, learning_rate=0, train_loss=None, **trainer.task.figures())
+        before = Point(routes=0, epoch=1, seconds=0, learning_rate=0, train_loss=None, **trainer.figures())
         manifest = (
             manifest if trainer.curve_steps else commit(folder, manifest.model_copy(update={"curve": [before]}), {})
         )

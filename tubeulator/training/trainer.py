@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from tubeulator.errors import ConfigError
 from tubeulator.models.checkpoints.manifest import Epoch, Point
 from tubeulator.models.config import TrainConfig
+from tubeulator.models.randomness import RandomStream
 from tubeulator.training.optimisers import rate_factor
 
 
@@ -98,6 +99,10 @@ class Trainer:
         self.curve_steps = curve_steps(self.config, task.steps_per_epoch)
         self.optimisers = task.optimisers()
         self.scaler = torch.amp.GradScaler(task.device, enabled=task.device == "cuda")
+        self.numbers = RandomStream(self.config.seed, task.device)
+        for optimiser in self.optimisers if task.device == "cpu" else ():
+            # At each step it asks the GPU whether a graph is being captured, which opens the GPU.
+            optimiser._accelerator_graph_capture_health_check = lambda: None  # type: ignore[method-assign]
 
     def run_epoch(
         self,
@@ -113,9 +118,7 @@ class Trainer:
         rates: list[float] = []
 
         def validated(latest: slice) -> dict[str, Any]:
-            with torch.random.fork_rng():  # a decoder may draw numbers even as it is measured
-                figures = self.task.figures()
-            return figures | {
+            return self.figures() | {
                 "epoch": epoch,
                 "learning_rate": float(np.mean(rates[latest] or 0)),
                 "train_loss": float(np.mean(losses[latest])) if losses else None,
@@ -125,7 +128,9 @@ class Trainer:
         if epoch == 1 and self.curve_steps:
             on_point(Point(routes=0, **validated(slice(0))))
         steps = range((epoch - 1) * per_epoch, epoch * per_epoch)
-        for step, batch in enumerate(self.task.batches(steps, random), steps.start):
+        with self.numbers.in_use():
+            batches = self.task.batches(steps, random)
+        for step, batch in enumerate(batches, steps.start):
             rates.append(config.learning_rate * rate_factor(step, config.epochs * per_epoch, config.warmup))
             losses.append(self.take_step(batch, rates[-1], random))
             if not math.isfinite(losses[-1]):
@@ -134,6 +139,10 @@ class Trainer:
                 on_point(Point(routes=self.routes_after(step + 1), **validated(slice(-1 - step // 10, None))))
             on_step()
         return Epoch(**validated(slice(None)))
+
+    def figures(self) -> dict[str, Any]:
+        with self.numbers.in_use(advancing=False):  # a decoder may draw numbers even as it is measured
+            return self.task.figures()
 
     def routes_after(self, steps: int) -> int:
         epochs, further = divmod(steps, self.task.steps_per_epoch)
@@ -144,7 +153,8 @@ class Trainer:
         model = self.task.model
         if not model.training:  # measuring or saving it leaves it so
             model.train()
-        loss = self.task.loss(batch, random)
+        with self.numbers.in_use():
+            loss = self.task.loss(batch, random)
         model.zero_grad()
         self.scaler.scale(loss + self.task.penalty()).backward()
         for optimiser in self.optimisers:

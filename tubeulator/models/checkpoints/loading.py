@@ -14,6 +14,7 @@ from tubeulator.models.checkpoints.manifest import Manifest, read_content
 from tubeulator.models.checkpoints.networks import require_network, same_numbering
 from tubeulator.models.passengers import Passengers
 from tubeulator.models.policy import Policy, build_decoder
+from tubeulator.models.randomness import numbers_restored
 from tubeulator.models.registry import decoder_spec, missing_decoder_words
 from tubeulator.models.resizing import ENCODED, resized
 from tubeulator.network.topology import Topology
@@ -38,7 +39,7 @@ def load_policy(folder: Path, automaton: Automaton, manifest: Manifest, trained:
     trained = trained or require_network(folder, manifest, topology)
     if not (spec := decoder_spec(manifest.config.decoder)):
         raise MissingDecoderError(f"{folder} cannot be opened. {missing_decoder_words(manifest.config.decoder)}")
-    with torch.random.fork_rng(devices=[]):  # its first weights are drawn, which must not use up the caller's numbers
+    with numbers_restored():  # its first weights are drawn
         decoder, rules = build_decoder(manifest.config, automaton)
     if "fit" in manifest.files:  # the shipped `passengers` holds none, and has each network's default
         decoder = Passengers(manifest.config, rules, stored_fit(folder, manifest))
@@ -71,7 +72,7 @@ def _carried_over(
         return resized(tensors, {"decoder": decoder}, trained, topology)
     from tubeulator.models.encoder import Encoder, graph_of
 
-    with torch.random.fork_rng(devices=[]), torch.no_grad():
+    with numbers_restored(), torch.no_grad():
         encoder = Encoder(manifest.config, topology).eval()
         tensors = resized(tensors, {"decoder": decoder, "encoder": encoder}, trained, topology)
         encoder.load_state_dict({name: tensors[f"encoder.{name}"] for name in encoder.state_dict()})

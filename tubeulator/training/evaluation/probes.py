@@ -9,6 +9,7 @@ import torch
 from tubeulator.models.config import TrainConfig
 from tubeulator.models.decoders.base import StepDecoder
 from tubeulator.models.policy import Policy, build_decoder
+from tubeulator.models.randomness import numbers_restored, seed_numbers
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.bulk import References
 from tubeulator.routing.journey import Journey
@@ -41,8 +42,8 @@ def probe_table(policy: Policy, config: TrainConfig, references: References) -> 
 
 def _untrained(policy: Policy, config: TrainConfig) -> Policy:
     automaton = policy.rules.automaton
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(config.seed)  # and not a GPU's, which is not restored
+    with numbers_restored():
+        seed_numbers(config.seed)
         if isinstance(policy.decoder, StepDecoder):
             from tubeulator.models.encoder import RouteModel  # it brings in the encoder's library, which is slow
 

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import torch
 from pydantic import ValidationError
 from torch import Tensor
 
@@ -23,6 +22,7 @@ from tubeulator.models.checkpoints.manifest import Epoch, Manifest, Metrics, Net
 from tubeulator.models.config import TrainConfig
 from tubeulator.models.decoders.base import StepDecoder
 from tubeulator.models.policy import Policy
+from tubeulator.models.randomness import RandomStream, numbers_restored
 from tubeulator.models.registry import decoder_spec
 from tubeulator.progress import Report, in_parts, unreported
 from tubeulator.routing.bulk import References
@@ -131,10 +131,11 @@ class Runner:
             **_measure(policy, manifest.config, self.pairs, arm),
         )
 
-    @torch.random.fork_rng()
     def _new(self, arm: Arm, seed: int, title: str, report: Report) -> SeedResult:
         config = self.experiment.config(arm, seed)
-        task = RouteTask(config, self.splits if arm.trained_on == "all" else SubsetSplits(self.splits, arm.trained_on))
+        splits = self.splits if arm.trained_on == "all" else SubsetSplits(self.splits, arm.trained_on)
+        with numbers_restored(pick_device(config.device)):
+            task = RouteTask(config, splits)
         if (key := (config.model_copy(update={"keep": "accuracy"}), arm.trained_on)) not in self._trained:
             self._trained[key] = _train(Trainer(task), title, report)
         run = self._trained[key]
@@ -148,7 +149,9 @@ class Runner:
             return outcome
         kept = best_epoch([epoch for epoch, _ in run], config).epoch
         task.load_weights(run[kept - 1][1])
-        return outcome.model_copy(update={"kept_epoch": kept, **_measure(task.model.policy(), config, self.pairs, arm)})
+        with RandomStream(seed, task.device).in_use():  # a decoder may draw numbers even as it is measured
+            figures = _measure(task.model.policy(), config, self.pairs, arm)
+        return outcome.model_copy(update={"kept_epoch": kept, **figures})
 
 
 def _read_run(file: Path) -> SeedResult | None:
