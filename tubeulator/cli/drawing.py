@@ -9,6 +9,7 @@ from tubeulator.cli.options import journey_arguments, network_option, search_arg
 from tubeulator.errors import ConfigError
 
 dark_option = click.option("--dark", is_flag=True, help="On a dark ground.")
+title_option = click.option("--title", help="In place of the picture's usual one.")
 
 
 @click.command(epilog="Waypoints and disruptions may be repeated.")
@@ -25,18 +26,29 @@ dark_option = click.option("--dark", is_flag=True, help="On a dark ground.")
 @click.option(
     "--layout", type=click.Choice(["diagram", "magnified", "geography"]), default="diagram", show_default=True
 )
+@click.option("--tree", is_flag=True, help="Draw the beam's tree in place of its map.")
+@title_option
 @dark_option
 def export(
-    origin: str, destination: str, out: Path, models: list[str], network: str, layout: str, dark: bool, **flags: Any
+    origin: str,
+    destination: str,
+    out: Path,
+    models: list[str],
+    network: str,
+    layout: str,
+    tree: bool,
+    title: str | None,
+    dark: bool,
+    **flags: Any,
 ) -> None:
     """Save a search as a player or a figure that stands alone."""
     from tubeulator.cli.terminal import taken_names
     from tubeulator.drawing.export import SUFFIXES, Shown, save_searches
-    from tubeulator.drawing.saving import checked_format
+    from tubeulator.drawing.saving import PICTURES, checked_format
     from tubeulator.library.diagrams import layout_for
     from tubeulator.library.router import Router
 
-    checked_format(out, *SUFFIXES)
+    checked_format(out, *(PICTURES if tree else SUFFIXES))
     if len(models) > 2:
         raise ConfigError(f"There is room for two models side by side, not {len(models)}.")
     sides = []
@@ -45,7 +57,7 @@ def export(
         seen = router.explain(origin, destination, **search_arguments(flags), **journey_arguments(flags))
         minutes = {rank: each.route.minutes for rank, each in enumerate(seen.outcomes, 1) if each.route}
         sides.append(Shown(seen, min(minutes, key=minutes.__getitem__, default=1) if flags["by_minutes"] else 1))
-    save_searches(out, sides, layout_for(router.topology, layout), dark)
+    save_searches(out, sides, lambda: layout_for(router.topology, layout), dark, title=title, tree=tree)
     print("\n".join([*taken_names(router, [origin, destination, *flags["via"]]), f"Saved {out}"]))
 
 
@@ -56,8 +68,11 @@ def export(
 )
 @click.option("--effort", type=click.FloatRange(0.01, 1000), help="Draw it afresh, for this many times the usual time.")
 @click.option("--seed", type=click.IntRange(0), help="Draw it afresh, from another start.")
+@title_option
 @dark_option
-def diagram(network: str, out: Path | None, effort: float | None, seed: int | None, dark: bool) -> None:
+def diagram(
+    network: str, out: Path | None, effort: float | None, seed: int | None, title: str | None, dark: bool
+) -> None:
     """Draw a network's diagram. With no --out, it is kept for the app and the library."""
     from tubeulator.drawing.layout.files import SIGNATURE, DiagramFile, write_diagram
     from tubeulator.drawing.layout.generator import generate
@@ -83,7 +98,7 @@ def diagram(network: str, out: Path | None, effort: float | None, seed: int | No
     else:
         layout = layout_for(topology) if is_picture else diagram_layout(topology)
     if is_picture:
-        Diagram(layout).save(out, dark=dark)
+        Diagram(layout).save(out, dark=dark, title=title)
     else:
         write_diagram(out, DiagramFile.of(layout))
     print(f"Saved {out}")

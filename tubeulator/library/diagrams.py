@@ -56,9 +56,11 @@ class Diagram:
         """The network in its colours, to pan and zoom. Showing it needs the internet, from which pydeck loads."""
         return self._canvas(dark).deck()
 
-    def save(self, path: str | Path, *, dark: bool = False) -> None:
-        """Write an .svg file with every name, a legend and the data's credit. `dark` puts it on a dark ground."""
-        self._canvas(dark).save(path, self.layout.topology.network.title)
+    def save(self, path: str | Path, *, dark: bool = False, title: str | None = None) -> None:
+        """Write an .svg, .png or .pdf file with every name, a legend and the data's credit."""
+        from tubeulator.drawing.sheet import chosen_title
+
+        self._canvas(dark).save(path, chosen_title(title, self.layout.topology.network.title))
 
     def _canvas(self, dark: bool) -> "Canvas":
         from tubeulator.drawing.maps.canvas import Canvas

@@ -3,14 +3,15 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tubeulator.drawing.palette import model_colour
-from tubeulator.errors import JourneyError
+from tubeulator.errors import JourneyError, require_count
 from tubeulator.library.diagrams import layout_for
 from tubeulator.search.report import SearchReport
 
 if TYPE_CHECKING:
     import plotly.graph_objects as go
     import pydeck
+
+NARROWEST_TREE = 200
 
 
 class Explanation(SearchReport):
@@ -48,12 +49,16 @@ class Explanation(SearchReport):
         fastest: bool = False,
         layout: str = "diagram",
         dark: bool = False,
+        title: str | None = None,
+        tree: bool = False,
     ) -> None:
-        """Write a file that stands alone: the player if `path` ends in .html, or the beam's map if in .svg.
+        """Write a file that stands alone: the player as .html, or the beam's map as .svg, .png or .pdf.
 
         other: A search of the same journey, to go on the right.
         rank, fastest, layout: As for `map`. The player takes only the layout.
         dark: On a dark ground.
+        title: In place of the model and the journey.
+        tree: Draw the beam's `tree` in place of its map.
         """
         from tubeulator.drawing.export import Shown, save_searches
 
@@ -61,20 +66,18 @@ class Explanation(SearchReport):
             raise JourneyError(f"The other side must be an explanation, not {other!r}.")
         self.row(rank)
         sides = [Shown(self, rank), Shown(other)] if other else [Shown(self, rank)]
-        save_searches(path, sides, layout_for(self.automaton.topology, layout), dark, fastest)
+        save_searches(path, sides, lambda: layout_for(self.automaton.topology, layout), dark, fastest, title, tree)
 
-    def tree(self, rank: int = 1, *, losers: int = 6, step: int | None = None) -> "go.Figure":
+    def tree(self, rank: int = 1, *, losers: int = 6, step: int | None = None, width: int = 900) -> "go.Figure":
         """The beam as a tree, with the row of this `rank` picked out, and so many `losers`.
 
-        With `step`, it is drawn as far as it had grown.
+        With `step`, it is drawn as far as it had grown. Its words are set to fit a `width` in pixels, or a greater one.
         """
-        from tubeulator.drawing.charts.tree import beam_tree, no_tree
+        from tubeulator.drawing.charts.tree import tree_chart
+        from tubeulator.drawing.charts.tree_plan import plan_tree
 
-        if self.growth is None:
-            return no_tree()
-        index = self.row(rank)
-        selected = self.outcomes[index].stations if self.outcomes else ()
-        return beam_tree(self.growth, self.fates, self.outcomes, model_colour(self.model), selected, losers, step)
+        require_count(width, "width")
+        return tree_chart(plan_tree(self, rank, losers, step, max(width, NARROWEST_TREE)))
 
     def _repr_html_(self) -> str:
         from tubeulator.drawing.notebook import explanation_html

@@ -53,12 +53,14 @@ def check_flows_output(path: str | Path) -> str:
 
 
 def save_flows(flows: "Flows", path: str | Path, table: str | pd.DataFrame, view: FlowView, title: str | None) -> None:
-    suffix = check_flows_output(path)
+    from tubeulator.drawing.sheet import chosen_title
+
+    suffix, title = check_flows_output(path), chosen_title(title, flows.title())
     if suffix in PICTURES:
         content = picture(flows_svg(flows, view, title), suffix)
     elif suffix == ".geojson":
         rows = flows.for_people(table)
-        content = geojson.flows_geojson(flows.tables, rows, title or flows.title(), [flows.summary(), *flows.notes()])
+        content = geojson.flows_geojson(flows.tables, rows, title, [flows.summary(), *flows.notes()])
     else:
         content = flows_workbook(flows, title) if suffix == ".xlsx" else flows_csv(flows, table)
     write_atomically(Path(path).expanduser(), content)

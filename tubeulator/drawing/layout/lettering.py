@@ -1,6 +1,7 @@
 """How much room a name takes. Lengths are in ems: multiples of the size of the type."""
 
 import re
+import textwrap
 import unicodedata
 from functools import lru_cache
 
@@ -48,6 +49,17 @@ def box_of(text: str, side: tuple[int, int]) -> tuple[float, float, float, float
     width, height = text_size(text)
     east, north = side
     return width * (east - 1) / 2, height * (north - 1) / 2, width * (east + 1) / 2, height * (north + 1) / 2
+
+
+def wrapped(text: str, width: float) -> list[str]:
+    """Broken at spaces into lines of at most this width. A word that is wider by itself is broken anywhere."""
+    lines: list[str] = []
+    for word in text.split():
+        if lines and text_width(joined := f"{lines[-1]} {word}") <= width:
+            lines[-1] = joined
+        else:
+            lines += textwrap.wrap(word, max(1, int(len(word) * width / max(text_width(word), width))))
+    return lines
 
 
 def settings_of(name: str) -> list[str]:

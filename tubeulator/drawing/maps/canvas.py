@@ -59,6 +59,8 @@ class Canvas:
         self.layers: list[Layer] = []
         self.keys: list[Key] = []  # for the legend, beside the lines
         self.notes: list[str] = []  # for a saved map's footnote
+        self.largest = 0.0  # of a ribbon's amounts
+        self.shows_change = False
         self.keeps_size = False  # when it is saved
         self.redrawn: Callable[[bool, float | None], Canvas] | None = None  # a map of flows, given `crop` and `scale`
         self._badges: dict[int | str, Badge] = {}

@@ -67,6 +67,7 @@ def add_ribbon(
             passing[section][None if colour else line] += amount
             ridden[section][line] += amount
     most = max((sum(map(abs, by_line.values())) for by_line in passing.values()), default=0)
+    canvas.largest, canvas.shows_change = most, signed
     if not (full := full or most):
         return {}
 
