@@ -23,7 +23,6 @@ from tubeulator.search.report import SearchReport
 from tubeulator.search.words import RETRIED
 
 SUFFIXES = (".html", *PICTURES)
-CUT_OFF = "There is no route: the journey is cut off."
 
 
 class Shown(NamedTuple):
@@ -149,7 +148,7 @@ def _ends(seen: SearchReport) -> str:
 
 def _conditions(seen: SearchReport) -> list[str]:
     via = [f"Via {seen.automaton.topology.name(station)}" for station in seen.journey.via]
-    return [*via, *seen.disruptions, *([] if seen.references else [CUT_OFF])]
+    return [*via, *seen.disruptions, *filter(None, [seen.routes.message])]
 
 
 def _selection(side: Shown) -> list[str]:

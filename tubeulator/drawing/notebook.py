@@ -29,13 +29,14 @@ def explanation_html(
     outcomes: Sequence[Outcome],
     table: pd.DataFrame,
     retried: bool,
+    why_none: str,
     quicker_walk: float | None = None,
 ) -> str:
     title = f"{model_label(model)}: {topology.name(journey.origin)} to {topology.name(journey.destination)}"
     drawn = layout_to_show(topology)
     notes = [*(disruption_words(topology, each) for each in journey.disruptions), *([RETRIED] if retried else [])]
     notes += [drawn.notice] if drawn.notice else []
-    rows = "<p>There is no route: the journey is cut off.</p>"
+    rows = f"<p>{html_text(why_none)}</p>"
     if not table.empty:
         shown = table.head(SHOWN).assign(probability=table["probability"].map(percent, na_action="ignore"))
         rows = shown[["rank", "probability", "minutes", "minutes_lost", "lines"]].to_html(index=False, na_rep="–")

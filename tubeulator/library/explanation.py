@@ -84,5 +84,12 @@ class Explanation(SearchReport):
 
         walk = self.references[0].quicker_walk if self.references else None
         return explanation_html(
-            self.model, self.automaton.topology, self.journey, self.outcomes, self.table(), self.retried, walk
+            self.model,
+            self.automaton.topology,
+            self.journey,
+            self.outcomes,
+            self.table(),
+            self.retried,
+            self.routes.message,
+            walk,
         )

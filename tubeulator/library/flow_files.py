@@ -4,7 +4,7 @@ import codecs
 import re
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import pandas as pd
 
@@ -13,11 +13,11 @@ from tubeulator.errors import ConfigError
 from tubeulator.files import workbooks
 from tubeulator.files.storage import check_output, write_atomically
 from tubeulator.passengers import geojson
+from tubeulator.passengers.flow_tables import FlowTables
 from tubeulator.text.markup import csv_bytes
 
 if TYPE_CHECKING:
     from tubeulator.drawing.maps.canvas import Canvas
-    from tubeulator.library.flows import Flows
 
 TABLES = ("hops", "pairs", "stations", "lines")
 A4_MAP = (880, 560)  # pixels. Across the page, its names are 6.7 points, and larger in landscape
@@ -29,6 +29,17 @@ _SIGNATURES: dict[str, bytes | re.Pattern[bytes]] = {
     ".xlsx": workbooks.SIGNATURE,
     ".geojson": geojson.SIGNATURE,
 }
+
+
+class Results(Protocol):
+    """What is needed of `Flows`, which calls this module."""
+
+    @property
+    def tables(self) -> FlowTables: ...
+    def for_people(self, table: str | pd.DataFrame) -> pd.DataFrame: ...
+    def title(self) -> str: ...
+    def summary(self) -> str: ...
+    def notes(self) -> list[str]: ...
 
 
 class FlowView(NamedTuple):
@@ -52,7 +63,7 @@ def check_flows_output(path: str | Path) -> str:
     return suffix
 
 
-def save_flows(flows: "Flows", path: str | Path, table: str | pd.DataFrame, view: FlowView, title: str | None) -> None:
+def save_flows(flows: Results, path: str | Path, table: str | pd.DataFrame, view: FlowView, title: str | None) -> None:
     from tubeulator.drawing.sheet import chosen_title
 
     suffix, title = check_flows_output(path), chosen_title(title, flows.title())
@@ -66,33 +77,33 @@ def save_flows(flows: "Flows", path: str | Path, table: str | pd.DataFrame, view
     write_atomically(Path(path).expanduser(), content)
 
 
-def flows_csv(flows: "Flows", table: str | pd.DataFrame) -> bytes:
+def flows_csv(flows: Results, table: str | pd.DataFrame) -> bytes:
     content = csv_bytes(flows.for_people(table))
     # Excel needs the byte-order mark only for accents, and other programs are better without it.
     return plain if (plain := content.removeprefix(codecs.BOM_UTF8)).isascii() else content
 
 
-def flows_workbook(flows: "Flows", title: str | None = None) -> bytes:
+def flows_workbook(flows: Results, title: str | None = None) -> bytes:
     """A sheet for each table, and one of notes."""
     sheets, most = {name: flows.for_people(name) for name in TABLES}, workbooks.MOST_ROWS
     notes = [title or flows.title(), flows.summary(), *flows.notes()]
-    if len(flows.pairs) > most:
-        sheets["pairs"] = sheets["pairs"].loc[flows.pairs["journeys"].nlargest(most).index]
+    if len(flows.tables.pairs) > most:
+        sheets["pairs"] = sheets["pairs"].loc[flows.tables.pairs["journeys"].nlargest(most).index]
         notes.append(f"A sheet holds only the {most:,} busiest pairs. Save them as CSV to have them all.")
     return workbooks.workbook_bytes(sheets | {"notes": pd.DataFrame({"notes": notes})})
 
 
-def flows_svg(flows: "Flows", view: FlowView, title: str | None = None) -> str:
+def flows_svg(flows: Results, view: FlowView, title: str | None = None) -> str:
     return flows_canvas(flows, view).svg(flows.title() if title is None else title, flows.summary())
 
 
-def flows_canvas(flows: "Flows", view: FlowView) -> "Canvas":
+def flows_canvas(flows: Results, view: FlowView) -> "Canvas":
     from tubeulator.drawing.maps.canvas import Canvas
     from tubeulator.drawing.maps.flows import changed_stations
     from tubeulator.drawing.palette import Screen
     from tubeulator.library.diagrams import NOTEBOOK_SIZE, layout_for
 
-    topology = flows.demand.topology
+    topology = flows.tables.loads.topology
     framed = (view.crop and sorted(changed_stations(flows.tables))) or range(topology.size)
     size, plan = A4_MAP if view.crop else NOTEBOOK_SIZE, layout_for(topology, view.layout)
     canvas = Canvas(topology, Screen(dark=view.dark), size, framed, layout=plan)
@@ -101,13 +112,13 @@ def flows_canvas(flows: "Flows", view: FlowView) -> "Canvas":
     return canvas
 
 
-def draw_on(canvas: "Canvas", flows: "Flows", change: bool, scale: float | None = None) -> None:
+def draw_on(canvas: "Canvas", flows: Results, change: bool, scale: float | None = None) -> None:
     from tubeulator.drawing.maps.flows import draw_flows
 
-    draw_flows(canvas, flows.tables, change and flows.has_baseline, scale)
+    draw_flows(canvas, flows.tables, change and flows.tables.compared, scale)
     canvas.notes += flows.notes()
     canvas.redrawn = partial(_redrawn, flows, FlowView(change, canvas.layout.kind, canvas.screen.dark))
 
 
-def _redrawn(flows: "Flows", view: FlowView, crop: bool, scale: float | None) -> "Canvas":
+def _redrawn(flows: Results, view: FlowView, crop: bool, scale: float | None) -> "Canvas":
     return flows_canvas(flows, view._replace(crop=crop, scale=scale))

@@ -8,7 +8,8 @@ import streamlit as st
 
 from tubeulator.drawing.maps.canvas import Canvas
 from tubeulator.drawing.viewer import scene_parts, source
-from tubeulator.ui.widgets import component, download
+from tubeulator.ui.export_menu import map_menu
+from tubeulator.ui.widgets import component
 
 Click = dict[str, Any]  # any of station, section, ranks and rank; and, from our viewer, the place that it was `at`
 _REPORTED = ("station", "section", "ranks", "rank")
@@ -23,7 +24,7 @@ def show_map(
     subtitle: str = "",
     anywhere: bool = False,
 ) -> None:
-    """With a `title`, a button saves it as SVG. With `anywhere`, a click on empty ground counts too."""
+    """With a `title`, a menu saves it. With `anywhere`, a click on empty ground counts too."""
     if canvas.tiles:
         _over_tiles(canvas, key, on_click)
     else:
@@ -36,7 +37,7 @@ def show_map(
         )
     if title:
         with st.container(key=f"save-{key}"):
-            download("SVG", partial(canvas.svg, title, subtitle), f"{key}.svg")
+            map_menu(canvas, key, title, subtitle)
 
 
 def _clicked(key: str, on_click: Callable[[Click], None] | None) -> None:
