@@ -58,17 +58,32 @@ def test_uploads_and_their_runs_outlive_two_tabs_and_a_killed_server(page, home,
         job.stop()
 
 
-def test_a_read_only_server_takes_no_upload_on_streamlit_s_own_route(page, home):
+def status_of_an_upload(page, address):
+    """On Streamlit's own route, which needs no uploader on the page."""
     sessions = []
     page.on("websocket", lambda socket: socket.on("framereceived", lambda frame: sessions.append(frame)))
+    open_link(page, address, {}, "city")
+    messages = map(ForwardMsg.FromString, sessions)
+    session = next(each.new_session.initialize.session_id for each in messages if each.HasField("new_session"))
+    token = next(cookie["value"] for cookie in page.context.cookies() if "xsrf" in cookie["name"])
+    file = {"name": "feed.zip", "mimeType": "application/zip", "buffer": b"0" * 1000}
+    return page.request.put(
+        f"{address}/_stcore/upload_file/{session}/file", multipart={"file": file}, headers={"X-Xsrftoken": token}
+    ).status
+
+
+def test_a_read_only_server_takes_no_upload_on_streamlit_s_own_route(page, home):
     with server(home, flags=["--read-only"]) as (address, _):
-        open_link(page, address, {}, "city")
-        messages = map(ForwardMsg.FromString, sessions)
-        session = next(each.new_session.initialize.session_id for each in messages if each.HasField("new_session"))
-        token = next(cookie["value"] for cookie in page.context.cookies() if "xsrf" in cookie["name"])
-        file = {"name": "feed.zip", "mimeType": "application/zip", "buffer": b"0" * 1000}
-        reply = page.request.put(
-            f"{address}/_stcore/upload_file/{session}/file", multipart={"file": file}, headers={"X-Xsrftoken": token}
-        )
-        assert reply.status == 413
+        assert status_of_an_upload(page, address) == 413
         page.goto("about:blank")
+
+
+def test_a_forwarded_visitor_is_read_only_while_the_owner_is_not(page, address):
+    assert status_of_an_upload(page, address) == 204
+    visitor = page.context.new_page()
+    visitor.set_extra_http_headers({"X-Forwarded-For": "192.0.2.7"})
+    assert status_of_an_upload(visitor, address) == 400
+    expect(visitor.get_by_text("This server is read-only")).to_be_visible()
+    assert not visitor.get_by_role("button", name="Train", exact=True).count()
+    page.locator("input[type=file]").set_input_files({"name": "a.zip", "mimeType": "application/zip", "buffer": b"0"})
+    expect(page.get_by_role("button", name="Import")).to_be_visible()

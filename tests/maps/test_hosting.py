@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from streamlit.runtime.context import ContextProxy, StreamlitHeaders
 
 from tests.networks import both_ways, build, town
 from tests.test_pages import html, layers, maps, plain, rerun, visit
@@ -86,3 +87,32 @@ def test_a_server_that_others_can_reach_is_read_only_unless_its_owner_says(monke
     monkeypatch.setenv("TUBEULATOR_READ_ONLY", said)
     monkeypatch.setattr("streamlit.get_option", {"server.address": address}.get)
     assert hosting.read_only() == read_only
+
+
+DIRECT = {"Host": "localhost:8501", "Origin": "http://localhost:8501", "User-Agent": "A browser"}
+
+
+@pytest.mark.parametrize(
+    ("headers", "forwarded"),
+    [
+        ({}, False),
+        ({"Host": "127.0.0.1:8501", "Origin": "http://127.0.0.1:8501"}, False),
+        ({"Host": "[::1]:8501", "Origin": "http://[::1]:8501"}, False),
+        ({"X-Forwarded-For": "192.0.2.7"}, True),
+        ({"x-forwarded-for": "127.0.0.1"}, True),
+        ({"X-Forwarded-Proto": "https"}, True),
+        ({"Forwarded": "for=192.0.2.7"}, True),
+        ({"X-Real-IP": "192.0.2.7"}, True),
+        ({"Via": "1.1 gateway"}, True),
+        ({"Host": "metro.example"}, True),
+        ({"Host": "localhost.example"}, True),
+        ({"Origin": "https://metro.example"}, True),
+        ({"Host": "[broken"}, True),
+    ],
+)
+def test_a_forwarded_request_is_read_only_unless_the_owner_says(monkeypatch, headers, forwarded):
+    monkeypatch.setattr("streamlit.get_option", {"server.address": "localhost"}.get)
+    monkeypatch.setattr(ContextProxy, "headers", StreamlitHeaders((DIRECT | headers).items()))
+    assert hosting.read_only() == forwarded
+    monkeypatch.setenv("TUBEULATOR_READ_ONLY", "0")
+    assert not hosting.read_only()

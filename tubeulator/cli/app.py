@@ -20,7 +20,7 @@ SLOW_TO_IMPORT = ("tubeulator.drawing.maps.beams", "torch", "tubeulator.library.
 @click.option(
     "--read-only/--writable",
     default=None,
-    help="Whether visitors may upload, train and test. Default: only if it listens on this machine alone.",
+    help="Whether visitors may upload, train and test. Default: only those on this machine, not through a proxy.",
 )
 def serve(port: int | None, host: str | None, headless: bool, read_only: bool | None) -> None:
     """Open the explorer in a browser."""
