@@ -1,12 +1,15 @@
 """Your city: import a GTFS feed, see it, and train on it."""
 
+from pathlib import Path
+
 import streamlit as st
 
 from tubeulator.jobs import Job
-from tubeulator.models.checkpoints.catalogue import runs_folder
+from tubeulator.models.checkpoints.catalogue import checkpoints_for, runs_folder
 from tubeulator.models.labels import model_label
 from tubeulator.models.registry import trainable_decoders
-from tubeulator.network.files import network_text
+from tubeulator.network.files import network_text, save_network
+from tubeulator.paths import user_folder
 from tubeulator.text.markup import markdown_text
 from tubeulator.text.wording import counted
 from tubeulator.ui import hosting, uploads, url
@@ -28,11 +31,13 @@ HEIGHT = 540
 
 @st.dialog("Remove this upload?")
 def confirm_removal(page: Page) -> None:
-    st.markdown(
-        markdown_text(
-            f"{page.topology.network.title} will be deleted, with the models and results that no other network uses."
-        )
+    words = (
+        f"{page.base.topology.network.title} will be deleted, with the models and results that no other network uses. "
+        "So will the models that were taught its proposals."
     )
+    if page.draft:
+        words += " The proposal that is open will close. To keep it, first download it from Build."
+    st.markdown(markdown_text(words))
     if st.button("Remove it", type="primary"):
         uploads.remove(visitors(), page.network)
         st.session_state["linked-uploads"].discard(page.network)
@@ -40,18 +45,30 @@ def confirm_removal(page: Page) -> None:
         st.rerun()
 
 
+def city_file(page: Page) -> Path:
+    """A proposal in the picker may hold the only copy of its parent."""
+    if not page.base.topology.parent:
+        return page.base_file
+    save_network(page.base.root.network, path := user_folder() / "jobs" / f"{page.base.root.fingerprint}.network")
+    return path
+
+
 def training(page: Page) -> None:
-    folders = {decoder: runs_folder(page.topology) / f"{decoder}-quick" for decoder in trainable_decoders()}
+    """On the city as it is, since Build teaches a proposal only to a model that knows the rest."""
+    city = page.base.root
+    folders = {decoder: runs_folder(city) / f"{decoder}-quick" for decoder in trainable_decoders()}
     jobs = {decoder: Job.making(folder) for decoder, folder in folders.items()}
-    finished = {entry.folder: entry for entry in page.models.values() if entry.finished}
+    finished = {entry.folder: entry for entry in checkpoints_for(city).values() if entry.finished}
     unfinished = [decoder for decoder, job in jobs.items() if job.request and folders[decoder] not in finished]
     st.session_state.setdefault("quick-model", [*unfinished, *folders][0])
     with st.container(horizontal=True, vertical_alignment="bottom"):
         chosen = st.selectbox("Quick model", list(folders), format_func=model_label, key="quick-model")
         busy = folders[chosen] in finished or jobs[chosen].is_running
         if st.button("Train", disabled=busy, help="A minute or two, on one processor core."):
-            uploads.start_training(page.network_file(), chosen, folders[chosen])
+            uploads.start_training(city_file(page), chosen, folders[chosen])
             st.rerun()
+    if page.topology.parent:
+        st.caption(markdown_text(f"It learns {city.network.title} without the proposal. Then teach it that on Build."))
 
     for decoder, job in jobs.items():
         if job.is_running:
@@ -75,7 +92,8 @@ with open_page("Your city", "This server's networks." if hosting.read_only() els
         map_key(page)
     with controls:
         upload_form()
-        st.subheader(markdown_text(network.title), anchor=False)
+        title = f"{page.base.root.network.title}, with “{network.title}”" if topology.parent else network.title
+        st.subheader(markdown_text(title), anchor=False)
         sizes = (
             counted(topology.size, "station"),
             counted(len(network.lines), "line"),

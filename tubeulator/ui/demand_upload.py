@@ -6,8 +6,10 @@ import tempfile
 import threading
 from dataclasses import replace
 from functools import lru_cache
+from operator import attrgetter
 from pathlib import Path
 
+import numpy as np
 import streamlit as st
 from cachetools import LRUCache
 
@@ -19,6 +21,7 @@ from tubeulator.passengers.demand import Demand
 from tubeulator.passengers.new_stations import on_proposal
 from tubeulator.passengers.tables import MAX_LISTED, read_demand
 from tubeulator.text.markup import markdown_text
+from tubeulator.text.wording import counted
 from tubeulator.ui import hosting, url
 from tubeulator.ui.page import Page
 from tubeulator.ui.widgets import csv_button
@@ -29,24 +32,21 @@ HINT = (
     "A table with the columns from, to and journeys, or a matrix with origins down the side. Stations are names or "
     "ids, and “A / B” means either."
 )
-GONE = (
-    "This link is to an uploaded demand that the server no longer has, as after a restart. Upload it again. The "
-    "figures below are for the default demand."
-)
+GONE = "This link is to an uploaded demand that the server no longer has, as after a restart."
+INSTEAD = "The figures below are for the default demand."
 
 _kept: LRUCache[str, Demand] = LRUCache(
     MOST_PAIRS, lambda demand: max(demand.journeys.size, MOST_PAIRS // MOST_DEMANDS)
 )
 _lock = threading.Lock()
-_carried = lru_cache(maxsize=4)(on_proposal)  # loads are remembered by their demand
 
 
 def demand_panel(page: Page) -> Demand:
     """For a horizontal container. Returns the demand in force."""
     if hosting.read_only():
-        return default_demand(page.city.exact.automaton)
+        return _in_force(page)[0]
     key = f"demand-{st.session_state.get('demands-read', 0)}"
-    own = _linked(page)
+    own = _fits(_linked(), page.topology)
 
     def read() -> None:
         if (file := st.session_state[key]) is None:
@@ -64,22 +64,20 @@ def demand_panel(page: Page) -> Demand:
             st.caption(HINT)
         if is_open and "demand" in st.query_params:
             st.button("Go back to the default demand", on_click=url.write, args=({"demand": None},))
-    return demand_in_force(page)
+    return _in_force(page)[0]
 
 
 def demand_in_force(page: Page) -> Demand:
-    own = _linked(page)
-    return _carried(own, page.topology) if own else default_demand(page.city.exact.automaton)
+    """With a warning, if that is not the whole of the one in the link."""
+    demand, warning = _in_force(page)
+    _warn(warning)
+    return demand
 
 
 def demand_notices(page: Page, demand: Demand) -> None:
     if problem := st.session_state.pop("demand-problem", ""):
         st.error(markdown_text(f"{problem} The demand is as it was."))
-    if "demand" in st.query_params and not _linked(page):
-        other = _kept.get(st.query_params["demand"])
-        title = other and other.topology.network.title
-        words = f"Your uploaded demand is for {title}. The figures below are for the default demand here."
-        st.warning(markdown_text(words if other else GONE), icon=":material/link_off:")
+    _warn(_in_force(page)[1])
     reading = demand.reading
     if reading.summary:
         st.caption(markdown_text(reading.summary))
@@ -96,11 +94,64 @@ def keep(demand: Demand) -> str:
     return name
 
 
-def _linked(page: Page) -> Demand | None:
+def _linked() -> Demand | None:
     with _lock:
-        demand = _kept.get(st.query_params.get("demand", ""))
-    fitting = {each.fingerprint for each in (page.topology, page.topology.parent) if each}
-    return demand if demand and demand.topology.fingerprint in fitting else None
+        return _kept.get(st.query_params.get("demand", ""))
+
+
+def _fits(demand: Demand | None, topology: Topology) -> bool:
+    """It belongs to the parent, whichever proposal was open when it was read."""
+    return demand is not None and _root(demand.topology).fingerprint == _root(topology).fingerprint
+
+
+def _root(topology: Topology) -> Topology:
+    return topology.parent or topology
+
+
+def _in_force(page: Page) -> tuple[Demand, str]:
+    """And what to warn of."""
+    if "demand" not in st.query_params:
+        return default_demand(page.city.exact.automaton), ""
+    if not (own := _linked()):
+        warning = GONE + hosting.if_writable("Upload it again under Passengers.")
+    elif not _fits(own, page.topology):
+        warning = f"Your uploaded demand is for {_root(own.topology).network.title}."
+    else:
+        carried, warning = _carried(own, page.topology)
+        if carried.total:
+            return carried, warning
+    return default_demand(page.city.exact.automaton), f"{warning} {INSTEAD}"
+
+
+@lru_cache(maxsize=4)  # loads are remembered by their demand
+def _carried(demand: Demand, topology: Topology) -> tuple[Demand, str]:
+    """Only the journeys of a new station that is no longer built are lost."""
+    number = _numbers_in(topology, demand.topology)
+    kept = [i for i, place in enumerate(demand.places) if number.keys() >= set(place)]
+    places = tuple(tuple(sorted(number[station] for station in demand.places[i])) for i in kept)
+    moved, warning = replace(demand, topology=topology, places=places), ""
+    if gone := sorted({station for place in demand.places for station in place} - number.keys()):
+        moved = replace(moved, journeys=demand.journeys[np.ix_(kept, kept)])
+        lost, names = counted(round(demand.total - moved.total), "journey"), ", ".join(map(demand.topology.name, gone))
+        warning = f"Your uploaded demand loses {lost}, to and from what is not built here: {names}."
+    return on_proposal(moved, topology), warning
+
+
+def _numbers_in(topology: Topology, before: Topology) -> dict[int, int]:
+    """For each station of `before` that it has. A new one is known by its name or, once renamed, by where it lies."""
+    number = {station: station for station in range(topology.old_size)}
+    for mark in (attrgetter("name"), attrgetter("lat", "lon")):
+        taken = set(number.values())
+        free = {mark(station): i for i, station in enumerate(topology.stations) if i not in taken}
+        for i, station in enumerate(before.stations):
+            if i not in number and mark(station) in free:
+                number[i] = free.pop(mark(station))
+    return number
+
+
+def _warn(warning: str) -> None:
+    if warning:
+        st.warning(markdown_text(warning), icon=":material/link_off:")
 
 
 def _read(file_name: str, content: bytes, topology: Topology) -> Demand:

@@ -17,7 +17,7 @@ from typing import Any
 from tubeulator.errors import FeedError, RouteTypeError, TubeulatorError
 from tubeulator.files.storage import write_atomically
 from tubeulator.jobs import Job
-from tubeulator.models.checkpoints.leftovers import left_behind
+from tubeulator.models.checkpoints.leftovers import left_behind, proposals_left, unfinished_and_results
 from tubeulator.network.files import user_networks
 from tubeulator.network.gtfs.options import DEFAULT_WALK_METRES
 from tubeulator.paths import user_folder
@@ -85,20 +85,23 @@ def claim(visitor: str, name: str) -> None:
 
 
 def remove(visitors: Sequence[str], name: str) -> None:
-    """With its models and results, unless someone else has uploaded the same feed, or another network uses them."""
+    """With its and its proposals' models and results, unless someone else has it or another network uses them."""
     require_writing()
     for visitor in visitors:
         (_visitor_folder(visitor) / name).unlink(missing_ok=True)
     if any(_visitor_folder("").parent.glob(f"*/{name}")):
         return
+    path, others = upload_path(name), _other_networks(name)
+    proposals = proposals_left(path, others, (user_folder() / "jobs").glob("*.proposal"))  # named by fingerprint
     for job in Job.every():  # first, or one could write what is about to go
-        if job.request.get("arguments", {}).get("network") == str(upload_path(name)):
+        if job.request.get("arguments", {}).get("network") in map(str, (path, *proposals)):
             job.forget()
-    for folder in left_behind(upload_path(name), _other_networks(name), is_upload):
+    on_proposals = [folder for proposal in proposals for folder in unfinished_and_results(proposal.stem)]
+    for folder in (*left_behind(path, others, is_upload), *on_proposals):
         Job.making(folder).forget()
         shutil.rmtree(folder, ignore_errors=True)
-    for suffix in (".json", ".txt", ".label"):
-        upload_path(name).with_suffix(suffix).unlink(missing_ok=True)
+    for file in (*proposals, *map(path.with_suffix, (".json", ".txt", ".label"))):
+        file.unlink(missing_ok=True)
 
 
 def _other_networks(name: str) -> list[Path]:

@@ -5,12 +5,27 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from tubeulator.errors import NetworkError
-from tubeulator.models.checkpoints.catalogue import runs_folder, trained_networks
+from tubeulator.models.checkpoints.catalogue import trained_networks
 from tubeulator.models.checkpoints.manifest import MANIFEST, read_manifest
 from tubeulator.models.checkpoints.networks import trained_topology
 from tubeulator.network.files import load_network
 from tubeulator.network.topology import Topology
 from tubeulator.paths import user_folder
+
+
+def proposals_left(network: Path, others: Iterable[Path], proposals: Iterable[Path]) -> list[Path]:
+    """Those of the files of `proposals` that are built on `network`, unless one of the `others` is the same network."""
+    gone = {each.fingerprint for each in _topologies([network])} - {each.fingerprint for each in _topologies(others)}
+    return [
+        path for path in proposals for each in _topologies([path]) if each.parent and each.parent.fingerprint in gone
+    ]
+
+
+def unfinished_and_results(fingerprint: str) -> list[Path]:
+    """The folders for one network that hold no copy of it to be known by."""
+    begun = (user_folder() / "runs" / fingerprint).glob("*/")
+    results = (user_folder() / "evaluations").glob(f"*/{fingerprint}")
+    return [*results, *(folder for folder in begun if not (folder / MANIFEST).exists())]
 
 
 def left_behind(network: Path, others: Iterable[Path], goes_with_it: Callable[[str], bool]) -> list[Path]:
@@ -31,8 +46,7 @@ def left_behind(network: Path, others: Iterable[Path], goes_with_it: Callable[[s
                 if mine and not any(theirs):
                     folders.append(folder)
         if all(topology.fingerprint != each.fingerprint for each in kept):
-            folders += (user_folder() / "evaluations").glob(f"*/{topology.fingerprint}")
-            folders += (begun for begun in runs_folder(topology).glob("*/") if not (begun / MANIFEST).exists())
+            folders += unfinished_and_results(topology.fingerprint)
     return folders
 
 
