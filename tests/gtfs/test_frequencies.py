@@ -54,3 +54,15 @@ def test_timetabled_trains_are_counted_by_the_hour(feed):
     for start in range(7 * 60, 21 * 60, 10):
         feed.trip("R", "A B", [start, start + 2])
     assert feed.load().services[0].trains_per_hour == pytest.approx((6,), rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "gap", "trains"),
+    [("07:00:00", "14:00:00", 600, 6), ("7:00:00", "21:00:00", 900, 8), ("07:05:00", "21:00:00", 600, 12)],
+    ids=["all shared", "half-hours shared", "none shared"],
+)
+def test_a_departure_that_two_bands_share_is_one_train(feed, start, end, gap, trains):
+    trip = feed.trip("R", "A B")
+    feed.add("frequencies", trip_id=trip, start_time="07:00:00", end_time="21:00:00", headway_secs=600)
+    feed.add("frequencies", trip_id=trip, start_time=start, end_time=end, headway_secs=gap)
+    assert feed.load().services[0].trains_per_hour == (trains,)

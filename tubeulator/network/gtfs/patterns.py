@@ -83,7 +83,7 @@ def read_patterns(
             times[blank] = np.interp(distances[path][blank], distances[path][~blank], times[~blank])
             interpolated += 1
         trip = calls["trip"][0]
-        starts = np.sort(np.concatenate(trips.headways.get(trips.ids[trip], [calls["departure"][:1]])))
+        starts = trips.departures.get(trips.ids[trip], calls["departure"][:1])
         if (within := window.include(starts)).any():
             inside.add(calls, times, starts[within])
         else:

@@ -28,7 +28,7 @@ class Trips:
     runs: list[int]
     other_ids: list[str]  # of other days and route types
     blocks: list[str] = field(default_factory=list)
-    headways: dict[str, list[range]] = field(default_factory=dict)  # when each template sets off, in seconds
+    departures: dict[str, np.ndarray] = field(default_factory=dict)  # when each template sets off, in seconds
 
 
 def read_trips(
@@ -54,8 +54,8 @@ def read_trips(
             raise FeedError(problem)
         report.warnings.append(f"Found no service days for {counted(len(undated), 'trip')}. The first: {problem}")
 
-    headways = _headways(feed, trips)
-    template_runs = pd.Series({trip: sum(map(len, spans)) for trip, spans in headways.items()}, dtype=np.int64)
+    departures = _departures(feed, trips)
+    template_runs = pd.Series({trip: len(starts) for trip, starts in departures.items()}, dtype=np.int64)
     rows = trips.rows.assign(runs=template_runs.reindex(trips["trip_id"], fill_value=1).to_numpy())
     runs_by_day = calendar.runs_by_day(rows.groupby("service_id")["runs"].sum())
     if runs_by_day.empty:
@@ -74,16 +74,17 @@ def read_trips(
         report.dropped.append(f"Dropped {counted(resting, 'trip')} of other days; --day chooses another day.")
     others = table["trip_id"].drop(running.index).tolist()
     ids, routes, runs, blocks = (running[column].tolist() for column in ("trip_id", "route_id", "runs", "block_id"))
-    return Trips(day, ids, routes, runs, others, blocks, headways)
+    return Trips(day, ids, routes, runs, others, blocks, departures)
 
 
-def _headways(feed: Feed, trips: Table) -> dict[str, list[range]]:
+def _departures(feed: Feed, trips: Table) -> dict[str, np.ndarray]:
+    """In order. One that two bands share is one train."""
     table = feed.table("frequencies.txt")
-    table = table.where(table["trip_id"].isin(trips["trip_id"]) & ~table.rows.duplicated())
+    table = table.where(table["trip_id"].isin(trips["trip_id"]))
     starts = seconds(table, "start_time").astype(np.int64)
     spans = seconds(table, "end_time").astype(np.int64) - starts
     spans = np.where(spans < 0, spans % DAY_SECONDS, spans).clip(min=1)  # 23:00 to 01:00
-    headways: dict[str, list[range]] = {}
+    bands: dict[str, list[np.ndarray]] = {}
     for trip, start, span, gap in zip(table["trip_id"], starts, spans, whole_numbers(table, "headway_secs", least=1)):
-        headways.setdefault(trip, []).append(range(start, start + span, gap))
-    return headways
+        bands.setdefault(trip, []).append(np.arange(start, start + span, gap))
+    return {trip: np.unique(np.concatenate(each)) for trip, each in bands.items()}
