@@ -1,6 +1,7 @@
 """The command line, a file per group of commands. Each imports what it needs, so that `--help` starts at once."""
 
 import contextlib
+import errno
 import io
 import logging
 import os
@@ -19,6 +20,8 @@ from tubeulator.cli.passengers import fit_passengers, flows
 from tubeulator.cli.routing import route, route_many
 from tubeulator.cli.training import experiment, train
 from tubeulator.errors import TubeulatorError
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @click.group(
@@ -73,4 +76,13 @@ def main() -> None:
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for a name that the terminal's encoding lacks
-    cli(prog_name="tubeulator")
+    try:
+        try:
+            cli(prog_name="tubeulator")
+        finally:
+            sys.stdout.flush()
+    except OSError as error:  # of standard output, or of a library's own files
+        if error.errno not in (*_NO_ROOM, errno.EPIPE):
+            raise
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python would try it again as it exits
+        sys.exit(f"Cannot write {error.filename or 'the output'}: {error.strerror}." if error.errno in _NO_ROOM else 1)

@@ -8,7 +8,7 @@ import re
 import tempfile
 import time
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -24,10 +24,19 @@ REPLACE_PAUSES = (0.01, 0.05, 0.2, 0.5, 1)  # seconds
 _BOUNDS = {"less_than_equal": "at most", "greater_than_equal": "at least", "less_than": "under", "greater_than": "over"}
 
 
+@contextlib.contextmanager
+def writing(what: Path | str) -> Iterator[None]:
+    """A full disk, or any other refusal to write, becomes a message."""
+    try:
+        yield
+    except OSError as error:
+        raise TubeulatorError(f"Cannot write {what}: {error.strerror}.") from error
+
+
 def write_atomically(path: Path, content: bytes) -> None:
     """Replace `path` in one step, so that a crash leaves the old file or the new one."""
     partial = path.parent / f".{uuid.uuid4().hex}.partial"
-    try:
+    with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with partial.open("wb") as file:
@@ -37,8 +46,11 @@ def write_atomically(path: Path, content: bytes) -> None:
             _replace(partial, path)
         finally:
             partial.unlink(missing_ok=True)
-    except OSError as error:
-        raise TubeulatorError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def scratch_folder() -> tempfile.TemporaryDirectory[str]:
+    with writing("a temporary folder"):
+        return tempfile.TemporaryDirectory(prefix="tubeulator-", ignore_cleanup_errors=True)
 
 
 def _replace(partial: Path, path: Path) -> None:
