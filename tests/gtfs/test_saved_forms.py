@@ -55,17 +55,24 @@ def test_a_guessed_encoding_is_reported_and_can_be_overruled(feed):
     feed.trip("R", "A B")
     files = feed.texts()
     files["stops.txt"] = files["stops.txt"].encode("cp1250")
-    feed.load(files)
-    assert re.search("stops.txt as cp1252.*--encoding", feed.reported())
+    assert names(feed.load(files))["A"] == "Můstek" and re.search("stops.txt as cp1250.*--encoding", feed.reported())
+    assert names(feed.load(files, encoding="cp1252"))["A"] == "Mùstek"
     network = feed.load(files, encoding="cp1250")
     assert (names(network)["A"], network.lines[0].name) == ("Můstek", "Žlutá")
-    with pytest.raises(FeedError, match=r"stops\.txt is not utf-8"):
+    with pytest.raises(FeedError, match=r"stops\.txt is damaged, or is not utf-8"):
         feed.load(files, encoding="utf-8")
 
 
 @pytest.mark.parametrize(
     ("name", "encoding"),
-    [("São Bento", "cp1252"), ("King’s Cross", "cp1252"), ("Арбатская, Киевская, Парк культуры", "cp1251")],
+    [
+        ("São Bento", "cp1252"),
+        ("King’s Cross", "cp1252"),
+        ("Арбатская, Киевская, Парк культуры", "cp1251"),
+        ("Łódź Żabieniec, Księży Młyn", "cp1250"),
+        ("Şişli, Kadıköy", "cp1254"),
+        ("新宿三丁目", "cp932"),
+    ],
 )
 def test_windows_encodings(feed, name, encoding):
     feed.stop("A", name)
@@ -80,17 +87,19 @@ def test_greek_among_many_plain_names(feed):
     files = {name: text.encode("cp1253") for name, text in feed.texts().items()}
     assert names(feed.load(files)) == {"A": "Σύνταγμα", "B": "Ομόνοια"} and "stops.txt as cp1253" in feed.reported()
     files["stops.txt"] += b"".join(b"X%d,Plain Street,51.5,0.1\n" % i for i in range(300))
-    feed.load(files)  # two words are now too little to go by
+    assert names(feed.load(files)) == {"A": "Σύνταγμα", "B": "Ομόνοια"}
     assert "If names look wrong, give the right --encoding" in feed.reported()
     assert names(feed.load(files, encoding="cp1253")) == {"A": "Σύνταγμα", "B": "Ομόνοια"}
 
 
-def test_no_byte_is_replaced_in_silence(feed):
+@pytest.mark.parametrize(("name", "encoding"), [("Plain", "utf-8-sig"), ("Opéra", "utf-8"), ("新宿", "utf-8")])
+def test_damaged_utf8_is_never_read_as_something_else(feed, name, encoding):
     feed.stop("A", "Bad byte")
+    feed.stop("B", name)
     feed.trip("R", "A B")
     files = feed.texts()
-    files["stops.txt"] = files["stops.txt"].encode("utf-8-sig").replace(b"Bad byte", b"Bad \xff")
-    with pytest.raises(FeedError, match="As cp1252 text, it begins 'ï»¿stop_id"):
-        feed.load(files)
-    files["stops.txt"] = files["stops.txt"][3:]
-    assert names(feed.load(files))["A"] == "Bad ÿ" and re.search(r"stops\.txt as cp1252", feed.reported())
+    sound = files["stops.txt"].encode(encoding)
+    with pytest.raises(FeedError, match=r"stops\.txt is damaged: it is UTF-8 .*row 2, column stop_name"):
+        feed.load(files | {"stops.txt": sound.replace(b"Bad byte", b"Bad \xff")})
+    in_a_title = ("Title ?\n" + files["stops.txt"]).encode(encoding).replace(b"?", b"\xff")
+    assert names(feed.load(files | {"stops.txt": in_a_title}))["B"] == name

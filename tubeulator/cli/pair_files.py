@@ -10,6 +10,8 @@ from pathlib import Path
 import pandas as pd
 
 from tubeulator.errors import JourneyError
+from tubeulator.files.other_columns import check_plain_pairs
+from tubeulator.files.second_tables import repeated_headers
 from tubeulator.files.spreadsheets import Grid
 from tubeulator.files.storage import check_output, write_atomically
 from tubeulator.files.tables import ENDS, Table, no_header, read_source
@@ -32,9 +34,11 @@ def read_pair_file(path: Path, topology: Topology, encoding: str | None = None) 
     def read(grid: Grid) -> pd.DataFrame:
         if (table := Table.find(grid, ENDS, meaning)) is None:
             raise no_header(grid, list(ENDS), meaning)
-        return table.as_text()
+        headers = repeated_headers(table, ENDS, meaning)
+        check_plain_pairs(grid.source, table.others().drop(headers))
+        return table.as_text().drop(headers)
 
-    return read_source(path, "pairs", encoding, ENDS, read)
+    return read_source(path, "pairs", encoding, ENDS, read, meaning)
 
 
 def check_results_output(out: Path | None, pairs: Path) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from tubeulator.errors import JourneyError
-from tubeulator.files.spreadsheets import Grid, cell_text
+from tubeulator.files.spreadsheets import Grid, cell_text, lost_value_words
 
 MAX_AMOUNT = 1e15
 _NONE = re.compile(r"[-–—]?")
@@ -34,6 +34,12 @@ def read_amounts(grid: Grid, cells: pd.DataFrame, blank: float | None = None) ->
     All the cells share one decimal mark, so one "0,5" settles what "1,234" means. Where nothing does, it raises.
     """
     flat = cells.to_numpy(object).ravel()
+    for row, column in sorted(grid.merged):
+        if row in cells.index and column in cells.columns and is_amount(cells.at[row, column]):
+            raise JourneyError(
+                f"{grid.source}, row {row}, column {column}: the count is merged with another cell, so it could be "
+                "for each or for both together. Unmerge them, and give each its own."
+            )
 
     def refusal(cell: Any, problem: str) -> JourneyError:
         place = next(i for i, each in enumerate(flat) if each is cell)
@@ -48,7 +54,7 @@ def read_amounts(grid: Grid, cells: pd.DataFrame, blank: float | None = None) ->
             continue
         values = {decimal: value for decimal in _FORMS if (value := _value(cell, decimal)) is not None}
         if not values:
-            raise refusal(cell, f"“{str(cell)[:40]}” is not a number of 0 or more.")
+            raise refusal(cell, lost_value_words(str(cell)) or f"“{str(cell)[:40]}” is not a number of 0 or more.")
         if min(values.values()) > MAX_AMOUNT:
             raise refusal(cell, f"“{str(cell)[:40]}” is over {MAX_AMOUNT:.0e}, more than any railway carries.")
         readings = {decimal: reading for decimal, reading in readings.items() if decimal in values}

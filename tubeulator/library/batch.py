@@ -8,7 +8,9 @@ from typing import Any
 import pandas as pd
 
 from tubeulator.errors import JourneyError, StationError, TubeulatorError
-from tubeulator.files.tables import ENDS, column_named
+from tubeulator.files.headings import column_named
+from tubeulator.files.other_columns import check_plain_pairs
+from tubeulator.files.tables import ENDS
 from tubeulator.library.backends import Backend
 from tubeulator.progress import Progress
 from tubeulator.routing.disruptions import Disruptions
@@ -110,6 +112,7 @@ def _figures(route: Route) -> dict[str, Any]:
 
 def _pairs(pairs: Any) -> Iterable[Any]:
     if isinstance(pairs, pd.DataFrame):
+        check_plain_pairs("The table of pairs", pairs)
         if {"from", "to"} <= set(pairs.columns):
             return zip(pairs["from"], pairs["to"])
         named = {column_named(str(heading), ENDS): heading for heading in reversed(pairs.columns)}

@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 
 from tubeulator.errors import JourneyError, StationError
+from tubeulator.files.headings import Columns
 from tubeulator.files.pair_tables import read_pairs
 from tubeulator.files.spreadsheets import Source
-from tubeulator.files.tables import Columns, Reading
+from tubeulator.files.tables import Reading
 from tubeulator.network.names import LineFinder, StationFinder
 from tubeulator.network.topology import Topology
 from tubeulator.passengers.counts import ALL_LINES, Counted, Counts
@@ -44,7 +45,7 @@ def read_counts(table: Source, topology: Topology, encoding: str | None = None) 
         raise JourneyError(f"{matched.pairs.source} needs one column called passengers, and has none.")
     lines = matched.lines()
     totals: dict[Counted, float] = {}
-    for (start, end, *named), passengers in matched.totals().items():
+    for (start, end, *named), passengers in matched.totals(whole=True).items():
         line = lines.get(named[0], ALL_LINES) if named else ALL_LINES
         pieces = list(product(start, end))
         hops = [*pieces, *(hop for piece in pieces for hop in hops_over(topology).get((min(piece), max(piece)), ()))]
@@ -87,17 +88,24 @@ class _Matched:
         self.place = cache(self.finder.meaning)
         self.pairs = read_pairs(table, amount, self.place, encoding, optional)
         self.left_out: Counter[str] = Counter()
-        self.remarks: list[str] = []
+        self.remarks = list(self.pairs.remarks)
         self.names = list(dict.fromkeys([*self.pairs.rows["from"].unique(), *self.pairs.rows["to"].unique()]))
         if taken := [name for name in self.names if self.place(name) and not self.finder.is_whole(name)]:
             meant = [f"“{name}” to mean {place_name(topology, self.place(name))}" for name in taken]
             self.remarks.append(f"Took {some_of(meant)}.")
 
-    def totals(self) -> dict[tuple, float]:
-        """By origin, destination and any optional columns. A row with two unknown stations is listed under both."""
+    def totals(self, whole: bool = False) -> dict[tuple, float]:
+        """By origin, destination and any optional columns. A row with two unknown stations is listed under both.
+
+        Blanks are left out and, if only a `whole` total will do, so are the rows that they would be added to.
+        """
         keys = [column for column in self.pairs.rows if column != "amount"]
         totals: dict[tuple, float] = {}
-        for (start, end, *more), held in self.pairs.rows.groupby(keys, sort=False)["amount"].sum().items():
+        amounts = self.pairs.rows.groupby(keys, sort=False)["amount"]
+        is_known = amounts.count() == amounts.size() if whole else amounts.count() > 0
+        if partial := int((~is_known & amounts.count().gt(0)).sum()):
+            self.remarks.append(f"Also left out {counted(partial, 'count')} of which a blank row is a part.")
+        for (start, end, *more), held in amounts.sum()[is_known].items():
             if all(key := (self.place(start), self.place(end))):
                 totals[*key, *more] = totals.get((*key, *more), 0) + held
             else:
@@ -119,8 +127,8 @@ class _Matched:
 
     def require_some(self, totals: dict) -> dict:
         if not any(totals.values()):
-            words = f"{self.pairs.source} has no {self.amount} on this network. {' '.join(self._left_out_words())}"
-            raise JourneyError(words.strip())
+            causes = [*self.pairs.remarks, *self._left_out_words()]
+            raise JourneyError(" ".join([f"{self.pairs.source} has no {self.amount} on this network.", *causes]))
         return totals
 
     def reading(self, totals: dict, noun: str) -> Reading:

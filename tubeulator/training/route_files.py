@@ -10,11 +10,14 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+import numpy as np
 import pandas as pd
 
 from tubeulator.errors import CheckpointError, ConfigError, JourneyError, TubeulatorError
+from tubeulator.files.other_columns import check_usual, summed
+from tubeulator.files.second_tables import check_parts, repeated_headers
 from tubeulator.files.spreadsheets import Grid, Source
-from tubeulator.files.tables import Reading, Table, no_header, read_source, source_words
+from tubeulator.files.tables import Reading, Table, blank_words, no_header, read_source, source_words
 from tubeulator.models.checkpoints.manifest import Manifest, RoutesStamp, read_content
 from tubeulator.network.names import StationFinder
 from tubeulator.network.topology import Topology
@@ -27,11 +30,12 @@ from tubeulator.training.examples import RouteSet, Stations
 FAULTS_SHOWN = 10
 _COLUMNS = {"stations": ["route", "path", "stops"]}
 _RESULTS = ("minutes", "changes", "probability")  # of `route-many`, which count no journeys
+_ADVICE = "Routes are read as choices on the usual day, so a detour would pass for one. Remove those rows."
 
 
 def read_routes(source: Source, automaton: Automaton, encoding: str | None = None) -> RouteSet:
     """Rows with the same stations add up. Any that cannot be ridden raise one error, which names them."""
-    routes, reading = read_source(source, "routes", encoding, _COLUMNS, lambda grid: _read(grid, automaton))
+    routes, reading = read_source(source, "routes", encoding, _COLUMNS, lambda grid: _read(grid, automaton), _as_route)
     reading.announce()
     return routes
 
@@ -47,20 +51,25 @@ def _read(grid: Grid, automaton: Automaton) -> tuple[RouteSet, Reading]:
     finder = StationFinder(automaton.topology.stations)
     find = cache(finder.find)
 
-    def as_route(text: str) -> str:
-        return text if JOINER in text or text.startswith(("[", "(")) else ""
-
-    if (table := Table.find(grid, _COLUMNS, as_route)) is None:
-        raise no_header(grid, ["stations", "count"], as_route)
+    if (table := Table.find(grid, _COLUMNS, _as_route)) is None:
+        raise no_header(grid, ["stations", "count"], _as_route)
+    kept = ~table.rows.index.isin(headers := repeated_headers(table, _COLUMNS, _as_route))
+    check_usual(grid.source, table.others()[kept], _ADVICE)
     results = [column for column, heading in table.headings.items() if heading.removeprefix("route_") in _RESULTS]
     # What `route-many` writes keeps the user's own columns, which were never taken for counts.
     column = table.amount_column("count", table.headings if len(results) >= len(_RESULTS) else results)
+    keys, others = table.text(table.columns["stations"])[kept].to_frame(), table.others(column)[kept]
+    counts = table.amounts(column, kept)
+    check_parts(grid, keys, others, headers)
+    added = summed(grid.source, keys, counts, others)
     totals: dict[Stations, float] = defaultdict(float)
-    faults, empty = [], []
-    for (row, cell), count in zip(table.rows[table.columns["stations"]].items(), table.amounts(column)):
+    faults, empty, blank = [], [], []
+    for (row, cell), count in zip(table.rows[table.columns["stations"]][kept][added.kept].items(), counts[added.kept]):
         try:
             if len(stations := tuple(map(find, _names(cell, finder)))) < 2:
                 empty.append(row)
+            elif np.isnan(count):
+                blank.append(row)
             elif count:
                 if stations not in totals:
                     _check(automaton, stations)
@@ -76,13 +85,18 @@ def _read(grid: Grid, automaton: Automaton) -> tuple[RouteSet, Reading]:
     largest = max(totals, key=totals.__getitem__)
     ends = " → ".join(map(automaton.topology.name, (largest[0], largest[-1])))
     summary = (
-        f"{source_words(grid)}: {table.column_words('journeys', column)}. It has {counted(len(totals), 'route')} and "
+        f"{source_words(grid)}: {table.column_words('journeys', column)}.{added.words} "
+        f"It has {counted(len(totals), 'route')} and "
         f"{amount_text(sum(totals.values()))} journeys. The largest is {ends}, with {amount_text(totals[largest])}."
     )
     left_out = f"Left out {counted(len(empty), 'row')} of {grid.source} with fewer than two stations"
-    return RouteSet.of_counts(totals), Reading(
-        summary, tuple(f"{left_out}, the first at row {row}." for row in empty[:1])
-    )
+    remarks = [f"{left_out}, the first at row {row}." for row in empty[:1]]
+    remarks += [*blank_words(grid.source, "row", blank), *added.remarks]
+    return RouteSet.of_counts(totals), Reading(summary, tuple(remarks))
+
+
+def _as_route(text: str) -> str:
+    return text if JOINER in text or text.startswith(("[", "(")) else ""
 
 
 def _names(cell: Any, finder: StationFinder) -> list[Any]:

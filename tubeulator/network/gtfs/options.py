@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from tubeulator.errors import FeedError
+from tubeulator.files.encodings import require_known
 
 DEFAULT_WALK_METRES = 350.0
 MAX_WALK_METRES = 2000.0
@@ -86,11 +87,7 @@ class GtfsOptions:
             raise FeedError(f"--walk-metres must be from 0 to {MAX_WALK_METRES:.0f}, not {self.walk_metres!r}.")
         if self.name is not None and not slug(self.name):
             raise FeedError(f"--name needs at least one letter or digit, not {self.name!r}.")
-        if self.encoding is not None:
-            try:
-                b"text".decode(self.encoding, errors="replace")
-            except (LookupError, ValueError) as error:
-                raise FeedError(f"--encoding {self.encoding!r} is unknown. Try utf-8 or cp1252.") from error
+        require_known(self.encoding, FeedError)
 
 
 def parse_route_types(text: str) -> frozenset[int]:

@@ -1,6 +1,5 @@
 """Reading a feed's files as tables of text, indexed by row number."""
 
-import csv
 import io
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -11,12 +10,14 @@ import numpy as np
 import pandas as pd
 
 from tubeulator.errors import FeedError
-from tubeulator.network.gtfs.encodings import NAME_FILES, choose_encodings
+from tubeulator.files.delimited import MAX_TITLE_ROWS, sniff
+from tubeulator.files.encodings import encoding_of, is_unicode, undecodable_words
 from tubeulator.network.gtfs.report import ImportReport
 from tubeulator.network.gtfs.source import FeedFile
 
 CHUNK_ROWS = 200_000
-_MAX_TITLE_ROWS = 50
+_SAMPLE_BYTES = 16 * 2**20
+_NAME_FILES = ("stops.txt", "routes.txt", "agency.txt")
 _MAX_HEADER_LENGTH = 10_000
 _SURPLUS = "(surplus)"
 
@@ -113,8 +114,20 @@ class Table:
 class Feed:
     def __init__(self, files: dict[str, FeedFile], encoding: str | None, report: ImportReport) -> None:
         self._files = {name: file for name, file in files.items() if name in LAYOUTS}
-        self._encodings = choose_encodings(self._files, encoding, report)
-        self._given_encoding, self._report = encoding, report
+        self._given_encoding = encoding
+        # A feed has one code page, which its stops' names show best. Any of its files may be Unicode all the same.
+        self._encodings: dict[str, str] = {}
+        page = encoding
+        for name in dict.fromkeys(name for name in (*_NAME_FILES, *LAYOUTS) if name in self._files):
+            with self._files[name].open() as stream:
+                if (found := encoding_of(stream.read(_SAMPLE_BYTES), page)) is None:
+                    raise FeedError(f"{name} is damaged or is not a CSV file: it is not text.")
+            self._encodings[name], page = found, page if is_unicode(found) else found
+        if not encoding and (legacy := [name for name in _NAME_FILES if page and self._encodings.get(name) == page]):
+            report.warnings.append(
+                f"Read {', '.join(legacy)} as {page}, since the text is not UTF-8. "
+                "If names look wrong, give the right --encoding."
+            )
 
     def table(self, name: str, may_be_empty: bool = True) -> Table:
         """A whole file. One that is absent has no rows."""
@@ -129,23 +142,19 @@ class Feed:
         if name not in self._files:
             return
         with self._files[name].open() as stream:
-            text = io.TextIOWrapper(stream, self._encodings[name], errors="replace")
+            text = io.TextIOWrapper(stream, self._encodings[name], errors="backslashreplace")
             if header := _find_header(name, text):
                 for table in filter(None, _read_rows(name, text, header, only)):
-                    self._account_for_replaced_bytes(table)
+                    self._check_decoded(table)
                     yield table
 
-    def _account_for_replaced_bytes(self, table: Table) -> None:
+    def _check_decoded(self, table: Table) -> None:
         """Only in the columns that are read: a stray byte in a headsign changes nothing."""
-        encoding = self._encodings[table.file]
         for column in table.rows:
-            if damaged := table.where(table[column].str.contains("\ufffd", regex=False)):
+            if damaged := table.where(table[column].str.contains(r"\\x[89a-f][0-9a-f]")):
                 where = f"row {damaged.rows.index[0]}, column {column}"
-                if encoding == self._given_encoding and table.file in NAME_FILES:
-                    raise FeedError(f"{table.file} is not {encoding} text ({where}). Give another --encoding, or none.")
-                warning = f"{table.file} has bytes that are not {encoding} text ({where}). They are shown as \ufffd."
-                if warning not in self._report.warnings:
-                    self._report.warnings.append(warning)
+                words = undecodable_words(self._encodings[table.file], self._given_encoding, where)
+                raise FeedError(f"{table.file} {words}")
 
 
 @dataclass(frozen=True)
@@ -153,54 +162,49 @@ class _Header:
     row: int
     separator: str
     columns: Sequence[str]
+    after: str  # what was read past it
 
 
 def _find_header(name: str, text: TextIO) -> _Header | None:
-    """The first row that names a known column, with the separator that reveals the most of them."""
+    """None if the file is empty."""
     layout = LAYOUTS[name]
     known = {*layout.required, *layout.optional}
-    first_text = 0
-    row = 0
-    while row < first_text + _MAX_TITLE_ROWS and (line := text.readline(_MAX_HEADER_LENGTH)):
-        row += 1
-        readings = [_Header(row, separator, _column_names(line, separator)) for separator in ",;\t|"]
-        header = max(readings, key=lambda reading: len(known.intersection(reading.columns)))
-        if known.intersection(header.columns):
-            if missing := [column for column in layout.required if column not in header.columns]:
-                read = "" if line.isascii() else f" As {text.encoding} text, it begins {quoted(line.strip()[:30])}."
-                raise FeedError(f"{name}, row {row}: the header has no column {', '.join(missing)}.{read}")
-            if twice := sorted(column for column in known if header.columns.count(column) > 1):
-                raise FeedError(f"{name}, row {row}: the header has the column {twice[0]} twice.")
-            return header
-        if not first_text and re.search(r"\w", line):
-            first_text = row
-    if first_text or text.read(1):
-        columns = ", ".join(layout.required or layout.optional)
-        raise FeedError(f"{name}, row {first_text or 1}: expected a header with the columns {columns}.")
-    return None
+    lines = [line for _ in range(2 * MAX_TITLE_ROWS) if (line := text.readline(_MAX_HEADER_LENGTH))]
+    separator, header = sniff(lines, lambda cells: len(known.intersection(_column_names(cells))))
+    if header is None:
+        written = [row for row, line in enumerate(lines, 1) if re.search(r"\w", line)]
+        if written or text.read(1):
+            expected = ", ".join(layout.required or layout.optional)
+            raise FeedError(f"{name}, row {min(written, default=1)}: expected a header with the columns {expected}.")
+        return None
+    columns = _column_names(header.cells)
+    if missing := [column for column in layout.required if column not in columns]:
+        raise FeedError(f"{name}, row {header.number}: the header has no column {', '.join(missing)}.")
+    if twice := sorted(column for column in known if columns.count(column) > 1):
+        raise FeedError(f"{name}, row {header.number}: the header has the column {twice[0]} twice.")
+    return _Header(header.number, separator, columns, "".join(lines[header.lines_read :]))
 
 
-def _column_names(line: str, separator: str) -> list[str]:
-    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+def _column_names(cells: list[str]) -> list[str]:
     return ["_".join(re.findall(r"[^\W_]+", cell.lower())) for cell in cells]
 
 
-class _WithFirstLine(io.TextIOBase):
+class _WithStart(io.TextIOBase):
     """Lets pandas see our own header, which is one column wider than the file's."""
 
-    def __init__(self, line: str, rest: TextIO) -> None:
-        self._line, self._rest = line, rest
+    def __init__(self, start: str, rest: TextIO) -> None:
+        self._start, self._rest = start, rest
 
     def read(self, size: int | None = -1, /) -> str:
-        line, self._line = self._line, ""
-        return line or self._rest.read(size or -1)
+        start, self._start = self._start, ""
+        return start or self._rest.read(size or -1)
 
 
 def _read_rows(name: str, text: TextIO, header: _Header, only: Sequence[str]) -> Iterator[Table]:
     layout = LAYOUTS[name]
     wanted = list(only) or [*layout.required, *layout.optional]
     labels = [column if column in wanted else f"unused{i}" for i, column in enumerate(header.columns)]
-    source: Any = _WithFirstLine(header.separator.join([*labels, _SURPLUS]) + "\n", text)
+    source: Any = _WithStart(header.separator.join([*labels, _SURPLUS]) + "\n" + header.after, text)
     try:
         with pd.read_csv(
             source,
