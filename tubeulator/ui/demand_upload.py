@@ -2,7 +2,6 @@
 
 import re
 import secrets
-import tempfile
 import threading
 from dataclasses import replace
 from functools import lru_cache
@@ -15,6 +14,7 @@ from cachetools import LRUCache
 
 from tubeulator.errors import TubeulatorError
 from tubeulator.files.spreadsheets import SUFFIXES
+from tubeulator.files.storage import scratch_folder, write_atomically
 from tubeulator.network.topology import Topology
 from tubeulator.passengers.defaults import default_demand
 from tubeulator.passengers.demand import Demand
@@ -156,8 +156,8 @@ def _warn(warning: str) -> None:
 
 def _read(file_name: str, content: bytes, topology: Topology) -> Demand:
     """Messages name the visitor's file, and offer nothing that only a command can do."""
-    with tempfile.TemporaryDirectory() as folder:
-        (path := Path(folder) / f"demand{Path(file_name).suffix[:10]}").write_bytes(content)
+    with scratch_folder() as folder:
+        write_atomically(path := Path(folder) / f"demand{Path(file_name).suffix[:10]}", content)
         try:
             demand = read_demand(path, topology)
         except TubeulatorError as error:

@@ -7,7 +7,6 @@ import hashlib
 import json
 import re
 import shutil
-import tempfile
 import threading
 import time
 from collections.abc import Mapping, Sequence
@@ -15,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from tubeulator.errors import FeedError, RouteTypeError, TubeulatorError
-from tubeulator.files.storage import write_atomically
+from tubeulator.files.storage import scratch_folder, write_atomically
 from tubeulator.jobs import Job
 from tubeulator.models.checkpoints.leftovers import left_behind, proposals_left, unfinished_and_results
 from tubeulator.network.files import user_networks
@@ -43,8 +42,8 @@ def import_feed(file_name: str, content: bytes, options: Mapping[str, Any]) -> s
     digest = hashlib.sha256(content)
     digest.update(json.dumps(options, sort_keys=True).encode())
     name = f"upload-{digest.hexdigest()[:20]}"
-    with tempfile.TemporaryDirectory() as folder:
-        (feed := Path(folder) / "feed.zip").write_bytes(content)
+    with scratch_folder() as folder:
+        write_atomically(feed := Path(folder) / "feed.zip", content)
         job, title = Job.making(upload_path(name), Path(folder)), Path(file_name).stem or name
         job.start(
             "import", feed=str(feed), out=str(upload_path(name)), options={**options, "name": name}, title=title
