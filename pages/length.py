@@ -16,15 +16,15 @@ INTRODUCTION = (
     "One wrong turn spoils a route, so long journeys should be harder. These are test journeys, never trained on as a "
     "whole. A route counts as right when it is one of the exact router's three best. Intervals are 95%."
 )
-LOSE_WITH_LENGTH = ("gru-published", "hybrid-published", "gru@12288")
+CHANGE_WITH_LENGTH = ("gru-published", "hybrid-published", "gru@12288")
 
 
 def opening_models(page: Page) -> list[str]:
-    """Ours are right at every length, so by themselves they would show nothing."""
+    """Ours are nearly always right at every length, so by themselves they would show little."""
     sides = [page.model_on(side) for side in url.SIDES]
     if any(side in st.query_params for side in url.SIDES):
         return sides
-    return [*sides, *(name for name in LOSE_WITH_LENGTH if page.entry(name))]
+    return [*sides, *(name for name in CHANGE_WITH_LENGTH if page.entry(name))]
 
 
 with open_page("Journey length", INTRODUCTION) as page:

@@ -74,3 +74,16 @@ def wilson_interval(share: float, count: int) -> tuple[float, float]:
 
     low, high = binomtest(round(share * count), int(count)).proportion_ci(method="wilson")
     return float(low), float(high)
+
+
+def difference_interval(first: float, second: float, count: int, second_count: int = 0) -> tuple[float, float]:
+    """Newcombe's 95% interval for `first - second`, which are shares of two independent samples.
+
+    Both are of `count`, unless the second has its own.
+    """
+    first_low, first_high = wilson_interval(first, count)
+    second_low, second_high = wilson_interval(second, second_count or count)
+    return (
+        first - second - math.hypot(first - first_low, second_high - second),
+        first - second + math.hypot(first_high - first, second - second_low),
+    )

@@ -1,13 +1,20 @@
 """Stored results as tables: accuracy by length, and training runs."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from tubeulator.models.checkpoints.manifest import Evaluation, Manifest
 from tubeulator.models.labels import model_label
-from tubeulator.training.evaluation.metrics import METRICS, compounded_accuracy, length_bucket, wilson_interval
+from tubeulator.training.evaluation.metrics import (
+    METRICS,
+    compounded_accuracy,
+    difference_interval,
+    length_bucket,
+    wilson_interval,
+)
+from tubeulator.training.evaluation.runs import run_facts
 
 POOLED_PAIRS = 150
 
@@ -68,20 +75,46 @@ def _span(lengths: pd.Series) -> str:
 
 
 def length_words(by_length: pd.DataFrame, metric: str) -> str:
-    """What `accuracy_table` by length shows: who loses accuracy on the longest journeys, and who does not."""
-    falling, level = [], []
+    """What `accuracy_table` by length shows: who does worse on long journeys, who better, and who neither."""
+    falling, rising, level = [], [], []
     for model, rows in by_length.groupby("model", sort=False):
-        short, long = rows[rows["length"] <= rows["length"].median()], rows.iloc[-1]
-        usual = np.average(short[metric], weights=short["pairs"])
-        if long["high"] < usual - 0.005:
-            falling.append(
-                f"{model_label(str(model))} falls from {usual:.0%} on journeys of up to {short['length'].max():.0f} "
-                f"stations to {long[metric]:.0%} on those of {long['stations']}."
-            )
-        else:
-            level.append(model_label(str(model)))
-    rest = " or ".join(level) if len(level) < 3 else f"the other {len(level)}" if falling else "any of these models"
-    return " ".join([*falling, f"Length makes no clear difference to {rest}." if level else ""]).strip()
+        label = model_label(str(model))
+        if not (ends := _clear_change(rows, metric)):
+            level.append(label)
+            continue
+        short, long = ends
+        digits = 0 if abs(long.share - short.share) >= 0.05 else 1
+        (falling if long.share < short.share else rising).append(
+            f"{label} {'falls' if long.share < short.share else 'rises'} from {short.share:.{digits}%} on journeys of "
+            f"{short.stations} stations to {long.share:.{digits}%} on those of {long.stations}."
+        )
+    against = ["Doing better on long journeys is the opposite of what the posts found."] if rising else []
+    others = f"the other {len(level)}" if falling or rising else "any of these models"
+    rest = [f"Length makes no clear difference to {' or '.join(level) if len(level) < 3 else others}."] if level else []
+    return " ".join([*falling, *rising, *against, *rest])
+
+
+class _Lengths(NamedTuple):
+    share: float
+    pairs: int
+    stations: str
+
+    @classmethod
+    def of(cls, rows: pd.DataFrame, metric: str) -> "_Lengths":
+        ends = [int(end) for span in rows["stations"] for end in span.split("–")]
+        return cls(np.average(rows[metric], weights=rows["pairs"]), rows["pairs"].sum(), _span(pd.Series(ends)))
+
+
+def _clear_change(rows: pd.DataFrame, metric: str) -> tuple[_Lengths, _Lengths] | None:
+    """The shortest third of journeys against the longest third, or else against the very longest."""
+    after = rows["pairs"].cumsum() / rows["pairs"].sum()
+    shortest = after.shift(fill_value=0) < 1 / 3
+    short, longer = _Lengths.of(rows[shortest], metric), rows[~shortest & (after > 2 / 3)]
+    for long in (_Lengths.of(some, metric) for some in (longer, longer.tail(1)) if len(some)):
+        low, high = difference_interval(long.share, short.share, long.pairs, short.pairs)
+        if low > 0 or high < 0:
+            return short, long
+    return None
 
 
 def summary_table(evaluations: dict[str, Evaluation]) -> pd.DataFrame:
@@ -120,6 +153,7 @@ def runs_table(manifests: dict[str, Manifest]) -> pd.DataFrame:
         {
             "Model": model_label(model),
             "Learned from": _teacher(manifest),
+            "Routes seen": run_facts(model, manifest)["routes_seen"],
             "Profile": manifest.profile,
             "Parameters": manifest.parameters,
             "Minutes": round(manifest.history[-1].seconds / 60, 1) if manifest.history else 0,
