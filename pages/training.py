@@ -109,6 +109,9 @@ with open_page("Training", INTRODUCTION + hosting.if_writable("A `tubeulator tra
         if manifest.config.abilities.learns_from == "invented metros":
             here = page.topology.network.title
             st.info(markdown_text(f"{model_label(name)} never trained on {here}. Its curves are from invented metros."))
+        if manifest.init:
+            before = f"{model_label(name)} went on from a model that had seen {manifest.init.routes:,} routes."
+            st.info(markdown_text(f"{before} Its curves and minutes are of the further training alone."))
     if any(manifest.history for manifest in manifests.values()):
         curves(page, manifests, x)
     show_table(runs_table(manifests), "runs", shares=["Test greedy"])
