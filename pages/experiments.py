@@ -23,7 +23,7 @@ from tubeulator.training.experiments.tables import (
     seeds_table,
     verdicts_table,
 )
-from tubeulator.training.experiments.verdicts import NOT_REPRODUCED, REPRODUCED
+from tubeulator.training.experiments.verdicts import CAUSES_COLLAPSE, NO, NOT_REPRODUCED, REPRODUCED, YES
 from tubeulator.ui import hosting, url
 from tubeulator.ui.page import Page, explained, open_page
 from tubeulator.ui.widgets import chart, csv_button, show_table
@@ -32,7 +32,11 @@ INTRODUCTION = (
     "The posts' claims and some questions of our own, tested with the same small budget for every arm. The runs are "
     "short and the data is ours, so a verdict is evidence, not proof."
 )
-BADGES = {REPRODUCED: "green", "Better": "green", NOT_REPRODUCED: "red", "Worse": "red", "Needed": "blue"}
+BADGES = {
+    **dict.fromkeys((REPRODUCED, "Better"), "green"),
+    **dict.fromkeys((NOT_REPRODUCED, "Worse", CAUSES_COLLAPSE), "red"),
+    **dict.fromkeys((YES, NO, "Needed"), "blue"),  # an answer, which is neither good nor bad
+}
 
 
 def say_where_measured(page: Page, result: ExperimentResult) -> None:
@@ -92,6 +96,8 @@ def show(page: Page, experiment: Experiment, result: ExperimentResult) -> None:
     show_verdicts(page, verdicts)
     if experiment.departures:
         st.markdown(f"**Where we depart from the posts:** {markdown_text(experiment.departures)}")
+    if missing := [label for label in experiment.arms if label not in table["arm"].tolist()]:
+        st.info(markdown_text(f"These arms have not been run as the experiment now stands: {'; '.join(missing)}."))
     if changed := changed_words(result):
         st.info(markdown_text(changed))
     if all(runs := sorted(len(arm.seeds) for arm in result.arms)):

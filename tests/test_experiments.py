@@ -79,6 +79,11 @@ def verdict(expect, ours, theirs=(), **more):
         ("open", [700], [600], "Better"),
         ("open", [600], [700], "Worse"),
         ("open", [601], [600], CLOSE),
+        ("better?", [700], [600], "Yes"),
+        ("better?", [600], [700], "No"),
+        ("worse?", [600], [700], "Yes"),
+        ("worse?", [700], [600], "No"),
+        ("worse?", [601], [600], CLOSE),
     ],
 )
 def test_comparisons(expect, ours, theirs, word):
@@ -92,7 +97,9 @@ def test_the_evidence_gives_the_spread_of_the_seeds():
 
 def test_a_fix_is_judged_only_where_something_has_collapsed():
     spread, collapsed = [seed_result(950, 0.5, 0.9)], [seed_result(950, 0.97, 0.05)]
-    assert verdict("collapses", collapsed, spread, is_fix=True).word == "Nothing to fix"
+    assert verdict("collapses", spread, spread, is_fix=True).word == "Nothing to fix"
+    for expect in ("collapses", "same"):
+        assert verdict(expect, collapsed, spread, is_fix=True).word == "Causes collapse"
     assert verdict("collapses", collapsed, collapsed, is_fix=True).word == YES
     assert [verdict("stays spread", seeds).word for seeds in (spread, collapsed)] == [YES, NO]
 
@@ -196,6 +203,12 @@ def test_every_experiment_has_a_result_that_fits_its_design(london, name):
     for arm in result.arms:  # the chart by width is of the table's pairs
         assert arm.by_width[max(arm.by_width)] == pytest.approx(arm.metrics.any_in_beam)
         assert arm.by_width[1] == pytest.approx(arm.metrics.greedy) == pytest.approx(arm.share("greedy"))
+
+
+def test_a_question_is_answered_yes_or_no():
+    asked = [(name, claim) for name in OURS for claim in our_experiment(name).claims if claim.text.endswith("?")]
+    answers = {judge_claim(claim, load_result(BUNDLED_RESULTS / f"{name}.json")).word for name, claim in asked}
+    assert answers == {"Yes", "No", CLOSE}
 
 
 def test_a_result_of_version_1_opens_whole(london):

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -16,6 +16,7 @@ from tubeulator.routing.split import Splits
 from tubeulator.training.experiments.declared import OURS, named_experiment, our_experiment
 from tubeulator.training.experiments.design import Experiment
 from tubeulator.training.experiments.results import (
+    ArmResult,
     ExperimentResult,
     checked_result_path,
     load_result,
@@ -24,6 +25,9 @@ from tubeulator.training.experiments.results import (
     user_results,
 )
 from tubeulator.training.experiments.tables import changed_words, differences_table, interval_words, verdicts_table
+
+if TYPE_CHECKING:
+    from tubeulator.training.experiments.runner import Runner
 
 
 def experiment(
@@ -54,7 +58,7 @@ def experiment(
         arms: Each one's settings, by its label.
         seeds: How many runs each arm has. The default is 3.
         settings: Those that every arm shares, on top of any that the experiment declares.
-        arm: Run only these, and keep the stored results of the rest.
+        arm: Run only these, and keep the stored results of the rest, unless their design has changed.
         afresh: Train again even where a run was kept.
         out: The folder for the result. The default is in the user folder.
         progress: Called with (the share done, what is happening).
@@ -82,23 +86,45 @@ def experiment(
     earlier = path if path.exists() else result_path(planned.name, automaton.topology.fingerprint)
     stored = load_result(earlier) if earlier and set(labels) < set(planned.arms) else None
     result = runner.run(list(dict.fromkeys(labels)), progress)
-    departed = {**settings, **{key: changes[key] for key in changes.keys() - {"seeds"}}} if is_ours or stored else {}
-    fresh = {each.label: each.model_copy(update={"changed": departed}) for each in result.arms}
-    by_label = _comparable_arms(stored, result) | fresh
+    # An experiment that is declared in the call has no other design to depart from.
+    departs = arms is None and (is_ours or stored)
+    departed = {**settings, **{key: changes[key] for key in changes.keys() - {"seeds"}}} if departs else {}
+    others = [each for each in (stored.arms if stored else ()) if each.label in planned.arms.keys() - labels]
+    designs = [(planned, departed), *([(declared, {})] if departed else [])]
+    kept = _comparable_arms(stored, result) if is_ours else _current_arms(others, runner, designs)
+    by_label = kept | {each.label: each.model_copy(update={"changed": departed}) for each in result.arms}
     every = [by_label[label] for label in planned.arms if label in by_label]
     result = result.model_copy(update={"arms": every, "design": None if is_ours else planned})
-    table = differences_table(result)
+    stale = [
+        f"{each.label} is left out, since the experiment has changed since it was run. Run that arm again."
+        for each in others
+        if each.label not in by_label
+    ]
+    notes = [planned.departures, *stale, changed_words(result), *interval_words(planned, result)]
+    table = differences_table(planned, result)
     table.attrs = {
         "question": planned.question or planned.name,
         "claims": verdicts_table(planned, result).to_dict("records"),
-        "notes": [*filter(None, [planned.departures, changed_words(result)]), *interval_words(planned, result)],
+        "notes": list(filter(None, notes)),
         "file": str(save_result(result, path.parent)),
     }
     return table
 
 
-def _comparable_arms(stored: ExperimentResult | None, result: ExperimentResult) -> dict[str, Any]:
-    """Those that were measured on the same pairs. Results before version 3 list no lengths."""
+def _current_arms(
+    stored: list[ArmResult], runner: "Runner", designs: list[tuple[Experiment, dict[str, Any]]]
+) -> dict[str, ArmResult]:
+    """Those that have runs as one of the `designs` now is. Each design comes with what it changes of the file."""
+    return {
+        arm.label: ArmResult.of(arm.label, runs[: len(arm.seeds)], changed)
+        for arm in stored
+        for design, changed in reversed(designs)  # so that the first wins
+        if arm.label in design.arms and (runs := runner.finished(design, arm.label))
+    }
+
+
+def _comparable_arms(stored: ExperimentResult | None, result: ExperimentResult) -> dict[str, ArmResult]:
+    """Of one of ours, those that were measured on the same pairs. Results before version 3 list no lengths."""
     if not stored or stored.network.fingerprint != result.network.fingerprint:
         return {}
     pairs = len(result.lengths.split())

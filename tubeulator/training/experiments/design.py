@@ -17,7 +17,7 @@ from tubeulator.training.profiles import make_config, with_nones
 Prediction = Literal[
     "higher", "lower", "same", "marginal", "fails", "explodes", "collapses", "stays spread", "prevents collapse"
 ]
-Question = Literal["open", "collapses?", "needed?"]
+Question = Literal["open", "better?", "worse?", "collapses?", "needed?"]
 Journeys = Literal["all", "few", "short", "long", "to most stations", "to the others"]  # see `subset`
 Metric = Literal["greedy", "top1", "top1_within_1min", "any_in_beam", "all_in_three"]
 

@@ -6,7 +6,7 @@ import inspect
 import json
 import os
 from collections.abc import Collection
-from itertools import count
+from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +35,7 @@ from tubeulator.training.evaluation.measure import teacher_forced
 from tubeulator.training.evaluation.metrics import summarise
 from tubeulator.training.evaluation.probes import probe_table
 from tubeulator.training.evaluation.runs import run_facts
-from tubeulator.training.experiments.design import Arm, Experiment, Journeys, SubsetSplits, subset
+from tubeulator.training.experiments.design import MOST_SEEDS, Arm, Experiment, Journeys, SubsetSplits, subset
 from tubeulator.training.experiments.results import (
     FORMAT_VERSION,
     PAIRED_METRICS,
@@ -81,7 +81,7 @@ class Runner:
     def run(self, labels: Collection[str], report: Report = unreported) -> ExperimentResult:
         experiment, arms = self.experiment, self.experiment.arms
         runs = [(label, seed) for label in labels for seed in range(1 if arms[label].checkpoint else experiment.seeds)]
-        files = [self._file(arms[label], seed) for label, seed in runs]  # first, since it finds a missing checkpoint
+        files = [self._file(experiment, label, seed) for label, seed in runs]  # first, to find a missing checkpoint
         seeds: dict[str, list[SeedResult]] = {label: [] for label in labels}
         for number, ((label, seed), file, within) in enumerate(zip(runs, files, in_parts(report, len(runs)))):
             title = f"{experiment.name}: {label}, seed {seed} (run {number + 1} of {len(runs)})"
@@ -102,11 +102,17 @@ class Runner:
             probes=[probe for name in experiment.probed for probe in self._probes(name)],
         )
 
-    def _file(self, arm: Arm, seed: int) -> Path:
+    def finished(self, design: Experiment, label: str) -> list[SeedResult]:
+        """The kept runs of an arm as `design` has it now, on these pairs, up to the first seed that has none."""
+        seeds = range(1 if design.arms[label].checkpoint else MOST_SEEDS)
+        runs = (_read_run(self._file(design, label, seed)) for seed in seeds)
+        return list(filter(None, takewhile(bool, runs)))
+
+    def _file(self, design: Experiment, label: str, seed: int) -> Path:
         """Named after all that decides the run's result."""
-        topology = self.splits.automaton.topology
+        arm, topology = design.arms[label], self.splits.automaton.topology
         manifest = find_model(arm.checkpoint, topology)[1] if arm.checkpoint else None
-        config = manifest.config if manifest else self.experiment.config(arm, seed)
+        config = manifest.config if manifest else design.config(arm, seed)
         causes: list[object] = [config, manifest and manifest.files, arm.trained_on, arm.temperature, arm.without]
         causes += [topology.fingerprint, self.pairs.pairs.tolist(), _plugin_source(config.decoder)]
         return self.kept / f"{hashlib.sha256(repr(causes).encode()).hexdigest()[:20]}.json"

@@ -17,9 +17,10 @@ def verdicts_table(experiment: Experiment, result: ExperimentResult) -> pd.DataF
     return pd.DataFrame(rows, columns=["Claim", "Verdict", "Our measurement", "Judged by"])
 
 
-def differences_table(result: ExperimentResult) -> pd.DataFrame:
+def differences_table(experiment: Experiment, result: ExperimentResult) -> pd.DataFrame:
     """As `compare` gives it: each arm is the `first` side, and the first arm the `second`. One that diverged is out."""
     baseline, *others = result.arms
+    others = others if baseline.label == next(iter(experiment.arms)) else []  # no other arm may stand in for it
     rows = [
         (metric, arm.label, *change, verdict_word("open", change))
         for arm in others

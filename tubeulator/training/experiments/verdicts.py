@@ -8,12 +8,13 @@ import numpy as np
 from tubeulator.models.checkpoints.manifest import Diversity
 from tubeulator.text.wording import heading
 from tubeulator.training.evaluation.comparing import Difference, difference
-from tubeulator.training.evaluation.metrics import wilson_interval
+from tubeulator.training.evaluation.metrics import difference_interval
 from tubeulator.training.experiments.design import Claim
 from tubeulator.training.experiments.results import EXPLODED_LOSS, ArmResult, ExperimentResult, Figures
 
 REPRODUCED, NOT_REPRODUCED, TOO_CLOSE = "Reproduced", "Did not reproduce", "Too close to call"
 NOT_TESTED, NOT_MEASURED, NOTHING_TO_FIX = "Not tested", "Not measured", "Nothing to fix"
+YES, NO, CAUSES_COLLAPSE = "Yes", "No", "Causes collapse"
 NEGLIGIBLE = 0.03  # a difference this small counts as none, or as marginal
 UNNEEDED = 0.01  # a part is needed if the model surely loses more than this without it, and not if surely less
 CEILING = 0.99  # two arms above this, or below 1 minus this, have no room to differ
@@ -26,8 +27,10 @@ SPREAD_PROBABILITY, SPREAD_BITS = 0.75, 0.5
 _OF_COLLAPSE = {
     "collapses": (REPRODUCED, NOT_REPRODUCED),
     "stays spread": (NOT_REPRODUCED, REPRODUCED),
-    "collapses?": ("Yes", "No"),
+    "collapses?": (YES, NO),
 }
+# The verdict if the arm is surely the better, and if it is surely the worse.
+_OF_DIFFERENCE = {"open": ("Better", "Worse"), "better?": (YES, NO), "worse?": (NO, YES)}
 
 
 class Verdict(NamedTuple):
@@ -43,6 +46,8 @@ def judge_claim(claim: Claim, result: ExperimentResult) -> Verdict:
     if claim.is_fix and (plain := _collapse(arms[claim.baseline])).word != REPRODUCED:
         word = NOTHING_TO_FIX if plain.word == NOT_REPRODUCED else NOT_TESTED
         evidence = judge_claim(claim.model_copy(update={"is_fix": False}), result).evidence
+        if word == NOTHING_TO_FIX and (own := _collapse(arm)).word == REPRODUCED:
+            word, evidence = CAUSES_COLLAPSE, own.evidence
         return Verdict(word, f"no collapse was found without it. With it, {evidence}")
     if claim.expect == "explodes":
         return _explosion(arm)
@@ -71,7 +76,7 @@ def rule_words(claim: Claim) -> str:
         "collapses": collapse,
         "collapses?": collapse,
         "prevents collapse": f"collapsed without it ({collapse}), and not with it",
-        "open": "interval clear of 0",
+        **dict.fromkeys(_OF_DIFFERENCE, "interval clear of 0"),
         "needed?": f"needed if it surely loses over {100 * UNNEEDED:g} point; not if surely less",
         "stays spread": f"first route {SPREAD_PROBABILITY:g} or less, {SPREAD_BITS:g} bits or more",
     }[claim.expect] + (", if the baseline has collapsed" if claim.is_fix else "")
@@ -86,16 +91,6 @@ def is_collapsed(spread: Diversity) -> bool | None:
     if spread.first_probability >= COLLAPSED_PROBABILITY and spread.entropy_bits <= COLLAPSED_BITS:
         return True
     return False if spread.first_probability <= SPREAD_PROBABILITY and spread.entropy_bits >= SPREAD_BITS else None
-
-
-def difference_interval(first: float, second: float, count: int) -> tuple[float, float]:
-    """Newcombe's 95% interval for `first - second`. For results of version 1, which did not keep their pairs."""
-    (first_low, first_high), (second_low, second_high) = wilson_interval(first, count), wilson_interval(second, count)
-    difference = first - second
-    return (
-        difference - math.hypot(first - first_low, second_high - second),
-        difference + math.hypot(first_high - first, second - second_low),
-    )
 
 
 def _explosion(arm: ArmResult) -> Verdict:
@@ -168,9 +163,8 @@ def _difference(arm: ArmResult, baseline: ArmResult, metric: str, ours: float, t
     assert arm.metrics
     if arm.seeds and baseline.seeds:
         return difference_on(arm, baseline, metric, slice(None))
-    return Difference(
-        arm.metrics.pairs, ours, theirs, ours - theirs, *difference_interval(ours, theirs, arm.metrics.pairs)
-    )
+    pairs = arm.metrics.pairs  # a result of version 1 did not keep them, so the interval cannot be paired
+    return Difference(pairs, ours, theirs, ours - theirs, *difference_interval(ours, theirs, pairs))
 
 
 def verdict_word(expect: str, change: Difference) -> str:
@@ -178,8 +172,9 @@ def verdict_word(expect: str, change: Difference) -> str:
         if change.high < -UNNEEDED:
             return "Needed"
         return "Not needed" if change.low > -UNNEEDED else TOO_CLOSE
-    if expect == "open":
-        return "Better" if change.low > 0 else "Worse" if change.high < 0 else TOO_CLOSE
+    if expect in _OF_DIFFERENCE:
+        better, worse = _OF_DIFFERENCE[expect]
+        return better if change.low > 0 else worse if change.high < 0 else TOO_CLOSE
     lowest, highest = {  # the differences that would bear the claim out
         "higher": (0, math.inf),
         "lower": (-math.inf, 0),
