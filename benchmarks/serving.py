@@ -87,9 +87,9 @@ def new_page(browser: Browser) -> Page:
 
 
 def settled(page: Page) -> None:
-    """Wait until the script has run to its footer and every lazy element has loaded."""
+    """Wait until the script has run to its footer, no input is waiting, and every lazy element has loaded."""
     page.get_by_text("Model Trains").or_(page.get_by_test_id("stException")).first.wait_for()
-    page.locator('[data-test-script-state="notRunning"]').wait_for()
+    page.locator('[data-test-script-state="notRunning"]:not([data-waiting])').wait_for()
     page.wait_for_function("!document.querySelector('[data-testid=stSkeleton]')")
 
 

@@ -5,13 +5,14 @@ import streamlit as st
 
 from tubeulator.drawing.maps.flows import add_new_track, draw_savings
 from tubeulator.drawing.maps.scene import Key
+from tubeulator.drawing.palette import rgba
 from tubeulator.library.flows import Flows
 from tubeulator.models.config import PASSENGERS
 from tubeulator.passengers.comparison import NOTICED_MINUTES
 from tubeulator.passengers.words import three_figures
 from tubeulator.text.markup import html_text, markdown_text
 from tubeulator.ui import flow_cache, flow_panels, url
-from tubeulator.ui.build_controls import line_controls, scheme_row
+from tubeulator.ui.build_controls import drawing_controls, scheme_row
 from tubeulator.ui.demand_upload import demand_in_force
 from tubeulator.ui.editing import FRAMED, Editor
 from tubeulator.ui.map_key import map_key
@@ -50,24 +51,27 @@ def draw_map(editor: Editor, flows: Flows | None, view: str) -> list[Key]:
     """Returns its legend."""
     page = editor.page
     canvas = page.canvas(framed(page), 0.66, HEIGHT)
-    if editor.current and editor.current.stops:
-        last = page.city.exact.find(editor.current.stops[-1])
-        canvas.label(last, colour=page.screen.ink)
+    stops = list(map(page.city.exact.find, editor.stops))
+    if stops:
+        canvas.label(stops[-1], colour=page.screen.ink)
     if flows and view == "relief":
         flows.draw(canvas)
     elif flows and view == "saved":
         draw_savings(canvas, flows.comparison)
+        canvas.notes += flows.notes()
     else:
         canvas.add_network(opacity=1)
         canvas.add_stations()
         add_new_track(canvas)
+    ink, paper = rgba(page.screen.ink), rgba(page.screen.paper)
+    canvas.add_dots("last-stop", [canvas.dot(stop, 6, ink, paper, "The last stop so far") for stop in stops[-1:]])
     show_map(
         canvas,
         "build",
         editor.click,
         title=editor.draft.title,
-        subtitle=flows.caption() if flows else "",
-        anywhere=True,
+        subtitle=flows.summary() if flows else "",
+        drawn_stops=stops,
     )
     return canvas.legend()
 
@@ -93,14 +97,19 @@ def gains_table(page: Page, flows: Flows) -> None:
 
 
 with open_page("Build", INTRODUCTION) as page:
-    editor = Editor.of(page)
+    editor = Editor(page)
     scheme_row(editor)
     view, flows = url.choice("show", [*VIEWS, "change", "load"], "relief"), None
     view = view if view in VIEWS else "relief"
-    with st.container(key="progress-notices"), explained():
-        if page.topology.parent:
-            flows = flow_cache.flows(page.router(PASSENGERS), demand_in_force(page), ())
-    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="headline"):
+    headline = st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="headline")
+    models = st.container(key="model-notices")
+    map_column, controls = st.columns([2, 1], gap="medium")
+    with controls:
+        drawing_controls(editor)
+        with st.container(key="progress-notices"), explained():  # above the map, it would move it between two clicks
+            if page.topology.parent:
+                flows = flow_cache.flows(page.router(PASSENGERS), demand_in_force(page), ())
+    with headline:
         words = flows.summary() if flows else "Choose two stops, and see who gains."
         st.html(f'<p class="verdict building" role="status">{html_text(words)}</p>')
         st.segmented_control(
@@ -112,10 +121,6 @@ with open_page("Build", INTRODUCTION) as page:
             label_visibility="collapsed",
             **url.bound("show", view),
         )
-    models = st.container(key="model-notices")
-    map_column, controls = st.columns([2, 1], gap="medium")
-    with controls:
-        line_controls(editor)
     with map_column:
         legend = draw_map(editor, flows, view)
     with controls if page.screen.narrow else map_column:  # on a phone, the controls come straight under the map

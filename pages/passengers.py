@@ -59,7 +59,7 @@ def show_flows(page: Page, flows: Flows, model: str) -> None:
     with map_column:
         canvas = page.canvas(range(page.topology.size), 0.65, HEIGHT)
         flows.draw(canvas, change=view == "change")
-        map_clicks.clickable_map(canvas, "loads", title=flows.title(), subtitle=flows.caption())
+        map_clicks.clickable_map(canvas, "loads", title=flows.title(), subtitle=flows.summary())
         map_key(page, canvas.legend())
         st.caption(markdown_text(" ".join(flows.notes())))
         if flows.disruptions and (manifest := flows.model.manifest) and not manifest.config.sees_disruptions:

@@ -182,4 +182,8 @@ with open_page("Stress test", INTRODUCTION) as page:
         map_clicks.offer_click(page, request, click)
     elif click["station"] != (end := page.city.exact.find(request.destination)):
         open_journey(page, click["station"], end)
+    else:
+        st.toast(
+            markdown_text(f"{request.destination} is the destination. Click another station for its journey here.")
+        )
     stored_tests(page)

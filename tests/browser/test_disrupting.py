@@ -68,6 +68,7 @@ def test_a_section_can_be_suspended_and_a_click_keeps_the_zoom(page, address):
 
     hover(page, station, "Oxford Circus")
     framed = height_of_route()
+    page.locator(".map").first.focus()
     page.mouse.wheel(0, 200)  # zooms out about the station, which stays under the mouse
     until(page, lambda: height_of_route() < 0.8 * framed)
     for _ in range(2):

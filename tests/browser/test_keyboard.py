@@ -27,6 +27,8 @@ def test_a_row_a_station_and_the_player_by_keyboard(page, address):
     until(page, page.get_by_role("button", name="Avoid").count)
     page.keyboard.press("Escape")
     expect(page.get_by_role("dialog")).to_have_count(0)
+    expect(map_).to_be_focused()
+    expect(page.locator(".map .tip:visible")).to_contain_text(station)
 
     page.get_by_role("button", name="Play the search").press("Enter")
     until(page, page.locator(".player").count)

@@ -33,7 +33,7 @@ def test_a_line_is_drawn_from_the_list_renamed_and_undone_and_nothing_is_written
     same = tb.Proposal("london").line("Ring", ["Brixton", "Bank", "Angel", "Brixton"])
     assert tb.Router.load("passengers", same).flows().summary() in html(app) and "<b>Ring" not in html(app)
     assert len(layers(app)["new-track"]) == 3 and tables(app)[0]["saved"].min() >= 0.5
-    app = rerun(app.button(key="stop-1").click())
+    app = rerun(app.button(key="stop-Bank").click())
     assert draft_of(app).edits[0].stops == ("Brixton", "Angel")
     assert len(draft_of(rerun(button(app, "Undo").click())).edits[0].stops) == 4 and not home.exists()
 

@@ -10,9 +10,9 @@ import streamlit as st
 from tubeulator.drawing.palette import Screen
 from tubeulator.ui import uploads, url
 from tubeulator.ui.menu import PAGES
+from tubeulator.ui.widgets import asset, component
 
 VISITOR_COOKIE = "tubeulator-visitor"
-_HERE = Path(__file__).parent
 
 
 def visitors() -> list[str]:
@@ -27,6 +27,15 @@ def visitors() -> list[str]:
     return st.session_state["visitors"]
 
 
+def run_page_scripts() -> None:
+    """They queue the input, and keep the focus and the theme. The number says that the last input has been applied."""
+    st.session_state["runs"] = runs = st.session_state.get("runs", 0) + 1
+    paths = ["" if script == PAGES["Explore"] else Path(script).stem for script in PAGES.values()]
+    with st.container(key="hidden-scripts"):
+        st.html(f'<span data-run="{runs}"></span>')
+        component("page_scripts", "\n".join(map(asset, ("turns.js", "focus.js", "theme.js"))))(data=paths)
+
+
 def reported_screen() -> Screen:
     """Maps are framed and coloured on the server, so the browser reports its width and theme."""
     reported = st.session_state.get("screen") or {}
@@ -37,7 +46,7 @@ def reported_screen() -> Screen:
     cookie = (
         f"{VISITOR_COOKIE}-{secret[:8]}={secret}" if uploads.owned_by([secret]) else ""
     )  # only for those who upload
-    reporter = st.components.v2.component("screen_reporter", js=(_HERE / "screen.js").read_text("utf-8"))
+    reporter = component("screen_reporter", asset("screen.js"))
     with st.container(key="hidden"):
         reporter(
             key="screen",
@@ -55,7 +64,7 @@ def open_in_explorer(parameters: dict[str, list[str]], keep: Sequence[str] = ())
     """
     kept = url.parameters("network", "proposal", *url.SIDES, "tiles", "layout", "demand", *keep)
     link = {key: values for key, values in (kept | parameters).items() if values}
-    follower = st.components.v2.component("link_follower", js=(_HERE / "follow_link.js").read_text("utf-8"))
+    follower = component("link_follower", asset("follow_link.js"))
     with st.container(key="hidden-link"):
         st.page_link(PAGES["Explore"], query_params=link)
         follower()

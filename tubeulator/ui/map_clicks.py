@@ -41,7 +41,7 @@ def clickable_map(
 ) -> None:
     """A click on a station or a section is left for `take_click`.
 
-    With a `title`, a button saves the map as SVG. With a `side`, a section offers that side's routes over it.
+    With a `title`, a menu saves the map. With a `side`, a section offers that side's routes over it.
     """
 
     def clicked(click: Click) -> None:

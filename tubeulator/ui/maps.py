@@ -1,6 +1,6 @@
 """A map on a page. Our own viewer draws it, or pydeck where it lies over street tiles."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -22,16 +22,20 @@ def show_map(
     *,
     title: str = "",
     subtitle: str = "",
-    anywhere: bool = False,
+    drawn_stops: Sequence[int] | None = None,
 ) -> None:
-    """With a `title`, a menu saves it. With `anywhere`, a click on empty ground counts too."""
+    """With a `title`, a menu saves it.
+
+    With the `drawn_stops` of a line, a click on empty ground counts too, and is joined to the last of them at once.
+    """
     if canvas.tiles:
         _over_tiles(canvas, key, on_click)
     else:
-        shared, own = scene_parts(canvas, label=title or "Map", clickable=bool(on_click), anywhere=anywhere)
+        drawing = None if drawn_stops is None else {"from": canvas.point(drawn_stops[-1]) if drawn_stops else None}
+        shared, own = scene_parts(canvas, label=title or "Map", clickable=bool(on_click), drawing=drawing)
         # Streamlit sends a large element that has not changed as its hash alone, so the network travels once.
         with st.container(key=f"hidden-{key}"):
-            component("map_rows", source("layers.js", "viewer.js"))(key=f"{key}-rows", data=shared)
+            component("map_rows", source("layers.js", "picking.js", "viewer.js"))(key=f"{key}-rows", data=shared)
         component("map", source("mount.js"), source("viewer.css"))(
             key=key, data=own, height=canvas.size[1], on_click_change=partial(_clicked, key, on_click)
         )
@@ -57,6 +61,10 @@ def _over_tiles(canvas: Canvas, key: str, on_click: Callable[[Click], None] | No
     # A selection would dim the map, and block a second click on the same thing. The browser drops it when its
     # layer goes, so the layers are renamed after each click. A new key would do that too, but lose the zoom.
     deck = canvas.deck()
+    # deck.gl picks what is uppermost, and as in our own viewer a station or its name comes first.
+    deck.layers.sort(key=lambda layer: layer.id == "stations")
     for layer in deck.layers:
+        if layer.id in ("names", "labels"):
+            layer.pickable, layer.data = True, [{"tip": row["text"]} | row for row in layer.data]
         layer.id += f"~{clicks}" if clicks and layer.pickable else ""
     st.pydeck_chart(deck, height=canvas.size[1], key=f"{key}-tiles", on_select=clicked if on_click else "ignore")

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,9 @@ from streamlit.errors import StreamlitAPIException
 from tubeulator.errors import TubeulatorError
 from tubeulator.models.checkpoints.catalogue import EXACT, checkpoints_for, named_entry
 from tubeulator.models.labels import model_label
+from tubeulator.network.drafts import Draft
 from tubeulator.text.markup import markdown_text
-from tubeulator.ui import cache, links, uploads, url
+from tubeulator.ui import cache, history, links, uploads, url
 
 RESULTS = {
     "Training": "pages/training.py",
@@ -84,7 +86,7 @@ def _network_picker(network: str, files: dict[str, Path]) -> None:
 
 
 def _switch_network(old_file: Path, files: dict[str, Path]) -> None:
-    """Stations, disruptions and models stay chosen if they exist there too."""
+    """Stations, disruptions, models and a proposal stay chosen if they exist there too."""
     name = st.session_state["network"]
     changes: dict[str, Any] = dict.fromkeys(
         ("proposal", "drawing", "from", "to", "via", *url.DISRUPTIONS, *url.BASELINE, *url.SIDES, "models")
@@ -103,4 +105,18 @@ def _switch_network(old_file: Path, files: dict[str, Path]) -> None:
             title = new.topology.network.title
             st.session_state[_NOTICE] = f"{title} has no {' or '.join(lost)}, so another model is shown."
         changes |= links.carried_over(url.shared_parameters(), cache.city(old_file).exact.reader, new.exact.reader)
-    url.write(changes | {"network": name}, url.SELECTION)
+        changes |= _carried_proposal(new)
+    left_out = "proposal" in st.query_params and not changes["proposal"]
+    loss = f"Your proposal does not fit {cache.network_title(files[name])}, so it was left behind." if left_out else ""
+    history.write(changes | {"network": name}, url.SELECTION, loss)
+
+
+def _carried_proposal(new: cache.LoadedNetwork) -> dict[str, Any]:
+    """A network that is a proposal itself keeps its own edits."""
+    if not (link := st.query_params.get("proposal")) or new.topology.parent:
+        return {}
+    draft = replace(Draft.from_link(link), parent_fingerprint=new.topology.fingerprint)
+    if not draft.names_only_what_is_in(new.topology.network):
+        return {}
+    cache.proposed(new, draft)
+    return {"proposal": draft.link(), "drawing": st.query_params.get("drawing")}

@@ -31,8 +31,8 @@ from tubeulator.network.files import BUNDLED, save_network
 from tubeulator.network.topology import Topology
 from tubeulator.paths import user_folder
 from tubeulator.text.markup import markdown_text
-from tubeulator.ui import cache, hosting, uploads, url
-from tubeulator.ui.browser import reported_screen, visitors
+from tubeulator.ui import cache, history, hosting, uploads, url
+from tubeulator.ui.browser import reported_screen, run_page_scripts, visitors
 from tubeulator.ui.menu import PAGES, draw_menu, note_shown, say_what_a_switch_lost
 
 _OF_ONE_MODEL = ("route", "retry", "mask", "rounds", "without")  # a side's parameters that another model would misread
@@ -183,6 +183,7 @@ class Page:
 def open_page(title: str, introduction: str) -> Iterator[Page]:
     st.set_page_config(f"{title} · Tubeulator", (_HERE / "icon.svg").read_text("utf-8"), layout="wide")
     st.html(_HERE / "style.css")
+    run_page_scripts()
     hosting.configure_server()
     menu = None if hosting.embedded() else st.container(key="top")
     opening = st.container(horizontal=True, vertical_alignment="center", gap="small", key="opening-notices")
@@ -212,10 +213,11 @@ def open_page(title: str, introduction: str) -> Iterator[Page]:
     draft, built = None, city
     with st.container(key="proposal-notices"):
         try:
-            if link := st.query_params.get("proposal"):
-                built, draft = cache.proposed(city, linked_draft := Draft.from_link(link)), linked_draft
+            draft, built = linked_proposal(city)
         except TubeulatorError as error:
             url.reject("proposal", str(error))
+        if title != "Build":  # there it would move the map
+            history.show_loss()
     if draft and built is not city and title != "Build":
         with opening:
             _proposal_bar(draft)
@@ -223,6 +225,13 @@ def open_page(title: str, introduction: str) -> Iterator[Page]:
         models = checkpoints_for(built.topology)
         yield (page := Page(network, files[network], city, draft, built, models, reported_screen(), tiles, layout))
         page.show_credit()
+
+
+def linked_proposal(base: cache.LoadedNetwork) -> tuple[Draft | None, cache.LoadedNetwork]:
+    """The link's proposal, and the network with that built on it."""
+    if not (link := st.query_params.get("proposal")):
+        return None, base
+    return (draft := Draft.from_link(link)), cache.proposed(base, draft)
 
 
 @contextlib.contextmanager
@@ -244,7 +253,7 @@ def _proposal_bar(draft: Draft) -> None:
         with contextlib.suppress(StreamlitAPIException):  # a page that is run as the main script has no siblings
             st.page_link(PAGES["Build"], label=label, icon=":material/edit_road:", query_params=url.shared_parameters())
         cleared = ("proposal", *url.SIDES, *url.SELECTION)
-        st.button("Leave it out", type="tertiary", icon=":material/close:", on_click=url.write, args=({}, cleared))
+        st.button("Leave it out", type="tertiary", icon=":material/close:", on_click=history.write, args=({}, cleared))
 
 
 def _layout_kind(tiles: bool) -> str:

@@ -66,7 +66,7 @@ class Painter {
       const [width, height] = [Math.max(...lines.map((line) => this.pen.measureText(line).width)), pitch * lines.length];
       const [left, top] = [x + (width * (row.side[0] - 1)) / 2, y - (height * (row.side[1] + 1)) / 2];
       const box = [left, top, left + width, top + height];
-      if (this.holds(box.slice(0, 2)) && this.holds(box.slice(2))) this.words.push({ lines, x, box, pitch, layer, east: row.side[0] });
+      if (this.holds(box.slice(0, 2)) && this.holds(box.slice(2))) this.words.push({ row, lines, x, box, pitch, layer, east: row.side[0] });
     }
   }
 

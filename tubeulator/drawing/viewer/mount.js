@@ -2,6 +2,7 @@
 export default function ({ data, parentElement, setTriggerValue }) {
   const shared = (window.tubeulatorMaps ??= { rows: {}, waiting: new Map() });
   const scene = JSON.parse(new TextDecoder().decode(data));
-  shared.waiting.set(parentElement, { scene, report: (click) => setTriggerValue("click", click) });
+  const report = (click) => window.inTurn(() => setTriggerValue("click", click)); // see ui/turns.js
+  shared.waiting.set(parentElement, { scene, report });
   shared.show?.();
 }

@@ -3,43 +3,40 @@
 const WORLD = 512;
 const CLOSER = [-2.5, 6]; // how many doublings the user may zoom out and in
 const DRAGGED = 5; // pixels, beyond which a press is no click
+const ZOOM_STEP = 0.6;
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const REPORTED = ["station", "section", "ranks", "rank"];
 
 const toWorld = ([lon, lat]) => [((lon + 180) / 360) * WORLD, (1 - Math.asinh(Math.tan((lat * Math.PI) / 180)) / Math.PI) * (WORLD / 2)];
 const toDegrees = ([x, y]) => [(x / WORLD) * 360 - 180, (Math.atan(Math.sinh(Math.PI * (1 - (2 * y) / WORLD))) * 180) / Math.PI];
 
-function distanceTo(points, [x, y]) {
-  let least = Math.hypot(points[0][0] - x, points[0][1] - y);
-  for (let i = 1; i < points.length; i++) {
-    const [[ax, ay], [bx, by]] = [points[i - 1], points[i]];
-    const along = Math.min(Math.max(((x - ax) * (bx - ax) + (y - ay) * (by - ay)) / ((bx - ax) ** 2 + (by - ay) ** 2 || 1), 0), 1);
-    least = Math.min(least, Math.hypot(ax + along * (bx - ax) - x, ay + along * (by - ay) - y));
-  }
-  return least;
-}
-
 class Viewer {
   constructor(parent) {
     this.root = Object.assign(document.createElement("div"), { className: "map", tabIndex: 0, role: "application" });
     this.root.innerHTML = `<canvas></canvas><canvas></canvas><p class="tip" role="status" hidden></p>
-      <div class="zoom"><button tabindex="-1" aria-label="Zoom in">+</button><button tabindex="-1" aria-label="Zoom out">−</button></div>`;
+      <div class="zoom">
+        <button tabindex="-1" aria-label="Zoom in" title="Zoom in (+). The wheel zooms with Ctrl, or once you have clicked the map.">+</button>
+        <button tabindex="-1" aria-label="Zoom out" title="Zoom out (−)">−</button>
+        <button tabindex="-1" aria-label="Reset the view" title="Reset the view (0)"><svg viewBox="0 0 14 14"><path d="M1 5V1h4M9 1h4v4M13 9v4H9M5 13H1V9"/></svg></button>
+      </div>`;
     parent.append(this.root);
     [this.canvas, this.overlay] = this.root.querySelectorAll("canvas");
     this.tip = this.root.querySelector(".tip");
     this.pointers = new Map();
-    this.root.querySelectorAll("button").forEach((button, i) => (button.onclick = () => this.zoom(i ? -0.6 : 0.6)));
+    this.pendingStops = [];
+    const actions = [() => this.zoom(ZOOM_STEP), () => this.zoom(-ZOOM_STEP), () => this.reset()];
+    this.root.querySelectorAll("button").forEach((button, i) => (button.onclick = actions[i]));
     this.listen();
     new ResizeObserver(() => this.scene && this.root.clientWidth !== this.painter?.view.width && this.redraw()).observe(this.root);
   }
 
-  // The user's view stays as long as the scene is framed as before.
+  // The user's view stays as long as the scene is framed as before. `report` gives a promise of the page's answer.
   show(scene, report) {
     const framing = JSON.stringify(scene.frame);
     Object.assign(this, { scene, report });
     if (framing !== this.framing) Object.assign(this, { framing, centre: scene.frame.centre, closer: 0, cursor: null });
     this.root.style.height = `${scene.frame.height}px`;
-    this.root.ariaLabel = `${scene.label}. Arrow keys move between stations, Enter chooses one, and + and − zoom.`;
+    this.root.ariaLabel = `${scene.label}. Arrow keys move between stations, Enter chooses one, + and − zoom, and 0 resets the view.`;
     this.redraw();
   }
 
@@ -64,59 +61,60 @@ class Viewer {
       if (layer.kind !== "names") painter.layer(layer);
       else painter.setNames(layer), painter.words.forEach((word) => painter.name(word));
     }
+    this.picker = new Picker(scene, painter);
     this.root.dataset.drawn = (+this.root.dataset.drawn || 0) + 1;
-    this.highlight(this.cursor);
+    this.highlight();
   }
 
-  // The uppermost row under a pixel, with its layer.
-  pick(pixel, slack = 1.5) {
-    const { painter } = this;
-    for (const layer of this.scene.layers.toReversed()) {
-      const unit = painter.unit(layer);
-      const row = layer.pickable && layer.rows.findLast((each) => {
-        if (layer.kind === "paths") return distanceTo(painter.points(each, each.width * unit), pixel) <= (each.width * unit) / 2 + slack;
-        const at = painter.view.place(each.at);
-        if (layer.kind === "dots") return distanceTo([at], pixel) <= each.radius * unit + slack;
-        return overlap(painter.box(at, each.offset, each.text, layer.size, layer.padding), [...pixel, ...pixel]);
-      });
-      if (row) return { layer, row, pixel };
-    }
-    return null;
+  // The keyboard's station, which outlasts the scene.
+  get chosen() {
+    return this.picker.stations.get(this.cursor);
   }
 
-  // A finger is wide, so the nearest station within its reach comes first.
-  pickFor(event) {
-    const pixel = [event.offsetX, event.offsetY];
-    const near = event.pointerType === "touch" && this.nearestStation((at) => distanceTo([at], pixel));
-    return near && distanceTo([near.pixel], pixel) < 14 ? near : this.pick(pixel);
-  }
-
-  nearestStation(cost) {
-    const layer = this.scene.layers.find((each) => each.name === "stations");
-    const costed = (layer?.rows ?? []).map((row) => ({ layer, row, pixel: this.painter.view.place(row.at) })).map((each) => [cost(each.pixel), each]);
-    return costed.reduce((best, each) => (each[0] < best[0] ? each : best), [Infinity, null])[1];
-  }
-
-  highlight(found) {
-    const marker = new Painter(this.overlay, this.painter.view, this.scene.style);
-    this.tip.hidden = !found?.row.tip;
-    this.root.style.cursor = found && this.scene.clickable ? "pointer" : this.scene.anywhere ? "crosshair" : "grab";
+  // What is under the pointer if that is over the map, or else the keyboard's station.
+  highlight() {
+    if (!this.picker) return;
+    const { scene, pointer, tip, root } = this;
+    const found = pointer ? this.picker.pick(pointer) : root.matches(":focus") ? this.chosen : null;
+    const marker = new Painter(this.overlay, this.painter.view, scene.style);
+    this.drawPendingStops(marker);
+    const [isGround, acts] = [scene.drawing && found?.row.station === undefined, scene.clickable && REPORTED.some((key) => key in (found?.row ?? {}))];
+    root.style.cursor = isGround ? "crosshair" : acts ? "pointer" : "grab";
+    tip.hidden = !found?.row.tip;
     if (!found) return;
     const { layer, row } = found;
-    const [unit, ink] = [marker.unit(layer), this.scene.ink];
+    const [unit, ink] = [marker.unit(layer), scene.ink];
     if (row.path) marker.stroke(marker.points(row, row.width * unit), ink, row.width * unit, [], 0.3);
-    else if (layer.kind === "dots") marker.dot(marker.view.place(row.at), row.radius * unit + 2, `${ink}33`, ink, 2);
-    this.tip.textContent = row.tip ?? "";
-    const pixel = found === this.cursor ? marker.view.place(row.at) : found.pixel;
+    else if (layer.kind === "dots") marker.dot(marker.view.place(row.at), Math.max(row.radius * unit, 3) + 2, `${ink}33`, ink, 2);
+    tip.textContent = `${row.tip ?? ""}${isGround ? "\nA click here makes a new station" : ""}`;
+    const pixel = pointer ?? marker.view.place(row.at);
     const corner = (axis, size, room) => Math.max(0, pixel[axis] + (pixel[axis] + 14 + size > room ? -size - 10 : 14));
-    this.tip.style.translate = `${corner(0, this.tip.offsetWidth, marker.view.width)}px ${corner(1, this.tip.offsetHeight, marker.view.height)}px`;
+    tip.style.translate = `${corner(0, tip.offsetWidth, marker.view.width)}px ${corner(1, tip.offsetHeight, marker.view.height)}px`;
   }
 
-  click(found, pixel) {
+  // Those that were clicked, and that the page has not drawn yet.
+  drawPendingStops(marker) {
+    const { drawing, ink, paper } = this.scene;
+    const stops = this.pendingStops.map(({ at }) => marker.view.place(at));
+    if (!stops.length) return;
+    marker.stroke([...(drawing.from ? [marker.view.place(drawing.from)] : []), ...stops], ink, 2.5, [6, 4]);
+    stops.forEach((stop) => marker.dot(stop, 5, paper, ink, 2.5));
+  }
+
+  async click(found, pixel) {
     const { width, height, scale } = this.painter.view;
-    const at = toDegrees([this.centre[0] + (pixel[0] - width / 2) / scale, this.centre[1] + (pixel[1] - height / 2) / scale]);
+    const ground = toDegrees([this.centre[0] + (pixel[0] - width / 2) / scale, this.centre[1] + (pixel[1] - height / 2) / scale]);
     const what = Object.fromEntries(REPORTED.filter((key) => found && key in found.row).map((key) => [key, found.row[key]]));
-    if (this.scene.clickable && (Object.keys(what).length || this.scene.anywhere)) this.report({ ...what, at });
+    if (!this.scene.clickable || !(Object.keys(what).length || this.scene.drawing)) return;
+    const click = { ...what, at: "station" in what ? found.row.at : ground };
+    if (this.scene.drawing) this.pendingStops.push(click), this.highlight();
+    await this.report(click);
+    this.pendingStops = this.pendingStops.filter((each) => each !== click);
+    this.highlight();
+  }
+
+  reset() {
+    Object.assign(this, { centre: this.scene.frame.centre, closer: 0 }).redraw();
   }
 
   pan([x, y]) {
@@ -136,21 +134,23 @@ class Viewer {
 
   // To the nearest station that lies that way, or at first to the one nearest the middle.
   step([east, south]) {
-    const { width, height, place } = this.painter.view;
-    const from = this.cursor ? place(this.cursor.row.at) : [width / 2, height / 2];
+    const [{ width, height }, { chosen, picker }] = [this.painter.view, this];
+    const from = chosen ? picker.place(chosen) : [width / 2, height / 2];
     const cost = ([x, y]) => {
       const [ahead, aside] = [(x - from[0]) * east + (y - from[1]) * south, Math.abs((x - from[0]) * south - (y - from[1]) * east)];
-      return !this.cursor ? Math.hypot(ahead, aside) : ahead > 0.5 && aside <= 2 * ahead ? ahead + 2 * aside : Infinity;
+      return !chosen ? Math.hypot(ahead, aside) : ahead > 0.1 && aside <= 2 * ahead ? ahead + 2 * aside : Infinity;
     };
-    this.cursor = this.nearestStation(cost) ?? this.cursor;
-    if (!this.cursor) return;
-    const [x, y] = place(this.cursor.row.at);
+    const next = picker.cheapest(cost) ?? chosen;
+    if (!next) return;
+    Object.assign(this, { cursor: next.row.station, pointer: null });
+    const [x, y] = picker.place(next);
     this.pan([Math.min(Math.max(x, 40), width - 40) - x, Math.min(Math.max(y, 40), height - 40) - y]);
   }
 
   listen() {
     const { overlay, pointers, root } = this;
     overlay.onwheel = (event) => {
+      if (!event.ctrlKey && !root.matches(":focus-within")) return; // the page scrolls, until the map is chosen
       event.preventDefault();
       this.zoom(-event.deltaY / 300, [event.offsetX, event.offsetY]);
     };
@@ -161,7 +161,8 @@ class Viewer {
     };
     overlay.onpointermove = (event) => {
       const [before, now] = [pointers.get(event.pointerId), [event.offsetX, event.offsetY]];
-      if (!before) return this.painter && this.highlight(this.pick(now));
+      this.pointer = before ? null : now;
+      if (!before) return this.highlight();
       const other = [...pointers.values()].find((each) => each !== before);
       pointers.set(event.pointerId, now);
       this.moved += distanceTo([before], now);
@@ -169,16 +170,19 @@ class Viewer {
       else if (this.moved > DRAGGED) this.pan([now[0] - before[0], now[1] - before[1]]);
     };
     overlay.onpointerup = (event) => {
-      if (pointers.delete(event.pointerId) && this.moved <= DRAGGED) this.click(this.pickFor(event), [event.offsetX, event.offsetY]);
+      const pixel = [event.offsetX, event.offsetY];
+      if (!pointers.delete(event.pointerId) || this.moved > DRAGGED || event.button || !this.picker) return;
+      this.click(this.picker.pick(pixel, event.pointerType === "touch"), pixel);
     };
     overlay.onpointercancel = (event) => pointers.delete(event.pointerId);
-    overlay.onpointerleave = root.onblur = () => this.painter && this.highlight(null);
+    overlay.onpointerleave = () => Object.assign(this, { pointer: null }).highlight();
+    root.onblur = root.onfocus = () => this.highlight();
     root.onkeydown = (event) => {
-      if (event.ctrlKey || event.metaKey || event.altKey) return;
+      if (event.ctrlKey || event.metaKey || event.altKey || !this.picker) return;
       if (event.key in ARROWS) this.step(ARROWS[event.key]);
-      else if (event.key === "Enter" && this.cursor) this.click(this.cursor, this.painter.view.place(this.cursor.row.at));
-      else if ("+=-".includes(event.key)) this.zoom(event.key === "-" ? -0.6 : 0.6);
-      else if (event.key === "0") Object.assign(this, { centre: this.scene.frame.centre, closer: 0 }).redraw();
+      else if (event.key === "Enter" && this.chosen) this.click(this.chosen, this.picker.place(this.chosen));
+      else if ("+=-".includes(event.key)) this.zoom(event.key === "-" ? -ZOOM_STEP : ZOOM_STEP);
+      else if (event.key === "0") this.reset();
       else return;
       event.preventDefault();
     };

@@ -1,0 +1,104 @@
+// Input waits its turn. Streamlit sends each click with the link and the widgets as the browser last saw them, and
+// stops the run before it, so a click that is made while the page is answering another would undo that one.
+
+const TICK = 25; // milliseconds
+const UNANSWERED = 5000; // milliseconds after which a request that began no run is forgotten
+const [RERUN, LINK] = [0x5a, 0x0a]; // the tags of Streamlit's request for a run, and of its query string
+const CONTROLS = ".stButton, .stDownloadButton, .stFormSubmitButton, .stPopover, .stButtonGroup, .stPageLink, .stCheckbox";
+const FIELDS = ".stTextInput, .stTextArea, .stNumberInput";
+
+const app = document.querySelector(".stApp");
+const isRunning = () => app.dataset.testScriptState === "running";
+const runNumber = () => document.querySelector("[data-run]")?.dataset.run;
+const turns = []; // the first may have been taken, and be waiting for its answer
+const early = []; // requests that were made before the last was taken in
+let asked = null; // the last request, until the page has taken it in
+let freeTicks = 0;
+
+const send = WebSocket.prototype.send;
+WebSocket.prototype.send = function (message) {
+  if (message[0] !== RERUN) return send.call(this, message);
+  // A list's choice cannot be made again later. Its request waits only until the link is up to date, and takes that.
+  const link = location.search;
+  early.push(() => {
+    asked = { run: runNumber(), time: performance.now() };
+    send.call(this, link === location.search ? message : withLink(message));
+  });
+  if (early.length === 1) sendEarly();
+};
+new MutationObserver(() => isRunning() || (asked = null)).observe(app, { attributeFilter: ["data-test-script-state"] });
+
+function sendEarly() {
+  if (!isAsking()) early.shift()();
+  if (early.length) setTimeout(sendEarly, TICK);
+}
+
+// In a protocol buffer, a field that comes again takes the place of the first.
+function withLink(message) {
+  const length = (count) => (count < 128 ? [count] : [(count & 127) | 128, ...length(count >> 7)]);
+  const field = (tag, bytes) => [tag, ...length(bytes.length), ...bytes];
+  return Uint8Array.from([...message, ...field(RERUN, field(LINK, new TextEncoder().encode(location.search.slice(1))))]);
+}
+
+function isAsking() {
+  if (asked && (asked.run !== runNumber() || (!isRunning() && performance.now() - asked.time > UNANSWERED))) asked = null;
+  return Boolean(asked);
+}
+
+// A run that shows its progress may take minutes, and has nothing on its way to the browser, so it may be stopped.
+function isAnswering() {
+  return isAsking() || early.length > 0 || (isRunning() && !document.querySelector('[data-stale="false"] > :is(.stSpinner, .stProgress)'));
+}
+
+// Widgets take in their new values, and send a change, a moment late. So the page must be free for two ticks.
+function tick() {
+  freeTicks = isAnswering() ? 0 : freeTicks + 1;
+  if (freeTicks >= 2) {
+    freeTicks = 0;
+    if (turns[0].taken) turns.shift().answered();
+    if (turns.length) Object.assign(turns[0], { taken: true }).act();
+  }
+  if (turns.length) setTimeout(tick, TICK);
+  else delete app.dataset.waiting;
+}
+
+// The promise is kept once the page has answered.
+window.inTurn = (act) =>
+  new Promise((answered) => {
+    const taken = !turns.length && !isAnswering();
+    if (turns.push({ act, answered, taken }) === 1) setTimeout(tick, TICK);
+    app.dataset.waiting = "";
+    if (taken) act();
+  });
+
+// An event that need not wait goes on as usual, and others wait for it.
+function hold(event, replay) {
+  if (!turns.length && !isAnswering()) return void window.inTurn(() => {});
+  event.stopPropagation();
+  window.inTurn(replay);
+  return true;
+}
+
+const on = (type, listener) => addEventListener(type, (event) => event.isTrusted && listener(event, event.target), true);
+const again = (event) => () => event.target.dispatchEvent(new event.constructor(event.type, event));
+const isPanelOpen = () => document.querySelector('[data-testid="stPopoverBody"]');
+
+on("click", (event, target) => {
+  if (event.ctrlKey || event.metaKey || event.shiftKey || target.matches("input")) return;
+  const control = target.closest(`${CONTROLS}, ${FIELDS}`) && target.closest("button, a, label");
+  if (control && hold(event, () => control.click())) {
+    event.preventDefault();
+    control.dispatchEvent(new PointerEvent("pointercancel", { bubbles: true })); // or a pill would press itself
+  } else if (!control && isPanelOpen() && !target.closest("[data-st-overlay-root]")) {
+    if (turns.length || isAnswering()) hold(event, () => document.body.click()); // which closes the panel
+  }
+});
+// A button that is disabled gets no click, but may be enabled by the time of its turn.
+on("pointerup", (event, target) => {
+  const button = target.closest(CONTROLS) && target.closest("button:disabled");
+  if (button && (turns.length || isAnswering())) window.inTurn(() => button.click());
+});
+on("focusout", (event, target) => target.closest?.(FIELDS) && hold(event, again(event)));
+on("keydown", (event, target) => {
+  if (event.key === "Enter" ? target.matches("input") && target.closest(FIELDS) : event.key === "Escape" && isPanelOpen()) hold(event, again(event));
+});
