@@ -68,7 +68,8 @@ def training(page: Page) -> None:
             uploads.start_training(city_file(page), chosen, folders[chosen])
             st.rerun()
     if page.topology.parent:
-        st.caption(markdown_text(f"It learns {city.network.title} without the proposal. Then teach it that on Build."))
+        learns = f"The model learns {city.network.title} as it is today."
+        st.caption(markdown_text(f"{learns} You can then teach it the proposal on Build."))
 
     for decoder, job in jobs.items():
         if job.is_running:

@@ -13,10 +13,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from tubeulator.drawing.layout.store import kept_at
 from tubeulator.errors import FeedError, RouteTypeError, TubeulatorError
 from tubeulator.files.storage import scratch_folder, write_atomically
 from tubeulator.jobs import Job
-from tubeulator.models.checkpoints.leftovers import left_behind, proposals_left, unfinished_and_results
+from tubeulator.models.checkpoints.leftovers import left_behind, proposals_left, topologies_of, unfinished_and_results
 from tubeulator.network.files import user_networks
 from tubeulator.network.gtfs.options import DEFAULT_WALK_METRES
 from tubeulator.paths import user_folder
@@ -99,7 +100,8 @@ def remove(visitors: Sequence[str], name: str) -> None:
     for folder in (*left_behind(path, others, is_upload), *on_proposals):
         Job.making(folder).forget()
         shutil.rmtree(folder, ignore_errors=True)
-    for file in (*proposals, *map(path.with_suffix, (".json", ".txt", ".label"))):
+    diagrams = set(map(kept_at, topologies_of([path]))) - set(map(kept_at, topologies_of(others)))
+    for file in (*proposals, *diagrams, *map(path.with_suffix, (".json", ".txt", ".label"))):
         file.unlink(missing_ok=True)
 
 

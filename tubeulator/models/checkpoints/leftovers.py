@@ -15,10 +15,10 @@ from tubeulator.paths import user_folder
 
 def proposals_left(network: Path, others: Iterable[Path], proposals: Iterable[Path]) -> list[Path]:
     """Those of the files of `proposals` that are built on `network`, unless one of the `others` is the same network."""
-    gone = {each.fingerprint for each in _topologies([network])} - {each.fingerprint for each in _topologies(others)}
-    return [
-        path for path in proposals for each in _topologies([path]) if each.parent and each.parent.fingerprint in gone
-    ]
+    kept = {each.fingerprint for each in topologies_of(others)}
+    gone = {each.fingerprint for each in topologies_of([network])} - kept
+    parents = ((path, each.parent) for path in proposals for each in topologies_of([path]))
+    return [path for path, parent in parents if parent and parent.fingerprint in gone]
 
 
 def unfinished_and_results(fingerprint: str) -> list[Path]:
@@ -34,8 +34,8 @@ def left_behind(network: Path, others: Iterable[Path], goes_with_it: Callable[[s
     Two files can hold one network, or one network's stations, so the name on a run does not say who uses it.
     `goes_with_it` says, by that name, whether a run is of the kind to be removed with its network.
     """
-    kept, folders = _topologies(others), []
-    for topology in _topologies([network]):
+    kept, folders = topologies_of(others), []
+    for topology in topologies_of([network]):
         for stamp, copy in trained_networks():
             folder = copy.parent
             if stamp.parent == topology.fingerprint and all(stamp.parent != each.fingerprint for each in kept):
@@ -50,7 +50,7 @@ def left_behind(network: Path, others: Iterable[Path], goes_with_it: Callable[[s
     return folders
 
 
-def _topologies(paths: Iterable[Path]) -> list[Topology]:
+def topologies_of(paths: Iterable[Path]) -> list[Topology]:
     topologies = []
     for path in paths:
         with contextlib.suppress(NetworkError):  # one that does not open uses nothing
