@@ -64,6 +64,11 @@ def test_route_many_writes_a_row_for_each_and_replaces_only_its_own_files(tmp_pa
             check_results_output(precious, pairs)
 
 
+def test_an_empty_list_of_routes_comes_with_its_cause():
+    done = run("route", "Brixton", "Oval", "--model", "exact", "--suspend", "Victoria", "--json")
+    assert json.loads(done.stdout) == [] and "cut off" in done.stderr
+
+
 def routed(router, path, as_json=False):
     pairs = read_pair_file(path, router.topology)
     return results_content(pairs, router.route_many(pairs), router.topology, as_json)

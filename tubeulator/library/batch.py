@@ -19,7 +19,7 @@ from tubeulator.routing.journey import Journey
 from tubeulator.routing.requests import RequestReader
 from tubeulator.search.notes import taken_words, walk_words
 from tubeulator.search.options import SearchOptions
-from tubeulator.search.route import Route
+from tubeulator.search.route import Route, Routes
 
 COLUMNS = ["from", "to", "minutes", "changes", "probability", "stations", "error"]
 
@@ -49,11 +49,10 @@ class PairBatch:
 
     def _alone(self, journey: Journey) -> Route:
         """A lone search, which is retried."""
-        ends = " to ".join(map(self.reader.topology.name, (journey.origin, journey.destination)))
-        if not fastest_route(self.backend.automaton, journey):
-            raise JourneyError(f"There is no route from {ends}: the journey is cut off.")
-        if not (routes := self.backend.search(journey, self.options, ()).routes):
-            raise JourneyError(f"This model found no route from {ends}, but there is one.")
+        automaton = self.backend.automaton
+        searched = self.backend.search(journey, self.options, ()).routes if fastest_route(automaton, journey) else []
+        if not (routes := Routes.of(searched, automaton, journey)):
+            raise JourneyError(routes.message)
         return min(routes, key=lambda route: route.minutes) if self.by_minutes else routes[0]
 
     def table(self, pairs: Any, notes: bool, progress: Progress) -> pd.DataFrame:
