@@ -40,6 +40,7 @@ def total(london, tmp_path):
         ("Closed sections", ["", "Bank - Moorgate"]),
         ("disruptions", ["none", "Victoria suspended"]),
         ("delayed", ["{}", "{'Jubilee': 2}"]),
+        ("shut", ["", "✓"]),
         ("is_disrupted", ["0", "1"]),
         ("via_1", ["", "Bank"]),
         ("scenario", ["Base", "Closure"]),
@@ -129,6 +130,16 @@ def test_one_table_may_be_broken_up(london, tmp_path, between):
 def test_a_heading_over_stations_may_have_other_words(london, tmp_path, header):
     demand = read_demand(saved(tmp_path, f"{header},TRIPS\nAngel,Oval,08:00,9\n"), london.topology)
     assert by_name(demand) == {("Angel", "Oval"): 9}
+
+
+def test_cells_that_look_like_headings_are_no_second_header(london, tmp_path):
+    text = "from,first,to,last,journeys\nAngel,Entry,Oval,Exit,9\nOval,Entry,Epping,Exit,2\n"
+    assert read_demand(saved(tmp_path, text), london.topology).total == 11
+
+
+def test_the_total_under_a_table_of_routes_is_no_route(london, tmp_path):
+    text = "stations,count\nAngel > Old Street,9\nBank > Moorgate,2\nTotal,11\n"
+    assert read_routes(saved(tmp_path, text), london.automaton).weights.sum() == 11
 
 
 def test_a_blank_count_is_skipped_and_said_but_a_zero_is_a_count(london, tmp_path):

@@ -82,6 +82,8 @@ def main() -> None:
         finally:
             sys.stdout.flush()
     except OSError as error:  # of standard output, or of a library's own files
+        if str(error.strerror).startswith("No usable temporary directory"):  # as tempfile reports a full disk
+            sys.exit(f"Cannot write a temporary file, so the disk may be full. {error.strerror}.")
         if error.errno not in (*_NO_ROOM, errno.EPIPE):
             raise
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python would try it again as it exits

@@ -1,7 +1,6 @@
 """A matrix of amounts, with stations along its top and down its side."""
 
 import re
-from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
@@ -16,6 +15,7 @@ from tubeulator.files.tables import (
     ENDS,
     Meaning,
     blank_words,
+    is_total,
     source_words,
     two_tables,
 )
@@ -45,8 +45,8 @@ def find_matrix(grid: Grid, meaning: Meaning, fewest_stations: int) -> tuple[int
 
 
 class Matrix:
-    def __init__(self, grid: Grid, header: int, names: int, meaning: Meaning, is_total: Callable[[str], bool]) -> None:
-        self.grid, self.header, self.names, self.meaning, self.is_total = grid, header, names, meaning, is_total
+    def __init__(self, grid: Grid, header: int, names: int, meaning: Meaning) -> None:
+        self.grid, self.header, self.names, self.meaning = grid, header, names, meaning
         across = grid.cells.loc[header].map(cell_text).drop(names)
         # Columns left of the names only describe the rows, unless a station heads one of them.
         left = across.index < names
@@ -59,7 +59,9 @@ class Matrix:
         self._check_single()
         self._check_names()
         rows = [
-            row for row, name in self.down.items() if name and not self.is_total(name) and self.filled.loc[row].any()
+            row
+            for row, name in self.down.items()
+            if name and not is_total(name, self.meaning) and self.filled.loc[row].any()
         ]
         rows = [row for row in rows if self.meaning(self.down[row]) or not column_named(self.down[row], ENDS)]
         columns = [
@@ -96,7 +98,7 @@ class Matrix:
         return added_up(self.grid, keys, amounts.sum(axis=1).to_numpy(), others, self.body.index[is_title])
 
     def _is_sum(self, heading: str) -> bool:
-        return self.is_total(heading) or bool(column_named(heading, ENDS))
+        return is_total(heading, self.meaning) or bool(column_named(heading, ENDS))
 
     def _blank_words(self, columns: pd.Index) -> tuple[str, ...]:
         rows = self.down.index[self._are_stations(self.down)]

@@ -27,7 +27,7 @@ _ALTERNATIVE = re.compile(r"scenario|option|variant|measure|metric")
 _KIND_OF_DAY = re.compile(r"day ?type|type day|year")
 _DATE = re.compile(r"(\w+ )?(date|day|month|week)( week)?|weekday|timestamp")
 # Of cells
-_NOTHING = re.compile(r"\W*(none|no|n|false|0|0\.0|n/?a|nan|null|nil|normal|usual)?\W*", re.I)
+_NOTHING = re.compile(r"none|no|false|0|0\.0|n/?a|nan|null|nil|normal|usual|[-–—\[\](){}]*", re.I)
 _ONE = re.compile(r"(1([.,]0*)?|journeys|trips|passengers|people)?", re.I)
 _NOT_ONE_WAY = re.compile(r"(both|two|2)\W?(ways?|directions)|both|bi\W?directional|reversed?|return|<-+>|[↔⇄]", re.I)
 _DAY = re.compile(r"(?P<typical>week ?day|weekend|midweek|mon\w*\W+(to\W)?(thu|fri))|\b(fri|sat|sun)", re.I)

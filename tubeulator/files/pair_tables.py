@@ -1,8 +1,5 @@
 """An amount for each pair of names, in long rows or as a matrix, without its titles, notes and totals."""
 
-import re
-from collections.abc import Callable
-
 import pandas as pd
 
 from tubeulator.errors import JourneyError
@@ -17,24 +14,17 @@ from tubeulator.files.tables import (
     Meaning,
     Table,
     blank_words,
+    is_total,
     no_header,
     read_source,
     source_words,
 )
-
-_TOTAL = re.compile(
-    r"\W*((grand|sub|row|column)\W?)?(totals?|sum|all)(\W+(stations|origins|destinations|journeys))?\W*", re.I
-)
-_SUBTOTAL = re.compile(r"(.*\W)?(sub)?total(\W.*)?", re.I)
 
 
 def read_pairs(
     source: Source, amount: str, meaning: Meaning, encoding: str | None = None, optional: Columns | None = None
 ) -> Pairs:
     """`meaning` tells stations from titles and totals. `amount` is what the amounts are."""
-
-    def is_total(name: str) -> bool:
-        return bool(_TOTAL.fullmatch(name) or _SUBTOTAL.fullmatch(name)) and not meaning(name)
 
     def read(grid: Grid) -> Pairs:
         table = Table.find(grid, ENDS, meaning, optional)
@@ -43,10 +33,10 @@ def read_pairs(
         is_headed = bool(table and table.named_amounts(amount))
         is_long = table and is_headed and _has_pairs(table, meaning)
         if not is_long and (corner := find_matrix(grid, meaning, fewest_stations=2 if is_headed else 1)):
-            return Matrix(grid, *corner, meaning, is_total).pairs()
+            return Matrix(grid, *corner, meaning).pairs()
         if table is None:
             raise no_header(grid, [*ENDS, amount], meaning, ", and is no matrix with stations along its top and side")
-        return _long(table, amount, meaning, is_total)
+        return _long(table, amount, meaning)
 
     return read_source(source, amount, encoding, ENDS, read, meaning)
 
@@ -57,12 +47,12 @@ def _has_pairs(table: Table, meaning: Meaning) -> bool:
     return any(all(name and meaning(name) for name in pair) for pair in ends.to_numpy().tolist())
 
 
-def _long(table: Table, amount: str, meaning: Meaning, is_total: Callable[[str], bool]) -> Pairs:
+def _long(table: Table, amount: str, meaning: Meaning) -> Pairs:
     grid, headers = table.grid, repeated_headers(table, ENDS, meaning)
     column = table.amount_column(amount)
     text = pd.DataFrame({name: table.text(own) for name, own in table.columns.items()})
     starts, ends = text["from"], text["to"]
-    totals = [name for name in {*starts, *ends} if is_total(name)]
+    totals = [name for name in {*starts, *ends} if is_total(name, meaning)]
     is_half_named = starts.eq("") | ends.eq("")
     is_sum = starts.eq("") & ends.eq("")  # under its column
     is_note = is_half_named & (table.text(column).eq("") if column else ends.eq("") & starts.str.contains(":"))

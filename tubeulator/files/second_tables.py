@@ -29,17 +29,17 @@ def repeated_headers(table: Table, needed: Columns, meaning: Meaning) -> list[in
 
 
 def _header_rows(grid: Grid, needed: Columns, meaning: Meaning) -> list[int]:
-    cells = grid.cells.to_numpy().ravel().tolist()
+    """Those that name every needed column, over stations. A word such as “Exit” may be data too."""
+    cells, width = grid.cells.to_numpy().ravel().tolist(), grid.cells.shape[1]
     texts = {cell for cell in cells if isinstance(cell, str) and not cell[:1].isdigit() and len(cell) < 60}
     headings = {text for text in texts if column_named(text, needed)}
-    places = [i for i, cell in enumerate(cells) if isinstance(cell, str) and cell in headings]
-    rows = {row: _text(grid, row) for row in grid.cells.index[np.unique(places).astype(int) // grid.cells.shape[1]]}
-    # One word is too little to make a header of a row that has data.
-    return [
-        row
-        for row, text in rows.items()
-        if header_score(text, needed) and (len(needed) > 1 or not names_stations(text, needed, meaning))
-    ]
+    rows = {
+        grid.cells.index[i // width]
+        for i, cell in enumerate(cells)
+        if isinstance(cell, str) and cell in headings
+        if any(text and meaning(text) for text in map(cell_text, cells[i + width : i + 5 * width : width]))
+    }
+    return [row for row in sorted(rows) if header_score(_text(grid, row), needed)]
 
 
 def check_parts(grid: Grid, keys: pd.DataFrame, others: pd.DataFrame, breaks: Collection[int]) -> None:

@@ -1,6 +1,7 @@
 """The one reader of users' tables: pairs, routes, demand and counts. It decides only what a file makes plain."""
 
 import logging
+import re
 import warnings
 from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass, field
@@ -34,6 +35,10 @@ ENDS = {
     "from": ("origin", "origins", "start", "entry", "entries", "orig", "starting"),
     "to": ("destination", "destinations", "dest", "end", "exit", "exits", "ending"),
 }
+_TOTAL = re.compile(
+    r"\W*((grand|sub|row|column)\W?)?(totals?|sum|all)(\W+(stations|origins|destinations|journeys))?\W*", re.I
+)
+_SUBTOTAL = re.compile(r"(.*\W)?(sub)?total(\W.*)?", re.I)
 
 
 @dataclass(frozen=True)
@@ -103,6 +108,10 @@ def _is_faulty_table(grid: Grid, fault: JourneyError, needed: Columns, meaning: 
 def names_stations(cells: list[str], needed: Columns, meaning: Meaning) -> bool:
     """Whether a row names as many different stations, or routes, as a row of the table would."""
     return len({meant for cell in cells if cell and (meant := meaning(cell))}) >= len(needed)
+
+
+def is_total(name: str, meaning: Meaning) -> bool:
+    return bool(_TOTAL.fullmatch(name) or _SUBTOTAL.fullmatch(name)) and not meaning(name)
 
 
 def two_tables(grid: Grid, where: str) -> JourneyError:

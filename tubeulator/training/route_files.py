@@ -17,7 +17,7 @@ from tubeulator.errors import CheckpointError, ConfigError, JourneyError, Tubeul
 from tubeulator.files.other_columns import check_usual, summed
 from tubeulator.files.second_tables import check_parts, repeated_headers
 from tubeulator.files.spreadsheets import Grid, Source
-from tubeulator.files.tables import Reading, Table, blank_words, no_header, read_source, source_words
+from tubeulator.files.tables import Reading, Table, blank_words, is_total, no_header, read_source, source_words
 from tubeulator.models.checkpoints.manifest import Manifest, RoutesStamp, read_content
 from tubeulator.network.names import StationFinder
 from tubeulator.network.topology import Topology
@@ -53,12 +53,13 @@ def _read(grid: Grid, automaton: Automaton) -> tuple[RouteSet, Reading]:
 
     if (table := Table.find(grid, _COLUMNS, _as_route)) is None:
         raise no_header(grid, ["stations", "count"], _as_route)
-    kept = ~table.rows.index.isin(headers := repeated_headers(table, _COLUMNS, _as_route))
+    text, headers = table.text(table.columns["stations"]), repeated_headers(table, _COLUMNS, _as_route)
+    kept = ~(text.index.isin(headers) | text.isin([cell for cell in text.unique() if is_total(cell, _as_route)]))
     check_usual(grid.source, table.others()[kept], _ADVICE)
     results = [column for column, heading in table.headings.items() if heading.removeprefix("route_") in _RESULTS]
     # What `route-many` writes keeps the user's own columns, which were never taken for counts.
     column = table.amount_column("count", table.headings if len(results) >= len(_RESULTS) else results)
-    keys, others = table.text(table.columns["stations"])[kept].to_frame(), table.others(column)[kept]
+    keys, others = text[kept].to_frame(), table.others(column)[kept]
     counts = table.amounts(column, kept)
     check_parts(grid, keys, others, headers)
     added = summed(grid.source, keys, counts, others)

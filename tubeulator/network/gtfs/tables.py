@@ -120,8 +120,10 @@ class Feed:
         page = encoding
         for name in dict.fromkeys(name for name in (*_NAME_FILES, *LAYOUTS) if name in self._files):
             with self._files[name].open() as stream:
-                if (found := encoding_of(stream.read(_SAMPLE_BYTES), page)) is None:
-                    raise FeedError(f"{name} is damaged or is not a CSV file: it is not text.")
+                sample = stream.read(_SAMPLE_BYTES)
+            says_nothing = len(sample) == _SAMPLE_BYTES and sample.isascii()  # of what lies past it
+            if (found := page if page and says_nothing else encoding_of(sample, page)) is None:
+                raise FeedError(f"{name} is damaged or is not a CSV file: it is not text.")
             self._encodings[name], page = found, page if is_unicode(found) else found
         if not encoding and (legacy := [name for name in _NAME_FILES if page and self._encodings.get(name) == page]):
             report.warnings.append(
