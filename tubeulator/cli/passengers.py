@@ -1,7 +1,6 @@
 """`flows` and `fit-passengers`."""
 
 import json
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -24,12 +23,22 @@ from tubeulator.cli.progress import counting, progress
 @click.option(
     "--counts", type=Path, metavar="FILE", help="from, to, passengers and perhaps line: report the error against them."
 )
-@click.option("--out", type=Path, metavar="FILE", help="Write a table as .csv, all four as .xlsx, or the map as .svg.")
-@click.option("--table", type=click.Choice(["hops", "pairs", "stations", "lines"]), default="hops", help="For CSV.")
+@click.option(
+    "--out",
+    type=Path,
+    metavar="FILE",
+    help="A table as .csv or .geojson, all four as .xlsx, or the map as .svg, .png or .pdf.",
+)
+@click.option(
+    "--table", type=click.Choice(["hops", "pairs", "stations", "lines"]), default="hops", help="For CSV and GeoJSON."
+)
 @click.option("--crop", is_flag=True, help="Crop the map to what changed, for A4.")
+@click.option("--title", help="The map's. Default: what is disrupted or proposed.")
+@click.option("--scale", type=float, metavar="LOAD", help="The load drawn at the full width, so that two maps compare.")
 @click.option("--rank-closures", is_flag=True, help="Rank the closures that would cost most. --out then takes those.")
 @disruption_options
 @baseline_options
+@click.option("--baseline-network", metavar="TEXT", help="The network or proposal to compare with.")
 @encoding_option
 @network_option
 @json_option
@@ -40,9 +49,12 @@ def flows(
     out: Path | None,
     table: str,
     crop: bool,
+    title: str | None,
+    scale: float | None,
     rank_closures: bool,
     encoding: str | None,
     network: str,
+    baseline_network: str | None,
     as_json: bool,
     **flags: Any,
 ) -> None:
@@ -55,18 +67,18 @@ def flows(
     if out:
         check_flows_output(out)
     router = Router.load(model, network)
+    other = Router.load(model, baseline_network) if baseline_network else router
     with progress() as report:
-        send = partial(
-            router.flows, demand_from(demand, router.automaton, encoding), progress=counting(report, "Routing")
-        )
-        found = send(**disruption_arguments(flags))
-        if baseline := disruption_arguments(flags, "baseline_"):
-            found = found.against(send(**baseline))
+        journeys, routing = demand_from(demand, router.automaton, encoding), counting(report, "Routing")
+        found = router.flows(journeys, progress=routing, **disruption_arguments(flags))
+        if (baseline := disruption_arguments(flags, "baseline_")) or baseline_network:
+            theirs = journeys if other is router else demand_from(demand, other.automaton, encoding)
+            found = found.against(other.flows(theirs, progress=routing, **baseline))
         errors = found.errors(counts, encoding=encoding) if counts else {}
         found.impact()
         closures = found.rank_closures(counting(report, "Trying each closure")) if rank_closures else None
     if out:
-        found.save(out, table=table if closures is None else closures, crop=crop)
+        found.save(out, table=table if closures is None else closures, crop=crop, title=title, scale=scale)
     if as_json:
         print(json.dumps(flow_document(found, closures, errors, table)))
     else:

@@ -15,29 +15,31 @@ from tubeulator.library.backends import Backend
 from tubeulator.library.flow_files import TABLES, FlowView
 from tubeulator.models.labels import model_label
 from tubeulator.network.names import StationFinder
+from tubeulator.network.proposed import Proposed
 from tubeulator.network.topology import Hop
 from tubeulator.passengers.choice import RouteChoice
 from tubeulator.passengers.closures import rank_closures
 from tubeulator.passengers.comparison import NOISE, Comparison
+from tubeulator.passengers.counterparts import ids_beside
 from tubeulator.passengers.defaults import default_demand
 from tubeulator.passengers.demand import Basis, Demand
 from tubeulator.passengers.drawing import EVEN_SHARE, draw_routes, routes_table
 from tubeulator.passengers.flow_tables import FlowTables
+from tubeulator.passengers.impact_words import (
+    NO_FORECAST,
+    ROUGH_SAVING,
+    impact_words,
+    scheme_words,
+    stranded_words,
+    unrouted_words,
+)
 from tubeulator.passengers.loads import Loads
 from tubeulator.passengers.new_stations import on_parent, on_proposal
 from tubeulator.passengers.other_railways import carried_by_rail
 from tubeulator.passengers.stretches import LISTED, leading_stretches
 from tubeulator.passengers.tables import read_counts, read_demand
 from tubeulator.passengers.tallies import new_track_riders
-from tubeulator.passengers.words import (
-    NO_FORECAST,
-    amount_words,
-    impact_words,
-    minutes_words,
-    proposal_words,
-    stranded_words,
-    unrouted_words,
-)
+from tubeulator.passengers.words import amount_words, minutes_words
 from tubeulator.progress import Progress, unreported
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.disruptions import Disruptions, disruption_words
@@ -47,6 +49,8 @@ if TYPE_CHECKING:
 
     from tubeulator.drawing.maps.canvas import Canvas
 
+NAMED_LINES = 3
+LEAST_RELIEF = 0.002  # of a line's passenger kilometres
 Sender = Callable[[Backend, Demand, Disruptions], Loads]
 
 
@@ -103,7 +107,7 @@ class Flows:
     def against(self, baseline: "Flows") -> "Flows":
         """The same flows, with every comparison made against `baseline` in place of the undisrupted day.
 
-        Both must be of one model, with the same journeys between the stations that they share.
+        Both must be of one model and one city, with the same journeys between the old stations that they share.
         """
         if not isinstance(baseline, Flows):
             raise JourneyError(f"A baseline is what `flows` returns, not a {type(baseline).__name__}.")
@@ -127,7 +131,7 @@ class Flows:
         """`from` and `to` (ids), `line`, `passengers` and the names: each line's hops, one way, and the walks.
 
         Against a baseline it also has the `usual` load, the `gain` made by journeys that still arrive, and the load
-        lost with those that are `cut_off`.
+        lost with those that are `cut_off`. On a proposal, `added` is the load of the new stations' journeys.
         """
         return self.tables.hops.copy(deep=False)
 
@@ -153,6 +157,7 @@ class Flows:
         """`id`, `line`, `boardings` and `passenger_km`, which is measured in straight lines between stations.
 
         Against a baseline it also has each one's `usual_`, and its `extra_`, made by journeys that still arrive.
+        On a proposal, its `added_` is made by the new stations' journeys.
         """
         return self.tables.lines.copy(deep=False)
 
@@ -171,7 +176,10 @@ class Flows:
 
     @property
     def is_against_parent(self) -> bool:
-        return bool(self.demand.topology.parent and not self.comparison.usual.topology.parent)
+        return (
+            self.comparison.networks_differ
+            and self.demand.topology.root.network == self.comparison.usual.topology.network
+        )
 
     def riders(self) -> tuple[float | None, float]:
         """On a proposal: those who ride its new track, if it has any, and those who use its new stations."""
@@ -187,18 +195,26 @@ class Flows:
         the logsum, so that taking service away never helps. For other models they are the timetable's. `slowed` and
         `quickened` are the journeys of pairs that lose or gain half a minute or more. `cut_off` are those that have
         lost their every route, and `unrouted` those for which the model found none, though there is one.
+
+        On a proposal, `new_journeys` are those of its new stations, and `new_minutes_saved` is a rough figure for their
+        gain, which is no part of `extra_minutes`. Against another proposal, both are less that one's own.
         """
         return dict(self.comparison.impact)
 
     def summary(self) -> str:
         """The result, in a sentence."""
         topology = self.demand.topology
-        if self.is_against_parent:
-            return proposal_words(self.demand, self.impact(), self.is_perceived, *self.riders())
         if self.has_baseline:
-            impact, stranded = self.impact(), sorted(map(topology.name, self.comparison.stranded()))
-            cut_off = stranded_words(self.demand, stranded, self._carried_by_rail, impact["cut_off"])
-            return impact_words(self.demand, impact, self.is_perceived) + cut_off
+            comparison, impact = self.comparison, self.impact()
+            if comparison.networks_differ:
+                words = scheme_words(comparison, self.riders()[0], self.relieved_lines(NAMED_LINES))
+            else:
+                words = impact_words(self.demand, impact, self.is_perceived, comparison.reconnected)
+            stranded = sorted(map(topology.name, comparison.stranded()))
+            words += stranded_words(self.demand, stranded, self._carried_by_rail, impact["cut_off"])
+            if comparison.usual.disruptions or (comparison.networks_differ and not self.is_against_parent):
+                return f"Against the baseline ({self._day_words(comparison.usual)}), {words[0].lower()}{words[1:]}"
+            return words
         total = amount_words(self.demand, self.demand.total, "journeys")
         clauses = ["Every pair of stations is alike" if self.are_shares else f"There are {total}"]
         if self.loads.cut_off:
@@ -219,16 +235,27 @@ class Flows:
         carrier = f"{model_label(self.model.name)}. {fit.label}" if fit else model_label(self.model.name)
         credits = dict.fromkeys(filter(None, [self.demand.credit, fit and fit.credit]))
         minutes = [minutes_words(self.is_perceived)] if self.has_baseline else []
-        minutes += [NO_FORECAST] if self.is_against_parent else []
+        if isinstance(network := self.demand.topology.network, Proposed):
+            minutes = [*network.edit_notes, *minutes]
+        if self.has_baseline and self.comparison.networks_differ:
+            minutes += [NO_FORECAST, *([ROUGH_SAVING] if np.any(self.comparison.new_station_gains) else [])]
         return [*minutes, f"{self.demand.label}.", f"Routes: {carrier}.", *(f"{credit}." for credit in credits)]
 
-    def stretches(self, limit: int = 10) -> pd.DataFrame:
+    def stretches(self, limit: int = 10, *, relieved: bool = False) -> pd.DataFrame:
         """The `limit` busiest stretches or, against a baseline, those that gain most. Both ways are added together.
 
         Columns are `from`, `to`, `line` and `passengers`, and the other figures of `hops`. A line has at
-        most one row between two junctions.
+        most one row between two junctions. With `relieved`, they are those that lose most.
         """
-        return leading_stretches(self.loads, self.tables.on_track, limit)
+        return leading_stretches(self.loads, self.tables.on_track, limit, relieved)
+
+    def relieved_lines(self, limit: int = 10) -> pd.Series:
+        """By name, the `limit` lines that lose most passenger kilometres, each with its share that is lost."""
+        if not self.has_baseline:
+            return pd.Series(dtype=float)
+        lines = self.lines.iloc[: self.demand.topology.walk_line].set_index("line")
+        shares = -lines["extra_passenger_km"] / lines["usual_passenger_km"]
+        return shares[lines["extra_passenger_km"][shares >= LEAST_RELIEF].nsmallest(limit).index]
 
     def leading_changes(self, limit: int) -> dict[str, pd.Series]:
         """Under a heading, the lines that gain most boardings, and the stations that gain most changes."""
@@ -254,8 +281,9 @@ class Flows:
         ends = [self.demand.topology.stations[end].id for end in stretch]
         found = self.loads, self.loads.users(stretch, both_ways=True, limit=limit)
         for earlier in (lambda: self.comparison.usual, self._usual_day):
-            if found[1].empty and (index := earlier().topology.index).keys() >= {*ends}:
-                found = earlier(), earlier().users((index[ends[0]], index[ends[1]]), both_ways=True, limit=limit)
+            if found[1].empty and {*ends} <= {*(ids := ids_beside(earlier().topology, self.loads.topology)).stations}:
+                start, end = map(ids.stations.index, ends)
+                found = earlier(), earlier().users((start, end), both_ways=True, limit=limit, ids=ids)
         return found
 
     def error(self, counts: Source, *, encoding: str | None = None) -> float:
@@ -294,7 +322,7 @@ class Flows:
         named = getattr(self, table) if isinstance(table, str) else self.tables.named(table)
         noise = NOISE * self.demand.total
         named = named.assign(
-            **{c: named[c].mask(named[c].abs() < noise, 0) for c in named.filter(regex="^gain$|^extra_[cbp]")}
+            **{c: named[c].mask(named[c].abs() < noise, 0) for c in named.filter(regex="^gain$|^added|^extra_[cbp]")}
         )
         return named.rename(columns=dict.fromkeys(["passengers", "journeys"], "share")) if self.are_shares else named
 
@@ -310,8 +338,13 @@ class Flows:
     def title(self) -> str:
         """What is disrupted and, if it is not the usual day, what that is set against."""
         if self._baseline is None:
-            return _day_words(self.loads, self.demand.topology.network.title)
-        return f"{_day_words(self.loads, 'The usual day')}, against: {_day_words(self._baseline, 'the usual day')}"
+            return self._day_words(self.loads, self.demand.topology.network.title)
+        return f"{self._day_words(self.loads, 'The usual day')}, against: {self._day_words(self._baseline)}"
+
+    def _day_words(self, loads: Loads, undisrupted: str = "the usual day") -> str:
+        topology = loads.topology
+        named = [topology.network.title] if topology.parent or self.comparison.networks_differ else []
+        return "; ".join([*named, *(disruption_words(topology, each) for each in loads.disruptions)]) or undisrupted
 
     def map(
         self,
@@ -361,10 +394,3 @@ class Flows:
 
     def __repr__(self) -> str:
         return f"<Flows, {self.title()}: {self.summary()}>"
-
-
-def _day_words(loads: Loads, undisrupted: str) -> str:
-    proposal = [loads.topology.network.title] if loads.topology.parent else []
-    return (
-        "; ".join([*proposal, *(disruption_words(loads.topology, each) for each in loads.disruptions)]) or undisrupted
-    )

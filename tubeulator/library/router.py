@@ -83,7 +83,11 @@ class Router:
 
             self.backend = open_backend(self.name, folder, manifest, automaton)
         self.folder, self.manifest = self.backend.folder, self.backend.manifest
-        self.notice = timetable_notice(self.name, self.manifest, self.topology) if self.manifest else ""
+        self.notice = (
+            timetable_notice(self.name, self.folder, self.manifest, self.topology)
+            if self.folder and self.manifest
+            else ""
+        )
 
     @classmethod
     def load(cls, model: str | Path = "hybrid", network: str | Path | Network = "london") -> "Router":

@@ -183,7 +183,7 @@ class TrainConfig(ModelConfig):
     @property
     def sees_disruptions(self) -> bool:
         """False for a model that meets a disruption only as a mask."""
-        return self.disrupted_share > 0 or self.abilities.knows_disruptions
+        return self.reads_disruptions or self.abilities.knows_disruptions
 
     def as_searched(self) -> Self:
         """For a teacher-forced pass that meets the search's mask, whatever the training's was."""

@@ -10,21 +10,25 @@ import numpy as np
 
 from tubeulator.errors import NetworkError
 from tubeulator.network import patterns
-from tubeulator.network.geometry import distance_metres
+from tubeulator.network.extensions import Junction, extended
+from tubeulator.network.geometry import SHORT_WALK_METRES, crosses_water, distance_metres, estimated_walk_minutes
 from tubeulator.network.names import LineFinder, StationFinder, name_key
 from tubeulator.network.proposed import (
     MOST_EDITS,
     MOST_NEW_LINES,
     MOST_NEW_STATIONS,
     Edit,
+    Extended,
     Extension,
     Frequency,
+    Got,
     NewLine,
     NewStation,
     NewStop,
     Proposed,
+    Work,
 )
-from tubeulator.network.schema import MAX_STATIONS, USUAL_TRAINS, WALK, Line, Network, Service, Station, Through
+from tubeulator.network.schema import MAX_STATIONS, WALK, Line, Network, Service, Station, Through, Walk
 
 FURTHEST_KM = 30  # from the nearest of the parent's stations
 LEAST_MINUTES = 0.5
@@ -81,7 +85,14 @@ class _Builder:
                 f"{new.name} is too far from the city: {km:,.0f} km from the nearest station, {nearest.name}, where "
                 f"the limit is {FURTHEST_KM}. That one is at latitude {nearest.lat:.2f}, longitude {nearest.lon:.2f}."
             )
-        return {"stations": (*stations, new)}
+        walks = [
+            Walk(start=start.id, end=end.id, minutes=estimated_walk_minutes(metres), estimated=True)
+            for other in stations
+            if (metres := distance_metres(new, other)) <= SHORT_WALK_METRES
+            and not crosses_water(self.parent, new, other)
+            for start, end in ((new, other), (other, new))
+        ]
+        return {"stations": (*stations, new), "walks": (*self.network.walks, *walks)}
 
     def line(self, edit: NewLine) -> Changes:
         lines, added = self.network.lines, len(self.network.lines) - len(self.parent.lines)
@@ -90,7 +101,7 @@ class _Builder:
         _require_new("line", edit.name, [WALK, *(name for each in lines for name in (each.name, each.id))])
         stops = self._stops(edit.stops, f"The line {edit.name}", may_be_ring=True)
         new = Line(id=_free_id("new-line", lines), name=edit.name.strip(), colour=edit.colour or default_colour(added))
-        minutes = self._minutes(stops, edit.minutes)
+        minutes = self._minutes(stops, edit.minutes, edit.speed)
         trains = (edit.trains_per_hour,) * len(minutes)
         out = Service(line=new.id, stops=stops, minutes=minutes, trains_per_hour=trains)
         both = out, patterns.backwards(out)
@@ -115,8 +126,20 @@ class _Builder:
             hop for hop in pairwise(stops) if any({*hop} == {*each} for s in own for each in pairwise(s.stops))
         ):
             raise NetworkError(f"The {line.name} already runs between {self._name(a)} and {self._name(b)}.")
-        services = patterns.extended(own, stops, self._minutes(stops, edit.minutes))
-        return self._with_track(line.id, stops) | {"services": self._in_place_of(line, services)}
+        throughs = (each.stops for each in self.network.throughs if line.id == each.from_line == each.to_line)
+        joined = {(before, after) for before, at, after in throughs if at == stops[0]}
+        junction = Junction(patterns.counted(own), stops[0], joined)
+        before = self._side(junction, edit, served) if edit.after else junction.usual_side(self.place, stops[1])
+        side = junction.sides(self.place).get(before or "", set())
+        trains = edit.trains_per_hour or junction.usual_trains(side) or junction.reversed().usual_trains(served)
+        new = Service(line=line.id, stops=stops, minutes=self._minutes(stops, edit.minutes))
+        services, got = extended(junction, new, trains, side)
+        is_assumed = any(each.line == line.id and not each.trains_per_hour for each in self.parent.services)
+        ends = self._name(stops[0]), self._name(stops[-1]), before and self._name(before)
+        return self._with_track(line.id, stops) | {
+            "services": self._in_place_of(line, services),
+            "extensions": (*self.network.extensions, Extended(line.name, *ends, got, is_assumed)),
+        }
 
     def stop(self, edit: NewStop) -> Changes:
         line = self._line(edit.line)
@@ -147,24 +170,31 @@ class _Builder:
             for each in self.network.throughs
             for before, at, after in [each.stops]
         ]
-        on_new_track = (line.id, a, b) in self.network.own_track
-        return (self._with_track(line.id, (a, new, b)) if on_new_track else {}) | {
+        return {
             "services": self._in_place_of(line, [patterns.with_stop(each, new, share, lost) for each in own]),
             "changes": tuple(changes),
             "throughs": tuple(throughs),
-            "added_stops": (*self.network.added_stops, (a, new, b)),
+            "works": (*self.network.works, Work(line.id, a, b, new)),
         }
 
     def frequency(self, edit: Frequency) -> Changes:
         line = self._line(edit.line)
-        own = [service for service in self.network.services if service.line == line.id]
-        sharing = Counter(hop for service in own for hop in pairwise(service.stops))
+        own = patterns.counted([service for service in self.network.services if service.line == line.id])
+        services = [patterns.with_trains(each, [count * edit.factor for count in each.trains_per_hour]) for each in own]
+        extensions = tuple(
+            each._replace(got=Got(*(count * edit.factor for count in each.got))) if each.line == line.name else each
+            for each in self.network.extensions
+        )
+        return {"services": self._in_place_of(line, services), "extensions": extensions}
 
-        def multiplied(service: Service) -> Service:
-            trains = service.trains_per_hour or [USUAL_TRAINS / sharing[hop] for hop in pairwise(service.stops)]
-            return patterns.with_trains(service, [count * edit.factor for count in trains])
-
-        return {"services": self._in_place_of(line, list(map(multiplied, own)))}
+    def _side(self, junction: Junction, edit: Extension, served: set[str]) -> str:
+        if before := junction.side_by(after := self._find(edit.after or "", served)):
+            return before
+        choices = "; ".join(sorted({self._name(each.before) for each in junction.arrivals})) or "nowhere"
+        raise NetworkError(
+            f"No {self._line(edit.line).name} train comes to {self._name(junction.station)} from {self._name(after)}. "
+            f"They come from: {choices}."
+        )
 
     def _stops(
         self, names: Sequence[str], subject: str, may_be_ring: bool = False, first_among: set[str] | None = None
@@ -178,9 +208,14 @@ class _Builder:
             raise NetworkError(f"{subject} has {self._name(stop)} twice.{ring if may_be_ring else ''}")
         return stops
 
-    def _minutes(self, stops: Sequence[str], given: Sequence[float] | float | None) -> tuple[float, ...]:
+    def _minutes(
+        self, stops: Sequence[str], given: Sequence[float] | float | None, speed: float | None = None
+    ) -> tuple[float, ...]:
+        if given is not None and speed:
+            raise NetworkError("Give a line its minutes or its speed, and not both.")
         if given is None:
             per_stop, per_km = hop_rule(self.parent)
+            per_km = 60 / speed if speed else per_km
             return tuple(max(LEAST_MINUTES, round(per_stop + per_km * self._km(*hop), 1)) for hop in pairwise(stops))
         if (
             len(minutes := tuple(given) if isinstance(given, Sequence) else (given,) * (len(stops) - 1))
@@ -190,8 +225,7 @@ class _Builder:
         return minutes
 
     def _with_track(self, line: str, stops: Sequence[str]) -> Changes:
-        hops = [(line, *hop) for way in (stops, stops[::-1]) for hop in pairwise(way)]
-        return {"own_track": (*self.network.own_track, *hops)}
+        return {"works": (*self.network.works, *(Work(line, *hop) for hop in pairwise(stops)))}
 
     def _in_place_of(self, line: Line, services: Sequence[Service]) -> tuple[Service, ...]:
         """Each keeps its place in the list, and any more come at the end."""

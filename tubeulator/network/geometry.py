@@ -5,10 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 import scipy  # which loads `spatial` only when it is used, so the app starts sooner
+import shapely
 
-from tubeulator.network.schema import Station
+from tubeulator.network.schema import Network, Station
 
 EARTH_RADIUS_METRES = 6_371_000
+SHORT_WALK_METRES = 400
+STREET_DETOUR = 1.3  # over the straight line
 
 
 def offset_metres(a: Station, b: Station) -> tuple[float, float]:
@@ -32,4 +35,10 @@ def pairs_within(stations: Sequence[Station], metres: float) -> list[tuple[int, 
 
 def estimated_walk_minutes(metres: float) -> float:
     """Streets 30% longer than the straight line at 80 m a minute, plus 2 minutes for gates and stairs."""
-    return round(2 * (2 + 1.3 * metres / 80)) / 2
+    return round(2 * (2 + STREET_DETOUR * metres / 80)) / 2
+
+
+def crosses_water(network: Network, a: Station, b: Station) -> bool:
+    """Whether the straight line between them does."""
+    way = shapely.LineString([(a.lon, a.lat), (b.lon, b.lat)])
+    return any(way.intersects(shapely.LineString([*outline, outline[0]])) for outline in network.water if outline)

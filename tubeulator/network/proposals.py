@@ -8,7 +8,15 @@ from typing import Any, Self
 from tubeulator.errors import NetworkError
 from tubeulator.files.storage import check_output, write_atomically
 from tubeulator.network.building import edited
-from tubeulator.network.files import BUNDLED, load_network, network_path, proposal_text, user_networks
+from tubeulator.network.files import (
+    BUNDLED,
+    SCHEMES,
+    load_network,
+    network_path,
+    proposal_text,
+    scheme_path,
+    user_networks,
+)
 from tubeulator.network.proposed import Extension, Frequency, NewLine, NewStation, NewStop, Proposed, checked
 from tubeulator.network.schema import Network
 
@@ -39,8 +47,15 @@ class Proposal(Proposed):
             source = str(file.resolve())
         super().__init__(**self.fields_of(network, title or f"A proposal for {network.title}", source))
 
+    @classmethod
+    def named(cls, name: str) -> Self:
+        """One of the real schemes for London, by its `name`, such as "crossrail-2". Their places are approximate."""
+        if name not in SCHEMES:
+            raise NetworkError(f"There is no scheme called {name!r}. Choose one of {', '.join(SCHEMES)}.")
+        return cls(scheme_path(name))
+
     def station(self, name: str, lat: float, lon: float, journeys: float | None = None) -> Self:
-        """A new station, which no line serves yet.
+        """A new station, which no line serves yet. People may walk to those within 400 m.
 
         Args:
             name: One that no other has.
@@ -57,6 +72,7 @@ class Proposal(Proposed):
         trains_per_hour: float = 24,
         minutes: Minutes = None,
         colour: str | None = None,
+        speed: float | None = None,
     ) -> Self:
         """A new line, both ways, on track of its own.
 
@@ -66,20 +82,31 @@ class Proposal(Proposed):
             trains_per_hour: Each way.
             minutes: For each hop, or one figure for all. By default they come from distance, as the parent's do.
             colour: As "#RRGGBB".
+            speed: In km/h between stops, in place of the parent's. Each stop still costs what the parent's do.
         """
-        return self._with(
-            NewLine, name=name, stops=stops, trains_per_hour=trains_per_hour, minutes=minutes, colour=colour
-        )
+        running = {"trains_per_hour": trains_per_hour, "minutes": minutes, "speed": speed}
+        return self._with(NewLine, name=name, stops=stops, colour=colour, **running)
 
-    def extend(self, line: str, stops: Sequence[str], minutes: Minutes = None) -> Self:
-        """Run a line on from its end or, from any other of its stations, as a branch that takes half of the trains.
+    def extend(
+        self,
+        line: str,
+        stops: Sequence[str],
+        minutes: Minutes = None,
+        trains_per_hour: float | None = None,
+        after: str | None = None,
+    ) -> Self:
+        """Run some of a line's trains on from one of its stations, and as many back. `edit_notes` says what it got.
 
         Args:
             line: Which.
             stops: In order, beginning with the one that it serves already.
             minutes: As for `line`.
+            trains_per_hour: Each way. By default, those that end there, topped up to half of all that come.
+            after: A station on the side from which they come. By default, the busiest side that leads on towards it.
         """
-        return self._with(Extension, line=line, stops=stops, minutes=minutes)
+        return self._with(
+            Extension, line=line, stops=stops, minutes=minutes, trains_per_hour=trains_per_hour, after=after
+        )
 
     def stop(self, line: str, station: str, between: Sequence[str]) -> Self:
         """Make a `line` call at a `station`, `between` two of its stops in a row. Through journeys lose a little."""

@@ -2,12 +2,11 @@
 
 from functools import cache
 
-from tubeulator.network.files import ProposalFile, read_proposal
-from tubeulator.paths import DATA
+from tubeulator.network.files import SCHEMES, ProposalFile, read_proposal, scheme_path
 
-NAMES = ("crossrail-2", "bakerloo-lewisham", "metropolitan-watford", "dlr-thamesmead")
+NAMES = SCHEMES
 
 
 @cache
 def scheme(name: str) -> ProposalFile:
-    return read_proposal(DATA / "proposals" / f"{name}.json")
+    return read_proposal(scheme_path(name))

@@ -10,10 +10,12 @@ from typing import NamedTuple
 import networkx as nx
 import numpy as np
 
+from tubeulator.network.patterns import counted
 from tubeulator.network.proposed import Proposed
 from tubeulator.network.schema import DEFAULT_CHANGE_MINUTES, WALK, Network
 
 Hop = tuple[int, int]
+Link = tuple[int, Hop]  # a line, or walking, and one of its hops
 
 
 class Turn(NamedTuple):
@@ -37,7 +39,7 @@ class Run:
     can_board: tuple[bool, ...]
     can_alight: tuple[bool, ...]
     stands: tuple[float, ...] = ()  # at each stop, if the service has any
-    trains_per_hour: tuple[float, ...] = ()  # on each hop, if they were counted
+    trains_per_hour: tuple[float, ...] = ()  # on each hop, counted or assumed
 
 
 class Topology:
@@ -46,7 +48,9 @@ class Topology:
         self.stations = network.stations
         self.size = len(network.stations)
         self.parent: Topology | None = _shared(network.parent) if isinstance(network, Proposed) else None
-        self.old_size: int = self.parent.size if self.parent else self.size  # a proposal's new stations come last
+        self.root: Topology = self.parent or self
+        self.old_size: int = self.root.size
+        self.new_stations = range(self.old_size, self.size)  # a proposal's come last
         self.index = {station.id: i for i, station in enumerate(network.stations)}
         self.line_index = {line.id: i for i, line in enumerate(network.lines)}
         self.walk_line = len(network.lines)  # walking counts as one more line
@@ -102,7 +106,7 @@ class Topology:
         return table
 
     @cached_property
-    def own_track(self) -> set[tuple[int, Hop]]:
+    def own_track(self) -> set[Link]:
         """A proposal's new hops, each with its line."""
         hops = self.network.own_track if isinstance(self.network, Proposed) else ()
         return {(self.line_index[line], (self.index[a], self.index[b])) for line, a, b in hops}
@@ -153,7 +157,7 @@ class Topology:
     def _index_services(self) -> list[Run]:
         runs = []
         forwards: dict[int, set[Hop]] = defaultdict(set)
-        for service in sorted(self.network.services, key=lambda service: -len(service.stops)):
+        for service in sorted(counted(self.network.services), key=lambda service: -len(service.stops)):
             line = self.line_index[service.line]
             stops = tuple(self.index[stop] for stop in service.stops)
             hops = set(itertools.pairwise(stops))

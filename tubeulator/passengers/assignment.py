@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from tubeulator.passengers.choice import RouteChoice
-from tubeulator.passengers.demand import Demand
+from tubeulator.passengers.demand import Demand, even_demand
 from tubeulator.passengers.loads import Loads
 from tubeulator.passengers.logit import Solution
 from tubeulator.passengers.route_pricing import price_routes
@@ -51,8 +51,17 @@ class ChosenLoads(Loads):
         return -log_sums / self.choice.sensitivity
 
     @cached_property
+    def between_stations(self) -> np.ndarray:
+        return ChosenLoads(self.choice, even_demand(self.topology), self.disruptions).perceived_minutes
+
+    @cached_property
     def arrives(self) -> np.ndarray:
         return ~np.isnan(self.perceived_minutes)
+
+    def at_sensitivity(self, sensitivity: float) -> "ChosenLoads":
+        if sensitivity == self.choice.sensitivity:
+            return self
+        return ChosenLoads(self.choice.with_sensitivity(sensitivity), self.demand, self.disruptions)
 
     def carry(self, journeys: np.ndarray, progress: Progress = unreported) -> np.ndarray:
         passengers, done = np.zeros(len(self.link_of_move)), 0

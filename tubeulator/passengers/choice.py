@@ -4,6 +4,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
+from tubeulator.passengers.frequencies import WaitingGraph
 from tubeulator.passengers.logit import Logit
 from tubeulator.passengers.perception import UNFITTED, Perception, Preferences
 from tubeulator.routing.automaton import Automaton
@@ -33,7 +34,7 @@ class RouteChoice:
     @cached_property
     def sensitivity(self) -> float:
         """The preferences' own, unless that would have people ride in circles. Disruptions add no loops."""
-        return float(without_loops(MoveGraph(self.automaton), self._perception, self._vector)[1][0])
+        return float(without_loops(self._perception.graph(self.automaton), self._perception, self._vector)[1][0])
 
     @cached_property
     def _perception(self) -> Perception:
@@ -44,22 +45,21 @@ class RouteChoice:
         return self._perception.vector(self.preferences)
 
     def _perceive(self, disruptions: Disruptions) -> tuple[Perception, np.ndarray]:
-        """With the vector of its terms."""
-        perception = self._perception.under(self.automaton.under(disruptions))
-        usual = perception.keys is self._perception.keys
-        return perception, self._vector if usual else perception.vector(self.preferences)
+        """With the vector of its terms. Only a delay changes either."""
+        if (automaton := self.automaton.under(disruptions)).conditions.delay.max() == 1:
+            return self._perception, self._vector
+        perception = Perception(automaton, self.preferences.uses_frequencies)
+        return perception, perception.vector(self.preferences)
 
     def _weigh(self, disruptions: Disruptions, places: tuple[Place, ...] | None) -> tuple[MoveGraph, np.ndarray]:
-        graph, (perception, vector) = (
-            MoveGraph(self.automaton.under(disruptions), places),
-            self.perception_under(disruptions),
-        )
-        return graph, perception.log_weights(np.append(self.sensitivity, vector[1:]))[graph.move]
+        perception, vector = self.perception_under(disruptions)
+        graph = perception.graph(self.automaton.under(disruptions), places)
+        return graph, perception.log_weights(np.append(self.sensitivity, vector[1:]), graph)
 
 
-def without_loops(graph: MoveGraph, perception: Perception, vector: np.ndarray) -> tuple[Logit, np.ndarray]:
+def without_loops(graph: WaitingGraph, perception: Perception, vector: np.ndarray) -> tuple[Logit, np.ndarray]:
     """The logit, and its vector with the sensitivity raised until loops are rare, as where changes cost nothing."""
     vector = vector.copy()
-    while not (logit := Logit(graph, perception.log_weights(vector)[graph.move])).loops_are_rare():
+    while not (logit := Logit(graph, perception.log_weights(vector, graph))).loops_are_rare():
         vector[0] *= SHARPENING_STEP
     return logit, vector

@@ -1,21 +1,18 @@
 """The closures that would cost passengers most."""
 
-from itertools import pairwise
-
 import networkx as nx
 import pandas as pd
 
-from tubeulator.network.topology import Hop
 from tubeulator.passengers.assignment import ChosenLoads, FastestLoads
 from tubeulator.passengers.choice import RouteChoice
 from tubeulator.passengers.comparison import Comparison
 from tubeulator.passengers.counts import sections
 from tubeulator.passengers.demand import Demand
-from tubeulator.passengers.loads import Loads, links_of
+from tubeulator.passengers.loads import Loads
 from tubeulator.progress import Progress, unreported
 from tubeulator.routing.automaton import Automaton
-from tubeulator.routing.disruptions import Disruptions, closure, combined
-from tubeulator.routing.track import stopping_path
+from tubeulator.routing.disruptions import Disruptions, Kind, combined, stoppage
+from tubeulator.routing.track import Piece, track_of
 
 CUT_OFF_MINUTES = 30  # an assumption: what a journey with no route costs, so that closures can be put in one order
 COLUMNS = ["from", "to", "passengers", "slowed", "cut_off", "extra_minutes", "cost"]
@@ -31,7 +28,7 @@ def rank_closures(
 
     Each section between junctions is closed at its busiest stretch. Columns are `from` and `to` (ids), the
     `passengers` there both ways, three figures of its impact, and `cost`: the extra minutes, with `CUT_OFF_MINUTES`
-    for each journey cut off.
+    for each journey cut off. On a proposal, `suspended` names the line of new track that lies beside old.
     """
     topology = demand.topology
 
@@ -41,29 +38,30 @@ def rank_closures(
         return FastestLoads(router, demand, every)
 
     before = loads_under(disruptions)
-    passengers = track_loads(before)
-    busiest = (max(section, key=passengers.__getitem__) for section in sections(nx.Graph(list(passengers))))
-    stretches = [stretch for stretch in busiest if passengers[stretch] > 0]
+    stretches = _busiest_stretches(before)
     rows = []
-    for done, stretch in enumerate(stretches):
+    for done, (piece, passengers) in enumerate(stretches):
         progress(done, len(stretches))
-        figures = Comparison(loads_under(combined([*disruptions, closure(topology, *stretch)])), before).impact
+        shut = stoppage(topology, piece.owner, piece.ends)
+        figures = Comparison(loads_under(combined([*disruptions, shut])), before).impact
         cost = figures["extra_minutes"] + CUT_OFF_MINUTES * figures["cut_off"]
-        start, end = (topology.stations[station].id for station in stretch)
-        rows.append({"from": start, "to": end, "passengers": passengers[stretch], **figures, "cost": cost})
+        start, end = (topology.stations[station].id for station in piece.ends)
+        line = topology.line_names[shut.line] if shut.kind == Kind.SUSPENDED else ""
+        rows.append({"from": start, "to": end, "passengers": passengers, **figures, "cost": cost, "suspended": line})
     progress(len(rows) or 1, len(rows) or 1)
-    return pd.DataFrame(rows, columns=COLUMNS).sort_values("cost", ascending=False, kind="stable", ignore_index=True)
+    table = pd.DataFrame(rows, columns=[*COLUMNS, *(["suspended"] if topology.own_track else [])])
+    return table.sort_values("cost", ascending=False, kind="stable", ignore_index=True)
 
 
-def track_loads(loads: Loads) -> dict[Hop, float]:
-    """Passengers both ways on each piece of stopping track (lower station first), with those on non-stop trains."""
-    topology = loads.demand.topology
-    links = links_of(topology)
-    passengers: dict[Hop, float] = {}
-    for line, hop, load in zip(links.line.tolist(), links.hop.tolist(), loads.passengers.tolist()):
-        if line == topology.walk_line:
-            continue
-        for ends in pairwise(stopping_path(topology, line, topology.hops[hop])):
-            piece = min(ends), max(ends)
-            passengers[piece] = passengers.get(piece, 0) + load
-    return passengers
+def _busiest_stretches(loads: Loads) -> list[tuple[Piece, float]]:
+    """One for each section, with its passengers both ways, those on non-stop trains too."""
+    topology, track = loads.topology, track_of(loads.topology)
+    passengers = dict.fromkeys(sorted(track.users), 0.0)
+    for line, hop, load in zip(loads.links.line.tolist(), loads.links.hop.tolist(), loads.passengers.tolist()):
+        for piece in track.pieces.get((line, topology.hops[hop]), ()):
+            passengers[piece] += load
+    # Each piece has a point half way along, so that two between the same stations are two sections.
+    middles = dict(enumerate(passengers, topology.size))
+    graph = nx.Graph((end, middle) for middle, piece in middles.items() for end in piece.ends)
+    busiest = (max((middles[middle] for _, middle in each), key=passengers.__getitem__) for each in sections(graph))
+    return [(piece, passengers[piece]) for piece in busiest if passengers[piece] > 0]

@@ -1,4 +1,4 @@
-"""One set of loads against another: a disruption against the usual day, or any two on any networks."""
+"""One set of loads against another: a disruption against the usual day, or any two on one city's networks."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -8,30 +8,64 @@ import pandas as pd
 
 from tubeulator.errors import JourneyError
 from tubeulator.passengers.assignment import ChosenLoads
+from tubeulator.passengers.counterparts import Ids, ids_beside
 from tubeulator.passengers.demand import Demand, place_name
 from tubeulator.passengers.loads import Loads
+from tubeulator.passengers.new_journeys import minutes_saved
 
 # A logit gives every route some share, so nearly every pair changes by a hair. Less than this is not counted.
 NOTICED_MINUTES = 0.5
 NOISE, _FLOAT_ERROR = 1e-9, 1e-13  # of the demand
 _ROUNDING = 1e-6
 
+Tally = Callable[[Loads, Ids, np.ndarray], pd.DataFrame]
+
 
 class Comparison:
-    """Places and hops are joined by their ids. Matrices are [origins, destinations] of `loads`."""
+    """Places and hops are joined by `ids` and `usual_ids`. Matrices are [origins, destinations] of `loads`.
+
+    The journeys that both sides make are `kept`. The rest belong to new stations, and are counted apart.
+    """
 
     def __init__(self, loads: Loads, usual: Loads) -> None:
         self.loads, self.usual = loads, usual
-        self._in_usual = _matched_places(loads.demand, usual.demand)
-        self._in_loads = _matched_places(usual.demand, loads.demand)
+        self.ids, self.usual_ids = Ids.of(loads.topology), ids_beside(usual.topology, loads.topology)
+        self._in_usual = _matched_places(loads.demand, self.ids, usual.demand, self.usual_ids)
+        self._in_loads = _matched_places(usual.demand, self.usual_ids, loads.demand, self.ids)
+        self.kept = self._usual_kept = loads.demand.journeys
         if loads.demand is not usual.demand:
-            _require_same_journeys(loads.demand, usual.demand, self._in_usual)
-            _require_same_journeys(usual.demand, loads.demand, self._in_loads)
+            _require_same_journeys(loads.demand, self.ids, usual.demand, self.usual_ids, self._in_usual)
+            _require_same_journeys(usual.demand, self.usual_ids, loads.demand, self.ids, self._in_loads)
+            self.kept = _in_both(loads.demand, usual.demand, self._in_usual)
+            self._usual_kept = _in_both(usual.demand, loads.demand, self._in_loads)
 
     @property
     def is_perceived(self) -> bool:
         """Whether `extra_minutes` are the logsum's, and not the clock's."""
         return isinstance(self.loads, ChosenLoads) and isinstance(self.usual, ChosenLoads)
+
+    @property
+    def sides(self) -> list[tuple[Loads, Ids]]:
+        """The baseline first."""
+        return [(self.usual, self.usual_ids), (self.loads, self.ids)]
+
+    @cached_property
+    def networks_differ(self) -> bool:
+        return self.loads.topology.network != self.usual.topology.network
+
+    @property
+    def counts_new_journeys(self) -> bool:
+        return bool(self.loads.topology.parent) or self.networks_differ
+
+    @cached_property
+    def added(self) -> np.ndarray:
+        """The journeys that the baseline lacks."""
+        return self.loads.demand.journeys - self.kept
+
+    @cached_property
+    def dropped(self) -> np.ndarray:
+        """By the baseline's pairs: the journeys that it alone has."""
+        return self.usual.demand.journeys - self._usual_kept
 
     @cached_property
     def usual_minutes(self) -> np.ndarray:
@@ -40,36 +74,58 @@ class Comparison:
     @cached_property
     def extra_minutes(self) -> np.ndarray:
         """NaN unless the pair arrives on both sides."""
-        if not (isinstance(self.loads, ChosenLoads) and isinstance(self.usual, ChosenLoads)):
-            return self.loads.minutes - self.usual_minutes
-        sensitivity = max(self.loads.choice.sensitivity, self.usual.choice.sensitivity)
-        now, usual = (_perceived_minutes(side, sensitivity) for side in (self.loads, self.usual))
-        extra = now - _taken(usual, self._in_usual, np.nan)
+        now, usual = self._felt_alike
+        extra = now.perceived_minutes - _taken(usual.perceived_minutes, self._in_usual, np.nan)
         return np.where(np.abs(extra) < _ROUNDING, 0, extra)
 
     @cached_property
     def impact(self) -> dict[str, float]:
         """See `Flows.impact`."""
-        journeys, extra = self.loads.demand.journeys, np.nan_to_num(self.extra_minutes)
-        return {
-            "slowed": float(journeys[extra > NOTICED_MINUTES - _ROUNDING].sum()),
-            "quickened": float(journeys[-extra > NOTICED_MINUTES - _ROUNDING].sum()),
-            "cut_off": float(self.usual.demand.journeys[self.is_cut_off].sum()),
+        extra = np.nan_to_num(self.extra_minutes)
+        impact = {
+            "slowed": float(self.kept[extra > NOTICED_MINUTES - _ROUNDING].sum()),
+            "quickened": float(self.kept[-extra > NOTICED_MINUTES - _ROUNDING].sum()),
+            "cut_off": float(self._usual_kept[self.is_cut_off].sum()),
             "unrouted": self.loads.unrouted,
-            "extra_minutes": float(np.vdot(journeys, extra)),
+            "extra_minutes": float(np.vdot(self.kept, extra)),
         }
+        if self.counts_new_journeys:
+            impact["cut_off"] += float(self.added[~self.loads.has_route].sum())
+            impact["new_journeys"], impact["new_minutes_saved"] = map(float, np.subtract(*self.new_station_gains))
+        return impact
 
-    def parts(self, tally: Callable[[Loads, np.ndarray], pd.DataFrame]) -> dict[str, pd.DataFrame]:
-        """A tally's figures, joined by id, such that now = usual + gain − cut_off − unrouted.
+    @cached_property
+    def new_station_gains(self) -> list[tuple[float, float]]:
+        """For each side, the baseline last: the journeys that arrive there alone, and the minutes that they save."""
+        now, usual = self._felt_alike
+        sides = (now, self.ids, self.added), (usual, self.usual_ids, self.dropped)
+        return [
+            (float(journeys[loads.arrives].sum()), minutes_saved(loads, ids, journeys, other, other_ids))
+            for (loads, ids, journeys), (other, other_ids, _) in (sides, sides[::-1])
+        ]
 
-        `gain` is made by the journeys that arrive, `cut_off` is the usual load of those that no longer can, and
-        `unrouted` is the net load lost to a model's failures.
+    @property
+    def reconnected(self) -> float:
+        """The journeys that have a route, and had none in the baseline."""
+        return float(self.kept[self.loads.has_route & ~_taken(self.usual.has_route, self._in_usual, False)].sum())
+
+    def parts(self, tally: Tally) -> dict[str, pd.DataFrame]:
+        """A tally's figures, joined by id, such that now = usual + gain + added − cut_off − unrouted.
+
+        `gain` is made by the kept journeys that arrive, and `added` by the new stations' journeys, less those of the
+        baseline's own. `cut_off` is the usual load of those that can no longer arrive, and `unrouted` is the net
+        load lost to a model's failures.
         """
-        tallied = [self.without_noise(tally(side, moves)) for side, moves in self._moves]
+        tallied = [
+            self.without_noise(tally(side, self.ids if side is self.loads else self.usual_ids, moves))
+            for side, moves in self._moves
+        ]
         rows = tallied[0].index.union(tallied[1].index, sort=False)
-        now, usual, cut_off, lost, found_again = (each.reindex(rows, fill_value=0.0) for each in tallied)
+        now, usual, cut_off, lost, found_again, added, dropped = (t.reindex(rows, fill_value=0.0) for t in tallied)
         parts = {"now": now, "usual": usual, "cut_off": cut_off, "unrouted": lost - found_again}
-        return parts | {"gain": self.without_noise(now - usual + cut_off + parts["unrouted"], _FLOAT_ERROR)}
+        gain = now - usual - added + dropped + cut_off + parts["unrouted"]
+        noise = NOISE if added.any(axis=None) or dropped.any(axis=None) else _FLOAT_ERROR
+        return parts | {"added": added - dropped, "gain": self.without_noise(gain, noise)}
 
     def without_noise(self, figures: pd.DataFrame, share: float = NOISE) -> pd.DataFrame:
         """A logit leaves a trace on every route, which is no load."""
@@ -78,48 +134,53 @@ class Comparison:
             np.where(abs(values) < share * self.loads.demand.total, 0, values), figures.index, figures.columns
         )
 
-    @cached_property
-    def _moves(self) -> list[tuple[Loads, np.ndarray]]:
-        loads, usual = self.loads, self.usual
-        lost = _taken(loads.has_route & ~loads.arrives, self._in_loads, False)
-        found_again = _taken(usual.has_route & ~usual.arrives, self._in_usual, False)
-        some = [(usual, self.is_cut_off), (usual, lost), (loads, found_again)]
-        return [(loads, loads.moves), (usual, usual.moves), *((side, _load_of(side, pairs)) for side, pairs in some)]
-
     def stranded(self) -> list[int]:
         """The stations of `loads` that have lost most of the journeys that they had, to and from them."""
-        demand = self.usual.demand
-        lost, made = (demand.journeys * pairs for pairs in (self.is_cut_off, self.usual.has_route))
-        is_stranded = 2 * (lost.sum(axis=0) + lost.sum(axis=1)) > made.sum(axis=0) + made.sum(axis=1)
+        is_stranded = most_of(self._usual_kept * self.usual.has_route, self.is_cut_off)
         places = self._in_loads[is_stranded & (self._in_loads >= 0)]
         return sorted({station for place in places.tolist() for station in self.loads.demand.places[place]})
 
     @cached_property
     def is_cut_off(self) -> np.ndarray:
         """By the baseline's pairs."""
-        return self.usual.has_route & ~_taken(self.loads.has_route, self._in_loads, False)
+        return self.usual.has_route & ~_taken(self.loads.has_route, self._in_loads, True)
+
+    @cached_property
+    def _moves(self) -> list[tuple[Loads, np.ndarray]]:
+        loads, usual = self.loads, self.usual
+        lost = _taken(loads.has_route & ~loads.arrives, self._in_loads, False)
+        found_again = _taken(usual.has_route & ~usual.arrives, self._in_usual, False)
+        some = [(usual, self._usual_kept * self.is_cut_off), (usual, self._usual_kept * lost)]
+        some += [(loads, self.kept * found_again), (loads, self.added), (usual, self.dropped)]
+        return [(loads, loads.moves), (usual, usual.moves), *((side, _load_of(side, each)) for side, each in some)]
+
+    @cached_property
+    def _felt_alike(self) -> tuple[Loads, Loads]:
+        """Loops may have raised the sensitivity on one network only, and two logsums compare only at the same one."""
+        if not (isinstance(self.loads, ChosenLoads) and isinstance(self.usual, ChosenLoads)):
+            return self.loads, self.usual
+        sensitivity = max(self.loads.choice.sensitivity, self.usual.choice.sensitivity)
+        return self.loads.at_sensitivity(sensitivity), self.usual.at_sensitivity(sensitivity)
 
 
-def _perceived_minutes(loads: ChosenLoads, sensitivity: float) -> np.ndarray:
-    """Loops may have raised the sensitivity on one network only, and two logsums compare only at the same one."""
-    if loads.choice.sensitivity != sensitivity:
-        loads = ChosenLoads(loads.choice.with_sensitivity(sensitivity), loads.demand, loads.disruptions)
-    return loads.perceived_minutes
+def most_of(journeys: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """[places]: whether most of each one's journeys, to it and from it, are of these pairs."""
+    some = journeys * pairs
+    return 2 * (some.sum(axis=0) + some.sum(axis=1)) > journeys.sum(axis=0) + journeys.sum(axis=1)
 
 
-def _load_of(loads: Loads, pairs: np.ndarray) -> np.ndarray:
-    journeys = loads.demand.journeys * pairs
+def _load_of(loads: Loads, journeys: np.ndarray) -> np.ndarray:
     return loads.carry(journeys) if journeys.any() else np.zeros(len(loads.moves))
 
 
-def _place_ids(demand: Demand) -> list[frozenset[str]]:
-    return [frozenset(demand.topology.stations[station].id for station in place) for place in demand.places]
+def _place_ids(demand: Demand, ids: Ids) -> list[frozenset[str]]:
+    return [frozenset(ids.stations[station] for station in place) for place in demand.places]
 
 
-def _matched_places(demand: Demand, other: Demand) -> np.ndarray:
+def _matched_places(demand: Demand, ids: Ids, other: Demand, other_ids: Ids) -> np.ndarray:
     """[places]: each one's number in the other demand, or −1."""
-    numbers = {ids: number for number, ids in enumerate(_place_ids(other))}
-    return np.array([numbers.get(ids, -1) for ids in _place_ids(demand)])
+    numbers = {each: number for number, each in enumerate(_place_ids(other, other_ids))}
+    return np.array([numbers.get(each, -1) for each in _place_ids(demand, ids)], int)
 
 
 def _taken(matrix: np.ndarray, places: np.ndarray, missing: float | bool) -> np.ndarray:
@@ -129,9 +190,15 @@ def _taken(matrix: np.ndarray, places: np.ndarray, missing: float | bool) -> np.
     return np.pad(matrix, (0, 1), constant_values=missing)[np.ix_(places, places)]
 
 
-def _require_same_journeys(demand: Demand, other: Demand, places: np.ndarray) -> None:
-    """Between the stations that both networks have."""
-    shared = np.array([ids <= other.topology.index.keys() for ids in _place_ids(demand)])
+def _in_both(demand: Demand, other: Demand, places: np.ndarray) -> np.ndarray:
+    theirs = _taken(other.journeys, places, 0)
+    return np.where(np.isclose(demand.journeys, theirs, atol=0), demand.journeys, np.minimum(demand.journeys, theirs))
+
+
+def _require_same_journeys(demand: Demand, ids: Ids, other: Demand, other_ids: Ids, places: np.ndarray) -> None:
+    """Between the old stations that both networks have."""
+    old = set(other_ids.stations[: other.topology.old_size])
+    shared = np.array([each <= old for each in _place_ids(demand, ids)], bool)
     theirs = _taken(other.journeys, places, 0)
     if len(differing := np.argwhere(~np.isclose(demand.journeys, theirs, atol=0) & np.outer(shared, shared))):
         pair = tuple(differing[0])

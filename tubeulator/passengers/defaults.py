@@ -18,7 +18,7 @@ DEMAND_FILE = "london-demand.json"
 
 def default_fit(topology: Topology) -> Fit:
     """London's on a network with London's stations. Elsewhere the four numbers, with a label that says so."""
-    if not _is_london(topology := topology.parent or topology):
+    if not _is_london(topology := topology.root):
         return Fit()
     return _london_fit(FIT_FILE if topology.network.counts_trains else UNCOUNTED_FIT_FILE)
 

@@ -12,7 +12,6 @@ from tubeulator.passengers.loads import links_of
 from tubeulator.passengers.logit import Solution
 from tubeulator.passengers.perception import FOUR_NUMBERS, UNFITTED, Perception, Preferences
 from tubeulator.routing.automaton import Automaton
-from tubeulator.routing.move_graph import MoveGraph
 
 FOUR = len(FOUR_NUMBERS)
 BOUNDS = [(0.05, 5.0), (0.0, 5.0), (0.0, 20.0), (0.1, 5.0)]  # of the four numbers
@@ -36,8 +35,8 @@ class Fitter:
         self.demand = demand
         self.counts = counts
         self.on_step = on_step
-        self.graph = MoveGraph(automaton, demand.places)
         self.perception = Perception(automaton)
+        self.graph = self.perception.graph(automaton, demand.places)
         self._passed_by = counts.passed_by[:, links_of(automaton.topology).of_moves(automaton)[self.graph.move]]
         self._sizes = np.array([*FOUR_NUMBER_SIZES, *(TERM_SIZES[key[0]] for key in self.perception.keys)])
 
@@ -61,8 +60,7 @@ class Fitter:
         slopes = (
             each.edge_loads_slope(self._journeys(each), direction) for each in kept or logit.solutions(destinations)
         )
-        by_move = np.bincount(self.graph.move, sum(slopes, np.zeros(len(direction))), len(self.perception.aboard))
-        gradient = self.perception.gradient(sharpened, by_move)
+        gradient = self.perception.gradient(sharpened, self.graph, sum(slopes, np.zeros(len(direction))))
         gradient[0] *= sharpened[0] / vector[0]
 
         # It is on a term's effect, or the fit would escape it with small terms and a high sensitivity.

@@ -1,18 +1,19 @@
 """The four tables of a comparison of loads. Where it has no baseline, they hold only the present figures."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
-from tubeulator.network.schema import WALK
+from tubeulator.network.proposed import LineHop, Proposed
+from tubeulator.network.schema import WALK, Line, Station
+from tubeulator.network.topology import Topology
 from tubeulator.passengers import tallies
-from tubeulator.passengers.comparison import Comparison
+from tubeulator.passengers.comparison import Comparison, Tally
+from tubeulator.passengers.counterparts import Ids
 from tubeulator.passengers.demand import place_id, place_name
-from tubeulator.passengers.loads import Loads
-from tubeulator.routing.track import stopping_paths
 
 
 class FlowTables:
@@ -21,49 +22,51 @@ class FlowTables:
     def __init__(self, comparison: Comparison, compared: bool) -> None:
         self.comparison, self.loads = comparison, comparison.loads
         self.compared = compared
-        networks = [side.topology.network for side in (comparison.usual, comparison.loads)]
-        self._stations = {station.id: station.name for network in networks for station in network.stations}
-        self._lines = {line.id: line.name for network in networks for line in network.lines}
+        self._has_added = compared and comparison.counts_new_journeys
+        own, other = (side.topology.network for side in (comparison.loads, comparison.usual))
+        self._stations = _names(own.stations, other.stations, comparison.usual_ids.stations)
+        self._lines = _names(own.lines, other.lines, comparison.usual_ids.lines)
 
     @cached_property
     def hops(self) -> pd.DataFrame:
-        """passengers = usual + gain − cut_off − unrouted, where the last is the net load lost to a model's failures."""
-        may_fail = self.loads.may_fail or self.comparison.usual.may_fail
-        parts = ["usual", "gain", "cut_off", *(["unrouted"] if may_fail else [])]
-        figures = self._figures(tallies.by_hop, {part: (part, "passengers") for part in parts})
-        starts, ends, lines = (figures.index.get_level_values(level).tolist() for level in range(3))
+        """passengers = usual + gain + added − cut_off − unrouted, as in `Comparison.parts`."""
+        starts, ends, lines = (self._by_hop.index.get_level_values(level).tolist() for level in range(3))
         ids = {"from": starts, "to": ends, "line": [self._lines.get(line, WALK) for line in lines]}
         names = {"from_name": map(self._stations.get, starts), "to_name": map(self._stations.get, ends)}
-        return _table(ids, figures, names)
+        return _table(ids, self._by_hop, names)
 
     @cached_property
     def on_track(self) -> pd.DataFrame:
-        """The figures of `hops`, for the loads' own links. A hop that a new stop has split is the past of its parts."""
-        topology, links = self.loads.topology, self.loads.links
-        figures = self.hops.select_dtypes("number")
-        values, number = (
-            figures.to_numpy(copy=True),
-            {tuple(link): i for i, link in enumerate(np.c_[links.line, links.ends].tolist())},
-        )
-        for row, (start, end, name) in enumerate(
-            self.hops[["from", "to", "line"]].to_numpy()[links.size :], links.size
-        ):
-            if topology.index.keys() >= {start, end} and name in topology.line_names:
-                line, hop = topology.line_names.index(name), (topology.index[start], topology.index[end])
-                stops = [each for each in stopping_paths(topology).get(hop, ()) if line in topology.lines_at[each]]
-                values[[number[link] for a, b in pairwise(stops) if (link := (line, a, b)) in number]] += values[row]
-        return pd.DataFrame(values[: links.size], columns=figures.columns)
+        """The figures of `hops`, for the loads' own links. A hop that a stop splits on one side is set against its
+        parts on the other."""
+        comparison, figures, own = self.comparison, self._by_hop, self.loads.links.size
+        values = figures.to_numpy(copy=True)
+        if len(values) > own:
+            hops = [(line, start, end) for start, end, line in figures.index]
+            whole = _wholes(self.loads.topology, comparison.ids)
+            usual_whole = _wholes(comparison.usual.topology, comparison.usual_ids)
+            past = defaultdict(list)
+            for hop, row in zip(hops[own:], values[own:]):
+                past[usual_whole.get(hop, hop)].append(row)
+            for hop, row in zip(hops[:own], values):
+                if hop not in usual_whole and (rows := past.get(whole.get(hop, hop))):
+                    row += np.mean(rows, axis=0)
+        return pd.DataFrame(values[:own], columns=figures.columns)
 
     @cached_property
     def stations(self) -> pd.DataFrame:
         against = {f"usual_{figure}": ("usual", figure) for figure in ("entries", "exits", "changes")}
         against |= {"extra_changes": ("gain", "changes"), "cut_off": ("cut_off", "entries")}
-        figures = self._figures(tallies.by_station, against)
+        figures = self._figures(tallies.by_station, against | {"added_changes": ("added", "changes")})
+        if self._has_added:  # a journey that has never had a route has no usual load
+            lost = (self.comparison.added * ~self.loads.has_route).sum(axis=1)
+            starts = [place[0] for place in self.loads.demand.places]
+            figures["cut_off"] += np.bincount(starts, lost, len(figures))
         return _table({"id": figures.index, "name": map(self._stations.get, figures.index)}, figures)
 
     @cached_property
     def lines(self) -> pd.DataFrame:
-        parts = {"usual": "usual", "extra": "gain"}
+        parts = {"usual": "usual", "extra": "gain", "added": "added"}
         against = {
             f"{word}_{each}": (part, each) for word, part in parts.items() for each in ("boardings", "passenger_km")
         }
@@ -88,19 +91,40 @@ class FlowTables:
 
     def named(self, table: pd.DataFrame) -> pd.DataFrame:
         """Any table of `from` and `to`, with their names."""
-        demands = (side.demand for side in (self.comparison.usual, self.loads))
-        names = {place_id(d.topology, place): place_name(d.topology, place) for d in demands for place in d.places}
+        sides = self.comparison.sides
+        names = {ids.of_place(p): place_name(side.topology, p) for side, ids in sides for p in side.demand.places}
         names |= self._stations
         return table.assign(from_name=table["from"].map(names), to_name=table["to"].map(names))
 
-    def _figures(
-        self, tally: Callable[[Loads, np.ndarray], pd.DataFrame], against: dict[str, tuple[str, str]]
-    ) -> pd.DataFrame:
+    @cached_property
+    def _by_hop(self) -> pd.DataFrame:
+        may_fail = self.loads.may_fail or self.comparison.usual.may_fail
+        parts = ["usual", "gain", "added", "cut_off", *(["unrouted"] if may_fail else [])]
+        return self._figures(tallies.by_hop, {part: (part, "passengers") for part in parts})
+
+    def _figures(self, tally: Tally, against: dict[str, tuple[str, str]]) -> pd.DataFrame:
         """`against` gives each further column as (a part of the comparison, one of the tally's figures)."""
         if not self.compared:
-            return self.comparison.without_noise(tally(self.loads, self.loads.moves))
+            return self.comparison.without_noise(tally(self.loads, self.comparison.ids, self.loads.moves))
         parts = self.comparison.parts(tally)
-        return parts["now"].assign(**{column: parts[part][figure] for column, (part, figure) in against.items()})
+        wanted = {column: each for column, each in against.items() if each[0] != "added" or self._has_added}
+        return parts["now"].assign(**{column: parts[part][figure] for column, (part, figure) in wanted.items()})
+
+
+def _names(own: Sequence[Station | Line], other: Sequence[Station | Line], other_ids: Sequence[str]) -> dict[str, str]:
+    """By id. One that only the baseline has is told from a namesake."""
+    taken = {each.name for each in own}
+    theirs = {id_: each.name + " (baseline)" * (each.name in taken) for id_, each in zip(other_ids, other)}
+    return theirs | {each.id: each.name for each in own}
+
+
+def _wholes(topology: Topology, ids: Ids) -> dict[LineHop, LineHop]:
+    def renamed(line: str, start: str, end: str) -> LineHop:
+        a, b = (ids.stations[topology.index[each]] for each in (start, end))
+        return ids.lines[topology.line_index[line]], a, b
+
+    split = topology.network.split_from if isinstance(topology.network, Proposed) else {}
+    return {renamed(*part): renamed(*whole) for part, whole in split.items()}
 
 
 def _table(

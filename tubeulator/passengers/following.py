@@ -17,6 +17,7 @@ from tubeulator.routing.automaton import Frontier
 from tubeulator.routing.costs import MINUTE
 from tubeulator.routing.disruptions import Disruptions
 from tubeulator.routing.journey import Journey
+from tubeulator.routing.move_graph import ranges
 
 
 class Readings(NamedTuple):
@@ -137,12 +138,6 @@ def _log_to_go(logit: Logit, destinations: set[int]) -> dict[int, np.ndarray]:
         log_to_go[graph.endings[solution.destinations].nonzero()] = 0
         found |= dict(zip(solution.destinations.tolist(), log_to_go))
     return found
-
-
-def ranges(first: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Every member of these ranges, after the number of its range."""
-    number = np.repeat(np.arange(len(first)), count)
-    return number, np.arange(len(number)) + (first - np.cumsum(count) + count)[number]
 
 
 def _log_sums(keys: np.ndarray, logs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

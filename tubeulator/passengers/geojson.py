@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from tubeulator.errors import ConfigError
-from tubeulator.passengers.demand import place_id
 from tubeulator.passengers.flow_tables import FlowTables
 
 SIGNATURE = b'{"type": "FeatureCollection", "generator": "Tubeulator"'
@@ -28,11 +27,11 @@ def flows_geojson(tables: FlowTables, table: pd.DataFrame, title: str, notes: Se
 def _points(tables: FlowTables) -> dict[str, list[float]]:
     """Longitude and latitude by id. A place of several stations is at their middle."""
     points = {}
-    for side in (tables.comparison.usual, tables.loads):
+    for side, ids in tables.comparison.sides:
         stations = side.topology.stations
         for place in (*side.demand.places, *zip(range(len(stations)))):
             middle = np.mean([(stations[each].lon, stations[each].lat) for each in place], axis=0)
-            points[place_id(side.topology, place)] = middle.round(7).tolist()
+            points[ids.of_place(place)] = middle.round(7).tolist()
     return points
 
 

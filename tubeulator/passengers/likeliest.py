@@ -7,9 +7,8 @@ its node, add up to under 1: whatever way it went on, one of those best routes w
 
 import numpy as np
 
-from tubeulator.passengers.following import ranges
 from tubeulator.routing.costs import costs_minutes
-from tubeulator.routing.move_graph import MoveGraph
+from tubeulator.routing.move_graph import MoveGraph, ranges
 
 # A search shares out again what its mask forbids, so it may order two routes otherwise if their log weights are close.
 CLOSE = 0.03

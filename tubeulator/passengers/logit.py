@@ -16,7 +16,7 @@ from threadpoolctl import ThreadpoolController
 
 from tubeulator.routing.move_graph import MoveGraph
 
-SMALLEST_WEIGHT = 1e-250  # with room below for the products of a solve
+SMALLEST_WEIGHT, LARGEST_WEIGHT = 1e-250, 1e40  # a load holds one weight over another, which must fit in a float
 MAX_LOOP_WEIGHT = 0.1  # through any one node
 MAX_LOOP_WEIGHT_PER_STATION = 0.002  # of all loops together
 CELLS_IN_CACHE = 30_000
@@ -54,7 +54,7 @@ class Logit:
             loops = 1 - self.factors.U.diagonal()
         except RuntimeError:  # a pivot of exactly 0
             return False
-        allowed = MAX_LOOP_WEIGHT_PER_STATION * self.graph.automaton.topology.size
+        allowed = MAX_LOOP_WEIGHT_PER_STATION * self.graph.automaton.topology.old_size
         return bool(loops.max() < MAX_LOOP_WEIGHT and loops.sum() < allowed)
 
     def solutions(self, destinations: np.ndarray) -> Iterator["Solution"]:
@@ -93,7 +93,7 @@ class Logit:
         """[destinations]. A weight has underflowed if it is next to nothing although it leads to one that is not."""
         has_weight = to_go > SMALLEST_WEIGHT
         leads_to_weight = self.graph.matrix(np.ones(len(self.weights), np.float32)) @ has_weight.astype(np.float32) > 0
-        return ~(leads_to_weight & ~has_weight).any(axis=0) & (to_go < 1 / SMALLEST_WEIGHT).all(axis=0)
+        return ~(leads_to_weight & ~has_weight).any(axis=0) & (to_go < LARGEST_WEIGHT).all(axis=0)
 
     def _scaled_for(self, ends: np.ndarray) -> "Logit":
         # Boarding a very frequent line can have a weight over 1, and a rough scale serves as well as the true one.

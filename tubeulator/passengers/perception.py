@@ -1,15 +1,16 @@
 """What passengers mind, and the weight that this gives each move."""
 
-import copy
 from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
 from scipy.sparse import csr_array, hstack
 
-from tubeulator.network.schema import USUAL_TRAINS, Many, Record, Text
+from tubeulator.network.schema import Many, Record, Text
+from tubeulator.passengers.frequencies import Frequencies, WaitingGraph
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.costs import CHANGE_SLOTS, MINUTE
+from tubeulator.routing.move_graph import Place
 from tubeulator.routing.states import NOWHERE
 
 Term = Annotated[float, Field(ge=-1000, le=1000)]
@@ -42,58 +43,13 @@ class Preferences(Record):
 UNFITTED = Preferences(uses_frequencies=True)
 
 
-USUAL_WAIT = 5  # minutes. Change times already hold a wait, so only what is over this is added
-
-
-class Frequencies:
-    """Arrays are [moves]. A line with no count, or every line unless `counted`, has the usual number of trains.
-
-    Boarding so frequent a line is neither favoured nor shunned, or changes would be.
-    """
-
-    def __init__(self, automaton: Automaton, counted: bool = True) -> None:
-        topology, graph, moves = automaton.topology, automaton.graph, automaton.graph.move_table
-        self._moves, self._hops = moves, len(topology.hops)
-        self._rides = moves.line != topology.walk_line
-        self.boards = boards = moves.starts_leg & self._rides
-        trains = np.zeros(len(graph.states))
-        if counted:
-            trains[list(graph.trains_per_hour)] = list(graph.trains_per_hour.values())
-        self._trains = np.where(trains, trains, USUAL_TRAINS)
-
-        # With no count, a line's patterns that leave the same way share its trains, or many would be favoured.
-        way = (moves.source * self._hops + moves.hop) * (topology.walk_line + 1) + moves.line
-        _, way, patterns = np.unique(way[boards], return_inverse=True, return_counts=True)
-        boarded = trains[moves.target[boards]]
-        self.log_weights = np.zeros(len(boards))
-        self.log_weights[boards] = np.log(np.where(boarded, boarded / USUAL_TRAINS, 1 / patterns[way]))
-
-        # Whoever rides on to thinner track has waited for a train that goes there. These stay as on the usual day,
-        # or suspending a line could spare someone a part of it.
-        wait = self._waits_for_track(self._rides)
-        before = np.zeros(len(graph.states))
-        before[moves.target] = wait
-        self._riding_on = np.maximum(wait - before[moves.source], 0) * ~moves.starts_leg
-
-    def long_waits(self, running: np.ndarray) -> np.ndarray:
-        """Minutes beyond the usual wait, when only the moves that `running` marks can be made."""
-        return self._waits_for_track(running & self._rides) * self.boards + self._riding_on
-
-    def _waits_for_track(self, running: np.ndarray) -> np.ndarray:
-        """The mean wait is half the gap between the trains that make a hop, on any line."""
-        states, first = np.unique(self._moves.target[running], return_index=True)
-        trains = np.bincount(self._moves.hop[running][first], self._trains[states], self._hops)
-        wait = np.divide(30, trains, out=np.zeros(self._hops), where=trains > 0)
-        return np.maximum(wait - USUAL_WAIT, 0)[self._moves.hop]
-
-
 FOUR_NUMBERS = ("sensitivity", "change_factor", "change_minutes", "walk_factor")
 MIN_PERCEIVED_MINUTES = 0.01  # so that no loop is free
 DECIMALS = 4
 
 
 class Perception:
-    """A move's perceived minutes are its minutes aboard, any long wait, and a row of `features` times the vector.
+    """A move's perceived minutes are its minutes aboard, and a row of `features` times the vector.
 
     The vector holds the four numbers, and then a term for each of `keys`: a kind of term, and its ids.
     """
@@ -101,7 +57,6 @@ class Perception:
     def __init__(self, automaton: Automaton, uses_frequencies: bool = True) -> None:
         self.uses_frequencies = uses_frequencies
         self.frequencies = Frequencies(automaton.under(()), uses_frequencies)
-        self.waits = self.frequencies.long_waits(np.isfinite(automaton.hop_costs))
         topology, moves = automaton.topology, automaton.graph.move_table
         minutes = np.where(np.isfinite(automaton.hop_costs), automaton.hop_costs, 0) / MINUTE
         walks = moves.line == topology.walk_line
@@ -129,27 +84,24 @@ class Perception:
         ]
         self.features = hstack([csr_array(four), *terms], format="csr")
 
-    def under(self, automaton: Automaton) -> "Perception":
-        """The same states under other disruptions. A delay changes the minutes aboard, and the rest only the waits."""
-        if automaton.conditions.delay.max() > 1:
-            return Perception(automaton, self.uses_frequencies)
-        disrupted = copy.copy(self)
-        disrupted.waits = self.frequencies.long_waits(np.isfinite(automaton.hop_costs))
-        return disrupted
+    def graph(self, automaton: Automaton, places: tuple[Place, ...] | None = None) -> WaitingGraph:
+        """Under any disruptions that have the same delays."""
+        return WaitingGraph(automaton, self.frequencies, places)
 
     def minutes(self, vector: np.ndarray) -> np.ndarray:
-        """[moves]: perceived minutes."""
-        return np.maximum(self.aboard + self.waits + self.features @ vector, MIN_PERCEIVED_MINUTES)
+        """[moves]: perceived minutes, but for waits."""
+        return np.maximum(self.aboard + self.features @ vector, MIN_PERCEIVED_MINUTES)
 
-    def log_weights(self, vector: np.ndarray) -> np.ndarray:
-        """[moves]. That of a move which cannot be made means nothing."""
-        return self.frequencies.log_weights - vector[0] * self.minutes(vector)
+    def log_weights(self, vector: np.ndarray, graph: WaitingGraph) -> np.ndarray:
+        """[edges]"""
+        by_move = self.frequencies.log_weights(vector[0]) - vector[0] * self.minutes(vector)
+        return by_move[graph.move] - vector[0] * graph.waits
 
-    def gradient(self, vector: np.ndarray, by_log_weight: np.ndarray) -> np.ndarray:
+    def gradient(self, vector: np.ndarray, graph: WaitingGraph, by_log_weight: np.ndarray) -> np.ndarray:
         """Turns a gradient with respect to `log_weights` into one with respect to the vector."""
-        minutes = self.minutes(vector)
-        gradient = -vector[0] * (self.features.T @ (by_log_weight * (minutes > MIN_PERCEIVED_MINUTES)))
-        gradient[0] = -by_log_weight @ minutes
+        minutes, by_move = self.minutes(vector), np.bincount(graph.move, by_log_weight, len(self.aboard))
+        gradient = -vector[0] * (self.features.T @ (by_move * (minutes > MIN_PERCEIVED_MINUTES)))
+        gradient[0] = by_move @ (self.frequencies.slopes(vector[0]) - minutes) - by_log_weight @ graph.waits
         return gradient
 
     def vector(self, preferences: Preferences) -> np.ndarray:

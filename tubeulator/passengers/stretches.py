@@ -11,8 +11,8 @@ from tubeulator.passengers.loads import Loads
 LISTED = 1e-4  # of the demand: less than this would only pad a list
 
 
-def leading_stretches(loads: Loads, hops: pd.DataFrame, limit: int = 10) -> pd.DataFrame:
-    """The busiest of these hops or, if they have a `gain`, those that gain most.
+def leading_stretches(loads: Loads, hops: pd.DataFrame, limit: int = 10, relieved: bool = False) -> pd.DataFrame:
+    """The busiest of these hops or, if they have a `gain`, those that gain most or are most `relieved`.
 
     A line has one row for each section between junctions. Columns are `from` and `to` (ids), `line`, and the figures.
     """
@@ -20,8 +20,8 @@ def leading_stretches(loads: Loads, hops: pd.DataFrame, limit: int = 10) -> pd.D
     ends = np.sort(links.ends)
     table = pd.DataFrame({"from": ends[:, 0], "to": ends[:, 1], "line": links.line}).join(hops)
     table = table.groupby(["from", "to", "line"], as_index=False).sum()
-    measure = "gain" if "gain" in table else "passengers"
-    table = table[table[measure] > LISTED * loads.demand.total].sort_values(measure, ascending=False, kind="stable")
+    measure = table["gain" if "gain" in table else "passengers"] * (-1 if relieved else 1)
+    table = table.loc[measure[measure > LISTED * loads.demand.total].sort_values(ascending=False, kind="stable").index]
     section = _section_numbers(topology)
     keys = pd.Series([(section[a, b], line) for a, b, line in zip(table["from"], table["to"], table["line"])])
     table = table[~keys.duplicated().to_numpy(bool)].head(limit).reset_index(drop=True)

@@ -12,17 +12,18 @@ import pandas as pd
 from tubeulator.network.geometry import distance_metres
 from tubeulator.network.schema import WALK
 from tubeulator.network.topology import Topology
+from tubeulator.passengers.counterparts import Ids
 from tubeulator.passengers.loads import Loads, links_of
 from tubeulator.routing.automaton import on_new_track
 from tubeulator.routing.costs import CHANGE_SLOTS
 from tubeulator.routing.track import stopping_path
 
 
-def by_hop(loads: Loads, moves: np.ndarray) -> pd.DataFrame:
-    return pd.DataFrame({"passengers": loads.by_link(moves)}, _link_ids(loads.topology))
+def by_hop(loads: Loads, ids: Ids, moves: np.ndarray) -> pd.DataFrame:
+    return pd.DataFrame({"passengers": loads.by_link(moves)}, _link_ids(loads.topology, ids))
 
 
-def by_station(loads: Loads, moves: np.ndarray) -> pd.DataFrame:
+def by_station(loads: Loads, ids: Ids, moves: np.ndarray) -> pd.DataFrame:
     """A change counts where the next train is boarded."""
     table, topology = loads.automaton.graph.move_table, loads.topology
     start, end = topology.hop_ends[table.hop].T
@@ -36,15 +37,15 @@ def by_station(loads: Loads, moves: np.ndarray) -> pd.DataFrame:
         "exits": total(end, moves) - total(start, moves * ~sets_off),
         "changes": total(start, moves * (table.change_cost % CHANGE_SLOTS)),
     }
-    return pd.DataFrame(figures, list(topology.index))
+    return pd.DataFrame(figures, list(ids.stations))
 
 
-def by_line(loads: Loads, moves: np.ndarray) -> pd.DataFrame:
+def by_line(loads: Loads, ids: Ids, moves: np.ndarray) -> pd.DataFrame:
     """Whoever stays aboard a train that runs on as another line does not board again."""
     table, topology = loads.automaton.graph.move_table, loads.topology
     boardings = np.bincount(table.line, moves * table.starts_leg, topology.walk_line + 1)
     km = np.bincount(loads.links.line, loads.by_link(moves) * _kilometres(topology), topology.walk_line + 1)
-    return pd.DataFrame({"boardings": boardings[:-1], "passenger_km": km[:-1]}, list(topology.line_index))
+    return pd.DataFrame({"boardings": boardings[:-1], "passenger_km": km[:-1]}, list(ids.lines))
 
 
 def new_track_riders(loads: Loads) -> float:
@@ -54,9 +55,9 @@ def new_track_riders(loads: Loads) -> float:
 
 
 @lru_cache(maxsize=8)
-def _link_ids(topology: Topology) -> pd.MultiIndex:
-    stations, links = list(topology.index), links_of(topology)
-    return pd.MultiIndex([stations, stations, [*topology.line_index, f" {WALK}"]], [*links.ends.T, links.line])
+def _link_ids(topology: Topology, ids: Ids) -> pd.MultiIndex:
+    stations, links = list(ids.stations), links_of(topology)
+    return pd.MultiIndex([stations, stations, [*ids.lines, f" {WALK}"]], [*links.ends.T, links.line])
 
 
 @lru_cache(maxsize=8)

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -16,16 +16,10 @@ from tubeulator.text.wording import percent
 
 RIDE_MINUTES = 10
 NAMED = 3
-MOST_STRANDED = 8
-MANY = 0.1  # of the journeys cut off
 WORTH_NAMING = 0.3  # minutes
 LIMITS = (
     "Routes and their shares are modelled, not observed: counts test the loads, and no single journey. Nothing here "
     "models crowding, or buses."
-)
-NO_FORECAST = (
-    "Nobody new travels, and nobody comes from buses or other railways, so the riders are likely to be too few, and "
-    "are no forecast."
 )
 LONDON_LIMITS = "The survey is from before the Elizabeth line and the branch to Battersea."
 
@@ -53,77 +47,6 @@ def minutes_words(perceived: bool) -> str:
     if perceived:
         return "Perceived minutes count changes, waits and lost choices of route as people feel them (the logsum)."
     return "Minutes are the timetable's."
-
-
-def impact_words(demand: Demand, impact: Mapping[str, float], perceived: bool) -> str:
-    def journeys(key: str) -> str:
-        return amount_words(demand, impact[key], "journeys") if impact[key] else "no journeys"
-
-    minutes = impact["extra_minutes"]
-    clauses = [f"{journeys('slowed')} are slowed"]
-    if impact.get("quickened"):
-        clauses.append(f"{journeys('quickened')} are quicker")
-    if impact["slowed"] or not _are_negligible(demand, minutes):
-        clauses.append(_minutes_clause(demand, minutes, perceived, saves=minutes <= -0.005))
-    sentence = f"{', '.join(clauses)}, and {journeys('cut_off')} are cut off."
-    return sentence[0].upper() + sentence[1:] + unrouted_words(demand, impact.get("unrouted", 0))
-
-
-def proposal_words(
-    demand: Demand, impact: Mapping[str, float], perceived: bool, riders: float | None, at_new_stations: float
-) -> str:
-    def journeys(amount: float) -> str:
-        return amount_words(demand, amount, "journeys") if amount else "no journeys"
-
-    clauses = [f"{journeys(impact['quickened'])} are made quicker"]
-    clauses += [f"{journeys(impact['slowed'])} are slowed"] if impact["slowed"] else []
-    clauses.append(_minutes_clause(demand, impact["extra_minutes"], perceived, saves=impact["extra_minutes"] < 0.005))
-    clauses += [] if riders is None else [f"{amount_words(demand, riders)} ride the new track"]
-    clauses += [f"{amount_words(demand, at_new_stations)} use a new station"] if at_new_stations else []
-    sentence = f"{', and '.join(_all_but_last(clauses))}."
-    return sentence[0].upper() + sentence[1:] + unrouted_words(demand, impact["unrouted"])
-
-
-def _minutes_clause(demand: Demand, minutes: float, perceived: bool, saves: bool) -> str:
-    unit = "perceived minutes" if perceived else "minutes"
-    if demand.basis == Basis.EVEN:
-        return f"the average journey {'saves' if saves else 'loses'} {abs(minutes):.2f} {unit}"
-    return f"{rounded(abs(minutes))} {unit} are {'saved' if saves else 'lost'} in all"
-
-
-def stranded_words(demand: Demand, stations: Sequence[str], by_rail: float, cut_off: float) -> str:
-    """To follow `impact_words`."""
-    words = ""
-    if stations:
-        more = [f"{len(stations) - MOST_STRANDED} more stations"] if len(stations) > MOST_STRANDED + 1 else []
-        named = " and ".join(filter(None, _all_but_last([*stations[: MOST_STRANDED + (not more)], *more])))
-        words = f" {named} {'is' if len(stations) == 1 else 'are'} cut off."
-    if by_rail > MANY * cut_off:
-        words += (
-            f" London's other railways (london-rail) would carry {amount_words(demand, by_rail)} of those journeys."
-        )
-    return words
-
-
-def unrouted_words(demand: Demand, unrouted: float) -> str:
-    """To follow another sentence."""
-    return (
-        f" The model finds no route for {amount_words(demand, unrouted, 'journeys')} that have one." if unrouted else ""
-    )
-
-
-def _are_negligible(demand: Demand, minutes: float) -> bool:
-    """Even closing a dead end moves the total a little, by the rare routes that looped through it."""
-    return abs(minutes) < (0.005 if demand.basis == Basis.EVEN else 1)
-
-
-def cost_words(demand: Demand, impact: Mapping[str, float], perceived: bool) -> str:
-    """`impact_words` in brief, for a list."""
-    minutes, unit = impact["extra_minutes"], "perceived min" if perceived else "min"
-    lost = f"{minutes:+.2f} {unit} a journey" if demand.basis == Basis.EVEN else f"{rounded(minutes)} {unit} lost"
-    cut_off = f"{amount_words(demand, impact['cut_off'])} cut off"
-    matters = minutes > 0 and not _are_negligible(demand, minutes)
-    return ", ".join(([lost] if matters or not impact["cut_off"] else []) + ([cut_off] if impact["cut_off"] else []))
 
 
 def error_words(errors: Errors) -> list[str]:
@@ -159,12 +82,12 @@ def findings(fit: Fit, topology: Topology) -> list[str]:
         for sign, feeling in ((-1, "shorter"), (1, "longer")):
             most = sorted(((sign * minutes, name) for name, minutes in extra.items()), reverse=True)[:NAMED]
             if named := [f"{name} (by {minutes:.1f} min)" for minutes, name in most if minutes >= WORTH_NAMING]:
-                sentences.append(f"{subject.format(feeling)} {' and '.join(filter(None, _all_but_last(named)))}.")
+                sentences.append(f"{subject.format(feeling)} {in_a_list(named)}.")
     return sentences
 
 
-def _all_but_last(words: list[str]) -> tuple[str, str]:
-    return ", ".join(words[:-1]), words[-1]
+def in_a_list(words: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
 
 def _by_line(minds: Preferences, topology: Topology) -> dict[str, float]:

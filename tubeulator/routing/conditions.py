@@ -11,26 +11,25 @@ class Conditions:
     def __init__(self, topology: Topology, disruptions: Disruptions = ()) -> None:
         self.disruptions = disruptions
         hops, lines = len(topology.hops), topology.walk_line + 1
-        self.closed = np.zeros(hops, dtype=bool)
-        self.suspended = np.zeros((lines, hops), dtype=bool)
+        self.closed = np.zeros(hops, dtype=bool)  # nothing makes it, and a closure is why
+        stopped = np.zeros((lines, hops), dtype=bool)
         self.avoided = np.zeros(topology.size, dtype=bool)
         self.shut = np.zeros(topology.size, dtype=bool)  # nobody boards, alights or sets off on foot
         self.delay = np.ones(lines)
         for disruption in disruptions:
-            touched = [topology.hop_index[hop] for hop in disruption.hops if hop in topology.hop_index]
+            for line, hop in disruption.links(topology):
+                stopped[line, topology.hop_index[hop]] = True
+                self.closed[topology.hop_index[hop]] |= disruption.kind == Kind.CLOSED
             match disruption.kind:
-                case Kind.CLOSED:
-                    self.closed[touched] = True
                 case Kind.AVOID:
                     self.avoided[disruption.stations] = True
-                case Kind.SUSPENDED:
-                    self.suspended[disruption.line, touched] = True
                 case Kind.SHUT:
                     self.shut[disruption.stations] = True
                 case Kind.DELAYED:
                     self.delay[disruption.line] = max(disruption.factor, self.delay[disruption.line])
         # [lines, hops], with walking as the last line
-        self.running = topology.hop_lines & ~(self.suspended | self.closed | self.avoided[topology.hop_ends[:, 1]])
+        self.running = topology.hop_lines & ~(stopped | self.avoided[topology.hop_ends[:, 1]])
+        self.closed &= ~self.running.any(axis=0)
 
     def hop_costs(self, line: np.ndarray, hop: np.ndarray, usual: np.ndarray) -> np.ndarray:
         """What each line now costs over each hop, given its usual cost. Infinite where it does not run."""

@@ -1,77 +1,12 @@
 """What can go wrong on a network, as values. `conditions` turns them into costs."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
-from itertools import pairwise
 
 from tubeulator.errors import JourneyError
-from tubeulator.network.topology import Hop, Run, Topology
-from tubeulator.routing.track import hops_over, line_tracks, stations_passed
-
-
-def closed_hops(topology: Topology, a: int, b: int) -> frozenset[Hop]:
-    """The hops shut by closing the track between two stations: both ways, for every train that runs over it.
-
-    Neighbours close the track that joins them. Stations further apart close the shortest stretch that
-    one train runs between them.
-    """
-    _require_two(topology, a, b)
-    neighbours = (a, b) in topology.hop_index or (b, a) in topology.hop_index
-    stretch = (a, b) if neighbours else _stretch_between(topology, topology.runs, a, b)
-    if not stretch:
-        choices = "; ".join(topology.name(station) for station in topology.neighbours[a])
-        raise JourneyError(
-            f"No train runs between {topology.name(a)} and {topology.name(b)}, so that is not a section. "
-            f"The neighbours of {topology.name(a)} are: {choices}."
-        )
-    named = {*pairwise(stretch), *pairwise(stretch[::-1])}
-    pieces = {piece for tracks in line_tracks(topology) for hop in named for piece in tracks.get(hop, ())}
-    pieces |= named & hops_over(topology).keys()  # which trains may only pass
-    return frozenset(named.union(*(hops_over(topology)[piece] for piece in pieces)))
-
-
-def suspended_hops(topology: Topology, line: int, *ends: int) -> frozenset[Hop]:
-    """A line's hops between two stations, or all of them. A fast train stops running if any of its track does."""
-    tracks = line_tracks(topology)[line]
-    if not ends:
-        return frozenset(tracks)
-    _require_two(topology, *ends)
-    stretch = _stretch_between(topology, [run for run in topology.runs if run.line == line], *ends)
-    inside = set(stretch)
-    if not inside:
-        name, (a, b) = topology.line_names[line], map(topology.name, ends)
-        unserved = [topology.name(end) for end in ends if line not in topology.lines_at[end]]
-        cause = f"It does not serve {unserved[0]}." if unserved else "Suspend each branch by itself."
-        raise JourneyError(f"No {name} train runs between {a} and {b}. {cause}")
-    shut = {piece for hop, pieces in tracks.items() if inside.issuperset(hop) for piece in pieces}
-    shut |= {(min(piece), max(piece)) for piece in pairwise(stretch)}
-    return frozenset(hop for hop, pieces in tracks.items() if not shut.isdisjoint(pieces))
-
-
-def _stretch_between(topology: Topology, runs: Sequence[Run], a: int, b: int) -> tuple[int, ...]:
-    """By a train that calls at both or, failing that, by one that passes them."""
-    return _shortest_stretch((run.stops for run in runs), a, b) or _shortest_stretch(
-        (stations_passed(topology, run) for run in runs), a, b
-    )
-
-
-def _shortest_stretch(courses: Iterable[tuple[int, ...]], a: int, b: int) -> tuple[int, ...]:
-    stretches = [
-        stops[i : j + 1]
-        for stops in courses
-        for i, first in enumerate(stops)
-        if first in (a, b)
-        for j in range(i + 1, len(stops))
-        if stops[j] == a + b - first
-    ]
-    return min(stretches, key=lambda stretch: (len(stretch), stretch), default=())
-
-
-def _require_two(topology: Topology, a: int, b: int) -> None:
-    if a == b:
-        raise JourneyError(f"A section needs two different stations, not {topology.name(a)} twice.")
-
+from tubeulator.network.topology import Hop, Link, Topology
+from tubeulator.routing.stoppages import closed_links, suspended_links
 
 NO_LINE = -1
 MIN_DELAY, MAX_DELAY = 1.0, 5.0
@@ -94,6 +29,15 @@ class Disruption:
     line: int = NO_LINE
     factor: float = 1.0
     hops: frozenset[Hop] = field(default=frozenset(), repr=False)  # directed
+    spared: frozenset[Link] = field(default=frozenset(), repr=False)  # that make one of those hops by other track
+
+    def stops(self, line: int, hop: Hop) -> bool:
+        """Whether it is a closure or a suspension that takes in this line's hop."""
+        return hop in self.hops and self.line in (NO_LINE, line) and (line, hop) not in self.spared
+
+    def links(self, topology: Topology) -> list[Link]:
+        """All that it stops."""
+        return [(line, hop) for hop in self.hops for line in topology.hop_minutes.get(hop, ()) if self.stops(line, hop)]
 
 
 Disruptions = tuple[Disruption, ...]  # sorted and distinct, so that equal sets are equal values
@@ -104,7 +48,20 @@ def combined(disruptions: Iterable[Disruption]) -> Disruptions:
 
 
 def closure(topology: Topology, a: int, b: int) -> Disruption:
-    return Disruption(Kind.CLOSED, (min(a, b), max(a, b)), hops=closed_hops(topology, a, b))
+    links = closed_links(topology, a, b)
+    hops = frozenset(hop for _, hop in links)
+    spared = frozenset((line, hop) for hop in hops for line in topology.hop_minutes.get(hop, ())) - links
+    return Disruption(Kind.CLOSED, (min(a, b), max(a, b)), hops=hops, spared=spared)
+
+
+def stoppage(topology: Topology, line: int, hop: Hop, ends: Hop | None = None) -> Disruption:
+    """What shuts the track of a line's hop, or of a stretch with these `ends` that includes it.
+
+    It is a closure, unless that would mean older track between the same two stations.
+    """
+    closed = closure(topology, *ends or hop)
+    is_missed = (line, hop) in topology.own_track and not closed.stops(line, hop)
+    return suspension(topology, line, *ends or hop) if is_missed else closed
 
 
 def avoidance(station: int) -> Disruption:
@@ -113,7 +70,8 @@ def avoidance(station: int) -> Disruption:
 
 def suspension(topology: Topology, line: int, *ends: int) -> Disruption:
     """Between two stations or, with none, of the whole line."""
-    return Disruption(Kind.SUSPENDED, tuple(sorted(ends)), line, hops=suspended_hops(topology, line, *ends))
+    hops = frozenset(hop for _, hop in suspended_links(topology, line, *ends))
+    return Disruption(Kind.SUSPENDED, tuple(sorted(ends)), line, hops=hops)
 
 
 def shutting(station: int) -> Disruption:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tubeulator.network.topology import Hop, Topology
-from tubeulator.routing.disruptions import Disruption, Kind, closure, delay, shutting, suspension
+from tubeulator.routing.disruptions import Disruption, Kind, delay, shutting, stoppage, suspension
 from tubeulator.routing.pricing import Itinerary
 
 LONGEST_STRETCH = 11  # hops
@@ -30,7 +30,7 @@ class Ridden(NamedTuple):
 def draw_incident(topology: Topology, route: Ridden, kind: Kind, random: np.random.Generator) -> Disruption | None:
     """None where the route offers nothing of the kind: it makes no change, or is all on foot."""
     if kind == Kind.CLOSED:
-        return closure(topology, *route.hops[int(random.integers(len(route.hops)))][1])
+        return stoppage(topology, *route.hops[int(random.integers(len(route.hops)))])
     if kind == Kind.SHUT:
         return shutting(route.changes[int(random.integers(len(route.changes)))]) if route.changes else None
     if not (ride := draw_ride(topology, route, random)):

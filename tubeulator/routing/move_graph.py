@@ -20,6 +20,12 @@ def each_station(size: int) -> tuple[Place, ...]:
     return tuple((station,) for station in range(size))
 
 
+def ranges(first: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Every member of these ranges, after the number of its range."""
+    number = np.repeat(np.arange(len(first)), count)
+    return number, np.arange(len(number)) + (first - np.cumsum(count) + count)[number]
+
+
 class MoveGraph:
     """Node i is the start from place i. Every other node is a state, or a copy of one that a guard has made.
 

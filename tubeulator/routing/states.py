@@ -52,7 +52,7 @@ class StateGraph:
         self._numbers = {state: i for i, state in enumerate(self.states)}
         self._departures: list[dict[int, int]] = [{} for _ in range(topology.size)]  # state -> hop cost
         self._leaving: list[dict[int, int]] = [{} for _ in range(topology.size)]  # the same, if only for those aboard
-        self.trains_per_hour: dict[int, float] = defaultdict(float)  # by state, where they were counted
+        self.trains_per_hour: dict[int, float] = defaultdict(float)  # by state
         self._add_trains()
         self.moves: list[dict[int, list[Move]]] = []  # state -> next station -> moves
         self._rows: list[tuple[int, ...]] = []
@@ -88,8 +88,7 @@ class StateGraph:
                 stand = to_cost(run.stands[i]) if run.stands and onward != NOWHERE else 0
                 state = State(run.stops[i], run.stops[i - 1], run.line, False, run.can_alight[i], onward, cost, stand)
                 onward, cost = self._number(state), to_cost(run.minutes[i - 1])
-                if run.trains_per_hour:
-                    self.trains_per_hour[onward] += run.trains_per_hour[i - 1]
+                self.trains_per_hour[onward] += run.trains_per_hour[i - 1]
                 for table in (self._leaving, self._departures)[: 1 + run.can_board[i - 1]]:
                     table[state.previous][onward] = min(cost, table[state.previous].get(onward, cost))
 
@@ -116,7 +115,9 @@ class StateGraph:
                 change_cost = self._change_cost(state, target)
                 if change_cost is not None:
                     add(target, hop_cost, change_cost + 1)
-        for end in topology.neighbours[state.station]:
+        # A new station is no short cut on foot between others, since the streets round it are there today.
+        walked_in = state.on_foot and state.previous != NOWHERE
+        for end in () if walked_in and state.station in topology.new_stations else topology.neighbours[state.station]:
             if (state.station, end) in topology.walks:
                 add(self._number(State(end, state.station, state.line)), to_cost(topology.walks[state.station, end]))
         return dict(moves)

@@ -1,8 +1,6 @@
 """Whether a journey would be quicker on foot."""
 
-import shapely
-
-from tubeulator.network.geometry import distance_metres, estimated_walk_minutes
+from tubeulator.network.geometry import crosses_water, distance_metres, estimated_walk_minutes
 from tubeulator.network.topology import Topology
 from tubeulator.routing.pricing import Itinerary
 
@@ -20,8 +18,4 @@ def quicker_walk(topology: Topology, itinerary: Itinerary) -> float | None:
         return None
     start, end = (topology.stations[station] for station in ends)
     minutes = estimated_walk_minutes(distance_metres(start, end))
-    if minutes >= itinerary.minutes:
-        return None
-    way = shapely.LineString([(start.lon, start.lat), (end.lon, end.lat)])
-    shores = (shapely.LineString([*outline, outline[0]]) for outline in topology.network.water if outline)
-    return None if any(map(way.intersects, shores)) else minutes
+    return None if minutes >= itinerary.minutes or crosses_water(topology.network, start, end) else minutes

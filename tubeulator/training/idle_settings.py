@@ -3,11 +3,10 @@
 from collections.abc import Collection, Iterator
 from typing import Any
 
-import torch
-
 from tubeulator.errors import ConfigError
 from tubeulator.models.config import TrainConfig
 from tubeulator.models.policy import build_decoder
+from tubeulator.models.randomness import numbers_restored
 from tubeulator.routing.automaton import Automaton
 
 # Only a decoder or its rules can read these.
@@ -67,6 +66,6 @@ def _settings_read(config: TrainConfig, automaton: Automaton) -> set[str]:
             read.add(name)
             return super().__getattribute__(name)
 
-    with torch.random.fork_rng(devices=[]):
+    with numbers_restored():
         build_decoder(Watched.model_construct(**dict(config)), automaton)
     return read

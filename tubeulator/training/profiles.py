@@ -134,6 +134,8 @@ def make_config(
     settings = {"decoder": decoder, **_recipe(spec, profile, from_routes), **overrides}
     if str(settings.get("reads_disruptions")).lower() in ("false", "0", "no", "off"):
         settings["disrupted_share"] = overrides.get("disrupted_share", 0)
+    if str(overrides.get("disrupted_share")) in ("0", "0.0"):  # it would read what it had never learned to
+        settings["reads_disruptions"] = overrides.get("reads_disruptions", False)
     if settings.get("curve_points") in (0, "0") and "snapshots" not in overrides:
         settings["snapshots"] = ()
     try:
@@ -229,7 +231,7 @@ def _opens_no_new_way(topology: Topology) -> bool:
     """Whether all that a proposal builds serves only to reach its new stations."""
     if not isinstance(network := topology.network, Proposed):
         return False
-    return len(network.own_track) // 2 + len(network.added_stops) <= topology.size - topology.old_size
+    return len(network.works) <= len(topology.new_stations)
 
 
 def _routes_to_teach(usual: int, stations: int) -> int:

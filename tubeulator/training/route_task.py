@@ -12,6 +12,7 @@ from tubeulator.errors import ConfigError
 from tubeulator.models.config import TrainConfig
 from tubeulator.models.encoder import RouteModel
 from tubeulator.models.policy import Policy
+from tubeulator.models.randomness import seed_numbers
 from tubeulator.models.resizing import ENCODED, new_rows
 from tubeulator.models.rules.base import Rules
 from tubeulator.routing.bulk import References
@@ -38,7 +39,7 @@ class RouteTask(Task):
 
     def __init__(self, config: TrainConfig, splits: Splits, routes: CountedRoutes | None = None) -> None:
         self.config, self.device = config, pick_device(config.device)
-        torch.manual_seed(config.seed)
+        seed_numbers(config.seed, self.device)
         self.model = RouteModel(config, splits.automaton, self.device)
         if config.compile:  # the encoder is the one part whose shapes never change
             self.model.encoder.compile()
@@ -62,7 +63,7 @@ class RouteTask(Task):
         return optimisers
 
     def batches(self, steps: range, random: np.random.Generator) -> Iterator[Batch]:
-        torch.manual_seed(int(random.integers(2**62)))  # for dropout
+        seed_numbers(int(random.integers(2**62)), self.device)  # for dropout
         return self.examples.epoch(random, self.hard_examples.draw if self.hard_examples else None)
 
     def loss(self, batch: Batch, random: np.random.Generator) -> Tensor:

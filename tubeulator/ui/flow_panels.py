@@ -15,10 +15,11 @@ from tubeulator.network.topology import Hop
 from tubeulator.passengers.closures import CUT_OFF_MINUTES
 from tubeulator.passengers.comparison import NOTICED_MINUTES
 from tubeulator.passengers.demand import place_id, place_name
+from tubeulator.passengers.impact_words import cost_words
 from tubeulator.passengers.loads import Loads
 from tubeulator.passengers.stretches import LISTED
-from tubeulator.passengers.words import amount_words, cost_words, minutes_words, three_figures
-from tubeulator.routing.disruptions import Kind, closure
+from tubeulator.passengers.words import amount_words, minutes_words, three_figures
+from tubeulator.routing.disruptions import Kind, closure, suspension
 from tubeulator.routing.journey import Journey
 from tubeulator.routing.move_graph import Place
 from tubeulator.routing.track import stopping_path
@@ -39,6 +40,12 @@ LEADING = {
     "stations": ("Busiest interchanges", "Stations with more changes", "changes", "extra_changes"),
     "lines": ("Busiest lines", "Lines with more boardings", "boardings", "extra_boardings"),
 }
+RELIEVED = {
+    "hops": "Stretches that are most relieved",
+    "pairs": "Journeys that gain most time",
+    "stations": "Stations with fewer changes",
+    "lines": "Lines that are most relieved, in boardings",
+}
 ROWS = 7
 CLOSURES = 6
 USERS = 6
@@ -56,12 +63,9 @@ def table_panel(flows: Flows, view: Callable[..., str]) -> None:
         label_visibility="collapsed",
         **url.bound("table", name),
     )
-    title, rows, columns = _leading_rows(flows, name)
-    st.subheader(title, anchor=False)
-    if rows.empty:
-        st.caption("None does." if flows.has_baseline else "Nobody travels.")
-    elif (row := choice_table(name, title, rows.to_dict("records"), columns, height=400)) is not None:
-        st.session_state["clicked"] = rows["click"].iloc[row]
+    leading_table(flows, name)
+    if flows.comparison.networks_differ:
+        leading_table(flows, name, relieved=True)
     with st.container(horizontal=True, gap="small"):
         download("This table (CSV)", partial(flows.csv, name), f"{name}.csv")
         download("All four (Excel)", flows.workbook, "flows.xlsx")
@@ -69,18 +73,30 @@ def table_panel(flows: Flows, view: Callable[..., str]) -> None:
             download("What changed (SVG, for A4)", partial(view, crop=True), "changes.svg")
 
 
-def _leading_rows(flows: Flows, name: str) -> tuple[str, pd.DataFrame, list[Column]]:
+def leading_table(flows: Flows, name: str, relieved: bool = False) -> None:
+    """The rows that are busiest or gain most or, if `relieved`, those at the other end of the table."""
+    title, rows, columns = _leading_rows(flows, name, relieved)
+    st.subheader(title, anchor=False)
+    key = f"{name}-relieved" if relieved else name
+    if rows.empty:
+        st.caption("There are none." if flows.has_baseline else "Nobody travels.")
+    elif (row := choice_table(key, title, rows.to_dict("records"), columns, height=400)) is not None:
+        st.session_state["clicked"] = rows["click"].iloc[row]
+
+
+def _leading_rows(flows: Flows, name: str, relieved: bool) -> tuple[str, pd.DataFrame, list[Column]]:
     """Each row's `click` is what a click on the map would report."""
     index, amount = flows.demand.topology.index, "Share" if flows.are_shares else ""
     usual, changed, figure, gain = LEADING[name]
-    table = flows.tables.named(flows.stretches(ROWS)) if name == "hops" else getattr(flows, name)
+    table = flows.tables.named(flows.stretches(ROWS, relieved=relieved)) if name == "hops" else getattr(flows, name)
+    sign = -1 if relieved else 1
     if name == "pairs" and flows.has_baseline:
-        table = table.assign(lost=table["journeys"] * table["extra_minutes"]).query(
-            f"extra_minutes > {NOTICED_MINUTES}"
-        )
+        table = table.assign(lost=table["journeys"] * table["extra_minutes"])
+        table = table[sign * table["extra_minutes"] > NOTICED_MINUTES]
     elif flows.has_baseline:
-        table = table[table[gain] > LISTED * flows.demand.total]
-    table = table.nlargest(ROWS, gain if flows.has_baseline else figure)
+        own = table.iloc[: len(index) if name == "stations" else None]  # the baseline's own cannot be clicked
+        table = own[sign * own[gain] > LISTED * flows.demand.total]
+    table = table.loc[(sign * table[gain if flows.has_baseline else figure]).nlargest(ROWS).index]
     if name in ("hops", "pairs"):
         joint, ends = SECTION_DASH if name == "hops" else " to ", list(zip(table["from"], table["to"]))
         clicks = [{"section": [index[a], index[b]]} if name == "hops" else {"pair": (a, b)} for a, b in ends]
@@ -90,7 +106,10 @@ def _leading_rows(flows: Flows, name: str) -> tuple[str, pd.DataFrame, list[Colu
     columns = [Column(key, label) for key, label in (("name", NOUNS.get(name, "")), ("line", "Line")) if key in table]
     figures = {figure: amount or heading(figure)}
     if flows.has_baseline and name != "pairs":
-        figures = {gain: f"Gain in {amount.lower()}" if amount else "Gain", figure: "Now"}
+        added = "added" + gain.removeprefix("gain").removeprefix("extra")
+        figures = {gain: ("Change" if relieved else "Gain") + (" in share" if amount else "")}
+        figures |= {added: "New journeys"} if added in table and table[added].any() else {}
+        figures[figure] = "Now"
     for key, label in figures.items():
         table[key] = table[key] * 100 if flows.are_shares else table[key].map(three_figures)
         columns.append(
@@ -99,11 +118,11 @@ def _leading_rows(flows: Flows, name: str) -> tuple[str, pd.DataFrame, list[Colu
     if name == "pairs":
         minutes = "extra_minutes" if flows.has_baseline else "minutes"
         columns.append(Column(minutes, heading(minutes), 1, signed=flows.has_baseline))
-    return changed if flows.has_baseline else usual, table, columns
+    return RELIEVED[name] if relieved else changed if flows.has_baseline else usual, table, columns
 
 
 def closure_list(page: Page, router: Router, flows: Flows) -> None:
-    """Each is ranked alone on the usual day, so a click puts it in place of any other disruptions."""
+    """Each is ranked alone, so a click puts it in place of any other disruptions but those of the baseline."""
     st.subheader("Closures that would cost most", anchor=False)
     ranked = flow_cache.known_closures(router, flows.demand)
     if ranked is None:
@@ -112,17 +131,22 @@ def closure_list(page: Page, router: Router, flows: Flows) -> None:
             return
         offer.empty()
         ranked = flow_cache.closures(router, flows.demand)
+    kept = flows.comparison.usual.disruptions
     with st.container(gap=None, key="closures"):
         for rank, row in enumerate(ranked.head(CLOSURES).to_dict("records"), 1):
             ends = [page.topology.index[row[end]] for end in ("from", "to")]
-            name = markdown_text(SECTION_DASH.join(map(page.topology.name, ends)))
+            line = row.get("suspended")
+            name = markdown_text(SECTION_DASH.join(map(page.topology.name, ends)) + (f" ({line} only)" if line else ""))
             label = f"**{rank}\\. {name}** {markdown_text(cost_words(flows.demand, row, router.policy is not None))}"
-            changes = adding(page, (), closure(page.topology, *ends))
+            topology = page.topology
+            shut = suspension(topology, topology.line_names.index(line), *ends) if line else closure(topology, *ends)
+            changes = adding(page, kept, shut)
             st.button(label, f"closure-{rank}", type="tertiary", on_click=url.write, args=(changes, url.SELECTION))
     routes = "fastest routes" if router.policy is None else "modelled route choice"
+    applies = "add it to the baseline" if kept else "apply it"
     assumed = f"A journey cut off counts as {CUT_OFF_MINUTES} minutes."
     minutes = minutes_words(router.policy is not None)
-    st.caption(f"Each alone on the usual day, by {routes}; click to apply it. {minutes} {assumed}")
+    st.caption(f"Each alone on the usual day, by {routes}; click to {applies}. {minutes} {assumed}")
 
 
 def offer_click(page: Page, flows: Flows, model: str) -> None:

@@ -118,8 +118,8 @@ class Page:
         return model_label(name) if self.screen.narrow else model_listing(name)
 
     def is_untaught(self, name: str) -> bool:
-        entry = self.entry(name) if self.topology.parent else None
-        return bool(entry and entry.manifest and is_untaught(entry.manifest, self.topology))
+        entry = self.entry(name)
+        return bool(entry and entry.manifest and is_untaught(entry.folder, entry.manifest, self.topology))
 
     def model_picker(
         self, side: str, label: str, exact: bool = True, hide_label: bool = False, brief: bool = False
@@ -166,7 +166,7 @@ class Page:
             (manifest.evaluation and manifest.evaluation.fingerprint) or manifest.network.fingerprint
         )
         if manifest and manifest.evaluation and measured_on != self.topology.fingerprint:
-            st.caption(markdown_text(timetable_notice(entry.name, manifest, self.topology)))
+            st.caption(markdown_text(timetable_notice(entry.name, entry.folder, manifest, self.topology)))
 
     def require_models(self, names: list[str]) -> None:
         if not names:

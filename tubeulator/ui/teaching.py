@@ -11,7 +11,6 @@ from tubeulator.jobs import Job
 from tubeulator.library.router import Router
 from tubeulator.models.checkpoints.catalogue import runs_folder
 from tubeulator.models.checkpoints.manifest import MANIFEST, read_manifest
-from tubeulator.models.checkpoints.networks import is_untaught
 from tubeulator.models.config import NAVIGATOR
 from tubeulator.models.labels import model_label
 from tubeulator.routing.automaton import Automaton
@@ -35,11 +34,7 @@ HOW = (
 
 
 def teaching_panel(page: Page) -> None:
-    own = [
-        n
-        for n, entry in page.models.items()
-        if entry.usable and entry.manifest and is_untaught(entry.manifest, page.topology)
-    ]
+    own = [n for n, entry in page.models.items() if entry.usable and page.is_untaught(n)]
     pupils: list[str] = [name for name in ("hybrid", "gru") if name in own] or own[-2:]
     board, training = st.columns(2, gap="large")
     with training, explained():

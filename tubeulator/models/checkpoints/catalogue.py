@@ -77,7 +77,7 @@ def checkpoints_for(topology: Topology) -> dict[str, Entry]:
     """By name: the bundled ones, the user's own, then those trained on other timetables. Each group oldest first."""
     own = [
         runs
-        for each in filter(None, [topology.parent, topology])
+        for each in dict.fromkeys([topology.root, topology])
         for runs in (*_earlier_run_folders(each), runs_folder(each))
     ]
     others = [runs for runs in sorted((user_folder() / "runs").glob("*")) if runs not in own]
@@ -99,7 +99,7 @@ def checkpoints_for(topology: Topology) -> dict[str, Entry]:
     # A fit that no longer opens keeps the name, so that its fault is reported and no other model passes for it.
     fits = [e for e in entries.values() if e.folder in expected and any(e.folder.glob("fit-*.json"))]
     # Only London has a fit of ours. Elsewhere the user's newest serves.
-    if fits and (topology.parent or topology).network.name != BUNDLED[0]:
+    if fits and topology.root.network.name != BUNDLED[0]:
         entries[PASSENGERS] = replace(fits[-1], name=PASSENGERS)
     return entries
 
@@ -156,7 +156,7 @@ def find_checkpoint(model: str | Path, topology: Topology) -> Path:
     folder = os.path.expanduser(model)
     finished = {e.folder: e.manifest for e in entries.values() if e.usable and e.manifest}
     runs = [folder for folder, manifest in finished.items() if manifest.config.decoder == model]
-    runs.sort(key=lambda folder: finished[folder].network.fingerprint == topology.fingerprint)
+    runs.sort(key=lambda folder: _nearness(finished[folder].network, topology))
     if os.path.isdir(folder) and (not runs or os.path.isfile(os.path.join(folder, MANIFEST))):
         return Path(folder)
     if runs:
@@ -166,6 +166,10 @@ def find_checkpoint(model: str | Path, topology: Topology) -> Path:
         f"There is no model called {str(model)!r} for {topology.network.title}, and no such folder. "
         f"Choose one of {choices}, or make one with `{train_command(str(model), topology)}`."
     )
+
+
+def _nearness(trained: NetworkStamp, topology: Topology) -> tuple[bool, bool]:
+    return trained.fingerprint == topology.fingerprint, bool(trained.parent)
 
 
 def train_command(model: str, topology: Topology) -> str:
@@ -196,7 +200,7 @@ def is_running(folder: Path) -> bool:
 
 
 def _bundled_folders(topology: Topology) -> list[Path]:
-    name = (topology.parent or topology).network.name
+    name = topology.root.network.name
     anywhere = [CHECKPOINTS / NAVIGATOR, CHECKPOINTS / PASSENGERS]
     if name not in BUNDLED:
         return anywhere

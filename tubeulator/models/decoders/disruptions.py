@@ -79,13 +79,11 @@ class DisruptionEmbedding(nn.Module):
             case Kind.DELAYED:
                 row = tracks + topology.size + disruption.line
                 return {row: 1.0, row + topology.walk_line: math.log(disruption.factor / 1.5)}
-            case Kind.SUSPENDED:
-                lost = [(disruption.line, hop) for hop in disruption.hops]
+            case Kind.AVOID:
+                hops = map(tuple, topology.hop_ends[(topology.hop_ends == disruption.stations).any(axis=1)].tolist())
+                lost = [(line, hop) for hop in hops for line in topology.hop_minutes[hop]]
             case _:
-                hops = disruption.hops or map(
-                    tuple, topology.hop_ends[(topology.hop_ends == disruption.stations).any(axis=1)].tolist()
-                )
-                lost = [(line, hop) for hop in hops for line in topology.hop_minutes.get(hop, ())]
+                lost = disruption.links(topology)
         rows = sorted({self._rows[line, min(hop), max(hop)] for line, hop in lost})
         return {row: 1 / len(rows) for row in rows}
 

@@ -46,7 +46,7 @@ def store_evaluation(model: str, automaton: Automaton, report: Report, stress_pa
     topology = automaton.topology
     folder, manifest = find_model(model, topology)
     comparable = same_numbering(require_network(folder, manifest, topology), topology)
-    if is_untaught(manifest, topology):
+    if is_untaught(folder, manifest, topology):
         raise CheckpointError(f"--save would put this proposal's results in place of {model}'s own. Leave it out.")
     if not manifest.trained or manifest.snapshot is not None or not comparable:
         raise CheckpointError("--save needs a finished run, on a network that lists its stations in the same order.")
@@ -81,7 +81,7 @@ def stored_results(name: str, folder: Path, manifest: Manifest, topology: Topolo
         raise CheckpointError(f"{name} has no results on this network yet. Run `tubeulator evaluate --save` on it.")
     pairs = stored_table(folder, manifest, topology)
     stress = stored_table(folder, manifest, topology, "stress") if "stress" in manifest.files else pd.DataFrame()
-    return Results(name, pairs, stress, timetable_notice(name, manifest, topology))
+    return Results(name, pairs, stress, timetable_notice(name, folder, manifest, topology))
 
 
 def evaluate_snapshots(folder: Path, manifest: Manifest, automaton: Automaton, test: References) -> Manifest:
