@@ -9,6 +9,7 @@ from tubeulator.drawing.layout.warping import Warp
 from tubeulator.library.model_backends import NeuralBackend
 from tubeulator.network import schemes
 from tubeulator.network.drafts import Draft
+from tubeulator.text.markup import html_text
 from tubeulator.ui.menu import PAGES
 
 PAGE = PAGES["Build"]
@@ -31,7 +32,7 @@ def test_a_line_is_drawn_from_the_list_renamed_and_undone_and_nothing_is_written
     assert "has Bank twice" in plain(app.error)
     app = rerun(with_stops(app, "Brixton").text_input(key="line-name").set_value("<b>Ring</b>"))
     same = tb.Proposal("london").line("Ring", ["Brixton", "Bank", "Angel", "Brixton"])
-    assert tb.Router.load("passengers", same).flows().summary() in html(app) and "<b>Ring" not in html(app)
+    assert html_text(tb.Router.load("passengers", same).flows().summary()) in html(app) and "<b>Ring" not in html(app)
     assert len(layers(app)["new-track"]) == 3 and tables(app)[0]["saved"].min() >= 0.5
     app = rerun(app.button(key="stop-Bank").click())
     assert draft_of(app).edits[0].stops == ("Brixton", "Angel")
@@ -44,7 +45,7 @@ def test_the_parents_day_is_solved_once_for_all_edits(monkeypatch):
         patched.delattr(NeuralBackend, "on_parent")
         app = with_stops(app, "Angel")
     same = tb.Proposal("london").line("New line", ["Brixton", "Euston", "Angel"])
-    assert tb.Router.load("passengers", same).flows().summary() in html(app)
+    assert html_text(tb.Router.load("passengers", same).flows().summary()) in html(app)
 
 
 @pytest.mark.parametrize("name", schemes.NAMES)

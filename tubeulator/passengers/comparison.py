@@ -91,7 +91,8 @@ class Comparison:
         }
         if self.counts_new_journeys:
             impact["cut_off"] += float(self.added[~self.loads.has_route].sum())
-            impact["new_journeys"], impact["new_minutes_saved"] = map(float, np.subtract(*self.new_station_gains))
+            (journeys, saved), (theirs, they_save) = self.new_station_gains
+            impact |= {"new_journeys": journeys - theirs, "new_minutes_saved": saved - they_save}
         return impact
 
     @cached_property

@@ -113,7 +113,7 @@ def stopping_paths(topology: Topology) -> dict[Hop, Stations]:
 @lru_cache(maxsize=8)
 def hops_over(topology: Topology) -> dict[Hop, set[Hop]]:
     """For each two neighbours, the lower first: the hops of every train that runs between them."""
-    hops = defaultdict(set)
+    hops: dict[Hop, set[Hop]] = defaultdict(set)
     for piece, links in track_of(topology).users.items():
         hops[piece.ends].update(hop for _, hop in links)
     return dict(hops)
