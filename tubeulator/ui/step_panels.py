@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 import streamlit as st
 
 from tubeulator.drawing.charts import steps as step_charts
+from tubeulator.drawing.export import Shown
 from tubeulator.drawing.maps import routes as route_maps
 from tubeulator.drawing.maps import steps as step_maps
 from tubeulator.drawing.maps.beams import draw_network
@@ -23,15 +25,16 @@ from tubeulator.search.report import TREE_PRUNED
 from tubeulator.search.route import Beam
 from tubeulator.search.steps import Reading, head_probabilities, option_rows, ways_on
 from tubeulator.search.words import legs_html, route_summary
-from tubeulator.text.markup import TICKS, csv_bytes, html_text, markdown_text
+from tubeulator.text.markup import TICKS, html_text, markdown_text
 from tubeulator.text.wording import percent
 from tubeulator.ui import url
 from tubeulator.ui.beam_panel import DEFAULT_LANES, show_notes
+from tubeulator.ui.export_menu import tree_menu
 from tubeulator.ui.map_key import map_key
 from tubeulator.ui.maps import show_map
 from tubeulator.ui.page import Page
 from tubeulator.ui.setups import Setup
-from tubeulator.ui.widgets import chart, csv_button, download, inline_label, quick_table
+from tubeulator.ui.widgets import chart, csv_button, inline_label, quick_table
 
 MAP_HEIGHT = 350
 MASKED = "The mask removes impossible moves, and the chances of the options that are left sum to 100%."
@@ -108,6 +111,7 @@ def options(view: Inspection) -> None:
 
 def tree(view: Inspection) -> None:
     assert view.seen is not None
+    seen, rank, step, screen = view.seen, view.selected + 1, view.step + 1, view.page.screen
     figure, notes = st.container(), st.container(horizontal=True, vertical_alignment="bottom")
     with notes:
         fates = " ".join(f"*{fate.capitalize()}*: it {MEANINGS[fate]}." for fate in view.seen.fates["fate"].unique())
@@ -120,8 +124,8 @@ def tree(view: Inspection) -> None:
         losers = url.number("losers", int, 0, 100, 6)
         st.number_input("Losers shown", 0, 100, width=140, **url.bound("losers", losers))
     with figure:
-        chart(view.seen.tree(view.selected + 1, losers=losers, step=view.step + 1), "tree", "The beam tree")
-    download("CSV", lambda seen=view.seen: csv_bytes(seen.hypotheses(TREE_PRUNED)), "hypotheses.csv")  # type: ignore[misc]
+        chart(seen.tree(rank, losers=losers, step=step, width=screen.column_width(1)), "tree", "The beam tree")
+    tree_menu(Shown(seen, rank), screen.dark, losers, step, partial(seen.hypotheses, TREE_PRUNED))
 
 
 def attention(view: Inspection) -> None:

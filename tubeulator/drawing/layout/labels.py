@@ -46,7 +46,7 @@ def labels_of(layout: Layout) -> Labels:
     """The busiest stations come first."""
     stations = np.arange(layout.topology.size)
     marks = _marks(layout)
-    notable = layout.railway.interchanges | {course[end] for _, course in layout.railway.courses for end in (0, -1)}
+    notable = layout.railway.interchanges | layout.railway.termini
     order = sorted(stations.tolist(), key=lambda s: (s not in notable, -len(layout.topology.lines_at[s]), s))
     names = _as_set(layout, layout.names, marks) if layout.names else _sides_with_most_room(layout, order, marks)
     nudges = np.array([name.side for name in names]) * (0 if layout.names else NUDGE)

@@ -36,6 +36,7 @@ class Railway:
         self.sections: dict[Hop, list[int]] = {section: sorted(lines[section]) for section in sorted(lines)}
         self.walks: list[Hop] = sorted({section_of(*walk) for walk in topology.walks} - self.sections.keys())
         self.interchanges = self._interchanges()
+        self.termini = {stations[end] for _, stations in self.courses for end in (0, -1)}
 
     def passed(self, stops: Stations, line: int | None = None) -> Stations:
         """The stops, with the stations passed between them. With no line, each hop takes its first."""

@@ -12,7 +12,7 @@ from tubeulator.drawing.layout.generator import DiagramError, check_drawable, ge
 from tubeulator.drawing.layout.plan import DIAGRAM, LAYOUTS, MAGNIFIED, Layout, geographic_layout
 from tubeulator.drawing.layout.railway import railway_of
 from tubeulator.errors import NetworkError, TubeulatorError
-from tubeulator.files.storage import check_writable, write_atomically
+from tubeulator.files.storage import check_writable, scratch_folder, write_atomically
 from tubeulator.jobs import Job
 from tubeulator.network.files import BUNDLED, save_network
 from tubeulator.network.topology import Topology
@@ -123,7 +123,7 @@ def _place_for(topology: Topology, keep: bool) -> Path:
 
 @cache
 def _scratch() -> tempfile.TemporaryDirectory:
-    return tempfile.TemporaryDirectory(prefix="tubeulator-", ignore_cleanup_errors=True)
+    return scratch_folder()
 
 
 def _draw_elsewhere(topology: Topology, path: Path) -> None:

@@ -122,46 +122,57 @@ def station_tip(topology: Topology, station: int, note: str = "") -> str:
 def network_layers(layout: Layout, dark: bool, strength: float) -> list[Layer]:
     """Water, walks, lines and stations' marks. Below a `strength` of 1 they fade into the paper."""
     screen = Screen(dark=dark)
-    paper = rgba(screen.paper)
-    ink = rgba(blend(screen.paper, screen.ink, strength**1.4))
+    paper, ink = rgba(screen.paper), _ink(screen, strength)
+    cores, core = defaultdict(list), _unit(layout, CORE * LINE_WIDTH, CORE * 1.7)
+    for (line, _), row in zip(layout.strokes, track_rows(layout, dark, strength)):
+        if pattern := line_patterns(layout.topology)[line]:
+            cores[pattern].append({"path": row["path"]})
+    water = rgba(blend(screen.paper, screen.water, strength**0.5))
+    return [
+        Layer("areas", "water", SharedRows(row | {"fill": water} for row in water_rows(layout))),
+        Layer("paths", "footpaths", _walk_rows(layout, screen, strength), _unit(layout, 0.22, 1), dashed=True),
+        Layer("paths", "network", track_rows(layout, dark, strength), _unit(layout, LINE_WIDTH, 1.7)),
+        *(
+            _paths(f"cores-{pattern}", lines, ink if CORES[pattern].is_ink else paper, core)._replace(
+                dashed=CORES[pattern].dashed
+            )
+            for pattern, lines in sorted(cores.items())
+        ),
+        *mark_layers(layout, dark, strength),
+    ]
 
-    def unit(ems: float, least: float) -> Unit:
-        """A diagram is enlarged as a whole. On a true map, streets should show between the lines."""
-        return Unit(ems, least, ems * (200 if layout.kind == DIAGRAM else 8))
 
-    stops, ends = [], defaultdict(list)
+@lru_cache(maxsize=24)
+def mark_layers(layout: Layout, dark: bool, strength: float) -> list[Layer]:
+    """The stops and the interchanges. Each row has its `station`."""
+    screen = Screen(dark=dark)
+    paper, stops, ends = rgba(screen.paper), SharedRows(), defaultdict(list)
     for spot, at in zip(layout.spots, places(layout, as_array([spot.at for spot in layout.spots]))):
         if spot.line is None:
             ends[spot.station].append(at)
         else:
             edge = _faded(layout.topology, spot.line, dark, strength)
-            stops.append({"at": at, "radius": 1, "fill": paper, "edge": edge})
+            stops.append({"station": spot.station, "at": at, "radius": 1, "fill": paper, "edge": edge})
     # A path of no length is not drawn, so a round mark is a very short one.
-    bars = [[row[0], [round(row[-1][0] + 2e-5, 6), row[-1][1]]] for row in ends.values()]
-    cores, core = defaultdict(list), unit(CORE * LINE_WIDTH, CORE * 1.7)
-    for (line, _), row in zip(layout.strokes, track_rows(layout, dark, strength)):
-        if pattern := line_patterns(layout.topology)[line]:
-            cores[pattern].append(row["path"])
-    water = rgba(blend(screen.paper, screen.water, strength**0.5))
-
-    def paths(name: str, lines: list[list[Place]], colour: list[int], size: Unit) -> Layer:
-        rows = SharedRows({"path": path, "colour": colour, "width": 1} for path in lines)
-        return Layer("paths", name, rows, size)
-
+    bars = [{"station": s, "path": [row[0], [round(row[-1][0] + 2e-5, 6), row[-1][1]]]} for s, row in ends.items()]
     return [
-        Layer("areas", "water", SharedRows(row | {"fill": water} for row in water_rows(layout))),
-        Layer("paths", "footpaths", _walk_rows(layout, screen, strength), unit(0.22, 1), dashed=True),
-        Layer("paths", "network", track_rows(layout, dark, strength), unit(LINE_WIDTH, 1.7)),
-        *(
-            paths(f"cores-{pattern}", lines, ink if CORES[pattern].is_ink else paper, core)._replace(
-                dashed=CORES[pattern].dashed
-            )
-            for pattern, lines in sorted(cores.items())
-        ),
-        Layer("dots", "stops", SharedRows(stops), unit(STOP_RADIUS / (1 + EDGE_IN_UNITS / 2), 1.3)),
-        paths("interchange-edges", bars, ink, unit(2 * INTERCHANGE_RADIUS, 4.8)),
-        paths("interchanges", bars, paper, unit(2 * (INTERCHANGE_RADIUS - INTERCHANGE_EDGE), 3)),
+        Layer("dots", "stops", stops, _unit(layout, STOP_RADIUS / (1 + EDGE_IN_UNITS / 2), 1.3)),
+        _paths("interchange-edges", bars, _ink(screen, strength), _unit(layout, 2 * INTERCHANGE_RADIUS, 4.8)),
+        _paths("interchanges", bars, paper, _unit(layout, 2 * (INTERCHANGE_RADIUS - INTERCHANGE_EDGE), 3)),
     ]
+
+
+def _unit(layout: Layout, ems: float, least: float) -> Unit:
+    """A diagram is enlarged as a whole. On a true map, streets should show between the lines."""
+    return Unit(ems, least, ems * (200 if layout.kind == DIAGRAM else 8))
+
+
+def _ink(screen: Screen, strength: float) -> list[int]:
+    return rgba(blend(screen.paper, screen.ink, strength**1.4))
+
+
+def _paths(name: str, lines: list[Row], colour: list[int], size: Unit) -> Layer:
+    return Layer("paths", name, SharedRows(line | {"colour": colour, "width": 1} for line in lines), size)
 
 
 def _walk_rows(layout: Layout, screen: Screen, strength: float) -> SharedRows:

@@ -124,6 +124,7 @@ def add_failure(canvas: Canvas, outcome: Outcome, colour: str) -> None:
     canvas.add_paths("jumps", jumps, dashed=True)
     canvas.keys += [Key("A jump that no line makes", ALERT, 2.4, shape="dashes")] if jumps else []
     canvas.keep_clear(outcome.stations)
+    canvas.name_first(outcome.stations)
 
 
 def draw_report(canvas: Canvas, seen: SearchReport, rank: int = 1, lanes: int = 5, fastest: bool = False) -> None:

@@ -11,9 +11,9 @@ from tubeulator.drawing.layout.lettering import map_names
 from tubeulator.drawing.layout.plan import GEOGRAPHY, Layout, geographic_layout
 from tubeulator.drawing.maps import backdrop
 from tubeulator.drawing.maps.badges import LABEL_SIZE, PADDING, TAG_SIZE, Badge, Obstacles, place_badges
-from tubeulator.drawing.maps.names import name_rows
+from tubeulator.drawing.maps.names import Subject, name_rows
 from tubeulator.drawing.maps.rows import Row
-from tubeulator.drawing.maps.scene import NAME_SIZE, Frame, Key, Layer, Unit
+from tubeulator.drawing.maps.scene import LEADER, Frame, Key, Layer, Unit, named_stations
 from tubeulator.drawing.maps.svg import Figure, figure_svg
 from tubeulator.drawing.palette import Screen, blend, is_light, rgba
 from tubeulator.drawing.saving import save_picture
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 RECEDED = 0.42
 ENLARGEMENTS = (1, 1.25, 1.5)
+TAG_POINTS = 12  # tried along a route's own track
 STATION_TARGET = Unit(0.9, 3.5, 9)
 MIDDLE_TARGET = Unit(0.45, 1.3, 4)
 
@@ -53,7 +54,7 @@ class Canvas:
         self.layout = layout
         self.tracks = backdrop.tracks_of(layout)
         self.framed = list(framed)
-        self.frame = Frame(layout, self.framed, size) if size else Frame.for_print(layout, self.framed)
+        self.frame = Frame.with_room(layout, self.framed, size) if size else Frame.for_print(layout, self.framed)
         self.size = self.frame.size
         self.zoom = self.frame.zoom
         self.layers: list[Layer] = []
@@ -65,7 +66,9 @@ class Canvas:
         self.redrawn: Callable[[bool, float | None], Canvas] | None = None  # a map of flows, given `crop` and `scale`
         self._badges: dict[int | str, Badge] = {}
         self._taken: list[tuple[Hop, float, Unit | None]] = []  # sections, and the width drawn on each
-        self._dotted: dict[int, float] = {}
+        self._needed: list[int] = []
+        self._passed: list[int] = []
+        self._dotted = np.zeros(topology.size)  # the radius of each station's disc
         self._notes: dict[Hop, Row] | None = None  # if sections can be picked
         self._name_ink: list[int] | None = None
 
@@ -118,7 +121,7 @@ class Canvas:
         self.add(Layer("dots", name, rows, pickable=pickable))
         for row in rows if pickable else ():
             if "station" in row:
-                self._dotted[row["station"]] = max(row["radius"], self._dotted.get(row["station"], 0))
+                self._dotted[row["station"]] = max(row["radius"], self._dotted[row["station"]])
 
     def add_stations(self) -> None:
         """Make every station easy to hit, and with them the sections that have a note."""
@@ -129,24 +132,34 @@ class Canvas:
         rows = backdrop.station_rows(self.layout)
         self.add(Layer("dots", "stations", rows, STATION_TARGET, pickable=True, unseen=True))
 
+    def raise_stations(self) -> None:
+        """Draw the marks of the stations along whatever words keep clear of again, over it, in full strength."""
+        covered = {station for section, _, _ in self._taken for station in section}
+        for layer in backdrop.mark_layers(self.layout, self.screen.dark, 1):
+            rows = [row for row in layer.rows if row["station"] in covered]
+            self.add(layer._replace(name=f"raised-{layer.name}", rows=rows))
+
     def add_signs(self, name: str, rows: list[Row], size: int) -> None:
         """A character at each row's `at`, on a round badge."""
         self.add(Layer("badges", name, [{"offset": [0, 0]} | row for row in rows], size=size, padding=(3, 0)))
 
     def label(self, station: int, text: str = "", colour: str | None = None, optional: bool = False) -> None:
         """The first label given to a station stands, and earlier labels get the better places."""
-        x, y = self.layout.points[station].tolist()
-        words = text or map_names(self.topology)[station]
-        badge = Badge(
-            (x, y), words, self._badge_colours(colour), station, optional, colour is not None, is_name=not text
-        )
+        words, row = text or map_names(self.topology)[station], self._badge_colours(colour) | {"station": station}
+        badge = Badge(self.layout.points[[station]], words, row, station, optional, colour is not None)
         self._badges.setdefault(station, badge)
 
+    def name_first(self, stations: Iterable[int], *, plain_too: bool = False) -> None:
+        """A route's or a scheme's. Those where one can change are named before all others, and the rest if they fit."""
+        for station in stations:
+            (self._needed if plain_too or station in self.layout.railway.interchanges else self._passed).append(station)
+
     def tag(self, sections: Sequence[Hop], text: str, colour: str, **found: Any) -> None:
-        """A label beside the middle of the first section with room. `found` is what the pointer finds on it."""
-        first, *others = (tuple(each[len(each) // 2].tolist()) for each in map(self.tracks.samples, sections))
-        row = self._badge_colours(colour) | found
-        self._badges.setdefault(text, Badge(first, text, row, optional=True, size=TAG_SIZE, other_points=tuple(others)))
+        """A label that points at one of `sections`, best the first. `found` is what the pointer finds on it."""
+        samples = [self.tracks.samples(section) for section in sections]
+        points = [each[round(share * (len(each) - 1))] for share in (0.5, 0.3, 0.7) for each in samples]
+        row, own = self._badge_colours(colour) | found, frozenset(sections)
+        self._badges.setdefault(text, Badge(np.array(points[:TAG_POINTS]), text, row, size=TAG_SIZE, sections=own))
 
     def keep_clear(self, stations: Sequence[int], width: float = 5, unit: Unit | None = None) -> None:
         """Words keep off this much of the track along some stations."""
@@ -160,22 +173,32 @@ class Canvas:
         frame = frame or self.frame
         obstacles, reach = self._obstacles(frame)
         badges = [
-            badge._replace(reach=reach.get(key, 0) if isinstance(key, int) else 6)
-            for key, badge in sorted(self._badges.items(), key=lambda item: item[1].optional)
+            badge._replace(reach=6 if badge.station is None else reach[badge.station])
+            for badge in sorted(self._badges.values(), key=lambda badge: (badge.station is None, badge.optional))
         ]
         placed = place_badges(frame, badges, obstacles)
-        layers = list(self.layers)
+        layers, ink = list(self.layers), rgba(self.screen.ink)
         if self._name_ink:
-            rows = name_rows(frame, placed, obstacles, reach)
-            layers.append(Layer("names", "names", rows, size=NAME_SIZE, ink=self._name_ink))
-        anchors = backdrop.places(self.layout, np.reshape([each.badge.point for each in placed], (-1, 2)))
+            labelled = [badge.station for badge in badges if badge.station is not None]
+            rows = name_rows(
+                frame, placed, obstacles, Subject([*labelled, *self._needed], self._passed, reach, self._dotted, ink)
+            )
+            back = rgba(self.screen.paper, 0.72)
+            layers.append(
+                Layer("names", "names", rows, size=frame.type_size, ink=self._name_ink, back=back, leader=LEADER)
+            )
+        anchors = backdrop.places(self.layout, np.reshape([each.point for each in placed], (-1, 2)))
         rows = [
-            each.badge.row | {"at": at, "text": each.badge.text, "offset": each.offset.tolist()}
+            each.badge.row
+            | {"at": at, "text": each.badge.text, "offset": each.offset.tolist()}
+            | ({"leader": at} if each.has_leader else {})
             for each, at in zip(placed, anchors)
         ]
         for name, size in (("labels", LABEL_SIZE), ("tags", TAG_SIZE)):
             own = [row for row, each in zip(rows, placed) if each.badge.size == size]
-            layers.append(Layer("badges", name, own, pickable=name == "tags", size=size, padding=PADDING))
+            layers.append(
+                Layer("badges", name, own, pickable=name == "tags", size=size, padding=PADDING, ink=ink, leader=LEADER)
+            )
         if self._notes is not None:  # last, so that the middle of a section is that section whatever lies near
             for name, middles in (
                 ("middles", backdrop.shared_middle_rows(self.layout)),
@@ -210,11 +233,9 @@ class Canvas:
 
     def _print_frame(self) -> Frame:
         """A ribbon pushes names out towards other stations, so a part of a map may need more room than usual."""
-        wanted = {"".join(map_names(self.topology)[s].split()) for s in self.framed if s not in self._badges}
         for enlarged in ENLARGEMENTS:
             frame = Frame.for_print(self.layout, self.framed, enlarged)
-            names = (row for layer in self.scene(frame) if layer.kind == "names" for row in layer.rows)
-            if frame.is_whole or wanted <= {"".join(row["text"].split()) for row in names if row["least"] <= frame.em}:
+            if frame.is_whole or named_stations(self.scene(frame), frame) >= {*self.framed}:
                 break
         return frame
 
@@ -223,15 +244,16 @@ class Canvas:
             return {"ink": rgba(self.screen.ink), "back": rgba(self.screen.paper, 0.88)}
         return {"ink": rgba("#10141C" if is_light(colour) else "#FFFFFF"), "back": rgba(colour)}
 
-    def _obstacles(self, frame: Frame) -> tuple[Obstacles, dict[int, float]]:
+    def _obstacles(self, frame: Frame) -> tuple[Obstacles, np.ndarray]:
         """What words keep off, and how many pixels are taken round each station."""
         radii: dict[Hop, float] = {}
         for section, width, unit in self._taken:
             radii[section] = max(width * (unit.pixels(frame.em) if unit else 1) / 2, radii.get(section, 0))
-        reach = dict(self._dotted)
+        reach = self._dotted.copy()
         for section, radius in radii.items():
             for station in section:
-                reach[station] = max(radius, reach.get(station, 0))
+                reach[station] = max(radius, reach[station])
         samples = [self.tracks.samples(section) for section in radii]
         points = np.concatenate([np.empty((0, 2)), *samples])
-        return Obstacles(points, np.repeat(list(radii.values()), [len(each) for each in samples] or 0)), reach
+        sections = [section for section, each in zip(radii, samples) for _ in each]
+        return Obstacles(points, np.array([radii[section] for section in sections]), sections), reach

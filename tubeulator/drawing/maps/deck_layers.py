@@ -3,6 +3,7 @@
 import copy
 import json
 import math
+from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import Any
 
@@ -23,9 +24,24 @@ CUTOFF = 64  # pixels: more than twice as far as any name reaches above or below
 def scene_deck(layers: list[Layer], frame: Frame, screen: Screen, tiles: bool) -> pydeck.Deck:
     longitude, latitude = to_degrees(frame.centre[None])[0].tolist()
     deck = copy.copy(_empty_deck(screen.dark, screen.ink, screen.paper, tiles))
-    deck.layers = [_deck_layer(layer, frame, screen, latitude) for layer in layers]
+    deck.layers = [_deck_layer(layer, frame, screen, latitude) for layer in _as_deck_has_them(layers, frame)]
     deck.initial_view_state = pydeck.ViewState(longitude=longitude, latitude=latitude, zoom=frame.zoom)
     return deck
+
+
+def _as_deck_has_them(layers: list[Layer], frame: Frame) -> Iterator[Layer]:
+    """deck.gl cannot hide a name on zooming in, so a pinned one stays. Leaders are paths, true as the map opens."""
+    for layer in layers:
+        if layer.kind == "names":
+            first = {row["station"]: {"ink": layer.ink} | row for row in reversed(layer.rows)}
+            layer = layer._replace(rows=[*first.values()])
+        width, _ = layer.leader
+        leaders = [
+            {"path": [row["leader"], frame.moved(row["at"], row["offset"])], "colour": layer.ink, "width": width}
+            for row in (layer.rows if layer.kind in ("names", "badges") else ())
+            if "leader" in row
+        ]
+        yield from [Layer("paths", f"{layer.name}-leaders", leaders), layer] if leaders else [layer]
 
 
 @cache
@@ -129,7 +145,7 @@ def _name_style(layer: Layer, frame: Frame, latitude: float) -> Row:
     """deck.gl hides a text whose box, in metres, is under the cutoff on the screen. So names come with the zoom."""
     metres = CUTOFF * frame.layout.em * EQUATOR * math.cos(math.radians(latitude)) / WORLD
     return {
-        "get_color": layer.ink,
+        "get_color": "ink",
         "line_height": LINE_HEIGHT,
         "get_text_anchor": "side[0] > 0 ? 'start' : side[0] < 0 ? 'end' : 'middle'",
         "get_alignment_baseline": "side[1] > 0 ? 'bottom' : side[1] < 0 ? 'top' : 'center'",

@@ -33,6 +33,8 @@ def add_suspensions(canvas: Canvas, disruptions: Disruptions, over_ribbon: bool 
         beds += _section_rows(canvas, each, rgba(canvas.screen.paper), bed)
         dashes += _section_rows(canvas, each, colour, dash)
         canvas.keys.append(Key(disruption_words(canvas.topology, each), canvas.screen.paper, min(bed, 6), ALERT))
+    for row in edges if over_ribbon else ():
+        canvas.keep_clear(row["section"], edge)
     canvas.add_paths("suspended-bed", edges + beds, pickable=False)
     canvas.add_paths("suspended", dashes, dashed=True)
 

@@ -1,14 +1,16 @@
 """The whole network, with each line as wide as its load, or as the change in it."""
 
 from functools import partial
+from numbers import Real
 
 import numpy as np
 
 from tubeulator.drawing.maps.canvas import Canvas
 from tubeulator.drawing.maps.disruptions import add_closures, add_delays, add_station_disruptions, add_suspensions
-from tubeulator.drawing.maps.ribbon import Amount, add_ribbon
+from tubeulator.drawing.maps.ribbon import FULL, STATED, Amount, add_ribbon
 from tubeulator.drawing.maps.scene import Key
 from tubeulator.drawing.palette import rgba
+from tubeulator.errors import ConfigError
 from tubeulator.passengers.comparison import Comparison
 from tubeulator.passengers.demand import Basis
 from tubeulator.passengers.flow_tables import FlowTables
@@ -39,6 +41,8 @@ def changed_stations(tables: FlowTables) -> set[int]:
 
 def draw_flows(canvas: Canvas, tables: FlowTables, change: bool, scale: float | None = None) -> None:
     """With `change`, it shows where the journeys that still arrive have left, and where they go."""
+    if scale is not None and (isinstance(scale, bool) or not (isinstance(scale, Real) and 0 < float(scale) < np.inf)):
+        raise ConfigError(f"`scale` is the load that is drawn at the full width, so a number above 0, not {scale!r}.")
     comparison, loads, links = tables.comparison, tables.loads, tables.loads.links
     hops = tables.on_track if change else tables.on_track[["passengers"]]
     values = hops["gain" if change else "passengers"].to_numpy()
@@ -53,21 +57,22 @@ def draw_flows(canvas: Canvas, tables: FlowTables, change: bool, scale: float | 
         amounts,
         signed=change,
         full=scale,
+        unit=STATED if scale else FULL,
         words=partial(amount_words, loads.demand),
         caption="of journeys" if loads.demand.basis == Basis.EVEN else "passengers",
     )
-    add_new_track(canvas)
     add_suspensions(canvas, loads.disruptions, over_ribbon=True)
+    add_new_track(canvas)
     add_closures(canvas, loads.disruptions)
     canvas.add_stations()
     add_station_disruptions(canvas, loads.disruptions)
     for end in leading_stretches(loads, hops, 1)[["from", "to"]].to_numpy().flat:
-        canvas.label(loads.topology.index[end])
+        canvas.name_first([loads.topology.index[end]], plain_too=True)
     _add_stranded(canvas, comparison)
 
 
 def add_new_track(canvas: Canvas) -> None:
-    """A proposal's, in its line's colour over whatever is drawn, with its new stations."""
+    """A proposal's, in its line's colour over whatever is drawn. Over that go the stations that are covered."""
     topology, paper = canvas.topology, rgba(canvas.screen.paper)
     hops = [(line, hop) for line, hop in sorted(topology.own_track) if hop[0] < hop[1] and hop in topology.hop_index]
     rows = [
@@ -76,12 +81,12 @@ def add_new_track(canvas: Canvas) -> None:
     ]
     canvas.add_paths("new-track-bed", [row | {"colour": paper, "width": 6.5} for row in rows], pickable=False)
     canvas.add_paths("new-track", rows, pickable=False)
-    stops = sorted({*(end for _, hop in hops for end in hop), *range(topology.old_size, topology.size)})
-    canvas.add_dots("new-stops", [canvas.dot(station, 4, paper, rgba(canvas.screen.ink)) for station in stops])
     for _, hop in hops:
         canvas.keep_clear(hop, 6.5)
-    for station in reversed(stops):
-        canvas.label(station, optional=station < topology.old_size)
+    canvas.raise_stations()
+    stops = sorted({*(end for _, hop in hops for end in hop), *range(topology.old_size, topology.size)})
+    canvas.add_dots("new-stops", [canvas.dot(station, 4, paper, rgba(canvas.screen.ink)) for station in stops])
+    canvas.name_first(reversed(stops), plain_too=True)
 
 
 def draw_savings(canvas: Canvas, comparison: Comparison) -> None:
@@ -109,5 +114,4 @@ def _add_stranded(canvas: Canvas, comparison: Comparison) -> None:
     canvas.add_dots("stranded", dots)
     if stranded:
         canvas.keys.append(Key("Cut off", screen.ink, 9, shape="disc"))
-    for station in stranded if len(stranded) <= NAMED_STRANDED else ():
-        canvas.label(station, optional=True)
+    canvas.name_first(stranded, plain_too=len(stranded) <= NAMED_STRANDED)

@@ -1,144 +1,190 @@
-"""The stations' names on one map. They give way to its badges and routes, and come with the zoom."""
+"""The stations' names on one map, in order of need.
 
-from collections.abc import Mapping
+Each has a usual place, where it appears once the zoom makes room. Those that the map needs before then are pinned
+wherever there is room as it opens, and go back to their usual places as it is enlarged.
+"""
+
+import hashlib
+import pickle
+import threading
+from collections.abc import Hashable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from cachetools import LRUCache, cached
 
-from tubeulator.drawing.layout.boxes import (
-    AROUND,
-    Boxes,
-    giving_way,
-    is_nearest_its_own,
-    meetings,
-    off_marks,
-    overlapping,
-    while_nearest_its_own,
-)
-from tubeulator.drawing.layout.labels import BREATH, NUDGE, SIDES, labels_of
-from tubeulator.drawing.layout.lettering import text_size
-from tubeulator.drawing.layout.plan import Layout
+from tubeulator.drawing.layout.boxes import AROUND, Boxes, giving_way, meetings, off_marks, while_nearest_its_own
+from tubeulator.drawing.layout.labels import BREATH, PLAIN_STOP_SCALE, labels_of
+from tubeulator.drawing.layout.lettering import box_of
+from tubeulator.drawing.layout.plan import Layout, Name
 from tubeulator.drawing.maps.backdrop import places
 from tubeulator.drawing.maps.badges import Obstacles, Placed
+from tubeulator.drawing.maps.ground import Ground
+from tubeulator.drawing.maps.pinning import Claim, Pin, pin_names
 from tubeulator.drawing.maps.rows import Row
-from tubeulator.drawing.maps.scene import NAME_SIZE, Frame
+from tubeulator.drawing.maps.scene import Frame
 
 MARK_RADIUS = 2.5  # pixels: a name already stands clear of this much
-MARK_GAP = 0.4  # ems from a diagram's mark to a name that has changed sides
 FURTHEST_OUT = 1.5  # times the size of the type on the map as it opens. Beyond that, no names are shown
 CLOSEST_IN = 0.2  # a size of type at which every name is shown, whatever is drawn under it
 ONCE_ZOOMED = 0.8  # times the size of the type on the map as it opens
-CHOOSERS = 40  # names that may change sides on one map
+ROOMY = 1.1  # a size of type at which there should be room for every name
+MOST_PINNED = 260
+NEEDED = Claim(leader=120, covers="anything", shoves=True)
+INTERCHANGE = Claim(leader=120, covers="track", shoves=True)
+TERMINUS = Claim(leader=26, covers="track", shoves=False)
+PLAIN = Claim(leader=0, covers="nothing", shoves=False)
+LEADER_POINTS = np.linspace(0.2, 1, 7)
 
 
-class _Choices(NamedTuple):
-    """[stations, places]: each name's usual place, and then the sides of its station."""
+class Subject(NamedTuple):
+    """What one map is about, by station."""
 
-    boxes: Boxes
-    sides: np.ndarray
-    rows: list[list[Row]]
+    needed: Sequence[int]  # named before all others, in this order
+    passed: Sequence[int]  # plain stops on its route
+    reach: np.ndarray  # pixels that are taken round each
+    dots: np.ndarray  # the radius of each one's own disc
+    ink: list[int]  # for the needed
 
 
-def name_rows(frame: Frame, badges: list[Placed], obstacles: Obstacles, reach: Mapping[int, float]) -> list[Row]:
-    """A name moves out by the `reach` of what is drawn on its station, and then comes before those that stay put."""
-    labels, choices = labels_of(frame.layout), _choices(frame.layout)
-    size = NAME_SIZE / frame.em
-    furthest = FURTHEST_OUT * max(size, 2)
-    replaced = [each.badge.station for each in badges if each.badge.station is not None]
-    interchanges = frame.layout.railway.interchanges
-    moved = [station for station, pixels in reach.items() if pixels > MARK_RADIUS and station not in replaced]
-    moved.sort(key=lambda station: (-round(reach[station] / 4), station not in interchanges, station))
-    blocks = _blocks(badges, obstacles)
+def _all_that_matters(frame: Frame, badges: list[Placed], obstacles: Obstacles, subject: Subject) -> Hashable:
+    labels = [(each.badge.station, each.point, each.offset, each.half) for each in badges]
+    view = frame.centre, frame.zoom, frame.size, frame.is_whole
+    return frame.layout, hashlib.sha256(pickle.dumps([view, labels, obstacles[:2], subject])).digest()
 
-    nudges = choices.sides[moved] * np.reshape([reach[station] - MARK_RADIUS for station in moved], (-1, 1, 1))
-    offered = Boxes(choices.boxes.fixed[moved], choices.boxes.growing[moved] + np.tile(nudges, 2) / NAME_SIZE)
-    chosen = _choose(frame.layout, moved, offered, blocks, size)
-    boxes = Boxes(labels.boxes.fixed.copy(), labels.boxes.growing.copy())
-    boxes.fixed[moved], boxes.growing[moved] = offered.take((range(len(moved)), chosen))
-    rows = [own[0] for own in choices.rows]
-    for station, place, (east, north) in zip(moved, chosen, nudges[range(len(moved)), chosen].tolist()):
-        row = choices.rows[station][place]
-        rows[station] = row | {"offset": [round(row["offset"][0] + east, 1), round(row["offset"][1] - north, 1)]}
 
-    scales = np.minimum(labels.scales, furthest)
-    scales[moved] = furthest
-    scales[replaced] = 0
+@cached(LRUCache(24), _all_that_matters, threading.Lock())  # most runs of a page leave its maps as they were
+def name_rows(frame: Frame, badges: list[Placed], obstacles: Obstacles, subject: Subject) -> list[Row]:
+    """A station that has a badge has no other name."""
+    size = frame.type_size / frame.em
+    replaced = {each.badge.station for each in badges if each.badge.station is not None}
+    blocks = _blocks(frame, badges, obstacles)
+    labelled = blocks.take(np.s_[len(obstacles.points) :])
+    boxes, rows, scales = _usual_places(frame, subject.reach, blocks, replaced)
+    wanted = _wanted(frame, subject, replaced)
+    pins = []
+    if any(scales[station] < size for station in wanted) or not _fit(frame, boxes.take([*wanted]), size):
+        ground = Ground(frame, subject.reach, subject.dots, obstacles, frame.of_boxes(labelled.at(size)))
+        anchors = frame.of_places([rows[station]["at"] for station in wanted]) + [rows[s]["offset"] for s in wanted]
+        usual = {s: Name(rows[s]["text"], at, rows[s]["side"]) for s, at in zip(wanted, anchors.tolist())}
+        pins = pin_names(ground, wanted, usual)
+    pinned = _pinned_rows(frame, pins, boxes, scales, labelled) if pins else []
+    rows = [*pinned, *(row | {"least": _em(frame, scale)} for row, scale in zip(rows, scales.tolist()) if scale > 0)]
+    needed = {*subject.needed}
+    return [row | {"ink": subject.ink} if row["station"] in needed else row for row in rows]
+
+
+def _wanted(frame: Frame, subject: Subject, replaced: set[int]) -> dict[int, Claim]:
+    """The stations in view that should be named, the neediest first."""
+    layout, size = frame.layout, frame.type_size / frame.em
+    railway, lines_at = layout.railway, layout.topology.lines_at
+    tiers = [
+        (subject.needed, NEEDED),
+        (sorted(railway.interchanges, key=lambda station: (-len(lines_at[station]), station)), INTERCHANGE),
+        (sorted(railway.termini), TERMINUS),
+        (subject.passed, INTERCHANGE if size <= ROOMY else TERMINUS if size <= PLAIN_STOP_SCALE else PLAIN),
+        (range(layout.topology.size) if size <= PLAIN_STOP_SCALE else (), INTERCHANGE if size <= ROOMY else PLAIN),
+    ]
+    unnamed, wanted = frame.in_view() - replaced, {}  # type: ignore[var-annotated]
+    for stations, claim in tiers:
+        wanted |= {station: claim for station in stations if station in unnamed and station not in wanted}
+    return dict([*wanted.items()][:MOST_PINNED])
+
+
+def _usual_places(
+    frame: Frame, reach: np.ndarray, blocks: Boxes, replaced: set[int]
+) -> tuple[Boxes, list[Row], np.ndarray]:
+    """By station: its box, its row, and the largest type in which it has room. It moves out by the `reach`."""
+    labels, size = labels_of(frame.layout), frame.type_size / frame.em
+    moved = np.flatnonzero(reach > MARK_RADIUS)
+    nudges = np.array([name.side for name in labels.names]) * (reach[:, None] - MARK_RADIUS).clip(0)
+    boxes = Boxes(labels.boxes.fixed, labels.boxes.growing + np.tile(nudges, 2) / frame.type_size)
+    rows = list(_usual_rows(frame.layout, frame.type_size))
+    for station, (east, north) in zip(moved.tolist(), nudges[moved].tolist()):
+        across, down = rows[station]["offset"]
+        rows[station] = rows[station] | {"offset": [round(across + east, 1), round(down - north, 1)]}
+
+    scales = np.minimum(labels.scales, FURTHEST_OUT * max(size, 2))
+    scales[[*replaced]] = 0
     if frame.is_whole:  # nothing else runs off its sides, so a name that would waits for the zoom
-        west, east = (frame.of_points(corner)[:, 0] for corner in np.split(boxes.at(size), 2, axis=1))
+        west, _, east, _ = frame.of_boxes(boxes.at(size)).T
         np.minimum(scales, ONCE_ZOOMED * size, out=scales, where=(west < 0) | (east > frame.size[0]))
     name, _, sizes = meetings(boxes, blocks, scales)
     np.minimum.at(scales, name, np.maximum(sizes, CLOSEST_IN))
     for limit in (off_marks, while_nearest_its_own):
-        scales[moved] = limit(boxes.take(moved), np.array(moved, dtype=int), labels.marks, scales[moved])
-    shown = giving_way(scales, boxes, moved)  # names that stay put never overlap each other
-    return [row | {"least": round(NAME_SIZE / scale + 0.005, 2)} for row, scale in zip(rows, shown) if scale > 0]
+        scales[moved] = limit(boxes.take(moved), moved, labels.marks, scales[moved])
+    first = sorted(moved.tolist(), key=lambda station: station not in frame.layout.railway.interchanges)
+    return boxes, rows, np.array(giving_way(scales, boxes, first))  # names that stay put never overlap each other
 
 
-def _blocks(badges: list[Placed], obstacles: Obstacles) -> Boxes:
-    anchors = np.r_[obstacles.points, np.reshape([each.badge.point for each in badges], (-1, 2))]
+def _pinned_rows(frame: Frame, pins: list[Pin], usual: Boxes, scales: np.ndarray, badges: Boxes) -> list[Row]:
+    """The usual names give way to these, so their `scales` are lowered.
+
+    A pin is fixed to the layout. As the map is enlarged it shrinks within its own box, and so meets nothing new.
+    """
+    layout, size = frame.layout, frame.type_size / frame.em
+    marks, owners = labels_of(layout).marks, np.array([pin.station for pin in pins])
+    anchors = frame.to_points(np.array([pin.name.at for pin in pins]))
+    boxes = Boxes(np.tile(anchors, 2), np.array([box_of(pin.name.text, pin.name.side) for pin in pins]) + BREATH)
+    led = np.flatnonzero([pin.has_leader for pin in pins])
+    starts = layout.points[owners[led], None]
+    along = (starts + (anchors[led, None] - starts) * LEADER_POINTS[:, None]).reshape(-1, 2)
+    leaders = Boxes(np.tile(along, 2), np.tile(0.1 * AROUND, (len(along), 1)))
+    for taken, takers in ((boxes, owners), (leaders, owners[led].repeat(len(LEADER_POINTS)))):
+        name, taker, sizes = meetings(usual, taken, scales)
+        foreign = name != takers[taker]
+        np.minimum.at(scales, name[foreign], np.maximum(sizes[foreign], CLOSEST_IN))
+
+    largest = off_marks(boxes, owners, marks, np.full(len(pins), FURTHEST_OUT * size))
+    name, _, sizes = meetings(boxes, badges, largest)
+    np.minimum.at(largest, name, sizes)
+    shown = np.maximum(giving_way(largest, boxes, list(range(len(pins)))), 1.005 * size)
+    rows = []
+    for pin, at, scale in zip(pins, places(layout, anchors), shown.tolist()):
+        if pin.is_usual and scales[pin.station] >= size:
+            continue
+        scales[pin.station] = min(scales[pin.station], ONCE_ZOOMED * size)
+        row = {"station": pin.station, "at": at, "text": pin.name.text, "side": pin.name.side, "offset": [0, 0]}
+        row |= {"least": _em(frame, scale)} | (
+            {"most": _em(frame, scales[pin.station])} if scales[pin.station] > 0 else {}
+        )
+        row |= {"leader": _leader_start(layout, pin.station, at)} if pin.has_leader else {}
+        rows.append(row | {"backed": True} if pin.covers_track else row)
+    return rows
+
+
+def _leader_start(layout: Layout, station: int, end: list[float]) -> list[float]:
+    """The nearest part of the station's mark."""
+    marks = labels_of(layout).marks
+    own = np.array(places(layout, marks.points[marks.stations == station]))
+    return own[np.linalg.norm(own - end, axis=1).argmin()].tolist()
+
+
+def _fit(frame: Frame, boxes: Boxes, size: float) -> bool:
+    pixels = frame.of_boxes(boxes.at(size))
+    return bool((pixels >= 0).all() and (pixels[:, 2:] <= frame.size).all())
+
+
+def _em(frame: Frame, scale: float) -> float:
+    """Pixels to an em, when the type has this size on the layout."""
+    return round(frame.type_size / scale + 0.005, 2)
+
+
+def _blocks(frame: Frame, badges: list[Placed], obstacles: Obstacles) -> Boxes:
+    anchors = np.r_[obstacles.points, np.reshape([each.point for each in badges], (-1, 2))]
     middles = np.reshape([each.offset * (1, -1) for each in badges], (-1, 2))
     halves = np.reshape([each.half for each in badges], (-1, 2))
     pixels = np.r_[0.55 * obstacles.radii[:, None] * AROUND, np.c_[middles - halves, middles + halves]]
-    return Boxes(np.tile(anchors, 2), pixels / NAME_SIZE)
-
-
-def _choose(layout: Layout, moved: list[int], offered: Boxes, blocks: Boxes, size: float) -> list[int]:
-    """In turn, each takes the first place that is free on the map as it opens, best where it hides no other name."""
-    if not moved:
-        return []
-    labels = labels_of(layout)
-    boxes = offered.take(slice(CHOOSERS)).at(size)
-    count, each, _ = boxes.shape
-    flat = boxes.reshape(-1, 4)
-    region = np.r_[flat[:, :2].min(axis=0), flat[:, 2:].max(axis=0)][None]
-
-    def hits(others: np.ndarray) -> np.ndarray:
-        return overlapping(flat, others[overlapping(region, others)[0]]).any(axis=1).reshape(count, each)
-
-    staying = labels.scales >= size
-    staying[moved] = False
-    costs = 0.01 * np.arange(each) + hits(labels.boxes.at(size)[staying])
-    costs += 4 * hits(np.r_[blocks.at(size), labels.marks.boxes.at(size)])
-    near = overlapping(region + 3 * size * AROUND, np.tile(labels.marks.points, 2))[0]
-    owners = np.repeat(moved[:count], each)
-    costs += 4 * ~is_nearest_its_own(flat, owners, labels.marks.points[near], labels.marks.stations[near]).reshape(
-        count, each
-    )
-    clashes = overlapping(flat, flat).reshape(count, each, count, each)
-    chosen = [0] * len(moved)
-    for turn in range(count):
-        best = int(costs[turn].argmin())
-        if costs[turn, best] < 4:
-            chosen[turn] = best
-            costs += 4 * clashes[turn, best]
-    return chosen
+    return Boxes(np.tile(anchors, 2), pixels / frame.type_size)
 
 
 @lru_cache(maxsize=12)
-def _choices(layout: Layout) -> _Choices:
+def _usual_rows(layout: Layout, type_size: float) -> list[Row]:
     labels = labels_of(layout)
-    count = len(labels.names)
-    low, high = np.full((count, 2), np.inf), np.full((count, 2), -np.inf)
-    np.minimum.at(low, labels.marks.stations, labels.marks.boxes.fixed[:, :2])
-    np.maximum.at(high, labels.marks.stations, labels.marks.boxes.fixed[:, 2:])
-    around = np.array(SIDES)
-    outwards = around / np.linalg.norm(around, axis=1, keepdims=True)
-    gap, nudge = (MARK_GAP, 0.1) if layout.names else (0, NUDGE)
-    beside = (low + high)[:, None] / 2 + around * (high - low)[:, None] / 2 + outwards * gap
-
-    def with_usual(usual: object, others: np.ndarray) -> np.ndarray:
-        return np.concatenate([np.array(usual)[:, None], np.broadcast_to(others, beside.shape)], axis=1)
-
-    anchors = with_usual([name.at for name in labels.names], beside)
-    sides = with_usual([name.side for name in labels.names], around)
-    nudges = with_usual(labels.nudges, outwards * nudge)
-    sizes = np.array([text_size(name.text) for name in labels.names])[:, None]
-    growing = np.concatenate([sizes * (sides - 1) / 2, sizes * (sides + 1) / 2], axis=2) + np.tile(nudges, 2) + BREATH
-    degrees = np.reshape(places(layout, anchors.reshape(-1, 2)), anchors.shape)
-    offsets = (nudges * (NAME_SIZE, -NAME_SIZE)).round(1)
-    rows = [
-        [{"at": at, "text": name.text, "side": side, "offset": offset} for at, side, offset in zip(*own)]
-        for name, *own in zip(labels.names, degrees.tolist(), sides.tolist(), offsets.tolist())
+    anchors = places(layout, np.array([name.at for name in labels.names]))
+    offsets = (labels.nudges * (type_size, -type_size)).round(1).tolist()
+    return [
+        {"station": station, "at": at, "text": name.text, "side": name.side, "offset": offset}
+        for station, (name, at, offset) in enumerate(zip(labels.names, anchors, offsets))
     ]
-    return _Choices(Boxes(np.tile(anchors, 2), growing), sides, rows)

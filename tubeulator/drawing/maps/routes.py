@@ -20,7 +20,6 @@ SELECTED_WIDTH = 4.2
 FRAMED_PROBABILITY = 0.02  # less likely routes may run off the edge
 HOVERED = 20  # rows that have a halo. The rest are reached from a section that they pass, or from the table
 LISTED = 8  # rows named on a section
-TAG_PLACES = 6  # tried for a route's number
 
 
 def framed_stations(journey: Journey, beams: list[list[Route]], selected: list[Route]) -> set[int]:
@@ -80,15 +79,34 @@ def add_beam(canvas: Canvas, routes: Sequence[Route | Outcome], selected: int, c
         first = sorted(own_ranks)[:LISTED]
         more = f" and {len(own_ranks) - LISTED} more" if len(own_ranks) > LISTED else ""
         canvas.note(section, ", ".join(f"#{rank}" for rank in first) + more, ranks=first)
-    for rank, outcome in enumerate(outcomes[:lanes], 1):
-        # A number goes where its route leaves the likelier ones and the selected one or, failing that, only those.
-        sections = [each for each in canvas.sections_along(outcome.stations) if each in passing]
-        unselected = [each for each in sections if selected + 1 not in passing[each]]
-        apart = [each for each in unselected if min(passing[each]) == rank] or unselected
-        if apart:
-            chance = "" if outcome.probability is None else f" · {percent(outcome.probability)}"
-            middle_first = sorted(apart, key=lambda each: abs(apart.index(each) - len(apart) // 2))
-            canvas.tag(middle_first[:TAG_PLACES], f"#{rank}{chance}", colour, rank=rank, tip=_tip(outcome, rank))
+    _add_numbers(canvas, dict(enumerate(outcomes[:lanes], 1)), passing, selected + 1, colour)
+
+
+def _add_numbers(
+    canvas: Canvas, outcomes: dict[int, Outcome], passing: dict[Hop, set[int]], selected: int, colour: str
+) -> None:
+    """A number points at track that its route has to itself or, failing that, shares with no other that is numbered.
+
+    Where it always has company, it goes where it is the likeliest, and names those that ride there too.
+    """
+    shown = {*outcomes, selected}
+    for section, ranks in passing.items():
+        if ranks & shown:
+            canvas.keep_clear(section, 3)
+    for rank, outcome in outcomes.items():
+        sections = [each for each in canvas.sections_along(outcome.stations) if rank in passing.get(each, ())]
+        leads = [each for each in sections if selected not in passing[each] and min(passing[each]) == rank]
+        if not leads:
+            continue
+        company = min((sorted(passing[each] & shown) for each in leads), key=len)
+        own = [each for each in leads if sorted(passing[each] & shown) == company]
+        own = [each for each in own if len(passing[each]) == 1] or own
+        chance = "" if outcome.probability is None else f" · {percent(outcome.probability)}"
+        others = ", with " + " ".join(f"#{other}" for other in company[1:4]) + "…" * (len(company) > 4)
+        middle_first = sorted(own, key=lambda each: abs(own.index(each) - len(own) // 2))
+        canvas.tag(
+            middle_first, f"#{rank}{chance}{others if company[1:] else ''}", colour, rank=rank, tip=_tip(outcome, rank)
+        )
 
 
 def add_route(canvas: Canvas, route: Route, tip: str, opacity: float = 1.0) -> None:
@@ -105,6 +123,7 @@ def add_route(canvas: Canvas, route: Route, tip: str, opacity: float = 1.0) -> N
     walks = [leg.stations for leg in route.itinerary.legs if leg.line == walk]
     canvas.add_paths("walks", [canvas.path(hop, rgba(screen.ink, opacity), 2.5, tip) for hop in walks], dashed=True)
     canvas.keep_clear(route.itinerary.stations, SELECTED_WIDTH + 1.6)
+    canvas.name_first(route.itinerary.stations)
 
 
 def add_fastest(canvas: Canvas, route: Route) -> None:

@@ -7,7 +7,10 @@ Places are (longitude, latitude), colours are [red, green, blue, alpha], and siz
     paths   path, colour, width, and an `offset` to the right in multiples of the width
     dots    at, radius, fill, edge
     badges  at, text, ink, back, and an `offset` in pixels
-    names   at, text, side, an `offset` in pixels, and the `least` pixels to an em at which it is shown
+    names   station, at, text, side, an `offset` in pixels, and the `least` pixels to an em at which it is shown
+
+A badge or a name may have a `leader`: the place from which a thin line leads to it. A name may have an `ink` of its
+own, and be `backed` with the layer's `back`. One with a `most` goes at that zoom, when its station's other row comes.
 """
 
 import math
@@ -16,22 +19,27 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from tubeulator.drawing.layout.geography import to_world
+from tubeulator.drawing.layout.geography import to_degrees, to_world
 from tubeulator.drawing.layout.labels import labels_of
 from tubeulator.drawing.layout.plan import DIAGRAM, Layout
 from tubeulator.drawing.maps.rows import Row
 
 MARGIN = 46  # pixels round the framed stations
-NARROW = 660
+WHOLE_MARGINS = (18, 38)  # beside a whole network, and above and below it
+LEAST_HEIGHT = 240
+ROOM_FOR_A_NAME = 4400  # square pixels for each interchange in view, with less of which some go unnamed
+TALLER = (1.15, 1.3, 1.5)
 SMALLEST_PRINT = 0.7  # the type's size, in the diagram's ems
 OUTERMOST = 0.12  # the share of a map's width, at each side, whose names may run off it
 MAX_ZOOM = 13.5
 MAX_DIAGRAM_EM = 14  # pixels
 NAME_SIZE = 11
+CROWDED_TYPE = ((2.4, 4), (9.5, NAME_SIZE))  # between so many pixels to an em, names grow from one size to the other
 PRINT_MARGIN = 60
 PRINT_SIZES = ((640, 360), (4400, 4400))  # the least and the most
 EDGE = 1.6  # of a dot, in pixels
 EDGE_IN_UNITS = 0.45
+LEADER = (0.8, 2.5)  # its width, and its gap from the middle of its station
 DASHES = (2.2, 1.8)  # in halves of the width
 CLEAR = [0, 0, 0, 1]  # unseen, but not so transparent that it cannot be picked
 
@@ -57,9 +65,11 @@ class Layer(NamedTuple):
     unseen: bool = False  # it is there only for the pointer, and lights up under it
     lanes: bool = False
     dashed: bool = False
-    size: int = 0  # of type
+    size: float = 0  # of type
     padding: tuple[int, int] = (0, 0)
-    ink: list[int] | None = None  # of names
+    ink: list[int] | None = None  # of names and leaders
+    back: list[int] | None = None  # of names
+    leader: tuple[float, float] = (0, 0)
 
 
 class Key(NamedTuple):
@@ -77,7 +87,7 @@ class Key(NamedTuple):
 
 
 class Frame:
-    """The part of a layout that fills so many pixels."""
+    """The part of a layout that fills so many pixels. A whole network takes only as much of the height as it needs."""
 
     def __init__(
         self,
@@ -92,16 +102,34 @@ class Frame:
         inside = layout.world[framed := list(framed)]
         low, high = inside.min(axis=0), inside.max(axis=0)
         self.is_whole = len(inside) == layout.topology.size
-        beside = np.array([margin, margin])  # to the west and the east
-        if self.is_whole and size[0] < NARROW:  # on a phone, the network matters more than its outermost names
-            beside = np.minimum(beside, size[0] // 20)
-        elif self.is_whole or for_print:
+        beside, above = np.array([margin, margin]), margin  # to the west and the east
+        if for_print:
             beside = np.maximum(beside, _name_room(layout, framed))
-        room = np.array(size) - (beside.sum(), 2 * margin)
+        elif self.is_whole:  # the network matters more than the usual places of its outermost names
+            beside[:], above = WHOLE_MARGINS
+        else:
+            beside = np.minimum(beside, size[0] // 13)  # on a phone
+        room = np.array(size) - (beside.sum(), 2 * above)
         closest = math.log2(MAX_DIAGRAM_EM / layout.em) if layout.kind == DIAGRAM else MAX_ZOOM
         self.zoom = min(closest, float(np.log2((room / np.maximum(high - low, 1e-9)).min())))
         self.centre = (low + high) / 2 + np.array([beside[1] - beside[0], 0]) / 2 / 2**self.zoom
         self.em = layout.em * 2**self.zoom  # in pixels
+        self.type_size = round(2 * float(np.interp(self.em, *CROWDED_TYPE))) / 2  # of names
+        if self.is_whole and not for_print:
+            needed = round((high - low)[1] * 2**self.zoom) + 2 * above
+            self.size = size[0], min(size[1], max(needed, LEAST_HEIGHT))
+
+    @classmethod
+    def with_room(cls, layout: Layout, framed: list[int], size: tuple[int, int]) -> "Frame":
+        """Up to half as tall again, where the interchanges' names would not fit, and that enlarges the map."""
+        frame = cls(layout, framed, size)
+        for share in () if frame.is_whole else TALLER:
+            taller = cls(layout, framed, (size[0], round(size[1] * share)))
+            is_crowded = ROOM_FOR_A_NAME * len(frame.in_view() & layout.railway.interchanges) > math.prod(frame.size)
+            if not is_crowded or taller.em < 1.04 * frame.em:
+                break
+            frame = taller
+        return frame
 
     @classmethod
     def for_print(cls, layout: Layout, framed: Iterable[int], enlarged: float = 1) -> "Frame":
@@ -123,8 +151,35 @@ class Frame:
         """Pixels, from longitudes and latitudes."""
         return self._of_world(to_world(np.array(places, dtype=float)))
 
+    def of_boxes(self, boxes: np.ndarray) -> np.ndarray:
+        """Left, top, right and bottom in pixels, from the layout's west, south, east and north."""
+        return np.c_[self.of_points(boxes[:, [0, 3]]), self.of_points(boxes[:, [2, 1]])]
+
+    def to_points(self, pixels: np.ndarray) -> np.ndarray:
+        return (pixels - self.of_points(np.zeros(2))) / (self.em, -self.em)
+
+    def moved(self, place: list[float], pixels: list[float]) -> list[float]:
+        return to_degrees(to_world(np.array([place])) + np.array(pixels) / 2**self.zoom)[0].round(6).tolist()
+
+    def holds(self, pixels: np.ndarray) -> np.ndarray:
+        return ((pixels >= 0) & (pixels <= self.size)).all(axis=1)
+
+    def in_view(self) -> set[int]:
+        """Stations."""
+        return set(np.flatnonzero(self.holds(self.of_points(self.layout.points[: self.layout.topology.size]))).tolist())
+
     def _of_world(self, world: np.ndarray) -> np.ndarray:
         return (world - self.centre) * 2**self.zoom + np.array(self.size) / 2
+
+
+def is_shown(name: Row, frame: Frame) -> bool:
+    return name["least"] <= frame.em + 0.02 < name.get("most", math.inf)
+
+
+def named_stations(layers: Iterable[Layer], frame: Frame) -> set[int]:
+    """By a name or a badge, as the map opens."""
+    words = (row for layer in layers if layer.kind in ("names", "badges") for row in layer.rows if "station" in row)
+    return {row["station"] for row in words if "least" not in row or is_shown(row, frame)}
 
 
 def _name_room(layout: Layout, stations: list[int]) -> np.ndarray:

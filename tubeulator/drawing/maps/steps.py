@@ -21,6 +21,7 @@ def add_progress(canvas: Canvas, stations: tuple[int, ...], position: int) -> No
     canvas.add_paths("ahead", [canvas.path(stations[position:], rgba(ink, 0.45), 2, "Still to come")], dashed=True)
     canvas.add_paths("behind", [canvas.path(stations[: position + 1], rgba(ink, 0.75), 3, "The route so far")])
     canvas.keep_clear(stations)
+    canvas.name_first(stations)
     canvas.label(stations[position], colour=ink)
 
 

@@ -10,7 +10,7 @@ from tubeulator.drawing.layout.lettering import BOLD, LINE_HEIGHT, text_width
 from tubeulator.drawing.layout.plan import as_array
 from tubeulator.drawing.maps.backdrop import line_keys
 from tubeulator.drawing.maps.rows import Row
-from tubeulator.drawing.maps.scene import DASHES, EDGE, EDGE_IN_UNITS, Frame, Key, Layer
+from tubeulator.drawing.maps.scene import DASHES, EDGE, EDGE_IN_UNITS, Frame, Key, Layer, is_shown
 from tubeulator.drawing.palette import WALKING, Screen
 from tubeulator.drawing.sheet import BASELINE, Panel, sheet_svg, svg_paint, svg_points, svg_text
 
@@ -53,11 +53,11 @@ def _layer(layer: Layer, frame: Frame) -> str:
             shapes = [_dot(row, x, y, unit) for row, x, y in _in_frame(layer.rows, frame)]
         case "badges":
             style = f'font-size="{layer.size}" font-weight="bold" text-anchor="middle"'
-            shapes = [_badge(row, x, y, layer) for row, x, y in _in_frame(layer.rows, frame)]
+            shapes = [_badge(row, x, y, layer, frame) for row, x, y in _in_frame(layer.rows, frame)]
         case "names":
             style = f'font-size="{layer.size}" {svg_paint("fill", layer.ink or [0, 0, 0, 255])}'
-            shown = [row for row in layer.rows if row["least"] <= frame.em + 0.02]
-            shapes = [_name(row, x, y, layer.size, frame) for row, x, y in _in_frame(shown, frame)]
+            shown = [row for row in layer.rows if is_shown(row, frame)]
+            shapes = [_name(row, x, y, layer, frame) for row, x, y in _in_frame(shown, frame)]
     return f'<g class="{layer.name}" {style}>{"".join(shapes)}</g>'
 
 
@@ -87,21 +87,22 @@ def _dot(row: Row, x: float, y: float, unit: float) -> str:
     return f'<circle cx="{x:.1f}" cy="{y:.1f}" r="{row["radius"] * unit:.2f}" {paints}/>'
 
 
-def _badge(row: Row, x: float, y: float, layer: Layer) -> str:
+def _badge(row: Row, x: float, y: float, layer: Layer, frame: Frame) -> str:
     x, y = x + row["offset"][0], y + row["offset"][1]
     width = text_width(row["text"]) * layer.size * BOLD + 2 * layer.padding[0]
     height = layer.size + 2 * layer.padding[1]
     ink = svg_paint("fill", row["ink"])
     return (
+        f"{_leader(row, (x - width / 2, y - height / 2, x + width / 2, y + height / 2), layer, frame)}"
         f'<rect x="{x - width / 2:.1f}" y="{y - height / 2:.1f}" width="{width:.1f}" height="{height}" '
         f'rx="{4 if layer.padding[1] else 8}" {svg_paint("fill", row["back"])}/>'
         f'<text x="{x:.1f}" y="{y + BASELINE * layer.size:.1f}" {ink}>{svg_text(row["text"])}</text>'
     )
 
 
-def _name(row: Row, x: float, y: float, size: int, frame: Frame) -> str:
+def _name(row: Row, x: float, y: float, layer: Layer, frame: Frame) -> str:
     """One that the map's edge would cut is left out."""
-    (east, north), lines = row["side"], row["text"].split("\n")
+    (east, north), lines, size = row["side"], row["text"].split("\n"), layer.size
     x, y = x + row["offset"][0], y + row["offset"][1]
     width, pitch = text_width(row["text"]) * size, LINE_HEIGHT * size
     left, top = x + width * (east - 1) / 2, y - pitch * len(lines) * (north + 1) / 2
@@ -110,14 +111,30 @@ def _name(row: Row, x: float, y: float, size: int, frame: Frame) -> str:
     first = top + pitch / 2 + BASELINE * size
     later = "".join(f' <tspan x="{x:.1f}" dy="{pitch:.1f}">{svg_text(line)}</tspan>' for line in lines[1:])
     anchor = ("middle", "start", "end")[east]
-    return f'<text x="{x:.1f}" y="{first:.1f}" text-anchor="{anchor}">{svg_text(lines[0])}{later}</text>'
+    height, ink = pitch * len(lines), f" {svg_paint('fill', row['ink'])}" if "ink" in row else ""
+    parts = [_leader(row, (left, top, left + width, top + height), layer, frame)]
+    if row.get("backed") and layer.back:
+        box = f'x="{left:.1f}" y="{top:.1f}" width="{width:.1f}" height="{height:.1f}"'
+        parts.append(f'<rect {box} rx="3" {svg_paint("fill", layer.back)}/>')
+    words = f'<text x="{x:.1f}" y="{first:.1f}" text-anchor="{anchor}"{ink}>{svg_text(lines[0])}{later}</text>'
+    return "".join([*parts, words])
+
+
+def _leader(row: Row, box: tuple[float, ...], layer: Layer, frame: Frame) -> str:
+    """To a name's anchor, or to the nearest part of a badge."""
+    if "leader" not in row or not layer.ink:
+        return ""
+    start, anchor = frame.of_places([row["leader"], row["at"]])
+    end, (width, gap) = anchor.clip(box[:2], box[2:]), layer.leader
+    if "station" in row:
+        start += (end - start) * gap / max(float(np.linalg.norm(end - start)), gap)
+    stroke = svg_paint("stroke", row.get("ink", layer.ink) if layer.kind == "names" else layer.ink)
+    return f'<polyline points="{svg_points([start, end])}" {stroke} stroke-width="{width}"/>'
 
 
 def _network_keys(frame: Frame, screen: Screen) -> list[Key]:
     """For what is in view."""
-    layout = frame.layout
-    pixels = frame.of_points(layout.points[: layout.topology.size])
-    seen = set(np.flatnonzero(((pixels >= 0) & (pixels <= frame.size)).all(axis=1)).tolist())
+    layout, seen = frame.layout, frame.in_view()
     lines = {line for section, sharing in layout.railway.sections.items() if seen & set(section) for line in sharing}
     keys = line_keys(layout.topology, screen, sorted(lines))
     if seen & layout.railway.interchanges:

@@ -12,14 +12,14 @@ from tubeulator.drawing.maps.beams import draw_network
 from tubeulator.drawing.maps.canvas import Canvas
 from tubeulator.drawing.maps.routes import add_marks
 from tubeulator.drawing.maps.rows import Row
-from tubeulator.drawing.maps.scene import MAX_DIAGRAM_EM, MAX_ZOOM, Layer
+from tubeulator.drawing.maps.scene import MAX_DIAGRAM_EM, MAX_ZOOM, Frame, Layer
 from tubeulator.drawing.palette import ALERT, Screen
 from tubeulator.drawing.viewer import STYLE
 from tubeulator.routing.journey import Journey
 
 USUAL_SIZE = (430, 400)  # for which the labels are placed
-_PLACES = ("at", "path", "outline")
-_FOR_THE_POINTER = ("tip", "station", "section")
+_PLACES = ("at", "path", "outline", "leader")
+_FOR_THE_POINTER = ("tip", "section")
 
 
 def scene(
@@ -32,6 +32,7 @@ def scene(
     below = len(canvas.layers)
     for stations in routes:
         canvas.keep_clear(stations, 1.1, ribbon.FULL)
+        canvas.name_first(stations)
     add_marks(canvas, journey, None)
 
     def placed(places: list) -> list:
@@ -45,7 +46,7 @@ def scene(
     def packed(layer: Layer) -> Row:
         return layer._asdict() | {"rows": list(map(plain, layer.rows))}
 
-    layers = canvas.scene()
+    layers = canvas.scene(Frame(layout, framed, USUAL_SIZE))
     passed = ((hop, layout.railway.passed(hop)) for hop in topology.hops)
     return {
         "size": np.ptp(layout.points[list(framed)], axis=0).round(2).tolist(),

@@ -41,7 +41,9 @@ class Painter {
       } else if (layer.kind === "badges") {
         const at = view.place(row.at);
         const box = this.box(at, row.offset, row.text, layer.size, layer.padding);
-        if (this.holds(at)) this.badges.push(this.badge(box, row.text, layer.size, paint(row.back), paint(row.ink)));
+        if (!this.holds(at)) continue;
+        if (row.leader) this.leader(layer, row, box, layer.ink);
+        this.badges.push(this.badge(box, row.text, layer.size, paint(row.back), paint(row.ink)));
       }
     }
   }
@@ -60,20 +62,37 @@ class Painter {
   setNames(layer) {
     const pitch = this.style.lineHeight * layer.size;
     this.pen.font = `${layer.size}px ${this.style.font}`;
-    for (const row of layer.rows.filter((each) => each.least <= this.view.em)) {
+    for (const row of layer.rows.filter((each) => each.least <= this.view.em + 0.02 && !(each.most <= this.view.em + 0.02))) {
       const lines = row.text.split("\n");
       const [x, y] = this.view.place(row.at).map((value, i) => value + row.offset[i]);
       const [width, height] = [Math.max(...lines.map((line) => this.pen.measureText(line).width)), pitch * lines.length];
       const [left, top] = [x + (width * (row.side[0] - 1)) / 2, y - (height * (row.side[1] + 1)) / 2];
       const box = [left, top, left + width, top + height];
-      if (this.holds(box.slice(0, 2)) && this.holds(box.slice(2))) this.words.push({ row, lines, x, box, pitch, layer, east: row.side[0] });
+      if (this.holds(box.slice(0, 2)) && this.holds(box.slice(2))) this.words.push({ lines, x, box, pitch, layer, row });
     }
   }
 
-  name({ lines, x, box, pitch, layer, east }) {
-    const font = `${layer.size}px ${this.style.font}`;
-    Object.assign(this.pen, { font, fillStyle: paint(layer.ink), textAlign: ["right", "center", "left"][east + 1] });
+  name({ lines, x, box, pitch, layer, row }) {
+    const [font, ink] = [`${layer.size}px ${this.style.font}`, row.ink ?? layer.ink];
+    if (row.leader) this.leader(layer, row, box, ink);
+    if (row.backed) this.plate(box, paint(layer.back), 3);
+    Object.assign(this.pen, { font, fillStyle: paint(ink), textAlign: ["right", "center", "left"][row.side[0] + 1] });
     lines.forEach((line, i) => this.pen.fillText(line, x, box[1] + pitch * (i + 0.55)));
+  }
+
+  // To a name's anchor, or to the nearest part of a badge. It starts clear of a station's middle.
+  leader(layer, row, box, ink) {
+    const [start, [width, gap]] = [this.view.place(row.leader), layer.leader];
+    const end = this.view.place(row.at).map((value, i) => Math.min(Math.max(value, box[i]), box[i + 2]));
+    const share = "station" in row ? gap / Math.max(Math.hypot(end[0] - start[0], end[1] - start[1]), gap) : 0;
+    this.stroke([start.map((value, i) => value + share * (end[i] - value)), end], paint(ink), width);
+  }
+
+  plate(box, fillStyle, radius) {
+    const pen = Object.assign(this.pen, { fillStyle });
+    pen.beginPath();
+    pen.roundRect(box[0], box[1], box[2] - box[0], box[3] - box[1], radius);
+    pen.fill();
   }
 
   holds([x, y]) {
@@ -90,11 +109,8 @@ class Painter {
   }
 
   badge(box, text, size, back, ink) {
-    const pen = Object.assign(this.pen, { font: `600 ${size}px ${this.style.font}`, textAlign: "center", fillStyle: back });
-    pen.beginPath();
-    pen.roundRect(box[0], box[1], box[2] - box[0], box[3] - box[1], 4);
-    pen.fill();
-    pen.fillStyle = ink;
+    this.plate(box, back, 4);
+    const pen = Object.assign(this.pen, { font: `600 ${size}px ${this.style.font}`, textAlign: "center", fillStyle: ink });
     pen.fillText(text, (box[0] + box[2]) / 2, (box[1] + box[3]) / 2 + 0.5);
     return box;
   }
