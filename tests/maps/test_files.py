@@ -130,6 +130,7 @@ def test_the_trees_words_fit_and_never_meet(shipped, width):
         for words in tree.words
         for (x, y), half in [(words.at, PITCH * len(words.lines) / 2)]
     ]
+    assert {f"#{rank}" for rank in range(1, 21)} < {words.lines[0].split()[0] for words in tree.words}
     assert len(boxes) >= 26 and shapely.STRtree(boxes).query(boxes).shape[1] == len(boxes)
     assert shapely.total_bounds(boxes)[2] <= width and min(np.diff([*tree.ticks.values()])) >= 20
 

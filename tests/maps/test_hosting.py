@@ -39,15 +39,18 @@ def test_each_side_has_one_export_menu_and_names_its_model():
     app.session_state["left-export"] = app.session_state["right-export"] = True
     rerun(app)
     labels = [button.proto.label for button in app.get("download_button")]
-    assert labels[:6] == labels[6:] and {"The map, as SVG", "The player, with both sides", "JSON"} < set(labels)
+    assert labels[:11] == labels[11:] and len(set(labels)) == 11
+    assert {"The map, as SVG", "The tree, as PDF", "The player, with both sides", "JSON"} < set(labels)
     assert "<b>GRU</b> · <b>#1" in html(app) and "<b>Hybrid</b> · <b>#1" in html(app)
 
 
 @pytest.mark.parametrize("page", ["Step by step", "Stress test", "Training", "Failures", "Your city"])
 def test_every_map_and_chart_can_be_saved(page):
     app = visit(PAGES[page])
-    buttons = [button for button in app.get("download_button") if button.proto.label == "SVG"]
-    assert len(buttons) == len(maps(app))
+    for key in [key for key in app.session_state.keys() if key.endswith("-export")]:  # noqa: SIM118
+        app.session_state[key] = True
+    labels = [button.proto.label for button in rerun(app).get("download_button")]
+    assert [labels.count(kind) for kind in ("SVG", "PNG", "PDF")] == [len(maps(app))] * 3
     assert all(json.loads(chart.proto.config)["modeBarButtons"] == [["toImage"]] for chart in app.get("plotly_chart"))
 
 

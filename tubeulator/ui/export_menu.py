@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,7 @@ import streamlit as st
 
 from tubeulator.drawing.export import Shown, beams_svg, player_html, search_title, tree_svg
 from tubeulator.drawing.maps.canvas import Canvas
+from tubeulator.drawing.maps.ribbon import check_scale
 from tubeulator.drawing.saving import PICTURES, picture
 from tubeulator.drawing.sheet import LONGEST_TITLE
 from tubeulator.errors import ConfigError
@@ -26,28 +28,41 @@ AT_ONCE = "0s"  # or a click on a button would come before what was typed
 SCALE_HELP = "The load that is drawn at the full width. Give two maps the same, and their widths can be compared."
 
 
+@dataclass
+class _Asked:
+    """It outlives a run, so that a button which was drawn before the last keystroke still gets all that was typed."""
+
+    title: str | None = None
+    scale: float | None = None
+    crop: bool = False
+
+
 @st.fragment
 def map_menu(canvas: Canvas, key: str, title: str, subtitle: str = "") -> None:
     """A map of flows can also be cropped, and given a scale."""
     with url.panel("Export", f"{key}-export", icon=ICON, type="tertiary") as is_open:
         if not is_open:
             return
-        title = _title_box(key, title)
-        try:
-            canvas = _as_asked(canvas, key)
-        except ConfigError as error:
-            st.error(markdown_text(str(error)))
-            return
-        _picture_buttons(key, partial(canvas.svg, title, subtitle))
+        asked = _ask_title(key, title)
+
+        def svg() -> str:
+            drawn = canvas.redrawn(asked.crop, asked.scale) if canvas.redrawn else canvas
+            return drawn.svg(asked.title or title, subtitle)
+
+        if not canvas.redrawn or _ask_view(asked, canvas, key):
+            with st.container(horizontal=True):
+                _picture_buttons(key, svg)
 
 
 @st.fragment
 def tree_menu(shown: Shown, dark: bool, losers: int, step: int, table: Callable[[], pd.DataFrame]) -> None:
     with url.panel("Export", "tree-export", icon=ICON, type="tertiary") as is_open:
-        if is_open:
-            title = _title_box("tree", search_title(shown))
-            _picture_buttons("tree", partial(tree_svg, [shown], dark, title, losers, step))
-            download("Every hypothesis, as CSV", lambda: csv_bytes(table()), "hypotheses.csv")
+        if not is_open:
+            return
+        asked = _ask_title("tree", search_title(shown))
+        with st.container(horizontal=True):
+            _picture_buttons("tree", lambda: tree_svg([shown], dark, asked.title, losers, step))
+            download("CSV", lambda: csv_bytes(table()), "hypotheses.csv")
 
 
 @st.fragment
@@ -61,47 +76,64 @@ def export_menu(
     lanes: int,
 ) -> None:
     """`both` are the sides from left to right, and `table` is this one's as it is shown."""
-    layout, dark, outcomes = page.layout, page.screen.dark, own.seen.outcomes
+    layout, dark, outcomes, name = page.layout, page.screen.dark, own.seen.outcomes, f"beam-{key}"
     with url.panel("Export", f"{key}-export", icon=ICON) as is_open, st.container(gap=None):
         if not is_open:
             return
-        title = _title_box(f"beam-{key}", search_title(own))
-        _picture_buttons(f"beam-{key}", partial(beams_svg, [own], layout, dark, fastest, lanes, title), "The map, as")
-        if own.seen.growth is not None:
-            _picture_buttons(f"tree-{key}", partial(tree_svg, [own], dark, title), "The tree, as")
-        download("The player, as one HTML file", partial(player_html, [own], layout, dark), f"search-{key}.html")
+        asked = _ask_title(name, search_title(own))
+        with st.container(horizontal=True):
+            with st.container(gap=None, width="content"):
+                _picture_buttons(name, lambda: beams_svg([own], layout, dark, fastest, lanes, asked.title), "The map")
+            if own.seen.growth:
+                with st.container(gap=None, width="content"):
+                    _picture_buttons(f"tree-{key}", lambda: tree_svg([own], dark, asked.title), "The tree")
+
+        def player(sides: Sequence[Shown]) -> str:
+            return player_html(sides, layout, dark, asked.title)
+
+        download("The player, as one HTML file", partial(player, [own]), f"search-{key}.html")
         if len(both) > 1:
-            both_sides = partial(player_html, both, layout, dark)
-            download("The player, with both sides", both_sides, "search.html", key=f"search-from-{key}")
-        download("CSV", lambda: csv_bytes(table()), f"beam-{key}.csv")
-        download("JSON", partial(beam_json, outcomes, page.topology), f"beam-{key}.json")
-        download("GeoJSON", partial(beam_geojson, outcomes, page.topology), f"beam-{key}.geojson")
+            download("The player, with both sides", partial(player, both), "search.html", key=f"search-from-{key}")
+        with st.container(horizontal=True):
+            download("CSV", lambda: csv_bytes(table()), f"{name}.csv")
+            download("JSON", partial(beam_json, outcomes, page.topology), f"{name}.json")
+            download("GeoJSON", partial(beam_geojson, outcomes, page.topology), f"{name}.geojson")
 
 
-def _as_asked(canvas: Canvas, key: str) -> Canvas:
-    if not canvas.redrawn:
-        return canvas
+def _ask_title(key: str, usual: str) -> _Asked:
+    asked = st.session_state.setdefault(f"{key}-asked", _Asked())
+    typed = st.text_input("Title", placeholder=usual, max_chars=LONGEST_TITLE, live=AT_ONCE, key=f"{key}-title")
+    asked.title = typed or None
+    return asked
+
+
+def _ask_view(asked: _Asked, canvas: Canvas, key: str) -> bool:
+    """Whether it can be drawn. The scale is kept from one map to the next, which is what it is for."""
     largest = f"{canvas.largest:,.0f}" if canvas.largest >= 100 else f"{canvas.largest:.3g}"
     typed = st.text_input(
-        "Width scale", placeholder=f"{largest}, the largest here", help=SCALE_HELP, live=AT_ONCE, key=f"{key}-scale"
+        "Width scale",
+        placeholder=f"{largest}, the largest here",
+        help=SCALE_HELP,
+        live=AT_ONCE,
+        key="width-scale",
+        persist_state="session",
     )
-    crop = canvas.shows_change and st.toggle("Only what changed, for A4", True, key=f"{key}-crop")
+    asked.crop = canvas.shows_change and st.toggle("Only what changed, for A4", True, key=f"{key}-crop")
     try:
-        scale = float(re.sub(r",(?=\d{3}\b)", "", typed)) if typed.strip() else None
-    except ValueError:
-        raise ConfigError(f"The width scale must be a number, such as {largest}.") from None
-    return canvas.redrawn(crop, scale)
-
-
-def _title_box(key: str, usual: str) -> str:
-    return st.text_input("Title", placeholder=usual, max_chars=LONGEST_TITLE, live=AT_ONCE, key=f"{key}-title") or usual
+        asked.scale = float(re.sub(r",(?=\d{3}\b)", "", typed)) if typed.strip() else None
+        check_scale(asked.scale, canvas.largest)
+    except (ValueError, ConfigError) as error:
+        st.caption(
+            markdown_text(str(error)) if isinstance(error, ConfigError) else f"Give a number, such as {largest}."
+        )
+        return False
+    return True
 
 
 def _picture_buttons(name: str, svg: Callable[[], str], what: str = "") -> None:
-    with st.container(horizontal=True, gap="small"):
-        for suffix in PICTURES:
-            label = f"{what if suffix == PICTURES[0] else ''} {suffix[1:].upper()}".strip()
-            download(label, partial(_picture, svg, suffix), name + suffix)
+    for suffix in PICTURES:
+        kind = suffix[1:].upper()
+        download(f"{what}, as {kind}" if what else kind, partial(_picture, svg, suffix), name + suffix)
 
 
 def _picture(svg: Callable[[], str], suffix: str) -> bytes:

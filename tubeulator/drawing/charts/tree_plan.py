@@ -23,7 +23,7 @@ FUTURE: Tint = (WALKING, 0.16)
 LOSERS, TREE_WIDTH = 6, 900  # by default
 SIZE, PITCH = 11, 14  # of type
 LEFT, GAP, BETWEEN_ROWS = 6, 9, 13
-LEAST_SHARE = 0.3  # of the width, for the branches. Names that then have no room run on to further lines
+SHARES = (0.38, 0.7)  # of the width, for the branches. Names that have no room at the least run on to further lines
 TICK_ROOM, TRIANGLE_ROOM = 20, 8
 MARK_SIZES = {"circle": 9, "x": 9, "triangle-down": 6}
 STEPS_TAKEN = "Steps taken"
@@ -126,7 +126,8 @@ def _columns(shown: list[Row], events: set[int], now: int, width: int) -> list[f
     along = [0, *accumulate(1 if step in events else 0.25 for step in range(max(now, *events)))]
     room = width - LEFT - GAP
     fitting = min((room - 1 - text_width(row["name"]) * SIZE * BOLD) / along[row["step"]] for row in shown)
-    pitch = min(max(fitting, LEAST_SHARE * room / along[-1]), (1 - LEAST_SHARE) * room / along[-1])
+    least, most = (share * room / along[-1] for share in SHARES)
+    pitch = min(max(fitting, least), most)
     return [LEFT + pitch * each for each in along]
 
 

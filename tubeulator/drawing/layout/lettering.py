@@ -58,7 +58,9 @@ def wrapped(text: str, width: float) -> list[str]:
         if lines and text_width(joined := f"{lines[-1]} {word}") <= width:
             lines[-1] = joined
         else:
-            lines += textwrap.wrap(word, max(1, int(len(word) * width / max(text_width(word), width))))
+            lines += textwrap.wrap(
+                word, max(1, int(len(word) * (width / max(text_width(word), width)))), break_on_hyphens=False
+            )
     return lines
 
 

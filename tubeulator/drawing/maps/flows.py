@@ -1,7 +1,6 @@
 """The whole network, with each line as wide as its load, or as the change in it."""
 
 from functools import partial
-from numbers import Real
 
 import numpy as np
 
@@ -10,7 +9,6 @@ from tubeulator.drawing.maps.disruptions import add_closures, add_delays, add_st
 from tubeulator.drawing.maps.ribbon import FULL, STATED, Amount, add_ribbon
 from tubeulator.drawing.maps.scene import Key
 from tubeulator.drawing.palette import rgba
-from tubeulator.errors import ConfigError
 from tubeulator.passengers.comparison import Comparison
 from tubeulator.passengers.demand import Basis
 from tubeulator.passengers.flow_tables import FlowTables
@@ -41,8 +39,6 @@ def changed_stations(tables: FlowTables) -> set[int]:
 
 def draw_flows(canvas: Canvas, tables: FlowTables, change: bool, scale: float | None = None) -> None:
     """With `change`, it shows where the journeys that still arrive have left, and where they go."""
-    if scale is not None and (isinstance(scale, bool) or not (isinstance(scale, Real) and 0 < float(scale) < np.inf)):
-        raise ConfigError(f"`scale` is the load that is drawn at the full width, so a number above 0, not {scale!r}.")
     comparison, loads, links = tables.comparison, tables.loads, tables.loads.links
     hops = tables.on_track if change else tables.on_track[["passengers"]]
     values = hops["gain" if change else "passengers"].to_numpy()
@@ -57,7 +53,7 @@ def draw_flows(canvas: Canvas, tables: FlowTables, change: bool, scale: float | 
         amounts,
         signed=change,
         full=scale,
-        unit=STATED if scale else FULL,
+        unit=FULL if scale is None else STATED,
         words=partial(amount_words, loads.demand),
         caption="of journeys" if loads.demand.basis == Basis.EVEN else "passengers",
     )

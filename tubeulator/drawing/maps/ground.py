@@ -15,7 +15,7 @@ MOST_CELLS = 600_000  # a fine cell is a pixel, unless there would be more than 
 EDGE = 2  # pixels that are left free inside the frame
 BUTTONS = (108, 38)  # the app's, in the bottom right corner
 LEAST_RADII = (2.4, 1.6)  # of an interchange and of a stop, in pixels
-THIN = 2.6  # pixels from its middle: a narrower ribbon counts as mere track
+THIN = 2.6  # pixels from its middle: a name may lie over a narrower ribbon, at a price
 TRACK_STEP = 0.25  # ems
 
 
@@ -74,9 +74,10 @@ class Ground:
 
         marks = np.r_[_squares(spots, 0.6 * radii), _squares(self.middles[dots > 0], 0.6 * dots[dots > 0])]
         track, is_wide = frame.of_points(_track_points(layout)), drawn.radii > THIN
-        ribbons = _squares(frame.of_points(drawn.points[is_wide]), 0.7 * drawn.radii[is_wide])
+        ribbons = _squares((points := frame.of_points(drawn.points))[is_wide], 0.7 * drawn.radii[is_wide])
         self.marks = Cover(frame.size, marks, fine=True)
         self.ribbons, self.badges = Cover(frame.size, ribbons), Cover(frame.size, badges)
+        self.routes = Cover(frame.size, _squares(points, 0.7 * drawn.radii))
         self.interchanges = Cover(frame.size, _squares(spots[~is_stop], radii[~is_stop] + 1))
         self.track = Cover(frame.size, np.tile(track, 2) + AROUND * max(LINE_WIDTH * frame.em / 2 - 0.5, 0.1))
 

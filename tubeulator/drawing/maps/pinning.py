@@ -24,6 +24,7 @@ ANY_LEADER = 9
 SECOND_LINE = 3
 USUAL = -3
 ON_TRACK = 70  # if track lay under all of it
+ON_A_ROUTE = 35
 LAST_RESORT = 150  # on a ribbon, or with a leader that goes under a badge or ends at another interchange
 BY_A_STOP = 7
 THROUGH_A_STOP, THROUGH_AN_INTERCHANGE = 14, 45
@@ -93,7 +94,7 @@ def pin_names(ground: Ground, wanted: Mapping[int, Claim], usual: Mapping[int, N
     allowed = (may == "anything") | (~is_poor & ((may == "track") | (track == 0)))
     free, along, track, is_poor = (each[allowed] for each in (free, along, track, is_poor))
     costs = _costs(ground, boxes[free], along, lengths[free], stations[turns[free]])
-    costs += ON_TRACK * track + LAST_RESORT * is_poor
+    costs += ON_TRACK * track + ON_A_ROUTE * (ground.routes.share(boxes[free]) > 0) + LAST_RESORT * is_poor
     costs += np.where(is_usual[free], USUAL, SECOND_LINE * (sizes[free, 1] > 1.5 * ground.type_size))
     ranked = np.lexsort((costs, turns[free]))
     ranked = ranked[np.isfinite(costs[ranked])]

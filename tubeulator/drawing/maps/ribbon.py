@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cache, partial
+from numbers import Real
 from typing import NamedTuple
 
 from tubeulator.drawing.layout.plan import LINE_WIDTH
@@ -76,11 +77,10 @@ def add_ribbon(
             ridden[section][line] += amount
     most = max((sum(map(abs, by_line.values())) for by_line in passing.values()), default=0)
     canvas.largest, canvas.shows_change = most, signed
+    if unit == STATED:
+        check_scale(full, most)
     if not (full := full or most):
         return {}
-    if most > WIDEST * full:
-        least = float(f"{1.05 * most / WIDEST:.2g}")
-        raise ConfigError(f"At that scale the largest load would hide the map. Choose {least:,.10g} or more.")
 
     @cache  # most sections carry just what their neighbours do
     def cross_section(carried: tuple[tuple[int | None, float], ...]) -> tuple[list[_Strand], float, str]:
@@ -115,6 +115,16 @@ def add_ribbon(
         canvas.keys.append(Key(f"Under {words(FAINT * full)}", canvas.screen.ink, 1.5, shape="dashes", is_scale=True))
     canvas.keys += _scale(canvas, colour, signed, full, unit, words, caption)
     return {section: sum(by_line.values()) for section, by_line in passing.items()}
+
+
+def check_scale(scale: float | None, largest: float) -> None:
+    if scale is None:
+        return
+    if isinstance(scale, bool) or not (isinstance(scale, Real) and 0 < float(scale) < math.inf):
+        raise ConfigError(f"The scale is the load that is drawn at the full width, so a number above 0, not {scale!r}.")
+    if largest > WIDEST * scale:
+        least = float(f"{1.05 * largest / WIDEST:.2g}")
+        raise ConfigError(f"At that scale the largest load would hide the map. Choose {least:,.10g} or more.")
 
 
 def ribbon_paints(colour: str, paper: str, ink: str) -> tuple[str, str]:
