@@ -28,6 +28,7 @@ MARGIN = 46  # pixels round the framed stations
 WHOLE_MARGINS = (18, 38)  # beside a whole network, and above and below it
 LEAST_HEIGHT = 240
 ROOM_FOR_A_NAME = 4400  # square pixels for each interchange in view, with less of which some go unnamed
+CRAMPED = 3500  # with less than this, they matter more than keeping the map on a laptop's first screen
 TALLER = (1.15, 1.3, 1.5)
 SMALLEST_PRINT = 0.7  # the type's size, in the diagram's ems
 OUTERMOST = 0.12  # the share of a map's width, at each side, whose names may run off it
@@ -123,10 +124,9 @@ class Frame:
     def with_room(cls, layout: Layout, framed: list[int], size: tuple[int, int]) -> "Frame":
         """Up to half as tall again, where the interchanges' names would not fit, and that enlarges the map."""
         frame = cls(layout, framed, size)
-        for share in () if frame.is_whole else TALLER:
+        for share in () if frame.is_whole or frame.room_for_a_name() > CRAMPED else TALLER:
             taller = cls(layout, framed, (size[0], round(size[1] * share)))
-            is_crowded = ROOM_FOR_A_NAME * len(frame.in_view() & layout.railway.interchanges) > math.prod(frame.size)
-            if not is_crowded or taller.em < 1.04 * frame.em:
+            if frame.room_for_a_name() > ROOM_FOR_A_NAME or taller.em < 1.04 * frame.em:
                 break
             frame = taller
         return frame
@@ -167,6 +167,9 @@ class Frame:
     def in_view(self) -> set[int]:
         """Stations."""
         return set(np.flatnonzero(self.holds(self.of_points(self.layout.points[: self.layout.topology.size]))).tolist())
+
+    def room_for_a_name(self) -> float:
+        return math.prod(self.size) / max(len(self.in_view() & self.layout.railway.interchanges), 1)
 
     def _of_world(self, world: np.ndarray) -> np.ndarray:
         return (world - self.centre) * 2**self.zoom + np.array(self.size) / 2
