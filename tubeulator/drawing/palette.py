@@ -85,5 +85,10 @@ class Screen:
     def water(self) -> str:
         return "#1F3550" if self.dark else "#CFE3F5"
 
+    @property
+    def added(self) -> str:
+        """A faint gain, for the journeys of new stations."""
+        return "#84502A" if self.dark else "#F9C28A"
+
     def column_width(self, share: float) -> int:
         return self.width - 32 if self.narrow else round((min(self.width, 1600) - 90) * share)

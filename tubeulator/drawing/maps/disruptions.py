@@ -78,5 +78,6 @@ def _section_rows(canvas: Canvas, disruption: Disruption, colour: list[int], wid
         what = "Closed" if closed else f"{canvas.topology.line_names[disruption.line]} suspended"
         return f"{what}\n{' – '.join(map(canvas.topology.name, section))}"
 
-    sections = sorted({section for hop in disruption.hops for section in canvas.sections_along(hop)})
+    stopped = disruption.links(canvas.topology)
+    sections = sorted({section for line, hop in stopped for section in canvas.sections_along(hop, line)})
     return [canvas.path(section, colour, width, tip(section), section=section) for section in sections]

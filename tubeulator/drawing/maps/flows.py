@@ -4,17 +4,21 @@ from functools import partial
 
 import numpy as np
 
+from tubeulator.drawing.layout.plan import LINE_WIDTH
+from tubeulator.drawing.layout.railway import section_of
 from tubeulator.drawing.maps.canvas import Canvas
 from tubeulator.drawing.maps.disruptions import add_closures, add_delays, add_station_disruptions, add_suspensions
 from tubeulator.drawing.maps.ribbon import FULL, STATED, Amount, add_ribbon
-from tubeulator.drawing.maps.scene import Key
-from tubeulator.drawing.palette import rgba
+from tubeulator.drawing.maps.scene import Key, Layer, Unit
+from tubeulator.drawing.palette import rgba, visible
 from tubeulator.passengers.comparison import Comparison
 from tubeulator.passengers.demand import Basis
 from tubeulator.passengers.flow_tables import FlowTables
 from tubeulator.passengers.stretches import leading_stretches
 from tubeulator.passengers.words import amount_words
 
+NEW_TRACK = Unit(LINE_WIDTH, 3.5, 9)
+NEW_STOP = Unit(0.62, 3.6, 9)
 NAMED_STRANDED = 6
 SAVINGS = (
     (0.1, "#8FD0C3", 3.5),
@@ -26,25 +30,28 @@ NOTABLE_CHANGE = 0.3  # of the largest gain
 
 
 def changed_stations(tables: FlowTables) -> set[int]:
-    """Those of the new disruptions, those cut off, and those round the largest gains."""
+    """Those of the new disruptions, those cut off, and those round the largest gains, of old journeys or new."""
     comparison, loads = tables.comparison, tables.loads
     new = [each for each in loads.disruptions if each not in comparison.usual.disruptions]
     stations = {s for each in new for group in (each.stations, *each.hops) for s in group} | {*comparison.stranded()}
     stations |= {end for _, hop in loads.topology.own_track - comparison.usual.topology.own_track for end in hop}
     if tables.compared:
-        gains = tables.on_track["gain"].to_numpy()
+        gains = tables.on_track.filter(["gain", "added"]).sum(axis=1).to_numpy()
         stations.update(loads.links.ends[gains > NOTABLE_CHANGE * gains.max()].flat)
     return set(map(int, stations))
 
 
 def draw_flows(canvas: Canvas, tables: FlowTables, change: bool, scale: float | None = None) -> None:
-    """With `change`, it shows where the journeys that still arrive have left, and where they go."""
+    """With `change`, it shows where the journeys that still arrive have left, where they go, and what is new."""
     comparison, loads, links = tables.comparison, tables.loads, tables.loads.links
     hops = tables.on_track if change else tables.on_track[["passengers"]]
     values = hops["gain" if change else "passengers"].to_numpy()
-    noise = 1e-7 * loads.demand.total
-    rows = zip(links.ends.tolist(), links.line.tolist(), values.tolist())
-    amounts = [Amount(start, end, line, value) for (start, end), line, value in rows if abs(value) > noise]
+    added = hops["added"].to_numpy() if "added" in hops else 0 * values
+    figures = np.c_[values + added.clip(max=0), added.clip(min=0)]  # a baseline's own new stations are a plain loss
+    figures[np.abs(figures) < 1e-7 * loads.demand.total] = 0
+    rows = zip(links.ends.tolist(), links.line.tolist(), figures.tolist())
+    amounts = [Amount(start, end, line, amount, new) for (start, end), line, (amount, new) in rows]
+    widest = float(np.clip(5.5 * canvas.frame.em, 9, FULL.least))  # or on a phone the ribbons would be one blot
     add_delays(canvas, loads.disruptions)
     canvas.add_network()
     canvas.add_sections()
@@ -53,7 +60,7 @@ def draw_flows(canvas: Canvas, tables: FlowTables, change: bool, scale: float | 
         amounts,
         signed=change,
         full=scale,
-        unit=FULL if scale is None else STATED,
+        unit=FULL._replace(least=widest) if scale is None else STATED,
         words=partial(amount_words, loads.demand),
         caption="of journeys" if loads.demand.basis == Basis.EVEN else "passengers",
     )
@@ -69,19 +76,20 @@ def draw_flows(canvas: Canvas, tables: FlowTables, change: bool, scale: float | 
 
 def add_new_track(canvas: Canvas) -> None:
     """A proposal's, in its line's colour over whatever is drawn. Over that go the stations that are covered."""
-    topology, paper = canvas.topology, rgba(canvas.screen.paper)
-    hops = [(line, hop) for line, hop in sorted(topology.own_track) if hop[0] < hop[1] and hop in topology.hop_index]
+    topology, paper, dark = canvas.topology, rgba(canvas.screen.paper), canvas.screen.dark
+    hops = sorted({(line, section_of(*hop)) for line, hop in topology.own_track if hop in topology.hop_index})
     rows = [
-        {"path": canvas.tracks.section(*hop), "colour": rgba(canvas.line_colour(line)), "width": 4}
+        {"path": canvas.tracks.section(*hop), "colour": rgba(visible(canvas.line_colour(line), dark)), "width": 1}
         for line, hop in hops
     ]
-    canvas.add_paths("new-track-bed", [row | {"colour": paper, "width": 6.5} for row in rows], pickable=False)
-    canvas.add_paths("new-track", rows, pickable=False)
+    canvas.add(Layer("paths", "new-track-bed", [row | {"colour": paper, "width": 1.5} for row in rows], NEW_TRACK))
+    canvas.add(Layer("paths", "new-track", rows, NEW_TRACK))
     for _, hop in hops:
-        canvas.keep_clear(hop, 6.5)
+        canvas.keep_clear(hop, 1.5, NEW_TRACK)
     canvas.raise_stations()
-    stops = sorted({*(end for _, hop in hops for end in hop), *range(topology.old_size, topology.size)})
-    canvas.add_dots("new-stops", [canvas.dot(station, 4, paper, rgba(canvas.screen.ink)) for station in stops])
+    stops = sorted({*(end for _, hop in hops for end in hop), *topology.new_stations})
+    dots = [canvas.dot(station, 1, paper, rgba(canvas.screen.ink)) for station in stops]
+    canvas.add(Layer("dots", "new-stops", dots, NEW_STOP, pickable=True))
     canvas.name_first(reversed(stops), plain_too=True)
 
 

@@ -30,6 +30,8 @@ FURTHEST_OUT = 1.5  # times the size of the type on the map as it opens. Beyond 
 CLOSEST_IN = 0.2  # a size of type at which every name is shown, whatever is drawn under it
 ONCE_ZOOMED = 0.8  # times the size of the type on the map as it opens
 ROOMY = 1.1  # a size of type at which there should be room for every name
+WHOLE_MAP_LEADER = 18  # ems
+STRAYED = 15  # pixels from its station, at which a pinned name gets a leader as the map is enlarged
 MOST_PINNED = 260
 NEEDED = Claim(leader=120, covers="anything", shoves=True)
 INTERCHANGE = Claim(leader=120, covers="track", shoves=True)
@@ -79,9 +81,11 @@ def _wanted(frame: Frame, subject: Subject, replaced: set[int]) -> dict[int, Cla
     """The stations in view that should be named, the neediest first."""
     layout, size = frame.layout, frame.type_size / frame.em
     railway, lines_at = layout.railway, layout.topology.lines_at
+    # Nobody follows a long leader across a whole network that is drawn small.
+    interchange = INTERCHANGE._replace(leader=WHOLE_MAP_LEADER * frame.em) if frame.is_whole else INTERCHANGE
     tiers = [
         (subject.needed, NEEDED),
-        (sorted(railway.interchanges, key=lambda station: (-len(lines_at[station]), station)), INTERCHANGE),
+        (sorted(railway.interchanges, key=lambda station: (-len(lines_at[station]), station)), interchange),
         (sorted(railway.termini), TERMINUS),
         (subject.passed, INTERCHANGE if size <= ROOMY else TERMINUS if size <= PLAIN_STOP_SCALE else PLAIN),
         (range(layout.topology.size) if size <= PLAIN_STOP_SCALE else (), INTERCHANGE if size <= ROOMY else PLAIN),
@@ -140,8 +144,8 @@ def _pinned_rows(frame: Frame, pins: list[Pin], usual: Boxes, scales: np.ndarray
     name, _, sizes = meetings(boxes, badges, largest)
     np.minimum.at(largest, name, sizes)
     shown = np.maximum(giving_way(largest, boxes, list(range(len(pins)))), 1.005 * size)
-    rows = []
-    for pin, at, scale in zip(pins, places(layout, anchors), shown.tolist()):
+    rows, spots = [], places(layout, marks.points)
+    for pin, anchor, at, scale in zip(pins, anchors, places(layout, anchors), shown.tolist()):
         if pin.is_usual and scales[pin.station] >= size:
             continue
         scales[pin.station] = min(scales[pin.station], ONCE_ZOOMED * size)
@@ -149,16 +153,13 @@ def _pinned_rows(frame: Frame, pins: list[Pin], usual: Boxes, scales: np.ndarray
         row |= {"least": _em(frame, scale)} | (
             {"most": _em(frame, scales[pin.station])} if scales[pin.station] > 0 else {}
         )
-        row |= {"leader": _leader_start(layout, pin.station, at)} if pin.has_leader else {}
+        owned = np.flatnonzero(marks.stations == pin.station)
+        gaps = np.linalg.norm(marks.points[owned] - anchor, axis=1)
+        start = spots[owned[gaps.argmin()]]
+        slack = round(max(STRAYED / float(gaps.min() + 1e-9), 1.2 * frame.em), 2)
+        row |= {"leader": start} if pin.has_leader else {"tether": start, "slack": slack}
         rows.append(row | {"backed": True} if pin.covers_track else row)
     return rows
-
-
-def _leader_start(layout: Layout, station: int, end: list[float]) -> list[float]:
-    """The nearest part of the station's mark."""
-    marks = labels_of(layout).marks
-    own = np.array(places(layout, marks.points[marks.stations == station]))
-    return own[np.linalg.norm(own - end, axis=1).argmin()].tolist()
 
 
 def _fit(frame: Frame, boxes: Boxes, size: float) -> bool:

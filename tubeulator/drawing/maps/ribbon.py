@@ -2,8 +2,8 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from functools import cache, partial
+from collections.abc import Callable, Collection, Iterable
+from functools import cache
 from numbers import Real
 from typing import NamedTuple
 
@@ -24,6 +24,7 @@ CORE = 0.11  # of that: the line that is ridden, in its own colour, down the mid
 CASED = 0.2  # the same, with its edges of paper, down the middle of a gain or a loss
 STATED = Unit(1, 24, 24, zooms=False)  # the full width where the user gives the scale, so alike on every map
 WIDEST = 4  # times that
+FROM_NEW_STATIONS = "to and from new stations"
 DOTTED = 0.25  # stations are marked on a ribbon of one colour that is at least this wide
 
 
@@ -34,6 +35,7 @@ class Amount(NamedTuple):
     end: int
     line: int | None
     amount: float
+    added: float = 0  # beside a change: what the journeys of new stations bring, which is drawn round it
 
 
 class _Strand(NamedTuple):
@@ -42,6 +44,13 @@ class _Strand(NamedTuple):
     width: float
     aside: float  # from the middle of the track to its own, to the right
     line: int | None
+    rim: float  # for what is added, both sides together
+
+
+class _Carried(NamedTuple):
+    line: int | None
+    amount: float
+    added: float
 
 
 def add_ribbon(
@@ -71,11 +80,19 @@ def add_ribbon(
     """
     passing: dict[Hop, dict[int | None, float]] = defaultdict(lambda: defaultdict(float))
     ridden: dict[Hop, dict[int | None, float]] = defaultdict(lambda: defaultdict(float))
-    for start, end, line, amount in amounts:
-        for section in canvas.tracks.passed(start, end, line) if amount else ():
+    rims: dict[tuple[Hop, int | None], float] = defaultdict(float)
+    for start, end, line, amount, added in amounts:
+        for section in canvas.tracks.passed(start, end, line) if amount or added else ():
+            rims[section, line] += added
             passing[section][None if colour else line] += amount
             ridden[section][line] += amount
-    most = max((sum(map(abs, by_line.values())) for by_line in passing.values()), default=0)
+    carrying = {
+        section: tuple(
+            _Carried(line, by_line[line], rims[section, line]) for line in _in_lanes(canvas, section, by_line)
+        )
+        for section, by_line in passing.items()
+    }
+    most = max((sum(abs(each.amount) + each.added for each in own) for own in carrying.values()), default=0)
     canvas.largest, canvas.shows_change = most, signed
     if unit == STATED:
         check_scale(full, most)
@@ -83,17 +100,16 @@ def add_ribbon(
         return {}
 
     @cache  # most sections carry just what their neighbours do
-    def cross_section(carried: tuple[tuple[int | None, float], ...]) -> tuple[list[_Strand], float, str]:
-        said = (f"{_amount_words(canvas, *each, words, signed)} {caption}".strip() for each in carried)
-        own = _strands(canvas, [(line, amount / full) for line, amount in carried], colour, signed)
-        return own, sum(strand.width for strand in own) + OUTLINE, "\n".join(said)
+    def cross_section(carried: tuple[_Carried, ...]) -> tuple[list[_Strand], float, str]:
+        own = _strands(canvas, [_Carried(line, a / full, b / full) for line, a, b in carried], colour, signed)
+        said = "\n".join(_carried_words(canvas, each, words, signed, caption) for each in carried)
+        return own, sum(strand.width + strand.rim for strand in own) + OUTLINE, said
 
     strands, threads, cores = [], [], []
-    for section, by_line in passing.items():
-        lines = sorted(by_line, key=partial(_lane, canvas, section)) if len(by_line) > 1 else by_line
-        own, width, said = cross_section(tuple([(line, by_line[line]) for line in lines]))
+    for section, carried in carrying.items():
+        own, width, said = cross_section(carried)
         canvas.note(section, said)
-        if colour and by_line[None] < FAINT * full:
+        if colour and carried[0].amount < FAINT * full:
             threads.append(_thread(canvas, section, colour))
             continue
         strands += [(section, strand) for strand in own]
@@ -113,7 +129,10 @@ def add_ribbon(
         _add_stops(canvas, strands)
     if threads:
         canvas.keys.append(Key(f"Under {words(FAINT * full)}", canvas.screen.ink, 1.5, shape="dashes", is_scale=True))
-    canvas.keys += _scale(canvas, colour, signed, full, unit, words, caption)
+    canvas.keys += (keys := _scale(canvas, colour, signed, full, unit, words, caption))
+    if any(strand.rim for _, strand in strands):
+        said, faint = f"{keys[0].words} {FROM_NEW_STATIONS}", canvas.screen.added
+        canvas.keys.append(keys[0]._replace(words=said, colour=faint, edge=faint))
     return {section: sum(by_line.values()) for section, by_line in passing.items()}
 
 
@@ -132,17 +151,18 @@ def ribbon_paints(colour: str, paper: str, ink: str) -> tuple[str, str]:
     return blend(paper, colour, 0.42 if is_light(paper) else 0.58), blend(colour, ink, 0.18)
 
 
-def _strands(canvas: Canvas, shares: list[tuple[int | None, float]], colour: str | None, signed: bool) -> list[_Strand]:
+def _strands(canvas: Canvas, shares: list[_Carried], colour: str | None, signed: bool) -> list[_Strand]:
     """From left to right, for each line's share of the full width."""
-    # Less than a hair's width of change is noise, but a beam's least likely route is still a route.
-    shown = [(line, share) for line, share in shares if not signed or abs(share) > THINNEST]
-    widths = [round(max(abs(share), THINNEST) + _core(colour, signed), 3) for _, share in shown]
-    strands, left = [], -sum(widths) / 2
-    for (line, share), width in zip(shown, widths):
-        fill, edge = _paints(canvas, colour, line, share if signed else None)
-        strands.append(_Strand(rgba(fill), rgba(edge), width, round(left + width / 2, 4), line))
-        left += width
-    return strands
+    strands, left, faint = [], 0.0, canvas.screen.added
+    for line, share, added in shares:
+        # Less than a hair's width of change is noise, but a beam's least likely route is still a route.
+        is_drawn, rim = not signed or abs(share) > THINNEST, round(added, 3) if added > THINNEST else 0
+        if is_drawn or rim:
+            width = round(max(abs(share), THINNEST) * is_drawn + _core(colour, signed), 3)
+            fill, edge = _paints(canvas, colour, line, share if signed else None) if is_drawn else (faint, faint)
+            strands.append(_Strand(rgba(fill), rgba(edge), width, left + (width + rim) / 2, line, rim))
+            left += width + rim
+    return [strand._replace(aside=round(strand.aside - left / 2, 4)) for strand in strands]
 
 
 def _paints(canvas: Canvas, colour: str | None, line: int | None, change: float | None) -> tuple[str, str]:
@@ -163,11 +183,15 @@ def _line_colour(canvas: Canvas, line: int | None) -> str:
     return visible(canvas.line_colour(canvas.topology.walk_line if line is None else line), canvas.screen.dark)
 
 
-def _lane(canvas: Canvas, section: Hop, line: int | None) -> float:
-    """Rising from left to right."""
-    if line is None or line not in canvas.layout.railway.sections.get(section, ()):
-        return math.inf
-    return -canvas.layout.offset(line, *canvas.layout.tracks[section][:2])
+def _in_lanes(canvas: Canvas, section: Hop, lines: Collection[int | None]) -> list[int | None]:
+    """From left to right."""
+
+    def lane(line: int | None) -> float:
+        if line is None or line not in canvas.layout.railway.sections.get(section, ()):
+            return math.inf
+        return -canvas.layout.offset(line, *canvas.layout.tracks[section][:2])
+
+    return sorted(lines, key=lane) if len(lines) > 1 else [*lines]
 
 
 def _thread(canvas: Canvas, section: Hop, colour: str) -> Row:
@@ -185,10 +209,14 @@ def _stroke(canvas: Canvas, section: Hop, colour: list[int], width: float, aside
 def _add_strands(canvas: Canvas, strands: list[tuple[Hop, _Strand]], unit: Unit) -> None:
     """Every edge goes under every body, so that stretches merge. Only a strand in the middle can have round ends."""
     rows: dict[str, list[Row]] = {
-        name: [] for name in ("ribbon-edges", "ribbon-edges-beside", "ribbon", "ribbon-beside")
+        f"ribbon{part}{beside}": [] for part in ("-rims", "-edges", "") for beside in ("", "-beside")
     }
-    for section, (fill, edge, width, aside, _) in sorted(strands, key=lambda each: each[1].width):
+    for section, (fill, edge, width, aside, _, rim) in sorted(strands, key=lambda each: each[1].width):
         beside = "-beside" if aside else ""
+        if rim:
+            rows[f"ribbon-rims{beside}"].append(
+                _stroke(canvas, section, rgba(canvas.screen.added), width + rim + OUTLINE, aside)
+            )
         rows[f"ribbon-edges{beside}"].append(_stroke(canvas, section, edge, width + OUTLINE, aside))
         rows[f"ribbon{beside}"].append(_stroke(canvas, section, fill, width, aside) | {"section": section})
     for name, own in rows.items():
@@ -202,9 +230,12 @@ def _add_stops(canvas: Canvas, strands: list[tuple[Hop, _Strand]]) -> None:
     canvas.add(Layer("dots", "ribbon-stops", dots, Unit(0.2, 1, 2.4)))
 
 
-def _amount_words(canvas: Canvas, line: int | None, amount: float, words: Callable[[float], str], signed: bool) -> str:
+def _carried_words(canvas: Canvas, carried: _Carried, words: Callable[[float], str], signed: bool, caption: str) -> str:
+    line, amount, added = carried
     sign = ("+" if amount > 0 else "−") if signed else ""
-    return ("" if line is None else f"{canvas.topology.line_names[line]}: ") + sign + words(abs(amount))
+    figures = [f"{sign}{words(abs(amount))} {caption}".strip()] if amount or not added else []
+    figures += [f"+{words(added)} {FROM_NEW_STATIONS}"] if added else []
+    return ("" if line is None else f"{canvas.topology.line_names[line]}: ") + ", ".join(figures)
 
 
 def _scale(

@@ -11,6 +11,7 @@ Places are (longitude, latitude), colours are [red, green, blue, alpha], and siz
 
 A badge or a name may have a `leader`: the place from which a thin line leads to it. A name may have an `ink` of its
 own, and be `backed` with the layer's `back`. One with a `most` goes at that zoom, when its station's other row comes.
+Its `tether` is a leader that is drawn only beyond the zoom that is its `slack`.
 """
 
 import math

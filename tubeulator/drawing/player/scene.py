@@ -18,7 +18,7 @@ from tubeulator.drawing.viewer import STYLE
 from tubeulator.routing.journey import Journey
 
 USUAL_SIZE = (430, 400)  # for which the labels are placed
-_PLACES = ("at", "path", "outline", "leader")
+_PLACES = ("at", "path", "outline", "leader", "tether")
 _FOR_THE_POINTER = ("tip", "section")
 
 

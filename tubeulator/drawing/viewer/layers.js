@@ -74,7 +74,7 @@ class Painter {
 
   name({ lines, x, box, pitch, layer, row }) {
     const [font, ink] = [`${layer.size}px ${this.style.font}`, row.ink ?? layer.ink];
-    if (row.leader) this.leader(layer, row, box, ink);
+    if (row.leader || row.slack < this.view.em) this.leader(layer, row, box, ink);
     if (row.backed) this.plate(box, paint(layer.back), 3);
     Object.assign(this.pen, { font, fillStyle: paint(ink), textAlign: ["right", "center", "left"][row.side[0] + 1] });
     lines.forEach((line, i) => this.pen.fillText(line, x, box[1] + pitch * (i + 0.55)));
@@ -82,7 +82,7 @@ class Painter {
 
   // To a name's anchor, or to the nearest part of a badge. It starts clear of a station's middle.
   leader(layer, row, box, ink) {
-    const [start, [width, gap]] = [this.view.place(row.leader), layer.leader];
+    const [start, [width, gap]] = [this.view.place(row.leader ?? row.tether), layer.leader];
     const end = this.view.place(row.at).map((value, i) => Math.min(Math.max(value, box[i]), box[i + 2]));
     const share = "station" in row ? gap / Math.max(Math.hypot(end[0] - start[0], end[1] - start[1]), gap) : 0;
     this.stroke([start.map((value, i) => value + share * (end[i] - value)), end], paint(ink), width);
