@@ -43,7 +43,7 @@ def test_a_saved_epoch_that_is_not_in_the_history(town_run):
 def test_only_the_first_fault_of_a_network_is_worked_out(tmp_path):
     document = json.loads(network_text(town()))
     (path := tmp_path / "wet.json").write_text(json.dumps(document | {"water": [[[999, 999]] * 1000] * 5}))
-    with pytest.raises(NetworkError, match=r"water\.0\.0.*it must be at most 180\.") as refused:
+    with pytest.raises(NetworkError, match=r"water, item 1, item 1, item 1: it must be at most 180\.") as refused:
         load_network(path)
     assert refused.value.__cause__.error_count() <= 2
     path.write_text(json.dumps(document | {"stations": document["stations"] * 500}))

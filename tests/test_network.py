@@ -111,7 +111,7 @@ def test_saving_to_the_user_folder_never_replaces_another_network():
         (lambda text: '{"type": "FeatureCollection"}', "not a Tubeulator network"),
         (lambda text: text.replace('"format_version": 1', '"format_version": 99'), "Upgrade Tubeulator"),
         (lambda text: text.replace('"id": "A"', '"id": "Q"'), "'A' is used but not listed"),
-        (lambda text: text.replace("[2.0,", "[0,", 1), r"services\.0\.minutes\.0"),
+        (lambda text: text.replace("[2.0,", "[0,", 1), "service 1, minutes, item 1: it must be at least"),
     ],
 )
 def test_a_bad_network_file_names_its_fault(town_file, damage, message):

@@ -15,13 +15,13 @@ from typing import Any
 from pydantic import ValidationError
 
 from tubeulator.errors import ConfigError, TubeulatorError
+from tubeulator.text.validation import first_fault, place_words
 
 Migration = Callable[[dict[str, Any]], None]
 
 MAX_DOCUMENT_BYTES = 200 * 2**20
 SIGNATURE_BYTES = 4096
 REPLACE_PAUSES = (0.01, 0.05, 0.2, 0.5, 1)  # seconds
-_BOUNDS = {"less_than_equal": "at most", "greater_than_equal": "at least", "less_than": "under", "greater_than": "over"}
 
 
 @contextlib.contextmanager
@@ -146,16 +146,6 @@ def format_header(kind: str, version: int) -> dict[str, Any]:
 
 
 def first_problem(error: ValidationError) -> str:
-    """One line that names the first invalid field."""
-    problem = error.errors(include_input=False, include_url=False)[0]
-    field = ".".join(str(part) for part in problem["loc"])
-    message, limits = problem["msg"].removeprefix("Value error, "), problem.get("ctx", {})
-    if problem["type"] == "too_long":
-        message = f"there may be at most {limits['max_length']:,}"
-    elif problem["type"] == "too_short":
-        message = f"there must be at least {limits['min_length']:,}"
-    elif problem["type"] in _BOUNDS:
-        message = f"it must be {_BOUNDS[problem['type']]} {next(iter(limits.values())):,.10g}"
-    elif problem["type"] == "tuple_type":
-        message = "it must be a list"
-    return f"{field}: {message}" if field else message
+    """One line that says where the first fault is, and what it is."""
+    place, fault = first_fault(error)
+    return f"{place_words(place)}: {fault}" if place else fault
