@@ -3,9 +3,10 @@
 import math
 from typing import Any
 
-from tubeulator.search.fates import RULED_OUT, leaves
+from tubeulator.search.fates import OUTRANKED, RULED_OUT, Ending, leaves
 from tubeulator.search.growth import Growth
 from tubeulator.search.route import Route
+from tubeulator.search.trace import Dropped
 from tubeulator.search.words import route_names, ways_apart
 
 LOSERS_A_FRAME = 25
@@ -15,11 +16,12 @@ def playback(growth: Growth, routes: list[Route]) -> list[dict[str, Any]]:
     """Each frame ranks one step's extensions: all that were kept, and the most probable of the rest.
 
     An extension repeats its parent's first `shared` stations, and goes on through `more`. Its `way` tells it from
-    others with the same `words`. Where the search drew its steps, a kept one has its `draws`.
+    others with the same `words`. Where the search drew its steps, a kept one has its `draws`. An arrival
+    that is no route in the end keeps its place until the step `out_at`.
     """
     ends = {ending.path[-1]: ending for ending in leaves(growth, routes)}
     names = route_names(routes)
-    frames = []
+    arrivals, frames = [ending for node, ending in ends.items() if growth.arrived(node)], []
     for _, step in growth.extensions.groupby("frame"):
         rows, shown = [], step[: int((step["node"] >= 0).sum()) + LOSERS_A_FRAME]
         paths = []
@@ -45,9 +47,28 @@ def playback(growth: Growth, routes: list[Route]) -> list[dict[str, Any]]:
                 row |= {"fate": ending.fate, "rank": ending.rank, "arrived": growth.arrived(node)}
                 if ending.rank:
                     row["name"] = f"{routes[ending.rank - 1].minutes:.1f} min · {names[ending.rank - 1]}"
+                elif row["arrived"]:
+                    row["out_at"] = _out_at(growth, ending, arrivals)
             rows.append(row)
             paths.append(after)
         for row, way in zip(rows, ways_apart(growth.rules.topology, [row["words"] for row in rows], paths)):
             row |= {"way": way} if way else {}
         frames.append({"candidates": rows, "total": len(step)})
     return frames
+
+
+def _out_at(growth: Growth, loser: Ending, arrivals: list[Ending]) -> int:
+    """The step by which those that it lost to had arrived too."""
+    options, needed = growth.trace.options, 1
+    if loser.fate == Dropped.DUPLICATE.value:
+        rivals = [each for each in arrivals if each.rank and each.stations == loser.stations]
+    elif loser.fate != OUTRANKED:
+        rivals = [loser]
+    elif options.ranks_by_probability:
+        rivals = [each for each in arrivals if each.rank or each.probability > loser.probability]
+        needed = options.width
+    else:  # any other rule has settled it once its routes are in
+        rivals = [each for each in arrivals if each.rank]
+        needed = len(rivals)
+    own, *steps = (growth.trace.nodes.frame.item(each.path[-1]) + 1 for each in (loser, *rivals))
+    return max([own, *sorted(steps)[:needed]])

@@ -29,8 +29,14 @@ class SearchLists {
     const frame = frames[step - 1];
     const arrived = arrivals(this.search, step);
     this.arriving.textContent = frames.length ? `Arrived, and set aside: ${arrived.length}` : "";
+    const standing = arrived.filter((each) => !(each.out_at <= step));
     this.arrived.replaceChildren(
-      ...arrived.map((each) => this.row(each, each.rank ? `#${each.rank}` : "", (each.rank ? each.name : each.fate) + drawn(each), each.rank ? "" : "lost", each.rank ? "" : `at step ${each.step} ${each.way ?? ""}`)),
+      ...arrived.map((each) => {
+        // Its place among those that have arrived so far, since a better one may yet come.
+        const place = step >= frames.length ? each.rank : standing.indexOf(each) + 1;
+        const words = (each.name ?? (place ? "arrived" : each.fate)) + drawn(each);
+        return this.row(each, place ? `#${place}` : "", words, place ? "" : "lost", each.name ? "" : `${place ? "" : "arrived "}at step ${each.step} ${each.way ?? ""}`);
+      }),
     );
     this.candidates.replaceChildren(...(frame ? this.ranked(frame, step) : []));
     if (frame?.draws) this.ranking.textContent = `${frame.total.toLocaleString("en")} on offer, ${frame.kept} taken by ${frame.draws} draw${frame.draws > 1 ? "s" : ""}`;
@@ -57,6 +63,7 @@ class SearchLists {
       const unfold = element("button", "", `${cut - LEADERS - 1} more ${frame.draws ? "drawn" : "kept"}`);
       unfold.onclick = () => {
         this.unfolded = true;
+        this.root.closest(".player").focus({ preventScroll: true }); // this button is about to go
         this.show(step);
       };
       rows.splice(LEADERS, cut - LEADERS - 1, element("li", "more", unfold));

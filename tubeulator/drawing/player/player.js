@@ -67,7 +67,9 @@ function mountPlayer({ data, parentElement, keyboard }) {
   const columns = sides.map((side) => side?.root ?? element("div", "side"));
   const controls = element("div", "controls", toggle, back, next, scrubber, counter, speed);
   const root = element("div", "player", controls, element("div", "sides", ...columns));
-  parentElement.querySelector(".player")?.remove();
+  const old = parentElement.querySelector(".player");
+  const hadFocus = old?.matches(":focus-within");
+  old?.remove();
   parentElement.append(root);
   function reframe() {
     sides.forEach((side) => side?.map.resize());
@@ -88,7 +90,12 @@ function mountPlayer({ data, parentElement, keyboard }) {
     "-": zoom(1 / 1.4),
     0: () => Object.assign(camera, { zoom: 1, middle: [0, 0] }),
   };
-  root.tabIndex = 0;
+  const zoomButtons = [["Zoom in", "+", "+"], ["Zoom out", "−", "-"], ["Reset the view", "↺", "0"]];
+  controls.append(element("span", "zoom", ...zoomButtons.map(([label, text, key]) => control(label, text, () => (actions[key](), reframe())))));
+  Object.assign(root, { tabIndex: 0, role: "group", ariaLabel: "The player. Space plays and pauses, and the arrow keys step." });
+  if (hadFocus) root.focus({ preventScroll: true });
+  // As on every map, the wheel scrolls the page until the user has chosen the map.
+  root.addEventListener("wheel", (event) => event.ctrlKey || root.matches(":focus") || event.stopPropagation(), { capture: true, passive: true });
   (keyboard ?? root).onkeydown = (event) => {
     const pressesButton = event.key === " " && event.target.tagName === "BUTTON";
     if (!Object.hasOwn(actions, event.key) || pressesButton || event.ctrlKey || event.metaKey || event.altKey) return;
