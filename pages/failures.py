@@ -29,7 +29,7 @@ COLUMNS = [
     Column("from", "From"),
     Column("to", "To"),
     Column("via", "Via"),
-    Column("disruptions", "Disruptions"),
+    Column("disruptions", "Disruptions", beneath="from"),
     Column("stations", "Stations", 0, minor=True),
     Column("fastest_minutes", "Fastest", 1, "Minutes", minor=True),
     Column("minutes_lost", "Slower", 1, "Minutes lost", signed=True),
@@ -37,6 +37,7 @@ COLUMNS = [
     Column("first_wrong_turn", "First wrong turn", minor=True),
 ]
 HEIGHT = 450
+NO_ROUTE = "No route"
 LISTS = failures.KINDS | {test: f"Over a minute slow with {name.lower()}" for test, name in TEST_NAMES.items()}
 
 
@@ -62,7 +63,12 @@ def wrong_turn_map(page: Page, model: str, table: pd.DataFrame) -> None:
 
 
 def failure_list(page: Page, table: pd.DataFrame, kind: str, sides: dict[str, list[str]]) -> None:
-    shown = table.drop(columns="case", errors="ignore")
+    lost, other = (table[key].astype(object) for key in ("minutes_lost", "other_model_lost"))
+    shown = table.assign(
+        minutes_lost=lost.mask(lost.isna(), NO_ROUTE),
+        other_model_lost=other.mask(other.isna(), NO_ROUTE).where(table["other_model_tried"], "Not tested"),
+        first_wrong_turn=table["first_wrong_turn"].fillna(""),
+    )
     columns = [column for column in COLUMNS if column.key in ("rank", *shown)]
     rows = shown.assign(rank=range(1, len(shown) + 1)).to_dict("records")
     row = choice_table("failures", "The journeys that it gets wrong", rows, columns, height=HEIGHT)
@@ -106,6 +112,8 @@ with open_page("Failures", INTRODUCTION) as page:
         else f"{model_label(model)}, {LISTS[kind].lower()}"
     )
     words = f"{subject}: {len(table):,} of {counted(len(ours), 'test journey')}."
+    if routeless := table["minutes_lost"].isna().sum():
+        words += f" {model_label(model)} finds no route for {routeless:,} of them."
     st.html(f'<p class="verdict">{html_text(words)}</p>')
     map_column, table_column = st.columns([2, 3], gap="medium")
     with map_column:

@@ -54,7 +54,7 @@ def test_step_by_step_shows_one_model_run_in_two_ways(view, link):
     app = visit("pages/steps.py", **JOURNEY, **link, view=view)
     assert not app.error
     if view == "Options":
-        assert len(app.dataframe) == 2 and ("(without attention)" in html(app) or "(not told)" in html(app))
+        assert len(tables(app)) == 2 and ("(without attention)" in html(app) or "(not told)" in html(app))
 
 
 def test_step_by_step_shows_a_limit_on_rounds_and_what_a_lifted_mask_means():

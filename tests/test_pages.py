@@ -70,7 +70,6 @@ def layers(app, which=0):
 
 
 def tables(app):
-    """Those whose rows can be chosen."""
     return [pd.DataFrame(json.loads(each.json)["rows"]) for each in components(app, "table")]
 
 
@@ -124,7 +123,7 @@ def test_closures_are_drawn_obeyed_and_given_as_the_reason():
     app = visit(**journey)
     assert layers(app)["closed"][0]["tip"] == "Closed\nEuston – Warren Street"
     assert tables(app)[0]["minutes"].is_monotonic_increasing
-    options = visit("pages/steps.py", **journey, step="1").dataframe[0].value.set_index("option")
+    options = tables(visit("pages/steps.py", **journey, step="1"))[0].set_index("option")
     assert options.loc["Warren Street", ["masked", "probability"]].tolist() == ["closed", 0]
     assert options["probability"].sum() == pytest.approx(1) and "not adjacent" in options["masked"].tolist()
 
@@ -148,7 +147,7 @@ def test_impossible_journeys_get_a_friendly_message():
 def test_a_nonsense_parameter_gets_a_message_and_the_page_goes_on(script, key):
     app = visit(script, **{key: "-999"})
     assert f"“{key}” was ignored" in plain(app.warning)
-    assert app.dataframe or tables(app)
+    assert tables(app)
 
 
 @pytest.mark.parametrize("view", VIEWS)
@@ -165,7 +164,7 @@ def test_stepping_runs_no_new_search(monkeypatch, london):
         patch.setattr(Router, "search", lambda *arguments, **more: pytest.fail("searched again"))
         app = rerun(button(app, "Next fork").click())
     assert "Step 5 of 9: at Bond Street" in html(app)
-    options = app.dataframe[0].value.set_index("option")
+    options = tables(app)[0].set_index("option")
     assert options.loc["Marble Arch", "masked"] == "already visited"
     by_bank, fastest = (
         london.routes("Notting Hill Gate", "London Bridge", via=via)[0] for via in (["Oxford Circus"], [])
@@ -184,10 +183,10 @@ def test_what_if_continues_from_the_forced_station():
 def test_stored_pages_never_search(monkeypatch, shipped):
     stored = shipped("gru").manifest.evaluation
     monkeypatch.setattr("tubeulator.search.beam._Search", None)
-    assert visit("pages/length.py").dataframe[0].value["greedy"][0] == pytest.approx(100 * stored.greedy)
+    assert tables(visit("pages/length.py"))[0]["greedy"][0] == pytest.approx(100 * stored.greedy)
     misses = tables(visit("pages/failures.py"))[0]
     assert len(misses) == round((1 - stored.greedy) * stored.pairs)
-    assert misses["minutes_lost"].fillna(float("inf")).is_monotonic_decreasing
+    assert misses["minutes_lost"].replace("No route", float("inf")).is_monotonic_decreasing
 
 
 @pytest.mark.parametrize("name", OURS)
@@ -210,17 +209,17 @@ def test_a_run_appears_while_it_trains_and_in_the_pickers_afterwards(tmp_path):
 
     def look(share, text):
         if text.startswith("Epoch 2") and not seen:
-            seen.append(visit("pages/training.py", network=name).dataframe[0].value["Epochs"].tolist())
+            seen.append(tables(visit("pages/training.py", network=name))[0]["Epochs"].tolist())
             seen.append(visit(network=name).selectbox(key="left").options)
 
     train(automaton_of(town()), tiny_config(), "quick", tmp_path / "mine", report=look)
     always = [
-        "Navigator · any city: adds up minutes",
-        "Exact router · any city: always the fastest",
-        "Passengers · as people go: fitted to counts",
+        "Navigator · adds up minutes, on any city",
+        "Passengers · fitted to counts",
+        "Exact router · always the fastest",
     ]
     assert seen == [["14 of 14", "1 of 2"], ["Navigator", *always[1:]]]  # brief while chosen, beside its slider
-    assert visit(network=name).selectbox(key="left").options == [*always, "mine · yours"]
+    assert visit(network=name).selectbox(key="left").options == [*always, "mine"]
     assert all("published" in option for option in visit().selectbox(key="left").options[-2:])
 
 

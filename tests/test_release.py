@@ -132,4 +132,4 @@ def test_a_users_runs_are_found_by_name_and_route_and_chart(saved_home, saved):
         app = visit(script, **link)
         assert not app.error and "ignored" not in plain(app.warning)
         assert app.get("plotly_chart") or maps(app)
-    assert visit("pages/training.py", **link).dataframe[0].value["Model"].tolist() == [saved["run"]]
+    assert tables(visit("pages/training.py", **link))[0]["Model"].tolist() == [saved["run"]]

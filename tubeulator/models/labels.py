@@ -7,8 +7,9 @@ from tubeulator.models.registry import decoder_spec
 from tubeulator.models.specs import DecoderSpec
 from tubeulator.text.wording import split_snapshot
 
-GROUPS = ("by station", "by leg", "any city", "as people go", "yours", "the posts'")  # in the order of the app's list
-BY_STATION, BY_LEG, ANY_CITY, AS_PEOPLE_DO, YOURS, POSTS = GROUPS
+MAIN = ("gru", "hybrid", "navigator", "passengers", "exact")  # first in a list, under no heading
+GROUPS = ("Yours", "Station by station", "Leg by leg", "Taught by passengers", "As the posts trained them")
+YOURS, BY_STATION, BY_LEG, AS_PEOPLE_DO, POSTS = GROUPS
 
 
 class ModelStyle(NamedTuple):
@@ -26,7 +27,7 @@ _SHIPPED = {
     "gru-published": ModelStyle("GRU, published recipe", "#5B9BD5", "their small profile", POSTS),
     "hybrid-published": ModelStyle("Hybrid, published recipe", "#C9A227", "their small profile", POSTS),
     "transformer-published": ModelStyle("Transformer, published recipe", "#2BA58C", "their small profile", POSTS),
-    "exact": ModelStyle("Exact router", "#7A8699", "always the fastest", ANY_CITY),
+    "exact": ModelStyle("Exact router", "#7A8699", "always the fastest"),
 }
 
 
@@ -69,22 +70,23 @@ def model_label(name: str) -> str:
     return style_of(model).label + age
 
 
-def model_listing(name: str) -> str:
-    """Its label, its group and a few words, for a list to choose from."""
-    model, routes = split_snapshot(name)
-    style = style_of(model)
-    about = ": ".join(filter(None, [style.group, style.summary]))
-    return f"{model_label(name)} · {about}" if routes is None else model_label(name)
+def model_listing(name: str, brief: bool = False) -> str:
+    """For a list that is searched by typing: its label, its name unless the label has it, and then a few words."""
+    label = model_label(name)
+    named = label if name.lower() in label.lower() else f"{label} ({name})"
+    return named if brief else " · ".join(filter(None, [named, style_of(name).summary]))
+
+
+def group_of(name: str) -> str:
+    """Empty for the main models, and their snapshots."""
+    model = split_snapshot(name)[0]
+    return "" if model in MAIN else style_of(model).group
 
 
 def listed(names: Iterable[str]) -> list[str]:
-    return sorted(names, key=lambda name: GROUPS.index(style_of(split_snapshot(name)[0]).group))
+    order = [*MAIN, *GROUPS]
+    return sorted(names, key=lambda name: order.index(group_of(name) or split_snapshot(name)[0]))
 
 
 def _group_of(spec: DecoderSpec) -> str:
-    able = spec.abilities
-    if not spec.built_in:
-        return YOURS
-    if able.learns_from == "counts":
-        return AS_PEOPLE_DO
-    return ANY_CITY if able.fits_any_network else BY_LEG if able.decodes_legs else BY_STATION
+    return YOURS if not spec.built_in else BY_LEG if spec.abilities.decodes_legs else BY_STATION

@@ -121,7 +121,7 @@ BUILT_IN = (
         "navigator:Navigator",
         "Navigator",
         "#1D5FD1",
-        "adds up minutes",
+        "adds up minutes, on any city",
         Abilities(knows_disruptions=True, thinks_in_rounds=True, fits_any_network=True, learns_from="invented metros"),
         {
             "width": 16,

@@ -175,7 +175,7 @@ def show_hypotheses(
     """With the `page`, it has an Export menu, whose player can hold `both` sides."""
     outcomes, first = side.outcomes, side.outcomes[0].route
     if first and (slow := slowness_words(first.minutes, references[0].minutes)):
-        st.warning(markdown_text(f"{model_label(side.model)}: {slow}"), icon=":material/hourglass_bottom:")
+        st.warning(markdown_text(f"{model_label(side.heading)}: {slow}"), icon=":material/hourglass_bottom:")
     summary = html_text(beams.outcome_summary(outcomes[side.selected], side.selected + 1))
     st.html(f"{model_html(side.heading)} · <b>{summary}</b>{legs_html(side.route) if side.route else ''}")
     rows = beams.beam_rows(outcomes, references, other)

@@ -34,12 +34,20 @@ from tubeulator.ui.map_key import map_key
 from tubeulator.ui.maps import show_map
 from tubeulator.ui.page import Page
 from tubeulator.ui.setups import Setup
-from tubeulator.ui.widgets import chart, csv_button, inline_label, quick_table
+from tubeulator.ui.widgets import Column, chart, csv_button, inline_label, plain_table
 
 MAP_HEIGHT = 350
 MASKED = "The mask removes impossible moves, and the chances of the options that are left sum to 100%."
 UNMASKED = "With the adjacency mask off, any station not yet visited is an option. The most probable are shown."
 FULL_ATTENTION = 0.08  # the share that earns the largest circle
+OPTION_COLUMNS = [
+    Column("option", "Option"),
+    Column("taken", "Taken", right=True),
+    Column("chance", "Chance", right=True, sorts_by="probability"),
+    Column("logit", "Raw logit", 2),
+    Column("extra_minutes", "Extra min", 1, signed=True),
+    Column("masked", "Masked because", beneath="option"),
+]
 
 
 @dataclass(frozen=True)
@@ -233,23 +241,7 @@ def _option_details(reading: Reading, step: int, options: list[dict[str, Any]]) 
     where = f"at {start}" if reading.names_stations else f"line {step + 1} of the route"
     running = percent(choice.running_probability)
     _heading(reading.model, f"{where} · entropy {choice.entropy_bits:.2f} bits · chance of the route so far {running}")
-    number, text = st.column_config.NumberColumn, st.column_config.TextColumn
-    columns: dict[str, Any] = {
-        "option": "Option",
-        "taken": text("Taken", width=54, alignment="center"),
-        "chance": text("Chance", width=66, alignment="right"),
-        "logit": number("Raw logit", format="%.2f", width=72),
-        "masked": "Masked because",
-        "extra_minutes": number("Extra min", format="%+.1f", width=74),
-    }
     rows = [{key: value for key, value in row.items() if key not in ("id", "path")} for row in options]
-    st.dataframe(
-        quick_table([row | {"taken": TICKS[row["taken"]], "chance": percent(row["probability"])} for row in rows]),
-        hide_index=True,
-        row_height=30,
-        height="content",
-        placeholder="",
-        column_order=list(columns),
-        column_config=columns,
-    )
+    shown = [row | {"taken": TICKS[row["taken"]], "chance": percent(row["probability"])} for row in rows]
+    plain_table(f"option-table-{reading.model}", f"{model_label(reading.model)}: its options", shown, OPTION_COLUMNS)
     csv_button(rows, f"options-{reading.model}")

@@ -1,4 +1,4 @@
-// A table whose rows can be chosen, by pointer or by keyboard, and sorted by any heading. Cells are only ever text.
+// A table that is sorted by any heading. Its rows may be choosable, by pointer or by keyboard. Cells are only ever text.
 export default function ({ data, parentElement, setTriggerValue }) {
   const box = parentElement.querySelector(".rows");
   const state = (parentElement.state ??= {});
@@ -8,11 +8,17 @@ export default function ({ data, parentElement, setTriggerValue }) {
     return element;
   };
   const words = (value, { digits, signed, suffix = "" }) => {
-    if (value === null || typeof value !== "number") return value ?? "–";
+    if (typeof value === "boolean") return value ? "Yes" : "No";
+    if (digits === null || typeof value !== "number") return String(value ?? "–");
     const options = { minimumFractionDigits: digits, maximumFractionDigits: digits, signDisplay: signed ? "always" : "auto" };
     return value.toLocaleString("en-GB", options) + suffix;
   };
-  const classes = (column) => `${column.digits !== null || column.right ? "right" : ""} ${column.minor ? "minor" : ""}`;
+  const classes = (column) => `${column.digits !== null || column.right ? "right" : ""} ${column.minor || column.beneath ? "minor" : ""}`;
+  const cell = (row, column) => {
+    const moved = data.columns.filter((each) => each.beneath === column.key && row[each.key]);
+    const notes = moved.map((each) => make("small", {}, `${each.label}: ${words(row[each.key], each)}`));
+    return make("td", { className: classes(column) }, words(row[column.key], column), ...notes);
+  };
 
   const heading = (column) => {
     const sort = () => {
@@ -25,7 +31,8 @@ export default function ({ data, parentElement, setTriggerValue }) {
   };
 
   const line = ([number, row]) => {
-    const cells = data.columns.map((column) => make("td", { className: classes(column) }, words(row[column.key], column)));
+    const cells = data.columns.map((column) => cell(row, column));
+    if (!data.choosable) return make("tr", {}, ...cells);
     const onkeydown = (event) => {
       const [here, rows] = [event.currentTarget, event.currentTarget.parentElement];
       const next = { ArrowDown: here.nextSibling, ArrowUp: here.previousSibling, Home: rows.firstChild, End: rows.lastChild }[event.key];
@@ -43,19 +50,21 @@ export default function ({ data, parentElement, setTriggerValue }) {
     const [hadFocus, scrolled] = [parentElement.activeElement?.tagName === "TR", box.scrollTop];
     const rows = [...data.rows.entries()];
     const column = data.columns.find((each) => each.key === state.by);
-    const value = ([, row]) => row[column.sorts_by || column.key];
-    const order = (a, b) => (a === null) - (b === null) || state.way * (typeof a === "string" ? a.localeCompare(b) : a - b);
+    // Among numbers, words such as "No route" count as more than any.
+    const sortable = (value) => (column.digits !== null && typeof value === "string" ? Number.MAX_VALUE : value);
+    const value = ([, row]) => sortable(row[column.sorts_by || column.key]);
+    const order = (a, b) => (a === null) - (b === null) || state.way * (typeof a === "string" ? a.localeCompare(b, "en", { numeric: true }) : a - b);
     if (column) rows.sort((a, b) => order(value(a), value(b)));
     const lines = rows.map(line);
     const head = make("thead", {}, make("tr", {}, ...data.columns.map(heading)));
-    box.replaceChildren(make("table", { role: "grid", ariaLabel: data.label }, head, make("tbody", {}, ...lines)));
+    box.replaceChildren(make("table", { role: data.choosable ? "grid" : null, ariaLabel: data.label }, head, make("tbody", {}, ...lines)));
     const current = lines.find((each) => each.number === (hadFocus ? state.focused : data.selected)) ?? lines[0];
-    if (!current) return;
+    if (!current || !data.choosable) return;
     current.tabIndex = 0;
     box.scrollTop = Math.min(Math.max(scrolled, current.offsetTop + current.offsetHeight - box.clientHeight), current.offsetTop - head.offsetHeight);
     if (hadFocus) current.focus({ preventScroll: true });
   }
 
-  box.style.maxHeight = `${data.height}px`;
+  box.style.maxHeight = data.height ? `${data.height}px` : "";
   draw();
 }

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
-import pyarrow as pa
 import streamlit as st
 
 from tubeulator.text.markup import csv_bytes, html_text
@@ -26,6 +25,7 @@ class Column(NamedTuple):
     right: bool = False  # text that is aligned as numbers are
     sorts_by: str = ""  # another key
     minor: bool = False  # left out where the table is narrow
+    beneath: str = ""  # where the table is narrow, it moves under the text of the column with this key
 
 
 @cache
@@ -57,27 +57,42 @@ def choice_table(
         if on_choice and (number := st.session_state[key].get("row")):
             on_choice(number - 1)
 
-    used = [key for column in columns for key in (column.key, column.sorts_by) if key]
-    plain = [{key: None if row[key] is None or pd.isna(row[key]) else row[key] for key in used} for row in rows]
-    data = {"label": label, "rows": plain, "columns": [each._asdict() for each in columns]}
-    table = component("table", asset("table.js"), asset("table.css"), '<div class="rows"></div>')
-    number = table(key=key, data=data | {"selected": selected, "height": height}, on_row_change=chosen).get("row")
+    data = _table_data(label, rows, columns) | {"choosable": True, "selected": selected, "height": height}
+    number = _table()(key=key, data=data, on_row_change=chosen).get("row")
     return number - 1 if number else None
+
+
+def plain_table(key: str, label: str, rows: Sequence[Mapping[str, Any]], columns: Sequence[Column]) -> None:
+    """One that is only read and sorted. Streamlit's own keeps its columns' widths when its rows change."""
+    _table()(key=key, data=_table_data(label, rows, columns))
 
 
 def show_table(table: pd.DataFrame, name: str, shares: Sequence[str] = (), digits: int = 2) -> None:
     """A whole table with its download. `shares` are the columns to show as percentages."""
-    present = [column for column in shares if column in table]
-    formats: dict[str, Any] = {column: heading(column) for column in table}
-    formats |= {column: st.column_config.NumberColumn(heading(column), format=f"%.{digits}f%%") for column in present}
-    shown = table.assign(**{column: table[column].astype(float) * 100 for column in present})
-    st.dataframe(shown, hide_index=True, height="content", row_height=30, placeholder="–", column_config=formats)
+    shown = table.assign(**{key: table[key].astype(float) * 100 for key in shares if key in table})
+    columns = [
+        Column(key, heading(key), digits, suffix="%") if key in shares else Column(key, heading(key), _digits(values))
+        for key, values in shown.items()
+    ]
+    plain_table(f"table-{name}", heading(name), shown.to_dict("records"), columns)
     csv_button(table, name)
 
 
-def quick_table(rows: list[dict[str, Any]]) -> pa.Table:
-    """For tables drawn at every step, where going through pandas took a fifth of the page's time."""
-    return pa.table({column: pa.array([row[column] for row in rows], from_pandas=True) for column in rows[0]})
+def _digits(values: pd.Series) -> int | None:
+    """The fewest decimals that lose nothing, up to three."""
+    if not pd.api.types.is_any_real_numeric_dtype(values):
+        return None
+    return next((digits for digits in range(3) if values.round(digits).equals(values.round(9))), 3)
+
+
+def _table() -> Any:
+    return component("table", asset("table.js"), asset("table.css"), '<div class="rows"></div>')
+
+
+def _table_data(label: str, rows: Sequence[Mapping[str, Any]], columns: Sequence[Column]) -> dict[str, Any]:
+    used = [key for column in columns for key in (column.key, column.sorts_by) if key]
+    plain = [{key: None if row[key] is None or pd.isna(row[key]) else row[key] for key in used} for row in rows]
+    return {"label": label, "rows": plain, "columns": [each._asdict() for each in columns]}
 
 
 def chart(figure: "go.Figure", key: str, title: str) -> None:

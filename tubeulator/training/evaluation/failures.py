@@ -18,7 +18,7 @@ KINDS = {
 
 def failure_table(topology: Topology, ours: pd.DataFrame, theirs: pd.DataFrame, kind: str) -> pd.DataFrame:
     """Worst first: journeys with no route at all, then by minutes lost."""
-    both = ours.merge(theirs, on=["origin", "destination"], how="left", suffixes=("", "_other"))
+    both = ours.merge(theirs, on=["origin", "destination"], how="left", suffixes=("", "_other"), indicator=True)
     prefix = "greedy" if kind == "greedy" else "top1"
     if kind == "disagree":
         differ = both["top1_route_other"].notna() & (both["top1_route"] != both["top1_route_other"])
@@ -33,7 +33,7 @@ def failure_table(topology: Topology, ours: pd.DataFrame, theirs: pd.DataFrame, 
 
 def stress_failures(topology: Topology, ours: pd.DataFrame, theirs: pd.DataFrame, test: str) -> pd.DataFrame:
     """The cases of one stress test whose first route is over a minute slow. `case` is for `case_disruptions`."""
-    both = ours.merge(theirs, on=CASE_COLUMNS, how="left", suffixes=("", "_other"))
+    both = ours.merge(theirs, on=CASE_COLUMNS, how="left", suffixes=("", "_other"), indicator=True)
     rows = both[(both["test"] == test) & ~(both["top1_lost"] <= 1)]
     rows = rows.sort_values("top1_lost", ascending=False, na_position="first", kind="stable", ignore_index=True)
 
@@ -57,6 +57,7 @@ def _journeys(topology: Topology, rows: pd.DataFrame, prefix: str) -> pd.DataFra
             "fastest_minutes": rows["minutes"],
             "minutes_lost": rows[f"{prefix}_lost"],
             "other_model_lost": rows[f"{prefix}_lost_other"],
+            "other_model_tried": rows["_merge"] == "both",
             "first_wrong_turn": rows[f"{prefix}_wrong_turn"].map(lambda s: topology.name(s) if s >= 0 else None),
         }
     )
