@@ -1,14 +1,17 @@
 // A dialog gives the focus back to what opened it, but cannot see into a map's or a table's shadow root.
 
-let opener = null; // the last component to have the focus, before any dialog
+let opener = null; // the last component to have the focus before any dialog, and the part of it that had
 let hadDialog = false;
 
-addEventListener("focusin", ({ target }) => target.closest(".stDialog") || (opener = target.shadowRoot));
+addEventListener("focusin", ({ target }) => target.closest(".stDialog") || (opener = target.shadowRoot && { root: target.shadowRoot }));
+addEventListener("focusout", (event) => opener && opener.root === event.target.shadowRoot && (opener.part = event.composedPath()[0]));
 new MutationObserver(() => {
-  const hasDialog = Boolean(document.querySelector(".stDialog"));
-  if (hadDialog && !hasDialog) opener?.querySelector('[tabindex="0"]')?.focus({ preventScroll: true });
-  hadDialog = hasDialog;
-}).observe(document.body, { childList: true, subtree: true });
+  hadDialog ||= Boolean(document.querySelector(".stDialog"));
+  // The page stays inert for a moment after the dialog has gone.
+  if (!hadDialog || document.querySelector(".stDialog") || opener?.root.host.closest("[inert]")) return;
+  hadDialog = false;
+  (opener?.part?.isConnected ? opener.part : opener?.root.querySelector('[tabindex="0"]'))?.focus({ preventScroll: true });
+}).observe(document.body, { childList: true, subtree: true, attributeFilter: ["inert"] });
 
 // As on our own maps, the wheel over street tiles scrolls the page until the map is chosen.
 const isUnchosenMap = (target) => target.closest(".stDeckGlJsonChart:not(:focus-within)");

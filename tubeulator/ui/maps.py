@@ -28,6 +28,8 @@ def show_map(
 
     With the `drawn_stops` of a line, a click on empty ground counts too, and is joined to the last of them at once.
     """
+    if all(layer.name != "stations" for layer in canvas.layers):
+        canvas.add_stations()
     if canvas.tiles:
         _over_tiles(canvas, key, on_click)
     else:

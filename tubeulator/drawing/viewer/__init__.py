@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tubeulator.drawing.layout.lettering import FONT, LINE_HEIGHT
-from tubeulator.drawing.maps.backdrop import station_rows
-from tubeulator.drawing.maps.canvas import STATION_TARGET, Canvas
+from tubeulator.drawing.maps.canvas import Canvas
 from tubeulator.drawing.maps.rows import SharedRows, rows_json, script_json
 from tubeulator.drawing.maps.scene import DASHES, EDGE, EDGE_IN_UNITS, Layer
 
@@ -22,9 +21,12 @@ def source(*names: str) -> str:
 def scene_parts(canvas: Canvas, **more: Any) -> tuple[bytes, bytes]:
     """As JSON: the rows that this network's maps share, by their digests; and the rest, with `more`."""
     layers, frame, screen = canvas.scene(), canvas.frame, canvas.screen
-    if all(layer.name != "stations" for layer in layers):
-        layers.append(Layer("dots", "stations", station_rows(canvas.layout), STATION_TARGET, True, unseen=True))
-    framing = {"centre": frame.centre.tolist(), "zoom": frame.zoom, "em": frame.em, "height": frame.size[1]}
+    framing = {
+        "centre": frame.centre.tolist(),
+        "zoom": frame.zoom,
+        "em": frame.em,
+        **dict(zip(("width", "height"), frame.size)),
+    }
     head = script_json({"frame": framing, "style": STYLE, "ink": screen.ink, "paper": screen.paper} | more)
     return _shared_json(layers).encode(), f'{head[:-1]},"layers":[{",".join(map(_layer_json, layers))}]}}'.encode()
 

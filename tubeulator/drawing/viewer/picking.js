@@ -30,13 +30,14 @@ class Picker {
   // A station comes first, then words, and then whatever is uppermost. A finger is wide, so its near misses count sooner.
   pick(pixel, isTouch = false) {
     const distance = (at) => distanceTo([at], pixel);
+    const within = (reach) => this.cheapest((at) => (distance(at) <= reach ? distance(at) : Infinity));
     const marks = this.marks.filter((each) => this.covers(each, pixel));
     const station = this.cheapest(distance, marks.map(({ row }) => this.stations.get(row.station)));
+    if (station && (marks.some(({ layer }) => !layer.unseen) || distance(this.place(station)) <= SLACK)) return station;
+    // A short section lies all within its stations' unseen targets, so it keeps its middle.
     const other = this.others.find((each) => this.covers(each, pixel));
-    // A short section lies all within its stations' unseen targets, so it keeps its middle where no mark is drawn.
-    const isMiddle = station && other?.row.at && marks.every(({ layer }) => layer.unseen) && distance(this.place(other)) < distance(this.place(station));
-    const within = (reach) => this.cheapest((at) => (distance(at) <= reach ? distance(at) : Infinity));
-    return (isMiddle ? null : station) ?? this.words(pixel) ?? (isTouch ? within(REACH.touch) : null) ?? other ?? within(REACH.mouse);
+    const isMiddle = station && other?.row.at && distance(this.place(other)) < distance(this.place(station));
+    return this.words(pixel) ?? (isTouch ? within(REACH.touch) : null) ?? (isMiddle ? other : station) ?? other ?? within(REACH.mouse);
   }
 
   // The station whose pixel costs least, unless all cost infinitely much.
