@@ -17,6 +17,13 @@ LAST_STOP = """(map) => {
   const { painter, pendingStops, scene } = map.parentNode.viewer;
   return painter.view.place(pendingStops.at(-1)?.at ?? scene.drawing.from);
 }"""
+# The choice comes before the page can have answered the click.
+CLICK_AND_CHOOSE = """async (map, station) => {
+  const { viewer } = map.parentNode;
+  viewer.click(viewer.picker.stations.get(station), [0, 0]);
+  await new Promise((sent) => setTimeout(sent));
+  [...document.querySelectorAll("[role=option]")].find((option) => option.textContent === "Oval").click();
+}"""
 
 
 def drawn(page):
@@ -29,7 +36,7 @@ def middle(page, name):
     return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
 
 
-def test_no_click_and_nothing_typed_is_lost_on_build(page, address):
+def test_no_click_and_nothing_typed_is_lost_on_build(page, address, london):
     open_link(page, address, {}, "build")
     places = {name: place_on_map(page, name) for name in (*STOPS, "Holborn")}
     for name in STOPS:
@@ -43,7 +50,7 @@ def test_no_click_and_nothing_typed_is_lost_on_build(page, address):
     page.mouse.click(*places["Holborn"])
     for name in ("Waterloo", "Angel"):
         page.get_by_role("button", name=name).click()
-    page.get_by_label("Trains an hour").fill("12")
+    page.get_by_role("spinbutton", name="Trains an hour").fill("12")
     with page.expect_download() as download:
         page.get_by_role("button", name="Download").click()
     (line,) = json.loads(download.value.path().read_text())["edits"]
@@ -52,8 +59,14 @@ def test_no_click_and_nothing_typed_is_lost_on_build(page, address):
 
     page.get_by_role("textbox", name="Name").fill("Inner")
     page.get_by_role("button", name="Another line").click()
-    page.mouse.click(*places["Bank"])
-    assert [(line.name, len(line.stops)) for line in drawn(page)] == [("Inner", 5), ("New line", 1)]
+    assert [(line.name, len(line.stops)) for line in drawn(page)] == [("Inner", 5), ("New line", 0)]
+
+    box = page.get_by_role("combobox", name="First stop")
+    box.click()
+    box.fill("Oval")
+    page.get_by_role("option", name="Oval", exact=True).wait_for()
+    page.locator(".map").evaluate(CLICK_AND_CHOOSE, london.find("Bank"))
+    until(page, lambda: drawn(page)[1].stops == ("Bank", "Oval"))
 
 
 def test_five_clicks_on_next_are_five_steps_and_a_reload_keeps_the_theme(page, address):

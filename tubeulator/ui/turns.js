@@ -2,7 +2,7 @@
 // stops the run before it, so a click that is made while the page is answering another would undo that one.
 
 const TICK = 25; // milliseconds
-const UNANSWERED = 5000; // milliseconds after which a request that began no run is forgotten
+const [QUIET, UNANSWERED] = [5, 200]; // ticks with no run, after which a request is done with: since a reply, and with none
 const [RERUN, LINK] = [0x5a, 0x0a]; // the tags of Streamlit's request for a run, and of its query string
 const CONTROLS = ".stButton, .stDownloadButton, .stFormSubmitButton, .stPopover, .stButtonGroup, .stPageLink, .stCheckbox";
 const FIELDS = ".stTextInput, .stTextArea, .stNumberInput";
@@ -18,19 +18,28 @@ let freeTicks = 0;
 const send = WebSocket.prototype.send;
 WebSocket.prototype.send = function (message) {
   if (message[0] !== RERUN) return send.call(this, message);
+  this.addEventListener("message", noteReply);
   // A list's choice cannot be made again later. Its request waits only until the link is up to date, and takes that.
   const link = location.search;
-  early.push(() => {
-    asked = { run: runNumber(), time: performance.now() };
-    send.call(this, link === location.search ? message : withLink(message));
-  });
+  early.push(() => send.call(this, link === location.search ? message : withLink(message)));
   if (early.length === 1) sendEarly();
 };
-new MutationObserver(() => isRunning() || (asked = null)).observe(app, { attributeFilter: ["data-test-script-state"] });
+
+function noteReply() {
+  if (asked) asked.ticksLeft = QUIET;
+}
 
 function sendEarly() {
-  if (!isAsking()) early.shift()();
-  if (early.length) setTimeout(sendEarly, TICK);
+  if (asked) return;
+  early.splice(0).forEach((request) => request());
+  asked = { run: runNumber(), ticksLeft: UNANSWERED };
+  // A whole run numbers itself. A dialog's or a panel's does not, and may end before it is seen to be running.
+  const timer = setInterval(() => {
+    if (asked.run === runNumber() && (isRunning() || asked.ticksLeft-- > 0)) return;
+    clearInterval(timer);
+    asked = null;
+    if (early.length) sendEarly();
+  }, TICK);
 }
 
 // In a protocol buffer, a field that comes again takes the place of the first.
@@ -40,14 +49,9 @@ function withLink(message) {
   return Uint8Array.from([...message, ...field(RERUN, field(LINK, new TextEncoder().encode(location.search.slice(1))))]);
 }
 
-function isAsking() {
-  if (asked && (asked.run !== runNumber() || (!isRunning() && performance.now() - asked.time > UNANSWERED))) asked = null;
-  return Boolean(asked);
-}
-
 // A run that shows its progress may take minutes, and has nothing on its way to the browser, so it may be stopped.
 function isAnswering() {
-  return isAsking() || early.length > 0 || (isRunning() && !document.querySelector('[data-stale="false"] > :is(.stSpinner, .stProgress)'));
+  return Boolean(asked) || (isRunning() && !document.querySelector('[data-stale="false"] > :is(.stSpinner, .stProgress)'));
 }
 
 // Widgets take in their new values, and send a change, a moment late. So the page must be free for two ticks.
