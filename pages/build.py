@@ -1,5 +1,7 @@
 """Build: draw a line, see who gains, and teach it to a model."""
 
+import re
+
 import numpy as np
 import streamlit as st
 
@@ -11,7 +13,7 @@ from tubeulator.models.config import PASSENGERS
 from tubeulator.passengers.comparison import NOTICED_MINUTES
 from tubeulator.passengers.words import three_figures
 from tubeulator.text.markup import html_text, markdown_text
-from tubeulator.ui import flow_cache, flow_panels, url
+from tubeulator.ui import flow_cache, flow_panels, map_clicks, url
 from tubeulator.ui.build_controls import drawing_controls, scheme_row
 from tubeulator.ui.demand_upload import demand_in_force
 from tubeulator.ui.editing import FRAMED, Editor
@@ -110,7 +112,10 @@ with open_page("Build", INTRODUCTION) as page:
             if page.topology.parent:
                 flows = flow_cache.flows(page.router(PASSENGERS), demand_in_force(page), ())
     with headline:
-        words = flows.summary() if flows else "Choose two stops, and see who gains."
+        # Only the first sentence, since a headline that grew would move the map between two clicks.
+        words, *more = re.split(
+            r"(?<=\.) ", flows.summary() if flows else "Choose two stops, and see who gains.", maxsplit=1
+        )
         st.html(f'<p class="verdict building" role="status">{html_text(words)}</p>')
         st.segmented_control(
             "Show",
@@ -128,7 +133,10 @@ with open_page("Build", INTRODUCTION) as page:
         st.caption(markdown_text(" ".join(flows.notes() if flows else ())))
     if flows:
         with controls:
+            st.html(f"<p>{html_text(''.join(more))}</p>")
             gains_table(page, flows)
+            flow_panels.leading_table(flows, "lines", relieved=True)
+            map_clicks.take_click()  # a line's row opens nothing
         if view == "models":
             with models:
                 teaching_panel(page)

@@ -9,7 +9,6 @@ from tubeulator.library.flows import Flows
 from tubeulator.library.router import Router
 from tubeulator.models.checkpoints.catalogue import EXACT
 from tubeulator.models.config import PASSENGERS
-from tubeulator.models.labels import listed
 from tubeulator.passengers.london_results import london_results
 from tubeulator.passengers.words import LIMITS, LONDON_LIMITS, findings
 from tubeulator.search.words import blindness_words
@@ -20,6 +19,7 @@ from tubeulator.ui.demand_upload import demand_notices, demand_panel
 from tubeulator.ui.disruption_controls import disruption_chips, disruption_panel, suggest_suspending
 from tubeulator.ui.journey_controls import read_request
 from tubeulator.ui.map_key import map_key
+from tubeulator.ui.model_lists import model_list
 from tubeulator.ui.page import Page, explained, open_page
 from tubeulator.ui.widgets import chart, csv_button, inline_label
 
@@ -107,11 +107,10 @@ with open_page("Passengers", INTRODUCTION) as page:
         model = url.choice("model", [*page.usable, EXACT], PASSENGERS)
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         inline_label("Routes by")
-        models = listed([EXACT, *page.usable])
-        st.selectbox(
+        model_list(
             "Model",
-            models,
-            format_func=page.model_words,
+            [EXACT, *page.usable],
+            page.model_words,
             label_visibility="collapsed",
             width=300,
             **url.bound("model", model),

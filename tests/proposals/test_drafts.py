@@ -115,3 +115,12 @@ def test_a_faulty_file_leaves_the_drawing_and_its_refusal_stays(monkeypatch):
     app = rerun(rerun(app.text_area[0].set_value(json.dumps(faulty))))
     assert "Atlantis" in plain(app.error) and stop_row(app) == list(ORBITAL.stops)
     assert not with_stops(app, "Euston").error
+
+
+def test_an_extensions_side_follows_a_new_name_and_is_forgotten_when_its_station_goes(london):
+    quay = NewStation(name="Quay", lat=51.5, lon=-0.09)
+    line = NewLine(name="Short", stops=("Quay", "Bank", "Angel"))
+    draft = Draft(edits=(quay, line, Extension(line="Short", stops=("Bank", "Oval"), after="Quay")))
+    assert draft.changing(quay, name="Wharf").edits[2].after == "Wharf"
+    after, lost = draft.without_stop(line, 0).without_orphans(draft, london.topology.network)
+    assert after.edits[-1] == Extension(line="Short", stops=("Bank", "Oval")) and not lost

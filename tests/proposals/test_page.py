@@ -4,12 +4,19 @@ import numpy as np
 import pytest
 
 import tubeulator as tb
+from tests.conftest import TINY
+from tests.networks import town
 from tests.test_pages import button, html, layers, plain, rerun, tables, visit
 from tubeulator.drawing.layout.warping import Warp
 from tubeulator.library.model_backends import NeuralBackend
+from tubeulator.models.checkpoints.catalogue import runs_folder
 from tubeulator.network import schemes
 from tubeulator.network.drafts import Draft
+from tubeulator.network.files import save_user_network
+from tubeulator.network.proposed import Extension
+from tubeulator.network.topology import Topology
 from tubeulator.text.markup import html_text
+from tubeulator.ui import uploads
 from tubeulator.ui.menu import PAGES
 
 PAGE = PAGES["Build"]
@@ -18,6 +25,12 @@ CROSSRAIL = Draft.of(schemes.scheme("crossrail-2")).link()
 
 def draft_of(app):
     return Draft.from_link(np.ravel(app.query_params["proposal"])[0])
+
+
+def says_it_all(app, proposal):
+    """The summary's first sentence is the headline, and the rest stands beside the map."""
+    first, _, rest = tb.Router.load("passengers", proposal).flows().summary().partition(". ")
+    return html_text(first) in html(app) and html_text(rest) in html(app)
 
 
 def with_stops(app, *stops):
@@ -32,7 +45,7 @@ def test_a_line_is_drawn_from_the_list_renamed_and_undone_and_nothing_is_written
     assert "has Bank twice" in plain(app.error)
     app = rerun(with_stops(app, "Brixton").text_input(key="line-name").set_value("<b>Ring</b>"))
     same = tb.Proposal("london").line("Ring", ["Brixton", "Bank", "Angel", "Brixton"])
-    assert html_text(tb.Router.load("passengers", same).flows().summary()) in html(app) and "<b>Ring" not in html(app)
+    assert says_it_all(app, same) and "<b>Ring" not in html(app)
     assert len(layers(app)["new-track"]) == 3 and tables(app)[0]["saved"].min() >= 0.5
     app = rerun(app.button(key="stop-Bank").click())
     assert draft_of(app).edits[0].stops == ("Brixton", "Angel")
@@ -45,7 +58,7 @@ def test_the_parents_day_is_solved_once_for_all_edits(monkeypatch):
         patched.delattr(NeuralBackend, "on_parent")
         app = with_stops(app, "Angel")
     same = tb.Proposal("london").line("New line", ["Brixton", "Euston", "Angel"])
-    assert html_text(tb.Router.load("passengers", same).flows().summary()) in html(app)
+    assert says_it_all(app, same)
 
 
 @pytest.mark.parametrize("name", schemes.NAMES)
@@ -82,3 +95,46 @@ def test_a_click_on_the_diagram_is_a_place_that_is_drawn_there(london):
     assert warp.located(layout.places[london.find("Oval")] + 0.01) == pytest.approx((oval.lat, oval.lon), abs=1e-3)
     points = np.random.default_rng(0).choice(layout.places[:272], 100) + 5 - 4j
     assert np.quantile([abs(warp.drawn(*warp.located(point)) - point) for point in points], 0.9) < 1.5
+
+
+def test_an_extension_is_given_its_trains_and_side_and_says_what_it_got():
+    branch = Extension(line="District", stops=("Earl's Court", "Vauxhall"))
+    app = visit(PAGE, proposal=Draft(edits=(branch,)).link())
+    sides = app.selectbox(key="line-after")
+    assert {"Gloucester Road", "West Kensington"} < set(sides.options) and "Vauxhall" not in sides.options
+    app = rerun(rerun(sides.select("Gloucester Road")).number_input(key="extension-trains_per_hour").set_value(8))
+    assert draft_of(app).edits == (branch.model_copy(update={"trains_per_hour": 8, "after": "Gloucester Road"}),)
+    assert "8 trains an hour each way from Earl's Court to Vauxhall, coming from Gloucester Road" in plain(app.caption)
+
+
+def test_a_schemes_name_is_a_network_and_a_click_can_close_its_track_or_the_old(london):
+    app = visit(left="exact", right="exact", network="crossrail-2")
+    assert not app.warning and draft_of(app).title == "Crossrail 2"
+    app.session_state["clicked"] = {"section": [london.find("Seven Sisters"), london.find("Tottenham Hale")]}
+    labels = [each.label.replace("\\", "") for each in rerun(app).button]
+    assert {"Close Crossrail 2's track here", "Close the old track between them"} <= set(labels)
+
+    app.query_params["close"] = ["Seven Sisters", "Tottenham Hale"]
+    app.session_state["clicked"] = {"section": [london.find("Seven Sisters"), london.find("Tottenham Hale")]}
+    labels = [each.label.replace("\\", "") for each in rerun(app).button]
+    assert "Close Crossrail 2's track here" in labels and "Suspend Victoria here" not in labels
+
+
+def test_a_model_that_was_taught_an_earlier_drawing_is_labelled_so_and_taught_further(monkeypatch):
+    network, started = save_user_network(town()).stem, []
+    monkeypatch.setattr(uploads, "start_training", lambda *_, init: started.append(init))
+    brief = {"epochs": 1, "epoch_routes": 64}
+    tb.train("gru", network, **TINY, **brief, reads_disruptions=False)
+    first = tb.Proposal(network).line("Cross", ["Stop A", "Stop J"])
+    taught = tb.train("gru", first, init="gru-quick", out=runs_folder(Topology(first)) / "gru-quick-taught", **brief)
+
+    def board(proposal):
+        app = visit(PAGE, network=network, show="models", proposal=Draft(edits=proposal.edits).link())
+        return app, tables(app)[0]["model"].tolist()
+
+    app, models = board(first)
+    assert models[1].endswith(", taught") and "Teach it" not in [each.label for each in app.button]
+    app, models = board(first.extend("Red", ["Stop F", "Stop G"]))
+    assert len(models) == 3 and models[1].endswith("taught an earlier drawing")
+    rerun(button(app, "Teach it").click())
+    assert started == [str(taught.folder)]

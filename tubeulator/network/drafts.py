@@ -90,7 +90,8 @@ class Draft:
         calls, added = self._spliced(line)
         stops = calls[:position] + calls[position + 1 :]
         stops = stops[:-1] if 1 < len(stops) < 4 and stops[0] == stops[-1] else stops  # too few for a ring
-        new = checked(type(line), **dict(line) | {"stops": stops, "minutes": None})
+        side = {"after": None} if isinstance(line, Extension) and position == 0 else {}
+        new = checked(type(line), **dict(line) | {"stops": stops, "minutes": None} | side)
         return self._tidied([new if edit is line else edit for edit in self.edits if edit not in added])
 
     def without_orphans(self, before: "Draft", parent: Network) -> tuple["Draft", list[Edit]]:
@@ -98,23 +99,24 @@ class Draft:
         gone_lines, gone_stations = (_made(before, kind) - _made(self, kind) for kind in (NewLine, NewStation))
         network, kept, lost = Proposed(**Proposed.fields_of(parent, self.title, "")), [], []
         for edit in self.edits:
-            # By name first, since a name that has gone would be taken for a like one.
-            if getattr(edit, "line", None) not in gone_lines and gone_stations.isdisjoint(getattr(edit, "between", ())):
-                with contextlib.suppress(TubeulatorError):
-                    network = edited(network, edit) if _is_built(edit) else network
-                    kept.append(edit)
-                    continue
-            lost.append(edit)
-        if not lost:
-            return self, []
-        draft, more = self._tidied(kept).without_orphans(self, parent)
+            # An extension can do without the side that was chosen for it.
+            for form in (edit, edit.model_copy(update={"after": None})) if isinstance(edit, Extension) else (edit,):
+                # By name first, since a name that has gone would be taken for a like one.
+                if getattr(form, "line", None) not in gone_lines and gone_stations.isdisjoint(_beside(form)):
+                    with contextlib.suppress(TubeulatorError):
+                        network = edited(network, form) if _is_built(form) else network
+                        kept.append(form)
+                        break
+            else:
+                lost.append(edit)
+        draft, more = self._tidied(kept).without_orphans(self, parent) if lost else (self._tidied(kept), [])
         return draft, lost + more
 
     def names_only_what_is_in(self, network: Network) -> bool:
         """To the letter: on another network, a name that is merely alike is another place."""
         stations = {station.name for station in network.stations} | _made(self, NewStation)
         lines = {line.name for line in network.lines} | _made(self, NewLine)
-        named = _used(self.edits).union(*(edit.between for edit in self.edits if isinstance(edit, NewStop)))
+        named = _used(self.edits).union(*map(_beside, self.edits))
         return named <= stations and {edit.line for edit in self.edits if hasattr(edit, "line")} <= lines
 
     def _spliced(self, line: Drawn) -> tuple[tuple[str, ...], list[NewStop]]:
@@ -156,6 +158,13 @@ def _is_built(edit: Edit) -> bool:
 
 def _made(draft: Draft, kind: type[NewLine | NewStation]) -> set[str]:
     return {edit.name for edit in draft.edits if isinstance(edit, kind) and _is_built(edit)}
+
+
+def _beside(edit: Edit) -> tuple[str, ...]:
+    """The stations that it names only to say where on its line it is."""
+    if isinstance(edit, NewStop):
+        return edit.between
+    return (edit.after,) if isinstance(edit, Extension) and edit.after else ()
 
 
 def _used(edits: list[Edit] | tuple[Edit, ...]) -> set[str]:

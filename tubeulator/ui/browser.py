@@ -31,9 +31,10 @@ def run_page_scripts() -> None:
     """They queue the input, and keep the focus and the theme. The number says that the last input has been applied."""
     st.session_state["runs"] = runs = st.session_state.get("runs", 0) + 1
     paths = ["" if script == PAGES["Explore"] else Path(script).stem for script in PAGES.values()]
+    scripts = "\n".join(map(asset, ("turns.js", "focus.js", "focus_kept.js", "theme.js")))
     with st.container(key="hidden-scripts"):
         st.html(f'<span data-run="{runs}"></span>')
-        component("page_scripts", "\n".join(map(asset, ("turns.js", "focus.js", "theme.js"))))(data=paths)
+        component("page_scripts", scripts)(data=paths)
 
 
 def reported_screen() -> Screen:

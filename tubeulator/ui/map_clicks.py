@@ -16,6 +16,7 @@ from tubeulator.routing.disruptions import (
     delay,
     disruption_words,
     shutting,
+    stoppage,
     suspension,
 )
 from tubeulator.routing.journey import MAX_WAYPOINTS
@@ -100,26 +101,31 @@ def _at_station(disruptions: Disruptions, station: int) -> list[Disruption]:
 
 
 def section_actions(page: Page, disruptions: Disruptions, a: int, b: int) -> list[Actions]:
-    """A row for the section, then one for each line on it."""
+    """A row for the section, then one for each line that may still run on it."""
     topology = page.topology
-    lines = sorted({line for hop in ((a, b), (b, a)) for line in topology.hop_minutes.get(hop, ())})
+    links = [(line, hop) for hop in ((a, b), (b, a)) for line in topology.hop_minutes.get(hop, ())]
     active = [
-        d
-        for d in disruptions
-        if not d.hops.isdisjoint([(a, b), (b, a)]) or (d.kind == Kind.DELAYED and d.line in lines)
+        d for d in disruptions if any(d.stops(*link) or (d.kind, d.line) == (Kind.DELAYED, link[0]) for link in links)
     ]
     rows = [{f"Undo: {disruption_words(topology, each)}": removing(page, disruptions, each) for each in active}]
-    if any(each.kind == Kind.CLOSED for each in active):
+    running = [link for link in links if not any(d.kind == Kind.CLOSED and d.stops(*link) for d in active)]
+    if not running:
         return rows
-    rows.append({"Close this section": adding(page, disruptions, closure(topology, a, b))})
-    for line in (line for line in lines if line != topology.walk_line):
+    # Where old track also joins the two, a closure means that, and each new line has its own.
+    own = {new for link in running if (new := stoppage(topology, *link)).kind != Kind.CLOSED}
+    closures = {f"Close {topology.line_names[each.line]}'s track here": each for each in sorted(own)}
+    closures["Close the old track between them" if own else "Close this section"] = closure(topology, a, b)
+    rows.append({label: adding(page, disruptions, new) for label, new in closures.items() if new not in disruptions})
+    for line in sorted({line for line, _ in running} - {topology.walk_line}):
         name = topology.line_names[line]
         offered = {
             f"Suspend {name} here": suspension(topology, line, a, b),
             f"Suspend all of {name}": suspension(topology, line),
             f"Delay {name}": delay(line, USUAL_DELAY),
         }
-        rows.append({label: adding(page, disruptions, new) for label, new in offered.items() if new not in disruptions})
+        rows.append(
+            {label: adding(page, disruptions, new) for label, new in offered.items() if new not in {*disruptions, *own}}
+        )
     return rows
 
 

@@ -26,6 +26,7 @@ from tubeulator.models.checkpoints.catalogue import (
 from tubeulator.models.checkpoints.networks import is_untaught, timetable_notice
 from tubeulator.models.config import NAVIGATOR
 from tubeulator.models.labels import listed, model_label, model_listing
+from tubeulator.network import schemes
 from tubeulator.network.drafts import Draft
 from tubeulator.network.files import BUNDLED, save_network
 from tubeulator.network.topology import Topology
@@ -34,9 +35,9 @@ from tubeulator.text.markup import markdown_text
 from tubeulator.ui import cache, history, hosting, uploads, url
 from tubeulator.ui.browser import reported_screen, run_page_scripts, visitors
 from tubeulator.ui.menu import PAGES, draw_menu, note_shown, say_what_a_switch_lost
+from tubeulator.ui.model_lists import model_list
 
 _OF_ONE_MODEL = ("route", "retry", "mask", "rounds", "without")  # a side's parameters that another model would misread
-WHOLE_MAP_ON_A_PHONE = 280  # pixels high
 _HERE = Path(__file__).parent
 
 
@@ -96,9 +97,6 @@ class Page:
 
     def canvas(self, framed: Iterable[int], share: float, height: int) -> Canvas:
         """`share` is of the page's width."""
-        framed = list(framed)
-        if self.screen.narrow and len(framed) == self.topology.size:  # its width limits it, so the rest would be blank
-            height = min(height, WHOLE_MAP_ON_A_PHONE)
         size = self.screen.column_width(share), height
         return Canvas(self.topology, self.screen, size, framed, self.tiles, layout=self.layout)
 
@@ -114,8 +112,8 @@ class Page:
     def model_words(self, name: str) -> str:
         """For a picker."""
         if self.is_untaught(name):
-            return f"{model_label(name)}, untaught"
-        return model_label(name) if self.screen.narrow else model_listing(name)
+            return f"{model_listing(name, brief=True)}, untaught"
+        return model_listing(name, brief=self.screen.narrow)
 
     def is_untaught(self, name: str) -> bool:
         entry = self.entry(name)
@@ -128,11 +126,10 @@ class Page:
         name = self.model_on(side)
         note_shown([name])
         damaged = [name for name, entry in self.models.items() if entry.problem]
-        options = listed(dict.fromkeys([*self.usable, *damaged, *([EXACT] if exact else []), name]))
-        st.selectbox(
+        model_list(
             label,
-            options,
-            format_func=lambda option: model_label(option) if brief and option == name else self.model_words(option),
+            [*self.usable, *damaged, *([EXACT] if exact else []), name],
+            lambda option: model_label(option) if brief and option == name else self.model_words(option),
             label_visibility="collapsed" if hide_label else "visible",
             **url.bound(side, name, [*(f"{side}_{own}" for own in _OF_ONE_MODEL), "step", "force"]),
         )
@@ -156,7 +153,12 @@ class Page:
             [name for name in asked if name in names] or [n for n in dict.fromkeys(default) if n in names] or names[:2]
         )
         note_shown(chosen)
-        st.multiselect("Models", listed(names), format_func=model_label, **url.bound("models", chosen))
+        st.multiselect(
+            "Models",
+            listed(names),
+            format_func=lambda name: model_label(name) if name in chosen else model_listing(name, brief=True),
+            **url.bound("models", chosen),
+        )
         return chosen
 
     def show_timetable_notice(self, entry: Entry) -> None:
@@ -198,6 +200,11 @@ def open_page(title: str, introduction: str) -> Iterator[Page]:
         if uploads.is_upload(asked := st.query_params.get("network", "")) and asked not in files:
             st.info("That upload was removed, with its models. This is the London Underground instead.")
             url.write({}, ["network", "proposal", "from", "to", "via", *url.SIDES, *url.DISRUPTIONS])
+        if asked in schemes.NAMES and asked not in files:
+            scheme = schemes.scheme(asked)
+            url.write(
+                {"network": scheme.parent, "proposal": st.query_params.get("proposal") or Draft.of(scheme).link()}
+            )
         network = url.choice("network", list(files), BUNDLED[0])
         say_what_a_switch_lost()
         tiles = url.flag("tiles")
