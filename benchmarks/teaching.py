@@ -13,21 +13,28 @@ import numpy as np
 import torch
 
 from tubeulator import Proposal, Router, TimetableWarning
-from tubeulator.paths import DATA
+from tubeulator.routing.automaton import Automaton
+from tubeulator.routing.bulk import References
+from tubeulator.routing.disruptions import Kind, avoidance, delay
+from tubeulator.routing.exact import fastest_route
+from tubeulator.routing.incidents import Ridden, draw_incident
+from tubeulator.routing.journey import Journey
 from tubeulator.routing.pricing import price
 from tubeulator.routing.split import Splits
 from tubeulator.search.beam import decode
 from tubeulator.search.options import SearchOptions
 from tubeulator.training.evaluation.metrics import PROPOSAL_GROUPS, proposal_scores
 from tubeulator.training.evaluation.scoreboard import even_sample, judge_first_routes
-from tubeulator.training.evaluation.stress import stress_cases
+from tubeulator.training.evaluation.stress import Case, stress_cases
+from tubeulator.training.rerouting import rides_new
 
 RUNS = (
     *(("crossrail-2", "hybrid"), ("crossrail-2", "gru"), ("orbital", "hybrid"), ("orbital", "gru")),
     *(("bakerloo-lewisham", "hybrid"), ("metropolitan-watford", "hybrid"), ("dlr-thamesmead", "hybrid")),
     *(("ring", "hybrid"), ("ring", "gru")),
 )
-PAIRS_A_GROUP, CLOSURES = 2000, 1000
+PAIRS_A_GROUP, CLOSURES, NEW_CASES, FEWEST_CASES = 2000, 1000, 300, 20
+ON_WHAT_IS_NEW = ("New: closed", "Suspended", "Shut", "Delayed ×1.5", "Delayed ×3", "Avoided")
 
 
 def drawn_proposals() -> dict[str, Proposal]:
@@ -48,29 +55,59 @@ def drawn_proposals() -> dict[str, Proposal]:
     return {"orbital": orbital, "ring": ring}
 
 
+def cases_on_what_is_new(automaton: Automaton, pairs: References) -> dict[str, list[Case]]:
+    """Each disrupts a new part of a journey's fastest route. A threefold delay counts those that should leave it."""
+    topology, random = automaton.topology, np.random.default_rng(0)
+    cases: dict[str, list[Case]] = {test: [] for test in ON_WHAT_IS_NEW}
+    for row in np.flatnonzero(rides_new(automaton, pairs.pairs)).tolist():
+        usual = price(automaton, pairs.of(row)[0])
+        if not (usual and (new := Ridden.of(usual).new_parts(topology)).hops):
+            continue
+        passed = [station for station in usual.stations[1:-1] if any(station in hop for _, hop in new.hops)]
+        drawn = [
+            draw_incident(topology, new, Kind(kind), random) for kind in ("closed", "suspended", "shut", "delayed")
+        ]
+        drawn += [drawn[-1] and delay(drawn[-1].line, 3), avoidance(int(random.choice(passed))) if passed else None]
+        for test, incident in zip(cases, drawn):
+            journey = Journey(*pairs.pairs[row].tolist(), disruptions=filter(None, [incident]))
+            fastest = incident and len(cases[test]) < NEW_CASES and fastest_route(automaton, journey)
+            if fastest and incident and (incident.factor != 3 or fastest.stations != usual.stations):
+                cases[test].append(Case(test, journey, fastest))
+    return cases
+
+
+def share_right(router: Router, cases: list[Case]) -> float | None:
+    assert router.policy
+    beams = decode(router.policy, [case.journey for case in cases], SearchOptions(20, first_only=True))
+    right = []
+    for case, beam in zip(cases, beams):
+        first = price(router.automaton.under(case.journey.disruptions), beam[0]) if beam else None
+        right.append(bool(first and round(first.minutes - case.fastest.minutes, 2) <= 1))
+    return float(np.mean(right)) if len(right) >= FEWEST_CASES else None
+
+
 def figures(router: Router) -> list[str]:
     assert router.policy
     automaton = router.automaton
     validation = Splits(automaton).validation
     scores = proposal_scores(judge_first_routes(router.policy, even_sample(automaton, validation, PAIRS_A_GROUP), 20))
-    cases = stress_cases(automaton, validation, CLOSURES, ["closed"])
-    beams = decode(router.policy, [case.journey for case in cases], SearchOptions(20, first_only=True))
-    firsts = (price(automaton.under(c.journey.disruptions), beam[0]) if beam else None for c, beam in zip(cases, beams))
-    closed = np.mean(
-        [bool(first and round(first.minutes - c.fastest.minutes, 2) <= 1) for c, first in zip(cases, firsts)]
+    tests = (
+        stress_cases(automaton, validation, CLOSURES, ["closed"]),
+        *cases_on_what_is_new(automaton, validation).values(),
     )
-    return ["no pairs" if share is None else f"{share:.1%}" for share in (*scores.values(), closed)]
+    shares = *scores.values(), *(share_right(router, cases) for cases in tests)
+    return ["too few" if share is None else f"{share:.1%}" for share in shares]
 
 
 def rows() -> Iterator[tuple[str, ...]]:
     torch.set_num_threads(1)
     warnings.simplefilter("ignore", TimetableWarning)
-    yield "Scheme", "Model", *PROPOSAL_GROUPS.values(), "With a closure", "Seconds"
-    yield ("---",) * 7
+    yield "Scheme", "Model", *PROPOSAL_GROUPS.values(), "With a closure", *ON_WHAT_IS_NEW, "Seconds"
+    yield ("---",) * (7 + len(ON_WHAT_IS_NEW))
     for scheme, model in RUNS:
         with tempfile.TemporaryDirectory() as home:
             file, out = Path(home) / "proposal.json", Path(home) / "taught"
-            (drawn_proposals().get(scheme) or Proposal(DATA / "proposals" / f"{scheme}.json")).save(file)
+            (drawn_proposals().get(scheme) or Proposal.named(scheme)).save(file)
             title = (untaught := Router.load(model, file)).topology.network.title
             yield title, f"`{model}`, untaught", *figures(untaught), ""
             flags = f"--init={model}", f"--network={file}", f"--out={out}"

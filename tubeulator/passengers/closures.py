@@ -1,5 +1,7 @@
 """The closures that would cost passengers most."""
 
+from collections import defaultdict
+
 import networkx as nx
 import pandas as pd
 
@@ -63,5 +65,9 @@ def _busiest_stretches(loads: Loads) -> list[tuple[Piece, float]]:
     # Each piece has a point half way along, so that two between the same stations are two sections.
     middles = dict(enumerate(passengers, topology.size))
     graph = nx.Graph((end, middle) for middle, piece in middles.items() for end in piece.ends)
-    busiest = (max((middles[middle] for _, middle in each), key=passengers.__getitem__) for each in sections(graph))
+    owned: dict[tuple[int, int], list[Piece]] = defaultdict(list)  # new track is a section of its own
+    for number, section in enumerate(sections(graph)):
+        for _, middle in section:
+            owned[number, middles[middle].owner].append(middles[middle])
+    busiest = (max(pieces, key=passengers.__getitem__) for pieces in owned.values())
     return [(piece, passengers[piece]) for piece in busiest if passengers[piece] > 0]

@@ -26,6 +26,11 @@ class Ridden(NamedTuple):
         hops = [(leg.line, hop) for leg in itinerary.legs for hop in pairwise(leg.stations)]
         return cls(hops, [leg.stations[0] for leg in itinerary.legs[1:] if not leg.stays_on])
 
+    def new_parts(self, topology: Topology) -> "Ridden":
+        """Its hops on a proposal's own track or at a new station, and the changes at their ends."""
+        hops = [link for link in self.hops if link in topology.own_track or max(link[1]) in topology.new_stations]
+        return Ridden(hops, [station for station in self.changes if any(station in hop for _, hop in hops)])
+
 
 def draw_incident(topology: Topology, route: Ridden, kind: Kind, random: np.random.Generator) -> Disruption | None:
     """None where the route offers nothing of the kind: it makes no change, or is all on foot."""

@@ -25,6 +25,7 @@ from tubeulator.routing.disruptions import (
 )
 from tubeulator.routing.incidents import Ridden, draw_incident, draw_ride, draw_stretch
 from tubeulator.routing.split import ALL_PAIRS_UP_TO
+from tubeulator.training.evaluation.scoreboard import gained_minutes
 from tubeulator.training.near_misses import MINUTES_PER_NAT
 
 
@@ -37,10 +38,13 @@ USUAL_MIX = Mix(
     (0.65, 0.1, 0.18, 0.07),
     {Kind.CLOSED: 0.42, Kind.SUSPENDED: 0.35, Kind.SHUT: 0.1, Kind.DELAYED: 0.1, Kind.AVOID: 0.03},
 )
-# A minute's teaching cannot cover every combination, so it is spent on the commonest case: one closure.
+# A minute's teaching cannot cover every combination. It is spent on one disruption at a time: of any kind on what is
+# new, and elsewhere mostly the commonest, a closure.
 PROPOSAL_MIX = Mix(
     (0.85, 0.1, 0.05), {Kind.CLOSED: 0.6, Kind.SUSPENDED: 0.27, Kind.SHUT: 0.04, Kind.DELAYED: 0.07, Kind.AVOID: 0.02}
 )
+NEW_KINDS = {Kind.CLOSED: 0.2, Kind.SUSPENDED: 0.2, Kind.SHUT: 0.2, Kind.DELAYED: 0.25, Kind.AVOID: 0.15}
+NEW_SHARE = 0.5  # of journeys on a proposal, drawn from those that use what is new
 UNUSUAL_SHARE = 0.25  # forms that the tests lack: a longer closure, another delay, a shut station that it only passes
 BYSTANDER_SHARE = 0.1  # of journeys that start with a disruption left over from another
 REMEMBERED_INCIDENTS = 700
@@ -66,16 +70,19 @@ class Scenarios:
         recurring = REMEMBERED_INCIDENTS if self.topology.size <= ALL_PAIRS_UP_TO else 0  # on a large network, few do
         self._under = lru_cache(recurring)(automaton.under)
         self._usual_to_go = lru_cache(512)(automaton.costs_to)
+        self._riding = pairs[rides_new(automaton, pairs)] if self.topology.parent else pairs[:0]
 
     def draw(self, random: np.random.Generator) -> Iterator[Scenario]:
         """Without end. The undisrupted network stands in where every disruption cuts every journey off."""
         disruptions: Disruptions = ()
         while True:
-            origin, destination = self.pairs[random.integers(len(self.pairs))].tolist()
+            on_new = len(self._riding) > 0 and random.random() < NEW_SHARE
+            pairs = self._riding if on_new else self.pairs
+            origin, destination = pairs[random.integers(len(pairs))].tolist()
             automaton, to_go = self.automaton, self._usual_to_go(destination)
             bystanders = disruptions[:1] if random.random() < BYSTANDER_SHARE else ()
             for _ in range(1 + random.choice(len(self.mix.depths), p=self.mix.depths)):
-                incident = self._incident(_fastest(automaton, origin, destination, to_go), random)
+                incident = self._incident(_fastest(automaton, origin, destination, to_go), on_new, random)
                 every = [*bystanders, *automaton.conditions.disruptions, *filter(None, [incident])]
                 disruptions = combined({d.line if d.kind == Kind.DELAYED else d: d for d in every}.values())
                 disrupted = self._under(disruptions)
@@ -85,12 +92,15 @@ class Scenarios:
                 if math.isfinite(longer[origin]):
                     automaton, to_go = disrupted, longer
 
-    def _incident(self, route: Ridden, random: np.random.Generator) -> Disruption | None:
+    def _incident(self, route: Ridden, on_new: bool, random: np.random.Generator) -> Disruption | None:
         topology, shares = self.topology, self.mix.kinds
+        inner = [hop[0] for _, hop in route.hops[1:]]
+        if on_new and (new := route.new_parts(topology)).hops:
+            route, shares = new, NEW_KINDS
         kind = list(shares)[random.choice(len(shares), p=list(shares.values()))]
-        unusual = random.random() < UNUSUAL_SHARE
+        unusual = random.random() < UNUSUAL_SHARE or (shares is NEW_KINDS and kind == Kind.DELAYED)
         if kind == Kind.AVOID or (kind == Kind.SHUT and (unusual or not route.changes)):
-            passed = [hop[0] for _, hop in route.hops[1:]]
+            passed = [station for station in inner if any(station in hop for _, hop in route.hops)]
             return (
                 (avoidance if kind == Kind.AVOID else shutting)(passed[random.integers(len(passed))])
                 if passed
@@ -123,6 +133,11 @@ class Scenarios:
             riding = origins[slowed & (without[origins] > after[origins])]
             return np.union1d(chosen, riding[:NEW_TRACK_ORIGINS])
         return chosen
+
+
+def rides_new(automaton: Automaton, pairs: np.ndarray) -> np.ndarray:
+    """[pairs]: whether a proposal has made each one's fastest route, or changed its minutes."""
+    return ~(gained_minutes(automaton, pairs) == 0)
 
 
 def _fastest(automaton: Automaton, origin: int, destination: int, to_go: np.ndarray) -> Ridden:

@@ -20,13 +20,20 @@ QUICKER, UNCHANGED, NEW_STATIONS = PROPOSAL_GROUPS
 GAINED_MINUTES = 1
 
 
-def groups_of(automaton: Automaton, pairs: np.ndarray) -> np.ndarray:
-    """[pairs]: by the fastest route on an undisrupted day. A pair that had none before is made quicker."""
+def gained_minutes(automaton: Automaton, pairs: np.ndarray) -> np.ndarray:
+    """[pairs]: by the fastest route on an undisrupted day. NaN for a pair that had none before."""
     old = automaton.topology.old_size
-    is_new = (pairs >= old).any(axis=1)
     origin, destination = pairs.clip(max=old - 1).T
     before, after = (_fastest(each)[origin, destination] for each in (parent_automaton(automaton), automaton.under(())))
-    return np.select([is_new, ~((before - after).round(2) <= GAINED_MINUTES)], [NEW_STATIONS, QUICKER], UNCHANGED)
+    return np.where((pairs >= old).any(axis=1), np.nan, (before - after).round(2))
+
+
+def groups_of(automaton: Automaton, pairs: np.ndarray) -> np.ndarray:
+    """[pairs]. An old pair that had no route before is made quicker."""
+    is_new = (pairs >= automaton.topology.old_size).any(axis=1)
+    return np.select(
+        [is_new, ~(gained_minutes(automaton, pairs) <= GAINED_MINUTES)], [NEW_STATIONS, QUICKER], UNCHANGED
+    )
 
 
 def with_groups(automaton: Automaton, table: pd.DataFrame) -> pd.DataFrame:
