@@ -11,7 +11,6 @@ from tubeulator.drawing.maps.canvas import Canvas
 from tubeulator.drawing.maps.svg import figure_svg
 from tubeulator.drawing.palette import Screen, model_colour
 from tubeulator.library.diagrams import layout_for
-from tubeulator.paths import DATA
 from tubeulator.search.steps import option_rows
 from tubeulator.text.wording import percent
 
@@ -49,7 +48,7 @@ def main() -> None:
         (PICTURES / f"{name}.svg").write_text(
             figure_svg(drawn.figure(title, " to ".join(ENDS), for_print=False)), "utf-8"
         )
-    crossrail = tb.Router.load("passengers", DATA / "proposals" / "crossrail-2.json")
+    crossrail = tb.Router.load("passengers", "crossrail-2")
     crossrail.flows().save(PICTURES / "crossrail-2.svg", crop=True)
     print(seen.options().query("step == 1").to_string())
     print(seen.candidates().query("step <= 2").to_string())

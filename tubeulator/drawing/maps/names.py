@@ -17,7 +17,7 @@ from cachetools import LRUCache, cached
 from tubeulator.drawing.layout.boxes import AROUND, Boxes, giving_way, meetings, off_marks, while_nearest_its_own
 from tubeulator.drawing.layout.labels import BREATH, PLAIN_STOP_SCALE, labels_of
 from tubeulator.drawing.layout.lettering import box_of
-from tubeulator.drawing.layout.plan import Layout, Name
+from tubeulator.drawing.layout.plan import STOP_RADIUS, Layout, Name
 from tubeulator.drawing.maps.backdrop import places
 from tubeulator.drawing.maps.badges import Obstacles, Placed
 from tubeulator.drawing.maps.ground import Ground
@@ -25,7 +25,7 @@ from tubeulator.drawing.maps.pinning import Claim, Pin, pin_names
 from tubeulator.drawing.maps.rows import Row
 from tubeulator.drawing.maps.scene import Frame
 
-MARK_RADIUS = 2.5  # pixels: a name already stands clear of this much
+MARK_RADIUS = 2.5  # pixels: a name already stands clear of this much and, on a diagram, of its mark
 FURTHEST_OUT = 1.5  # times the size of the type on the map as it opens. Beyond that, no names are shown
 CLOSEST_IN = 0.2  # a size of type at which every name is shown, whatever is drawn under it
 ONCE_ZOOMED = 0.8  # times the size of the type on the map as it opens
@@ -101,8 +101,8 @@ def _usual_places(
 ) -> tuple[Boxes, list[Row], np.ndarray]:
     """By station: its box, its row, and the largest type in which it has room. It moves out by the `reach`."""
     labels, size = labels_of(frame.layout), frame.type_size / frame.em
-    moved = np.flatnonzero(reach > MARK_RADIUS)
-    nudges = np.array([name.side for name in labels.names]) * (reach[:, None] - MARK_RADIUS).clip(0)
+    beyond = (reach - max(MARK_RADIUS, STOP_RADIUS * frame.em if frame.layout.names else 0)).clip(0)
+    moved, nudges = np.flatnonzero(beyond), np.array([name.side for name in labels.names]) * beyond[:, None]
     boxes = Boxes(labels.boxes.fixed, labels.boxes.growing + np.tile(nudges, 2) / frame.type_size)
     rows = list(_usual_rows(frame.layout, frame.type_size))
     for station, (east, north) in zip(moved.tolist(), nudges[moved].tolist()):

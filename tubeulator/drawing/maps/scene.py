@@ -163,7 +163,7 @@ class Frame:
         return to_degrees(to_world(np.array([place])) + np.array(pixels) / 2**self.zoom)[0].round(6).tolist()
 
     def holds(self, pixels: np.ndarray) -> np.ndarray:
-        return ((pixels >= 0) & (pixels <= self.size)).all(axis=1)
+        return np.asarray(((pixels >= 0) & (pixels <= self.size)).all(axis=1))
 
     def in_view(self) -> set[int]:
         """Stations."""
