@@ -65,7 +65,8 @@ def place_badges(frame: Frame, badges: list[Badge], obstacles: Obstacles) -> lis
         centres, is_led = anchors[point] + offsets[way], _OUT[way] > 0
         penalty = 0.08 * way + 0.3 * point + ON_ROUTE * _covered(centres, half, drawn, obstacles.radii) ** 0.3
         penalty += ON_STATION * np.sqrt(_covered(centres, half, stations, np.full(len(stations), 2)))
-        penalty += 3 * (np.maximum(half - centres, 0) + np.maximum(centres + half - frame.size, 0)).sum(axis=1)
+        outside = (np.maximum(half - centres, 0) + np.maximum(centres + half - frame.size, 0)).sum(axis=1)
+        penalty += 3 * outside
         if badge.station is not None:
             boxes, owners = np.c_[centres - half, centres + half], np.full(len(centres), badge.station)
             is_led |= ~is_nearest_its_own(boxes, owners, stations, np.arange(len(stations)))
@@ -74,7 +75,7 @@ def place_badges(frame: Frame, badges: list[Badge], obstacles: Obstacles) -> lis
             foreign = np.array([section not in badge.sections for section in obstacles.sections], bool)
             theirs = drawn[foreign], obstacles.radii[foreign]
             is_lost = (_covered(anchors, np.zeros(2), *theirs) > 0) | ~frame.holds(anchors)
-            penalty += COLLISION * ((_covered(centres, half, *theirs) > 0) | is_lost[point])
+            penalty += COLLISION * ((_covered(centres, half, *theirs) > 0) | is_lost[point] | (outside > 0))
             is_led[:] = True
         others, halves = np.array(taken).reshape(-1, 2, 2).transpose(1, 0, 2)
         penalty += COLLISION * (np.abs(centres[:, None] - others) < half + halves + 1).all(axis=2).sum(axis=1)

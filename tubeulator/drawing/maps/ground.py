@@ -15,6 +15,7 @@ MOST_CELLS = 600_000  # a fine cell is a pixel, unless there would be more than 
 EDGE = 2  # pixels that are left free inside the frame
 BUTTONS = (108, 38)  # the app's, in the bottom right corner
 LEAST_RADII = (2.4, 1.6)  # of an interchange and of a stop, in pixels
+TINY = 2.2  # pixels to an em, below which stations' marks run together
 THIN = 2.6  # pixels from its middle: a name may lie over a narrower ribbon, at a price
 TRACK_STEP = 0.25  # ems
 
@@ -56,6 +57,7 @@ class Ground:
 
     def __init__(self, frame: Frame, reach: np.ndarray, dots: np.ndarray, drawn: Obstacles, badges: np.ndarray) -> None:
         layout = self.layout = frame.layout
+        self.is_tiny = frame.em < TINY and not frame.is_whole
         self.type_size = frame.type_size
         self.size = np.array(frame.size)
         spots = frame.of_points(as_array([spot.at for spot in layout.spots]))
@@ -82,10 +84,10 @@ class Ground:
         self.track = Cover(frame.size, np.tile(track, 2) + AROUND * max(LINE_WIDTH * frame.em / 2 - 0.5, 0.1))
 
     def is_free(self, boxes: np.ndarray) -> np.ndarray:
-        """Whether each is inside the frame, and off every station and badge."""
+        """Whether each is inside the frame, and off every badge."""
         is_inside = (boxes[:, :2] >= EDGE).all(axis=1) & (boxes[:, 2:] <= self.size - EDGE).all(axis=1)
         is_inside &= (boxes[:, 2:] <= self.size - BUTTONS).any(axis=1)
-        return is_inside & (self.marks.share(boxes) + self.badges.share(boxes) == 0)
+        return is_inside & (self.badges.share(boxes) == 0)
 
 
 def _squares(points: np.ndarray, radii: np.ndarray) -> np.ndarray:

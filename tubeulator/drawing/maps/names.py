@@ -33,7 +33,7 @@ ROOMY = 1.1  # a size of type at which there should be room for every name
 WHOLE_MAP_LEADER = 18  # ems
 STRAYED = 15  # pixels from its station, at which a pinned name gets a leader as the map is enlarged
 MOST_PINNED = 260
-NEEDED = Claim(leader=120, covers="anything", shoves=True)
+NEEDED = Claim(leader=190, covers="anything", shoves=True)
 INTERCHANGE = Claim(leader=120, covers="track", shoves=True)
 TERMINUS = Claim(leader=26, covers="track", shoves=False)
 PLAIN = Claim(leader=0, covers="nothing", shoves=False)

@@ -14,7 +14,7 @@ from tubeulator.drawing.layout.plan import Name
 from tubeulator.drawing.maps.ground import Ground
 from tubeulator.drawing.maps.packing import Offers, pack
 
-LEADERS = (8, 16, 26, 38, 52, 70, 92, 120)  # the lengths that are tried
+LEADERS = (8, 16, 26, 38, 52, 70, 92, 120, 150, 190)  # the lengths that are tried
 LONGEST_SHARE = 0.2  # of the map's width, unless the name must be shown
 ALONG = np.linspace(1 / 16, 1, 16)  # a leader, where it is looked at
 GAP = 2  # from a mark, or a ribbon, to its name
@@ -25,6 +25,7 @@ SECOND_LINE = 3
 USUAL = -3
 ON_TRACK = 70  # if track lay under all of it
 ON_A_ROUTE = 35
+ON_MARKS = 25
 LAST_RESORT = 150  # on a ribbon, or with a leader that goes under a badge or ends at another interchange
 BY_A_STOP = 7
 THROUGH_A_STOP, THROUGH_AN_INTERCHANGE = 14, 45
@@ -34,7 +35,7 @@ class Claim(NamedTuple):
     """What a name may do to get a place."""
 
     leader: float  # its longest
-    covers: Literal["nothing", "track", "anything"]  # but a station, a badge or a name
+    covers: Literal["nothing", "track", "anything"]  # at worst
     shoves: bool  # whether others move aside for it
 
 
@@ -61,7 +62,8 @@ WAYS = _ways()
 def pin_names(ground: Ground, wanted: Mapping[int, Claim], usual: Mapping[int, Name]) -> list[Pin]:
     """`wanted` has the neediest first. One for which there is no room is left out.
 
-    A name covers no station, badge or other name, and no leader runs through a name or across another leader.
+    A name covers no badge or other name, and no leader runs through a name or across another leader. Only on a tiny
+    map may one that must be shown hide stations, which are off its routes.
     """
     stations, names = np.array([*wanted]), map_names(ground.layout.topology)
     settings = [(turn, text) for turn, station in enumerate(wanted) for text in settings_of(names[station])]
@@ -86,7 +88,9 @@ def pin_names(ground: Ground, wanted: Mapping[int, Claim], usual: Mapping[int, N
     corners = anchors + sizes * (sides * (1, -1) - 1) / 2
     boxes, is_usual = np.c_[corners, corners + sizes], text < len(wanted)
 
-    free = np.flatnonzero(ground.is_free(boxes))
+    on_marks = ground.marks.share(boxes) > 0
+    may_hide = ground.is_tiny & (covers == "anything")[turns] & (lengths > 0) & (ground.routes.share(boxes) == 0)
+    free = np.flatnonzero(ground.is_free(boxes) & (may_hide | ~on_marks))
     along = starts[free, None] + (anchors - starts)[free, None] * ALONG[:, None]
     track, may = ground.track.share(boxes[free]), covers[turns[free]]
     is_poor = (ground.ribbons.share(boxes[free]) > 0) | ground.badges.at(along[:, 1::2]).any(axis=1)
@@ -95,6 +99,7 @@ def pin_names(ground: Ground, wanted: Mapping[int, Claim], usual: Mapping[int, N
     free, along, track, is_poor = (each[allowed] for each in (free, along, track, is_poor))
     costs = _costs(ground, boxes[free], along, lengths[free], stations[turns[free]])
     costs += ON_TRACK * track + ON_A_ROUTE * (ground.routes.share(boxes[free]) > 0) + LAST_RESORT * is_poor
+    costs += ON_MARKS * on_marks[free]
     costs += np.where(is_usual[free], USUAL, SECOND_LINE * (sizes[free, 1] > 1.5 * ground.type_size))
     ranked = np.lexsort((costs, turns[free]))
     ranked = ranked[np.isfinite(costs[ranked])]
