@@ -30,7 +30,7 @@ FURTHEST_OUT = 1.5  # times the size of the type on the map as it opens. Beyond 
 CLOSEST_IN = 0.2  # a size of type at which every name is shown, whatever is drawn under it
 ONCE_ZOOMED = 0.8  # times the size of the type on the map as it opens
 ROOMY = 1.1  # a size of type at which there should be room for every name
-WHOLE_MAP_LEADER = 18  # ems
+WHOLE_MAP_LEADER, ROUTE_MAP_LEADER = 18, 50  # an interchange's longest, in ems
 STRAYED = 15  # pixels from its station, at which a pinned name gets a leader as the map is enlarged
 MOST_PINNED = 260
 NEEDED = Claim(leader=190, covers="anything", shoves=True)
@@ -81,8 +81,9 @@ def _wanted(frame: Frame, subject: Subject, replaced: set[int]) -> dict[int, Cla
     """The stations in view that should be named, the neediest first."""
     layout, size = frame.layout, frame.type_size / frame.em
     railway, lines_at = layout.railway, layout.topology.lines_at
-    # Nobody follows a long leader across a whole network that is drawn small.
-    interchange = INTERCHANGE._replace(leader=WHOLE_MAP_LEADER * frame.em) if frame.is_whole else INTERCHANGE
+    # Nobody follows a long leader across a network that is drawn small.
+    longest = frame.em * (WHOLE_MAP_LEADER if frame.is_whole else ROUTE_MAP_LEADER)
+    interchange = INTERCHANGE._replace(leader=min(longest, INTERCHANGE.leader))
     tiers = [
         (subject.needed, NEEDED),
         (sorted(railway.interchanges, key=lambda station: (-len(lines_at[station]), station)), interchange),

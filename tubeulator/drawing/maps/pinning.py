@@ -15,7 +15,6 @@ from tubeulator.drawing.maps.ground import Ground
 from tubeulator.drawing.maps.packing import Offers, pack
 
 LEADERS = (8, 16, 26, 38, 52, 70, 92, 120, 150, 190)  # the lengths that are tried
-LONGEST_SHARE = 0.2  # of the map's width, unless the name must be shown
 ALONG = np.linspace(1 / 16, 1, 16)  # a leader, where it is looked at
 GAP = 2  # from a mark, or a ribbon, to its name
 BREATH = AROUND * (2.5, 0.1, 2.5, 0.1)  # round a name
@@ -69,7 +68,6 @@ def pin_names(ground: Ground, wanted: Mapping[int, Claim], usual: Mapping[int, N
     settings = [(turn, text) for turn, station in enumerate(wanted) for text in settings_of(names[station])]
     texts = [usual[station].text for station in wanted] + [text for _, text in settings]
     longest, covers, shoves = map(np.array, zip(*wanted.values()))
-    longest = np.where(covers == "anything", longest, longest.clip(max=ground.size[0] * LONGEST_SHARE))
     owners = np.array([turn for turn, _ in settings])
     setting, way = np.nonzero(WAYS[:, 4] <= longest[owners, None])
     turns, outwards, lengths = owners[setting], WAYS[way, :2] * (1, -1), WAYS[way, 4]
