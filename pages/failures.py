@@ -69,6 +69,8 @@ def failure_list(page: Page, table: pd.DataFrame, kind: str, sides: dict[str, li
         other_model_lost=other.mask(other.isna(), NO_ROUTE).where(table["other_model_tried"], "Not tested"),
         first_wrong_turn=table["first_wrong_turn"].fillna(""),
     )
+    if "disruptions" in shown:  # which need the room
+        shown = shown.drop(columns=["stations", "fastest_minutes"])
     columns = [column for column in COLUMNS if column.key in ("rank", *shown)]
     rows = shown.assign(rank=range(1, len(shown) + 1)).to_dict("records")
     row = choice_table("failures", "The journeys that it gets wrong", rows, columns, height=HEIGHT)
@@ -84,7 +86,7 @@ with open_page("Failures", INTRODUCTION) as page:
     offer_evaluations(page)
     page.require_models(page.finished)
     kind = url.choice("kind", list(LISTS), "greedy")
-    with st.container(horizontal=True, vertical_alignment="bottom"):
+    with st.container(horizontal=not page.screen.narrow, vertical_alignment="bottom"):
         model, other = page.model_picker("left", "Model"), page.model_picker("right", "Beside")
         st.selectbox("Show", list(LISTS), format_func=LISTS.__getitem__, **url.bound("kind", kind))
     if model == other == EXACT:
@@ -113,7 +115,7 @@ with open_page("Failures", INTRODUCTION) as page:
     )
     words = f"{subject}: {len(table):,} of {counted(len(ours), 'test journey')}."
     if routeless := table["minutes_lost"].isna().sum():
-        words += f" {model_label(model)} finds no route for {routeless:,} of them."
+        words += f" {model_label(model) if kind == 'disagree' else 'It'} finds no route for {routeless:,} of them."
     st.html(f'<p class="verdict">{html_text(words)}</p>')
     map_column, table_column = st.columns([2, 3], gap="medium")
     with map_column:

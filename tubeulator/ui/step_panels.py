@@ -112,6 +112,7 @@ def options(view: Inspection) -> None:
             _option_details(reading, view.step_of(reading), tables[reading.model])
     st.caption(
         "*Extra min* is what an option costs against the best one, if the rest of the journey is as fast as it can be. "
+        "At a dead end, no route goes on without going back. "
         "Of the stations that are not adjacent, the two with the highest raw logits are listed. Masked logits are "
         "never trained, and neither are those at a step with only one way on, so they can be anything."
     )
@@ -120,20 +121,19 @@ def options(view: Inspection) -> None:
 def tree(view: Inspection) -> None:
     assert view.seen is not None
     seen, rank, step, screen = view.seen, view.selected + 1, view.step + 1, view.page.screen
-    figure, notes = st.container(), st.container(horizontal=True, vertical_alignment="bottom")
-    with notes:
-        fates = " ".join(f"*{fate.capitalize()}*: it {MEANINGS[fate]}." for fate in view.seen.fates["fate"].unique())
-        st.caption(
-            "The top row is the one followed. Each other leaves an earlier one for the option written on it, and the "
-            "tree has grown as far as this step. A red triangle marks where other hypotheses left and lost. "
-            f"{fates}",
-            width="stretch",
-        )
-        losers = url.number("losers", int, 0, 100, 6)
-        st.number_input("Losers shown", 0, 100, width=140, **url.bound("losers", losers))
+    figure = st.container()
+    fates = " ".join(f"*{fate.capitalize()}*: it {MEANINGS[fate]}." for fate in seen.fates["fate"].unique())
+    st.caption(
+        "The top row is the one followed. Each other leaves an earlier one for the option written on it, and the "
+        f"tree has grown as far as this step. A red triangle marks where other hypotheses left and lost. {fates}"
+    )
+    losers = url.number("losers", int, 0, 100, 6)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        inline_label("Losers shown")
+        st.number_input("Losers shown", 0, 100, width=140, label_visibility="collapsed", **url.bound("losers", losers))
+        tree_menu(Shown(seen, rank), screen.dark, losers, step, partial(seen.hypotheses, TREE_PRUNED))
     with figure:
         chart(seen.tree(rank, losers=losers, step=step, width=screen.column_width(1)), "tree", "The beam tree")
-    tree_menu(Shown(seen, rank), screen.dark, losers, step, partial(seen.hypotheses, TREE_PRUNED))
 
 
 def attention(view: Inspection) -> None:
@@ -206,12 +206,18 @@ def what_if(view: Inspection) -> None:
             canvas.label(prefix[-1], f"forced: {forced}", model_colour(model))
             route_maps.add_marks(canvas, journey, route)
             show_map(canvas, f"what-if-{model}", title=f"{model_label(model)}, forced to {forced}")
-            change = f" · {route.minutes - before.minutes:+.1f} min against the dashed route" if before else ""
+            change = f" · {_difference_words(route.minutes - before.minutes)} the dashed route" if before else ""
             _heading(model, route_summary(route, 1) + change)
             st.html(legs_html(route))
             show_notes(setups[model].router(view.page), beam)
     if firsts:
         map_key(view.page)
+
+
+def _difference_words(minutes: float) -> str:
+    if round(minutes, 1) == 0:
+        return "as quick as"
+    return f"{abs(minutes):.1f} min {'slower' if minutes > 0 else 'quicker'} than"
 
 
 def _attention_map(view: Inspection, model: str, shares: np.ndarray, width_share: float, key: str) -> None:
@@ -236,12 +242,21 @@ def _heading(model: str, text: str) -> None:
     st.html(f"{model_html(model)} · {html_text(text)}")
 
 
+def _extra(option: dict[str, Any]) -> float | str:
+    """Its minutes, or why an option that the mask allows has none."""
+    is_stuck = option["path"] and not option["masked"] and np.isnan(option["extra_minutes"])
+    return "Dead end" if is_stuck else option["extra_minutes"]
+
+
 def _option_details(reading: Reading, step: int, options: list[dict[str, Any]]) -> None:
     choice, start = reading.choices[step], reading.rules.topology.name(reading.stations[reading.starts[step]])
     where = f"at {start}" if reading.names_stations else f"line {step + 1} of the route"
     running = percent(choice.running_probability)
     _heading(reading.model, f"{where} · entropy {choice.entropy_bits:.2f} bits · chance of the route so far {running}")
     rows = [{key: value for key, value in row.items() if key not in ("id", "path")} for row in options]
-    shown = [row | {"taken": TICKS[row["taken"]], "chance": percent(row["probability"])} for row in rows]
+    shown = [
+        row | {"taken": TICKS[row["taken"]], "chance": percent(row["probability"]), "extra_minutes": _extra(row)}
+        for row in options
+    ]
     plain_table(f"option-table-{reading.model}", f"{model_label(reading.model)}: its options", shown, OPTION_COLUMNS)
     csv_button(rows, f"options-{reading.model}")
