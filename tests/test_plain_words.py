@@ -64,7 +64,7 @@ def test_no_fault_in_a_file_is_told_in_the_codes_words(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"trains_per_hour": 0}, "edit 2, line, trains per hour: it must be at least 0.1."),
+        ({"trains_per_hour": 0}, "edit 2, line, trains an hour: it must be at least 0.1."),
         ({"minutes": [2, "soon"]}, "edit 2, line, minutes, item 2: it must be a number."),
         ({"stops": ["A", 7]}, "edit 2, line, stop 2: it must be text."),
         ({"colour": "red"}, "edit 2, line, colour: it must be # and six hexadecimal digits, such as #0098D4."),

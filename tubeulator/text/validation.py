@@ -8,7 +8,7 @@ from pydantic_core import ErrorDetails
 
 # A place that may hold one of several types also names the one that was tried.
 _BRANCH = re.compile(r"constrained-.*|[a-z-]*\[.*\]|str|int|float|bool|each|all")
-_NAMES = {"lat": "latitude", "lon": "longitude"}
+_NAMES = {"lat": "latitude", "lon": "longitude", "trains_per_hour": "trains an hour"}
 _COUNTED = ("edits", "stations", "lines", "services", "stops", "changes", "walks", "notes", "arms", "seeds")
 _FAULTS = {
     "less_than_equal": "it must be at most {le:,.10g}",
