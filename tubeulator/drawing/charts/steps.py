@@ -98,11 +98,13 @@ def _bars(ticks: list[str], shares: dict[str, list[float]], height: int, legend:
     rows = list(range(len(ticks)))
     layout = frame(
         height,
-        x={"range": [0, 1.18], "visible": False, "fixedrange": True},
+        x={"range": [0, 1], "visible": False, "fixedrange": True},
         y={"tickvals": rows, "ticktext": ticks, "autorange": "reversed", "showgrid": False, "fixedrange": True},
         showlegend=legend,
     )
+    layout["margin"]["r"] = 52  # for the figure at the end of a full bar
     style = {"y": rows, "orientation": "h", "textposition": "outside", "constraintext": "none", "hoverinfo": "skip"}
+    style["cliponaxis"] = False
     traces = [
         _bar(model) | style | {"x": each, "text": [html_text(percent(share)) if share else "" for share in each]}
         for model, each in shares.items()

@@ -7,7 +7,7 @@ import numpy as np
 from tubeulator.drawing.layout.boxes import is_nearest_its_own
 from tubeulator.drawing.layout.lettering import text_width
 from tubeulator.drawing.maps.rows import Row
-from tubeulator.drawing.maps.scene import Frame
+from tubeulator.drawing.maps.scene import BUTTONS, Frame
 from tubeulator.network.topology import Hop
 
 LABEL_SIZE = 13
@@ -55,6 +55,7 @@ def place_badges(frame: Frame, badges: list[Badge], obstacles: Obstacles) -> lis
     stations = frame.of_points(frame.layout.points[: frame.layout.topology.size])
     drawn = frame.of_points(obstacles.points)
     taken = [(stations[badge.station], np.array([6, 6])) for badge in badges if badge.station is not None]
+    taken.append((frame.size - (buttons := np.array(BUTTONS) / 2), buttons))
     placed: list[Placed] = []
     for badge in badges:
         half = np.array([text_width(badge.text) * badge.size * 0.54 + PADDING[0], badge.size * 0.5 + PADDING[1]])

@@ -9,11 +9,10 @@ import shapely
 from tubeulator.drawing.layout.boxes import AROUND
 from tubeulator.drawing.layout.plan import INTERCHANGE_RADIUS, LINE_WIDTH, STOP_RADIUS, Layout, as_array
 from tubeulator.drawing.maps.badges import Obstacles
-from tubeulator.drawing.maps.scene import Frame
+from tubeulator.drawing.maps.scene import BUTTONS, Frame
 
 MOST_CELLS = 600_000  # a fine cell is a pixel, unless there would be more than these
 EDGE = 2  # pixels that are left free inside the frame
-BUTTONS = (108, 38)  # the app's, in the bottom right corner
 LEAST_RADII = (2.4, 1.6)  # of an interchange and of a stop, in pixels
 TINY = 2.2  # pixels to an em, below which stations' marks run together
 THIN = 2.6  # pixels from its middle: a name may lie over a narrower ribbon, at a price

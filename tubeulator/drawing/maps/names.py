@@ -18,19 +18,22 @@ from tubeulator.drawing.layout.boxes import AROUND, Boxes, giving_way, meetings,
 from tubeulator.drawing.layout.labels import BREATH, PLAIN_STOP_SCALE, labels_of
 from tubeulator.drawing.layout.lettering import box_of
 from tubeulator.drawing.layout.plan import STOP_RADIUS, Layout, Name
-from tubeulator.drawing.maps.backdrop import places
+from tubeulator.drawing.maps.backdrop import places, tracks_of
 from tubeulator.drawing.maps.badges import Obstacles, Placed
 from tubeulator.drawing.maps.ground import Ground
 from tubeulator.drawing.maps.pinning import Claim, Pin, pin_names
 from tubeulator.drawing.maps.rows import Row
-from tubeulator.drawing.maps.scene import Frame
+from tubeulator.drawing.maps.scene import BUTTONS, Frame
 
 MARK_RADIUS = 2.5  # pixels: a name already stands clear of this much and, on a diagram, of its mark
 FURTHEST_OUT = 1.5  # times the size of the type on the map as it opens. Beyond that, no names are shown
 CLOSEST_IN = 0.2  # a size of type at which every name is shown, whatever is drawn under it
 ONCE_ZOOMED = 0.8  # times the size of the type on the map as it opens
 ROOMY = 1.1  # a size of type at which there should be room for every name
-WHOLE_MAP_LEADER, ROUTE_MAP_LEADER = 18, 50  # an interchange's longest, in ems
+SHORT_LEADER = 18  # ems
+PHONE = 500  # pixels
+HOPELESS = 2900  # square pixels for each interchange, with less of which long leaders would only make a thicket
+ON_A_RIBBON = 6  # pixels by which a name may move out before it needs a leader
 STRAYED = 15  # pixels from its station, at which a pinned name gets a leader as the map is enlarged
 MOST_PINNED = 260
 NEEDED = Claim(leader=190, covers="anything", shoves=True)
@@ -71,7 +74,7 @@ def name_rows(frame: Frame, badges: list[Placed], obstacles: Obstacles, subject:
         anchors = frame.of_places([rows[station]["at"] for station in wanted]) + [rows[s]["offset"] for s in wanted]
         usual = {s: Name(rows[s]["text"], at, rows[s]["side"]) for s, at in zip(wanted, anchors.tolist())}
         pins = pin_names(ground, wanted, usual)
-    pinned = _pinned_rows(frame, pins, boxes, scales, labelled) if pins else []
+    pinned = _pinned_rows(frame, pins, boxes, scales, labelled, subject.reach) if pins else []
     rows = [*pinned, *(row | {"least": _em(frame, scale)} for row, scale in zip(rows, scales.tolist()) if scale > 0)]
     needed = {*subject.needed}
     return [row | {"ink": subject.ink} if row["station"] in needed else row for row in rows]
@@ -82,8 +85,8 @@ def _wanted(frame: Frame, subject: Subject, replaced: set[int]) -> dict[int, Cla
     layout, size = frame.layout, frame.type_size / frame.em
     railway, lines_at = layout.railway, layout.topology.lines_at
     # Nobody follows a long leader across a network that is drawn small.
-    longest = frame.em * (WHOLE_MAP_LEADER if frame.is_whole else ROUTE_MAP_LEADER)
-    interchange = INTERCHANGE._replace(leader=min(longest, INTERCHANGE.leader))
+    is_small = frame.is_whole or (frame.size[0] < PHONE and frame.room_for_a_name() < HOPELESS)
+    interchange = INTERCHANGE._replace(leader=SHORT_LEADER * frame.em) if is_small else INTERCHANGE
     tiers = [
         (subject.needed, NEEDED),
         (sorted(railway.interchanges, key=lambda station: (-len(lines_at[station]), station)), interchange),
@@ -109,12 +112,16 @@ def _usual_places(
     for station, (east, north) in zip(moved.tolist(), nudges[moved].tolist()):
         across, down = rows[station]["offset"]
         rows[station] = rows[station] | {"offset": [round(across + east, 1), round(down - north, 1)]}
+        rows[station] |= {"leader": tracks_of(frame.layout).stations[station]} if beyond[station] > ON_A_RIBBON else {}
 
     scales = np.minimum(labels.scales, FURTHEST_OUT * max(size, 2))
     scales[[*replaced]] = 0
-    if frame.is_whole:  # nothing else runs off its sides, so a name that would waits for the zoom
-        west, _, east, _ = frame.of_boxes(boxes.at(size)).T
-        np.minimum(scales, ONCE_ZOOMED * size, out=scales, where=(west < 0) | (east > frame.size[0]))
+    # Nothing else runs off a whole network's sides, so a name that would waits for the zoom.
+    west, north, east, south = frame.of_boxes(boxes.at(size)).T
+    width, height = frame.size
+    is_hidden = (east > width - BUTTONS[0]) & (south > height - BUTTONS[1]) & (west < width) & (north < height)
+    is_hidden |= frame.is_whole & ((west < 0) | (east > width))
+    np.minimum(scales, ONCE_ZOOMED * size, out=scales, where=is_hidden)
     name, _, sizes = meetings(boxes, blocks, scales)
     np.minimum.at(scales, name, np.maximum(sizes, CLOSEST_IN))
     for limit in (off_marks, while_nearest_its_own):
@@ -123,7 +130,9 @@ def _usual_places(
     return boxes, rows, np.array(giving_way(scales, boxes, first))  # names that stay put never overlap each other
 
 
-def _pinned_rows(frame: Frame, pins: list[Pin], usual: Boxes, scales: np.ndarray, badges: Boxes) -> list[Row]:
+def _pinned_rows(
+    frame: Frame, pins: list[Pin], usual: Boxes, scales: np.ndarray, badges: Boxes, reach: np.ndarray
+) -> list[Row]:
     """The usual names give way to these, so their `scales` are lowered.
 
     A pin is fixed to the layout. As the map is enlarged it shrinks within its own box, and so meets nothing new.
@@ -158,7 +167,8 @@ def _pinned_rows(frame: Frame, pins: list[Pin], usual: Boxes, scales: np.ndarray
         gaps = np.linalg.norm(marks.points[owned] - anchor, axis=1)
         start = spots[owned[gaps.argmin()]]
         slack = round(max(STRAYED / float(gaps.min() + 1e-9), 1.2 * frame.em), 2)
-        row |= {"leader": start} if pin.has_leader else {"tether": start, "slack": slack}
+        is_led = pin.has_leader or reach[pin.station] > ON_A_RIBBON + STOP_RADIUS * frame.em
+        row |= {"leader": start} if is_led else {"tether": start, "slack": slack}
         rows.append(row | {"backed": True} if pin.covers_track else row)
     return rows
 
