@@ -19,12 +19,13 @@ _ADVANCES = {
         " ft.,:;/!I[]": 0.28,
         "r()-·": 0.34,
         "cksvxyzJ": 0.5,
-        "abdeghnopquL0123456789?–": 0.56,
+        "abdeghnopquL0123456789?–#": 0.56,
         "FTZ+×": 0.62,
         "ABEKPSVXY&": 0.67,
         "wCDHNRU": 0.73,
         "GOQ": 0.78,
         "mM": 0.84,
+        "%": 0.89,
     }.items()
     for character in characters
 }

@@ -77,6 +77,9 @@ def place_badges(frame: Frame, badges: list[Badge], obstacles: Obstacles) -> lis
             theirs = drawn[foreign], obstacles.radii[foreign]
             is_lost = (_covered(anchors, np.zeros(2), *theirs) > 0) | ~frame.holds(anchors)
             penalty += COLLISION * ((_covered(centres, half, *theirs) > 0) | is_lost[point] | (outside > 0))
+            ends = np.clip(anchors[point], centres - half, centres + half)
+            for share in (0.4, 0.8):  # a leader that crosses another route seems to point at it
+                penalty += ON_ROUTE * (_covered(anchors[point] * (1 - share) + ends * share, np.zeros(2), *theirs) > 0)
             is_led[:] = True
         others, halves = np.array(taken).reshape(-1, 2, 2).transpose(1, 0, 2)
         penalty += COLLISION * (np.abs(centres[:, None] - others) < half + halves + 1).all(axis=2).sum(axis=1)

@@ -184,9 +184,13 @@ def _em(frame: Frame, scale: float) -> float:
 
 
 def _blocks(frame: Frame, badges: list[Placed], obstacles: Obstacles) -> Boxes:
-    anchors = np.r_[obstacles.points, np.reshape([each.point for each in badges], (-1, 2))]
-    middles = np.reshape([each.offset * (1, -1) for each in badges], (-1, 2))
-    halves = np.reshape([each.half for each in badges], (-1, 2))
+    """What is drawn, and then the badges with their leaders."""
+    parts = [(each.point, each.offset * (1, -1), each.half) for each in badges]
+    for each in (each for each in badges if each.has_leader):
+        end = np.clip(0, each.offset - each.half, each.offset + each.half) * (1, -1)
+        parts += [(each.point, share * end, np.ones(2)) for share in LEADER_POINTS[1:]]
+    points, middles, halves = np.reshape(parts, (-1, 3, 2)).transpose(1, 0, 2)
+    anchors = np.r_[obstacles.points, points]
     pixels = np.r_[0.55 * obstacles.radii[:, None] * AROUND, np.c_[middles - halves, middles + halves]]
     return Boxes(np.tile(anchors, 2), pixels / frame.type_size)
 
