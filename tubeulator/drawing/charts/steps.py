@@ -104,9 +104,10 @@ def _bars(ticks: list[str], shares: dict[str, list[float]], height: int, legend:
     )
     layout["margin"]["r"] = 52  # for the figure at the end of a full bar
     style = {"y": rows, "orientation": "h", "textposition": "outside", "constraintext": "none", "hoverinfo": "skip"}
-    style["cliponaxis"] = False
     traces = [
-        _bar(model) | style | {"x": each, "text": [html_text(percent(share)) if share else "" for share in each]}
+        _bar(model)
+        | style
+        | {"cliponaxis": False, "x": each, "text": [html_text(percent(share)) if share else "" for share in each]}
         for model, each in shares.items()
     ]
     return unchecked_figure(traces, layout)
