@@ -73,7 +73,7 @@ def cases_on_what_is_new(automaton: Automaton, pairs: References) -> dict[str, l
         drawn += [drawn[-1] and delay(drawn[-1].line, 3), avoidance(int(random.choice(passed))) if passed else None]
         for test, incident in zip(cases, drawn):
             journey = Journey(*pairs.pairs[row].tolist(), disruptions=filter(None, [incident]))
-            fastest = incident and len(cases[test]) < NEW_CASES and fastest_route(automaton, journey)
+            fastest = fastest_route(automaton, journey) if incident and len(cases[test]) < NEW_CASES else None
             if fastest and incident and (incident.factor != 3 or fastest.stations != usual.stations):
                 cases[test].append(Case(test, journey, fastest))
     return cases

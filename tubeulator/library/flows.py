@@ -15,7 +15,6 @@ from tubeulator.library.backends import Backend
 from tubeulator.library.flow_files import TABLES, FlowView
 from tubeulator.models.labels import model_label
 from tubeulator.network.names import StationFinder
-from tubeulator.network.proposed import Proposed
 from tubeulator.network.topology import Hop
 from tubeulator.passengers.choice import RouteChoice
 from tubeulator.passengers.closures import rank_closures
@@ -235,7 +234,7 @@ class Flows:
         carrier = f"{model_label(self.model.name)}. {fit.label}" if fit else model_label(self.model.name)
         credits = dict.fromkeys(filter(None, [self.demand.credit, fit and fit.credit]))
         minutes = [minutes_words(self.is_perceived)] if self.has_baseline else []
-        if isinstance(network := self.demand.topology.network, Proposed):
+        if network := self.demand.topology.proposal:
             minutes = [*network.edit_notes, *minutes]
         if self.has_baseline and self.comparison.networks_differ:
             minutes += [NO_FORECAST, *([ROUGH_SAVING] if np.any(self.comparison.new_station_gains) else [])]

@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import Discriminator, Field, Tag, ValidationError
 
 from tubeulator.errors import NetworkError
-from tubeulator.files.storage import first_problem
 from tubeulator.network.schema import USUAL_TRAINS, Colour, Latitude, Longitude, Many, Minutes, Network, Record
+from tubeulator.text.validation import first_fault, place_words
 
 MOST_EDITS, MOST_STOPS, MOST_NEW_STATIONS, MOST_NEW_LINES = 200, 60, 60, 10
 
@@ -168,19 +168,16 @@ class Proposed(Network):
 
 
 _WORDS = {
-    "trains_per_hour": "trains an hour",
-    "lat": "a latitude",
-    "lon": "a longitude",
     "factor": "the factor on a line's trains",
     "between": "the two stops on either side",
     "after": "the side from which trains come",
-} | {name: f"a {name}" for name in ("name", "title", "colour", "line", "station", "speed")}
+} | {name: f"a {name}" for name in ("name", "title", "colour", "line", "station", "speed", "latitude", "longitude")}
 
 
 def checked(kind: Any, /, **fields: Any) -> Any:
     try:
         return kind(**fields)
     except ValidationError as error:
-        field, _, problem = first_problem(error).partition(": ")
-        name = field.partition(".")[0]
-        raise NetworkError(f"A proposal cannot have that for {_WORDS.get(name, name)}: {problem}.") from error
+        place, fault = first_fault(error)
+        field = place_words(place[:1])
+        raise NetworkError(f"A proposal cannot have that for {_WORDS.get(field, field)}: {fault}.") from error

@@ -47,7 +47,8 @@ class Topology:
         self.network = network
         self.stations = network.stations
         self.size = len(network.stations)
-        self.parent: Topology | None = _shared(network.parent) if isinstance(network, Proposed) else None
+        self.proposal = network if isinstance(network, Proposed) else None
+        self.parent: Topology | None = self.proposal and _shared(self.proposal.parent)
         self.root: Topology = self.parent or self
         self.old_size: int = self.root.size
         self.new_stations = range(self.old_size, self.size)  # a proposal's come last
@@ -108,7 +109,7 @@ class Topology:
     @cached_property
     def own_track(self) -> set[Link]:
         """A proposal's new hops, each with its line."""
-        hops = self.network.own_track if isinstance(self.network, Proposed) else ()
+        hops = self.proposal.own_track if self.proposal else ()
         return {(self.line_index[line], (self.index[a], self.index[b])) for line, a, b in hops}
 
     def name(self, station: int) -> str:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from tubeulator.network.proposed import LineHop, Proposed
+from tubeulator.network.proposed import LineHop
 from tubeulator.network.schema import WALK, Line, Station
 from tubeulator.network.topology import Topology
 from tubeulator.passengers import tallies
@@ -123,7 +123,7 @@ def _wholes(topology: Topology, ids: Ids) -> dict[LineHop, LineHop]:
         a, b = (ids.stations[topology.index[each]] for each in (start, end))
         return ids.lines[topology.line_index[line]], a, b
 
-    split = topology.network.split_from if isinstance(topology.network, Proposed) else {}
+    split = topology.proposal.split_from if topology.proposal else {}
     return {renamed(*part): renamed(*whole) for part, whole in split.items()}
 
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from tubeulator.network.geometry import distance_metres
-from tubeulator.network.proposed import Proposed
 from tubeulator.network.topology import Topology
 from tubeulator.passengers.demand import Basis, Demand
 
@@ -16,7 +15,7 @@ def on_proposal(demand: Demand, topology: Topology) -> Demand:
     Where every pair is alike there are only shares, so a station with any journeys counts as one more alike.
     """
     demand = demand if demand.topology is topology else replace(demand, topology=topology)
-    if not isinstance(network := topology.network, Proposed):
+    if not (network := topology.proposal):
         return demand
     named = {station for place in demand.places for station in place}
     new = {s: count for s, count in enumerate(network.journeys, topology.old_size) if count and s not in named}
@@ -33,10 +32,9 @@ def on_proposal(demand: Demand, topology: Topology) -> Demand:
 
 def on_parent(demand: Demand) -> Demand:
     topology = demand.topology
-    assert topology.parent
     kept = [number for number, place in enumerate(demand.places) if max(place) < topology.old_size]
     places, journeys = tuple(demand.places[number] for number in kept), demand.journeys[np.ix_(kept, kept)]
-    return replace(demand, topology=topology.parent, places=places, journeys=journeys)
+    return replace(demand, topology=topology.root, places=places, journeys=journeys)
 
 
 def _neighbours(demand: Demand, station: int, is_used: np.ndarray) -> list[int]:

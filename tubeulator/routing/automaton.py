@@ -193,8 +193,7 @@ def on_new_track(automaton: Automaton) -> np.ndarray:
 
 def parent_automaton(automaton: Automaton) -> Automaton:
     """Of a proposal's."""
-    assert automaton.topology.parent
-    return _shared(automaton.topology.parent)
+    return _shared(automaton.topology.root)
 
 
 _shared = lru_cache(maxsize=4)(Automaton)

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from tubeulator.network.geometry import distance_metres
-from tubeulator.network.proposed import Proposed
 from tubeulator.network.topology import Hop, Link, Run, Topology
 from tubeulator.routing.overtaking import Stations, inferred_paths
 
@@ -30,7 +29,7 @@ class Track:
         # A hop that a stop has split stays in both, as the whole of its parts.
         self.paths: dict[Link, Stations] = {}  # the stations that it passes, with its ends
         self.pieces: dict[Link, frozenset[Piece]] = {}
-        if isinstance(network := topology.network, Proposed):
+        if network := topology.proposal:
             parent = track_of(topology.root)
             self.paths, self.pieces = dict(parent.paths), dict(parent.pieces)
             for work in network.works:

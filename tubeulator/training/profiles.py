@@ -9,15 +9,14 @@ from pydantic import TypeAdapter, ValidationError
 from rapidfuzz import process
 
 from tubeulator.errors import CheckpointError, ConfigError
-from tubeulator.files.storage import first_problem
 from tubeulator.models.checkpoints.catalogue import default_folder
 from tubeulator.models.checkpoints.manifest import MANIFEST, read_manifest
 from tubeulator.models.config import ModelConfig, TrainConfig
 from tubeulator.models.registry import decoder_spec, decoder_specs
 from tubeulator.models.specs import DecoderSpec, Setting
-from tubeulator.network.proposed import Proposed
 from tubeulator.network.topology import Topology
 from tubeulator.routing.split import ALL_PAIRS_UP_TO, SAMPLED_PAIRS
+from tubeulator.text.validation import first_fault
 
 TAUGHT = "taught"  # the profile for training a checkpoint further
 _PUBLISHED: dict[str, Any] = {
@@ -143,14 +142,15 @@ def make_config(
         own |= {key: _as_type_of(own[key], key, settings.pop(key)) for key in spec.settings if key in settings}
         return TrainConfig.model_validate(settings | {"own_settings": tuple(own.items())})
     except ValidationError as error:
-        raise ConfigError(f"Invalid setting. {first_problem(error)}.") from error
+        place, fault = first_fault(error)  # a setting is named as it is typed
+        raise ConfigError(f"Invalid setting. {': '.join([*map(str, place[:1]), fault])}.") from error
 
 
 def _as_type_of(default: Setting, key: str, value: Any) -> Setting:
     try:
         return TypeAdapter[Setting](type(default)).validate_python(value)
     except ValidationError as error:
-        raise ConfigError(f"Invalid setting. {key}: {error.errors()[0]['msg']}.") from error
+        raise ConfigError(f"Invalid setting. {key}: {first_fault(error)[1]}.") from error
 
 
 def parse_settings(assignments: Iterable[str]) -> dict[str, Any]:
@@ -229,9 +229,7 @@ def plan_run(
 
 def _opens_no_new_way(topology: Topology) -> bool:
     """Whether all that a proposal builds serves only to reach its new stations."""
-    if not isinstance(network := topology.network, Proposed):
-        return False
-    return len(network.works) <= len(topology.new_stations)
+    return bool(topology.proposal and len(topology.proposal.works) <= len(topology.new_stations))
 
 
 def _routes_to_teach(usual: int, stations: int) -> int:

@@ -57,9 +57,8 @@ class RouteTask(Task):
 
     def optimisers(self) -> list[torch.optim.Optimizer]:
         optimisers, topology = build_optimisers(self.model, self.config), self.model.rules.topology
-        if topology.parent:
-            for optimiser in optimisers:
-                scale_steps(optimiser, [*new_rows(self.model, topology.parent, topology)], self.config.new_rate_factor)
+        for optimiser in optimisers if self.config.new_rate_factor != 1 else ():
+            scale_steps(optimiser, [*new_rows(self.model, topology.root, topology)], self.config.new_rate_factor)
         return optimisers
 
     def batches(self, steps: range, random: np.random.Generator) -> Iterator[Batch]:

@@ -51,7 +51,7 @@ class LoadedNetwork:
     @property
     def root(self) -> Topology:
         """Its parent, if it is a proposal."""
-        return self.topology.parent or self.topology
+        return self.topology.root
 
 
 class _Listed(NamedTuple):
@@ -196,7 +196,7 @@ def _opening_journey(exact: Router) -> tuple[int, int]:
     """A journey with real alternatives, of a length that reads well."""
     topology = exact.topology
     index = {station.name: i for i, station in enumerate(topology.stations)}
-    names = LONDON_JOURNEYS.get((topology.parent or topology).network.name, ("", ""))
+    names = LONDON_JOURNEYS.get(topology.root.network.name, ("", ""))
     if all(name in index for name in names):
         return index[names[0]], index[names[1]]
 
