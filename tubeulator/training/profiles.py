@@ -56,16 +56,16 @@ PROFILES: dict[str, dict[str, Any]] = {
     },
     TAUGHT: {
         "epochs": 5,
-        "epoch_routes": 19_200,
+        "epoch_routes": 38_400,
         "batch": 256,
-        "learning_rate": 2.5e-3,
+        "learning_rate": 2e-3,
         "adamw_factor": 0.5,
         "muon_iterations": 3,
         "weight_decay": 0.0,
         "route_temperature": 1.0,
         "near_miss_weight": 0.1,
         "short_repeats": 2,
-        "changed_repeats": 6,
+        "changed_repeats": 4,
         "new_rate_factor": 10,
         "keep": "last",
         "validation_pairs": 100,
@@ -81,7 +81,7 @@ PROFILES: dict[str, dict[str, Any]] = {
 # What a decoder that reads disruptions needs, in our two profiles, to learn them too.
 _DISRUPTED: dict[str, dict[str, Any]] = {
     "quick": {"disrupted_share": 0.25, "epoch_routes": 8_000},
-    TAUGHT: {"disrupted_share": 0.48},
+    TAUGHT: {"disrupted_share": 0.5},
     "standard": {
         "disrupted_share": 0.8,
         "revision": True,

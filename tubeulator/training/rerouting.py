@@ -28,23 +28,11 @@ from tubeulator.routing.split import ALL_PAIRS_UP_TO
 from tubeulator.training.evaluation.scoreboard import gained_minutes
 from tubeulator.training.near_misses import MINUTES_PER_NAT
 
-
-class Mix(NamedTuple):
-    depths: tuple[float, ...]  # the shares of journeys that are disrupted once, twice, ... in turn
-    kinds: dict[Kind, float]
-
-
-USUAL_MIX = Mix(
-    (0.65, 0.1, 0.18, 0.07),
-    {Kind.CLOSED: 0.42, Kind.SUSPENDED: 0.35, Kind.SHUT: 0.1, Kind.DELAYED: 0.1, Kind.AVOID: 0.03},
-)
-# A minute's teaching cannot cover every combination. It is spent on one disruption at a time: of any kind on what is
-# new, and elsewhere mostly the commonest, a closure.
-PROPOSAL_MIX = Mix(
-    (0.85, 0.1, 0.05), {Kind.CLOSED: 0.6, Kind.SUSPENDED: 0.27, Kind.SHUT: 0.04, Kind.DELAYED: 0.07, Kind.AVOID: 0.02}
-)
+DEPTHS = (0.65, 0.1, 0.18, 0.07)  # the shares of journeys that are disrupted once, twice, ... in turn
+KINDS = {Kind.CLOSED: 0.42, Kind.SUSPENDED: 0.35, Kind.SHUT: 0.1, Kind.DELAYED: 0.1, Kind.AVOID: 0.03}
+# On a proposal, a share of journeys use what is new and are disrupted there, where no kind is known yet.
+NEW_SHARE = 0.3
 NEW_KINDS = {Kind.CLOSED: 0.2, Kind.SUSPENDED: 0.2, Kind.SHUT: 0.2, Kind.DELAYED: 0.25, Kind.AVOID: 0.15}
-NEW_SHARE = 0.5  # of journeys on a proposal, drawn from those that use what is new
 UNUSUAL_SHARE = 0.25  # forms that the tests lack: a longer closure, another delay, a shut station that it only passes
 BYSTANDER_SHARE = 0.1  # of journeys that start with a disruption left over from another
 REMEMBERED_INCIDENTS = 700
@@ -62,7 +50,6 @@ class Scenario(NamedTuple):
 class Scenarios:
     def __init__(self, automaton: Automaton, pairs: np.ndarray) -> None:
         self.automaton, self.topology, self.pairs = automaton, automaton.topology, pairs
-        self.mix = PROPOSAL_MIX if self.topology.parent else USUAL_MIX
         origins = defaultdict(list)
         for origin, destination in pairs.tolist():
             origins[destination].append(origin)
@@ -81,7 +68,7 @@ class Scenarios:
             origin, destination = pairs[random.integers(len(pairs))].tolist()
             automaton, to_go = self.automaton, self._usual_to_go(destination)
             bystanders = disruptions[:1] if random.random() < BYSTANDER_SHARE else ()
-            for _ in range(1 + random.choice(len(self.mix.depths), p=self.mix.depths)):
+            for _ in range(1 + random.choice(len(DEPTHS), p=DEPTHS)):
                 incident = self._incident(_fastest(automaton, origin, destination, to_go), on_new, random)
                 every = [*bystanders, *automaton.conditions.disruptions, *filter(None, [incident])]
                 disruptions = combined({d.line if d.kind == Kind.DELAYED else d: d for d in every}.values())
@@ -93,7 +80,7 @@ class Scenarios:
                     automaton, to_go = disrupted, longer
 
     def _incident(self, route: Ridden, on_new: bool, random: np.random.Generator) -> Disruption | None:
-        topology, shares = self.topology, self.mix.kinds
+        topology, shares = self.topology, KINDS
         inner = [hop[0] for _, hop in route.hops[1:]]
         if on_new and (new := route.new_parts(topology)).hops:
             route, shares = new, NEW_KINDS
