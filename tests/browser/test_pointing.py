@@ -84,3 +84,6 @@ def test_the_wheel_scrolls_until_the_map_is_chosen_and_the_keys_and_buttons_work
     first = tip.inner_text()
     map_.press("ArrowRight")
     expect(tip).not_to_have_text(first)
+    for station in ("Ravenscourt Park", "Rayners Lane"):
+        map_.press("r")
+        expect(tip).to_contain_text(station)

@@ -42,7 +42,7 @@ class Picker {
 
   // The station whose pixel costs least, unless all cost infinitely much.
   cheapest(cost, among = [...this.stations.values()]) {
-    const costed = among.map((each) => [cost(this.place(each)), each]);
+    const costed = among.map((each) => [cost(this.place(each), each.row.station), each]);
     return costed.reduce((best, each) => (each[0] < best[0] ? each : best), [Infinity, null])[1];
   }
 

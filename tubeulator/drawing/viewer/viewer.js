@@ -36,7 +36,7 @@ class Viewer {
     Object.assign(this, { scene, report });
     if (framing !== this.framing) Object.assign(this, { framing, centre: scene.frame.centre, closer: 0, cursor: null });
     this.root.style.height = `${scene.frame.height}px`;
-    this.root.ariaLabel = `${scene.label}. Arrow keys move between stations, Enter chooses one, + and − zoom, and 0 resets the view.`;
+    this.root.ariaLabel = `${scene.label}. Arrow keys or a first letter move between stations, Enter chooses one, + and − zoom, and 0 resets the view.`;
     this.redraw();
   }
 
@@ -136,14 +136,27 @@ class Viewer {
   step([east, south]) {
     const [{ width, height }, { chosen, picker }] = [this.painter.view, this];
     const from = chosen ? picker.place(chosen) : [width / 2, height / 2];
-    const cost = ([x, y]) => {
+    const cost = ([x, y], station) => {
       const [ahead, aside] = [(x - from[0]) * east + (y - from[1]) * south, Math.abs((x - from[0]) * south - (y - from[1]) * east)];
-      return !chosen ? Math.hypot(ahead, aside) : ahead > 0.1 && aside <= 2 * ahead ? ahead + 2 * aside : Infinity;
+      // Stations on one spot come in the order of their numbers.
+      if (chosen && Math.hypot(ahead, aside) <= 0.1) return (station - this.cursor) * (east + south) > 0 ? Math.abs(station - this.cursor) / 1e6 : Infinity;
+      return !chosen ? Math.hypot(ahead, aside) : ahead > 0 && aside <= 2 * ahead ? ahead + 2 * aside : Infinity;
     };
-    const next = picker.cheapest(cost) ?? chosen;
+    this.moveTo(picker.cheapest(cost) ?? chosen);
+  }
+
+  // To the next station whose name begins with a letter, as in a list.
+  skipTo(letter) {
+    const named = [...this.picker.stations.values()].filter(({ row }) => row.tip.toLowerCase().startsWith(letter.toLowerCase()));
+    named.sort((a, b) => a.row.tip.localeCompare(b.row.tip));
+    this.moveTo(named[(named.indexOf(this.chosen) + 1) % named.length]);
+  }
+
+  moveTo(next) {
     if (!next) return;
+    const { width, height } = this.painter.view;
     Object.assign(this, { cursor: next.row.station, pointer: null });
-    const [x, y] = picker.place(next);
+    const [x, y] = this.picker.place(next);
     this.pan([Math.min(Math.max(x, 40), width - 40) - x, Math.min(Math.max(y, 40), height - 40) - y]);
   }
 
@@ -183,8 +196,10 @@ class Viewer {
       else if (event.key === "Enter" && this.chosen) this.click(this.chosen, this.picker.place(this.chosen));
       else if ("+=-".includes(event.key)) this.zoom(event.key === "-" ? -ZOOM_STEP : ZOOM_STEP);
       else if (event.key === "0") this.reset();
+      else if (/^[\p{L}\d]$/u.test(event.key)) this.skipTo(event.key);
       else return;
       event.preventDefault();
+      event.stopPropagation(); // some letters are Streamlit's shortcuts
     };
   }
 }
