@@ -113,7 +113,7 @@ with open_page("Passengers", INTRODUCTION) as page:
             page.model_words,
             label_visibility="collapsed",
             width=300,
-            **url.bound("model", model),
+            **url.bound("model", model, among=[EXACT, *page.usable]),
         )
         disruption_panel(page, request.disruptions)
         demand = demand_panel(page)

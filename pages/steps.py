@@ -53,7 +53,7 @@ def route_picker(side: Side) -> None:
         list(labels),
         format_func=labels.__getitem__,
         label_visibility="collapsed",
-        **url.bound(f"{side.key}_route", side.selected + 1, ["step", "force"]),
+        **url.bound(f"{side.key}_route", side.selected + 1, ["step", "force"], among=labels),
     )
 
 

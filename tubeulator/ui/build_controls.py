@@ -66,7 +66,7 @@ def _line_controls(editor: Editor) -> None:
             "Drawing",
             numbers,
             format_func=lambda n: edit_words(drawn[n - 1]),
-            **url.bound("drawing", editor.number + 1),
+            **url.bound("drawing", editor.number + 1, among=numbers),
         )
     if isinstance(line, NewLine):
         _line_fields(editor, line)

@@ -81,7 +81,7 @@ def _network_picker(network: str, files: dict[str, Path]) -> None:
         format_func=label,
         label_visibility="collapsed",
         width=215 if label(network) == titles[network] else 340,
-        **url.bound("network", network, on_change=lambda: _switch_network(files[network], files)),
+        **url.bound("network", network, on_change=lambda: _switch_network(files[network], files), among=files),
     )
 
 

@@ -126,12 +126,13 @@ class Page:
         name = self.model_on(side)
         note_shown([name])
         damaged = [name for name, entry in self.models.items() if entry.problem]
+        options = [*self.usable, *damaged, *([EXACT] if exact else []), name]
         model_list(
             label,
-            [*self.usable, *damaged, *([EXACT] if exact else []), name],
+            options,
             lambda option: model_label(option) if brief and option == name else self.model_words(option),
             label_visibility="collapsed" if hide_label else "visible",
-            **url.bound(side, name, [*(f"{side}_{own}" for own in _OF_ONE_MODEL), "step", "force"]),
+            **url.bound(side, name, [*(f"{side}_{own}" for own in _OF_ONE_MODEL), "step", "force"], among=options),
         )
         return name
 
@@ -157,7 +158,7 @@ class Page:
             "Models",
             listed(names),
             format_func=lambda name: model_label(name) if name in chosen else model_listing(name, brief=True),
-            **url.bound("models", chosen),
+            **url.bound("models", chosen, among=names),
         )
         return chosen
 

@@ -5,7 +5,7 @@ current page. Here a bad value gets a message, and a choice survives pages that 
 """
 
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, TypeVar
 
 import streamlit as st
@@ -79,11 +79,25 @@ def flag(key: str, default: bool = False) -> bool:
 
 
 def bound(
-    key: str, value: Any, clear: Sequence[str] = (), on_change: Callable[[], None] | None = None
+    key: str,
+    value: Any,
+    clear: Sequence[str] = (),
+    on_change: Callable[[], None] | None = None,
+    among: Collection[Any] | None = None,
 ) -> dict[str, Any]:
-    """Arguments that make a widget show `value` and write its changes to the parameter `key`."""
+    """Arguments that make a widget show `value` and write its changes to the parameter `key`.
+
+    A list whose labels can change needs its options as `among`. The browser sends a label, and Streamlit passes on
+    one that is out of date as though the user had chosen it.
+    """
+
+    def changed() -> None:
+        new = st.session_state[key]
+        if among is None or all(each in among for each in (new if isinstance(new, list) else [new])):
+            on_change() if on_change else write({key: new}, clear)
+
     st.session_state[key] = value
-    return {"key": key, "on_change": on_change or (lambda: write({key: st.session_state[key]}, clear))}
+    return {"key": key, "on_change": changed}
 
 
 @contextlib.contextmanager
