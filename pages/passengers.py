@@ -1,7 +1,5 @@
 """Passengers: a whole demand on the network, and what disruptions cost it."""
 
-from functools import partial
-
 import streamlit as st
 
 from tubeulator.drawing.charts.accuracy import error_chart
@@ -65,7 +63,7 @@ def show_flows(page: Page, flows: Flows, model: str) -> None:
         if flows.disruptions and (manifest := flows.model.manifest) and not manifest.config.sees_disruptions:
             st.caption(blindness_words(manifest.config.abilities.names_stations))
     with lists:
-        flow_panels.table_panel(flows, partial(flows.svg, view == "change", page.layout.kind, page.screen.dark))
+        flow_panels.table_panel(flows)
         flow_panels.closure_list(page, page.router(EXACT if model == EXACT else PASSENGERS), flows)
 
 

@@ -385,9 +385,6 @@ class Flows:
         """
         flow_files.save_flows(self, path, table, FlowView(change, layout, dark, crop, scale), title)
 
-    def svg(self, change: bool, layout: str, dark: bool, crop: bool) -> str:
-        return flow_files.flows_svg(self, FlowView(change, layout, dark, crop))
-
     def draw(self, canvas: "Canvas", *, change: bool = True) -> None:
         flow_files.draw_on(canvas, self, change)
 

@@ -1,6 +1,5 @@
 """The lists beside the map of loads, and what a click on that map offers."""
 
-from collections.abc import Callable
 from functools import partial
 from itertools import pairwise, product
 
@@ -52,8 +51,8 @@ USERS = 6
 RANKED_UNASKED = 60  # stations, up to which a ranking takes about a second
 
 
-def table_panel(flows: Flows, view: Callable[..., str]) -> None:
-    """The head of one table, and the downloads. `view` makes the map's SVG, given `crop`."""
+def table_panel(flows: Flows) -> None:
+    """The head of one table, and the downloads."""
     name = url.choice("table", TABLES, TABLES[0])
     st.segmented_control(
         "Table",
@@ -69,8 +68,6 @@ def table_panel(flows: Flows, view: Callable[..., str]) -> None:
     with st.container(horizontal=True, gap="small"):
         download("This table (CSV)", partial(flows.csv, name), f"{name}.csv")
         download("All four (Excel)", flows.workbook, "flows.xlsx")
-        if flows.has_baseline:
-            download("What changed (SVG, for A4)", partial(view, crop=True), "changes.svg")
 
 
 def leading_table(flows: Flows, name: str, relieved: bool = False) -> None:
