@@ -48,7 +48,7 @@ class Topology:
         self.stations = network.stations
         self.size = len(network.stations)
         self.proposal = network if isinstance(network, Proposed) else None
-        self.parent: Topology | None = self.proposal and _shared(self.proposal.parent)
+        self.parent: Topology | None = _shared(self.proposal.parent) if self.proposal else None
         self.root: Topology = self.parent or self
         self.old_size: int = self.root.size
         self.new_stations = range(self.old_size, self.size)  # a proposal's come last
