@@ -117,13 +117,14 @@ def show(page: Page, experiment: Experiment, result: ExperimentResult) -> None:
         )
         show_table(probes_table(result), "probes")
     show_table(table, "arms", shares=[*METRICS, "all_in_three", "first_probability"], digits=1)
-    budget = ", ".join(f"{key}={value}" for key, value in experiment.settings.items())
     trains = any(not arm.checkpoint for arm in experiment.arms.values())
-    trained = f" Trained by the {experiment.profile} profile{budget and ' with '}{budget}." if trains else ""
-    rerun = (
-        hosting.if_writable(f"To rerun it: tubeulator experiment {experiment.name}") if result.design is None else ""
-    )
-    st.caption(markdown_text(f"Measured on validation journeys of {result.network.title}.{trained}{rerun}"))
+    budget = " ".join(f"{key}={value}" for key, value in experiment.settings.items()) if trains else ""
+    trained = f" Trained by the {experiment.profile} profile{', with:' if budget else '.'}" if trains else ""
+    st.caption(markdown_text(f"Measured on validation journeys of {result.network.title}.{trained}"))
+    if budget:
+        st.code(budget, language=None, wrap_lines=True)
+    if result.design is None and not hosting.read_only():
+        st.caption(f"To rerun it: `tubeulator experiment {experiment.name}`")
 
 
 with open_page("Experiments", INTRODUCTION) as page:

@@ -1,5 +1,7 @@
 """Journey length: accuracy on the test split, and under each disruption."""
 
+from functools import partial
+
 import streamlit as st
 
 from tubeulator.drawing.charts import accuracy as charts
@@ -53,11 +55,10 @@ with open_page("Journey length", INTRODUCTION) as page:
     if not pairs:
         st.stop()
 
+    accuracy_chart = partial(charts.accuracy_chart, narrow=page.screen.narrow)
     by_length = accuracy.accuracy_table(pairs, evaluations, metric, "length")
     st.html(f'<p class="verdict">{html_text(accuracy.length_words(by_length, metric))}</p>')
-    chart(
-        charts.accuracy_chart(by_length, metric, "length", compounding=True), "length", "Accuracy by number of stations"
-    )
+    chart(accuracy_chart(by_length, metric, "length", compounding=True), "length", "Accuracy by number of stations")
     st.caption(
         "The dashed curve is $p^T$: the accuracy to expect from $T$ independent steps, each right with the model's "
         "measured teacher-forced accuracy $p$. Lengths with few journeys are pooled, and the band is the 95% interval."
@@ -69,7 +70,7 @@ with open_page("Journey length", INTRODUCTION) as page:
         with column:
             st.subheader(title, anchor=False)
             table = accuracy.accuracy_table(pairs, evaluations, metric, group)
-            chart(charts.accuracy_chart(table, metric, group), group, title)
+            chart(accuracy_chart(table, metric, group), group, title)
             csv_button(table, f"by-{group}")
 
     st.subheader("The whole test split", anchor=False)
@@ -96,7 +97,7 @@ with open_page("Journey length", INTRODUCTION) as page:
                 "These models have no stored cases of this test. Snapshots have none, nor do networks with no detours."
             )
         else:
-            chart(charts.accuracy_chart(disrupted, "top1_within_1min", "bucket"), "disrupted", TEST_NAMES[test])
+            chart(accuracy_chart(disrupted, "top1_within_1min", "bucket"), "disrupted", TEST_NAMES[test])
             st.caption("How often the beam's first route is within a minute of the fastest that is left.")
             csv_button(disrupted, "disrupted-by-length")
     with reported:

@@ -21,10 +21,14 @@ GROUPS = {
     "length": "Stations on the fastest route",
     "changes": "Changes on the fastest route",
 }
+LEGEND_ROW = 29  # pixels
 
 
-def accuracy_chart(table: pd.DataFrame, metric: str, group: str, compounding: bool = False) -> go.Figure:
+def accuracy_chart(
+    table: pd.DataFrame, metric: str, group: str, compounding: bool = False, narrow: bool = False
+) -> go.Figure:
     """Points with 95% intervals. The axis starts where the data do, so these are not bars."""
+    models = table["model"].unique()
     counts = table.groupby(group, sort=False)["pairs"].max()
     banded = group == "length"
     places = {key: key if banded else i for i, key in enumerate(counts.index)}
@@ -35,12 +39,11 @@ def accuracy_chart(table: pd.DataFrame, metric: str, group: str, compounding: bo
     )
     floor = table["low"].min()
     chart = figure(
-        340,
+        340 + (LEGEND_ROW * (len(models) - 1) if narrow else 0),  # there the legend takes a row for each
         x={"title": GROUPS[group], **ticks},
         y=share_axis(floor, ".1%") | {"title": heading(metric)},
         showlegend=True,
     )
-    models = table["model"].unique()
     for i, model in enumerate(models):
         rows, colour = table[table["model"] == model], model_colour(model)
         dodge = 0 if banded else (i - (len(models) - 1) / 2) * min(0.12, 0.6 / len(models))

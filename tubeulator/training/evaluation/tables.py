@@ -76,7 +76,7 @@ def _span(lengths: pd.Series) -> str:
 
 def length_words(by_length: pd.DataFrame, metric: str) -> str:
     """What `accuracy_table` by length shows: who does worse on long journeys, who better, and who neither."""
-    falling, rising, level = [], [], []
+    falling, rising, level = list[str](), list[str](), list[str]()
     for model, rows in by_length.groupby("model", sort=False):
         label = model_label(str(model))
         if not (ends := _clear_change(rows, metric)):
