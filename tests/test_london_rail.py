@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.test_pages import plain, visit
 from tubeulator.network.schema import DEFAULT_CHANGE_MINUTES
 
 
@@ -12,6 +13,25 @@ def rail(shipped):
 
 def lines(route):
     return [leg["line"] for leg in route.legs]
+
+
+def minutes_on(rail, line, start, end):
+    ends = [rail.topology.stations[rail.find(name)].id for name in (start, end)]
+    for service in rail.topology.network.services:
+        if service.line == line and [stop for stop in service.stops if stop in ends] == ends:
+            return sum(service.minutes[slice(*map(service.stops.index, ends))])
+
+
+@pytest.mark.parametrize("ends", [("Stratford", "Richmond"), ("Richmond", "Stratford")])
+def test_stratford_to_richmond_takes_about_an_hour(rail, ends):
+    assert 58 <= minutes_on(rail, "mildmay", *ends) <= 64 and 56 <= rail.routes(*ends)[0].minutes <= 64
+
+
+def test_the_lioness_keeps_pace_with_the_bakerloo_on_the_same_rails(rail):
+    lioness, bakerloo = (
+        minutes_on(rail, line, "Queen's Park", "Harrow & Wealdstone") for line in ("lioness", "bakerloo")
+    )
+    assert lioness == pytest.approx(bakerloo, abs=1)
 
 
 def test_the_elizabeth_line_serves_moorgate(rail):
@@ -59,3 +79,11 @@ def test_out_of_station_interchanges_can_be_walked_both_ways(rail, ends):
     for way in (ends, ends[::-1]):
         route = rail.score(way)
         assert lines(route) == ["Walk"] and 5 <= route.minutes <= 20
+
+
+def test_training_says_what_its_models_had_seen_before_their_curves(shipped):
+    said = plain(visit("pages/training.py", network="london-rail").info)
+    for model in ("gru", "hybrid"):
+        router = shipped(model, "london-rail")
+        assert f"had seen {router.manifest.init.routes:,} routes" in said
+        assert router.reads_disruptions and not router.notice

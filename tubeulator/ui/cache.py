@@ -34,7 +34,7 @@ from tubeulator.ui import hosting, uploads
 # Validation pairs on which the GRU and the hybrid go different ways.
 LONDON_JOURNEYS = {
     "london": ("Ealing Common", "Notting Hill Gate"),
-    "london-rail": ("Clapham Junction", "Embankment"),
+    "london-rail": ("Canada Water", "Clapham North"),
 }
 
 

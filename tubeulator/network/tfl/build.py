@@ -15,7 +15,13 @@ from tubeulator.network.schema import Network, Service
 from tubeulator.network.services import longest_patterns
 from tubeulator.network.tfl.elizabeth import elizabeth_changes
 from tubeulator.network.tfl.interchanges import RAIL_WALKS, TUBE_WALKS, read_interchanges, short_walks
-from tubeulator.network.tfl.services import counted_trains, listed_services, pooled_on_shared_track, timetabled_services
+from tubeulator.network.tfl.services import (
+    STAND_MINUTES,
+    counted_trains,
+    listed_services,
+    pooled_on_shared_track,
+    timetabled_services,
+)
 from tubeulator.network.tfl.stations import RAIL_LINES, TUBE_LINES, read_stations
 
 CREDIT = (
@@ -24,8 +30,8 @@ CREDIT = (
 )
 RAIL_LIMITS = (
     "This network has the Tube, DLR, Elizabeth line and Overground, and no National Rail or trams.",
-    "Overground hops take at least 2 minutes. The source's times seem to leave out the stand at each station, "
-    "so longer hops may be a little fast too.",
+    "Overground hops take at least 2 minutes. The Mildmay's and the Weaver's include an estimated stand of "
+    f"{STAND_MINUTES * 60:.0f} seconds at each station, which the source leaves out.",
     "Changes to and from the Elizabeth line are estimates: TfL's figures are older than the line.",
 )
 # A line's first longest service defines its direction 0, which shows in the ids of the leg models' candidates.

@@ -18,8 +18,12 @@ MIN_DAYTIME_TRAINS = 8
 # By first departure. Piccadilly trains call at Turnham Green only outside these hours.
 DAYTIME_HOURS = range(7, 21)
 MIN_HOP_MINUTES = 0.5
-# The Overground's source times leave out the stand at each station, which gives hops that no train achieves.
+# The Overground's source has hops of a minute, which no train achieves from departure to departure.
 MIN_OVERGROUND_HOP_MINUTES = 2.0
+# It leaves out the stand at each station on two lines. Stratford to Richmond sums to 44 minutes, and the Weaver runs
+# at 43 km/h where the others make 30 to 34. The Lioness has it: its times match the Bakerloo's, on the same rails.
+LINES_WITHOUT_STANDS = ("mildmay", "weaver")
+STAND_MINUTES = 0.6  # what makes Stratford to Richmond the hour that it takes
 # A handful of peak Elizabeth line trains use Liverpool Street's main-line platforms and skip Whitechapel.
 RARE_TERMINI = {"elizabeth": "910GLIVST"}
 SUB_SURFACE_LINES = ("circle", "district", "hammersmith-city", "metropolitan")
@@ -110,6 +114,8 @@ def listed_services(
     if estimated:
         fit = np.polyfit([metres[hop] for hop in minutes], list(minutes.values()), 1)
         minutes |= {hop: round(float(np.polyval(fit, metres[hop])), 1) for hop in estimated}
+    if sequence["lineId"] in LINES_WITHOUT_STANDS:
+        minutes = {hop: round(running + STAND_MINUTES, 1) for hop, running in minutes.items()}
     if sequence["mode"] == "overground":
         too_fast = [hop for hop in hops if minutes[hop] < MIN_OVERGROUND_HOP_MINUTES]
         minutes |= dict.fromkeys(too_fast, MIN_OVERGROUND_HOP_MINUTES)
