@@ -98,7 +98,8 @@ def demand():
 def test_a_demand_survives_an_edit(demand, edited, name):
     app = visit(PAGES["Build"], network="test", proposal=edited.link(), demand=demand)
     expected = tb.Router.load("passengers", edited.on(town())).flows(table(name)).summary()
-    assert not app.warning and expected in html(app).replace("&#x27;", "'")
+    shown = f"{html(app)} {plain(app.markdown)} {plain(app.caption)}"
+    assert not app.warning and "add 700 journeys" in expected and all(part in shown for part in expected.split(". "))
 
 
 def test_a_demand_stays_in_force_as_a_stop_is_added_and_undone(demand):

@@ -101,11 +101,7 @@ def _linked() -> Demand | None:
 
 def _fits(demand: Demand | None, topology: Topology) -> bool:
     """It belongs to the parent, whichever proposal was open when it was read."""
-    return demand is not None and _root(demand.topology).fingerprint == _root(topology).fingerprint
-
-
-def _root(topology: Topology) -> Topology:
-    return topology.parent or topology
+    return demand is not None and demand.topology.root.fingerprint == topology.root.fingerprint
 
 
 def _in_force(page: Page) -> tuple[Demand, str]:
@@ -115,7 +111,7 @@ def _in_force(page: Page) -> tuple[Demand, str]:
     if not (own := _linked()):
         warning = GONE + hosting.if_writable("Upload it again under Passengers.")
     elif not _fits(own, page.topology):
-        warning = f"Your uploaded demand is for {_root(own.topology).network.title}."
+        warning = f"Your uploaded demand is for {own.topology.root.network.title}."
     else:
         carried, warning = _carried(own, page.topology)
         if carried.total:
