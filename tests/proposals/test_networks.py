@@ -63,6 +63,7 @@ def test_a_branch_takes_half_of_the_through_trains():
         ("Metropolitan", "Finchley Road", "Harrow-on-the-Hill", {"after": "Wembley Park"}),
         ("Metropolitan", "Finchley Road", "Baker Street", {}),
         ("Piccadilly", "Heathrow Terminals 2 & 3", "Hounslow West", {}),
+        ("Northern", "Kennington", "Bank", {"after": "Borough"}),
         ("District", "Earl's Court", "Victoria", {"trains_per_hour": 8, "after": "Gloucester Road"}),
     ],
 )
@@ -72,7 +73,28 @@ def test_a_branch_runs_both_ways_with_the_trains_that_it_reports(line, junction,
     assert fastest(scheme, far, "End").changes == fastest(scheme, "End", far).changes == 0
     trains = [trains_on(scheme, line.lower(), hop) for hop in permutations([at.id, "new-1"])]
     assert trains == pytest.approx([asked.get("trains_per_hour", trains[1])] * 2) and trains[0] > 5
+    old, new = (trains_by_hop(each.services) for each in (scheme.parent, scheme))
+    lost = {hop: old[hop] - new[hop] for hop in old}
+    assert max(lost.values()) <= scheme.extensions[0].got.diverted + 0.05
+    at_junction = {hop: count for hop, count in lost.items() if at.id in hop}
+    assert all(count == pytest.approx(lost.get((of, b, a), 0), abs=0.05) for (of, a, b), count in at_junction.items())
     assert f"gets {2 * trains[0]:.3g} trains an hour" in scheme.frequency(line, 2).edit_notes[0]
+
+
+def test_a_later_branch_changes_what_an_extension_is_said_to_get():
+    scheme = tb.Proposal(town()).extend("Red", ["E", "Z"]).extend("Red", ["D", "K"], after="C", trains_per_hour=5)
+    assert trains_on(scheme, "Red", ("E", "Z")) == 15 and "gets 15 trains" in scheme.edit_notes[0]
+
+
+def test_a_new_stations_name_takes_no_name_from_an_old_one(london):
+    scheme = (
+        tb.Proposal("london")
+        .station("Walthamstow Village", 51.583, -0.01)
+        .station("Hammersmith (Bridge)", 51.488, -0.23)
+    )
+    router = tb.Router.load("exact", scheme)
+    assert router.find("Walthamstow") == london.find("Walthamstow") and router.find("Village") == 272
+    assert router.reader.end("Hammersmith") == london.reader.end("Hammersmith")
 
 
 def test_a_trip_there_and_back_keeps_its_trains_and_a_one_way_loop_can_branch():
@@ -116,8 +138,8 @@ def test_an_edited_copy_of_london_is_saved_with_its_edits(tmp_path):
     copy = london.model_copy(
         update={"lines": (london.lines[0].model_copy(update={"name": "Brown"}), *london.lines[1:])}
     )
-    save_network(copy, tmp_path / "copy.json")
-    for parent in (copy, tmp_path / "copy.json"):
+    save_network(copy, tmp_path / "london")
+    for parent in (copy, tmp_path / "london"):
         tb.Proposal(parent).frequency("Brown", 2).save(tmp_path / "proposal.json")
         assert load_network(tmp_path / "proposal.json").parent == copy
 

@@ -124,6 +124,10 @@ def check_new_stops_are_served_and_everyone_is_counted(parent, rng, folder):
         assert "nan" not in flows.summary().split()
 
 
+def is_one_way(network, trains):
+    return any((line, end, start) not in trains for line, start, end in trains if line == network.works[-1].line)
+
+
 def check_an_extension_gets_its_trains_and_takes_only_from_beyond(parent, rng, folder):
     before = random_proposal(parent, rng, rng.randint(0, 1))
     after = with_edit(before, rng, ["extend"])
@@ -135,6 +139,9 @@ def check_an_extension_gets_its_trains_and_takes_only_from_beyond(parent, rng, f
         [got] * 2 * (len(after.edits[-1].stops) - 1), abs=floor
     )
     assert all(old[hop] / 4 - floor <= new[hop] <= old[hop] + floor and new[hop] for hop in old)
+    assert max(old[hop] - new[hop] for hop in old) <= after.extensions[-1].got.diverted + floor or is_one_way(
+        after, old
+    )
     line, junction, first = after.works[len(before.works)][:3]
     turns = {
         turn for each in after.services if each.line == line for turn in zip(each.stops, each.stops[1:], each.stops[2:])

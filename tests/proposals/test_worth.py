@@ -84,6 +84,18 @@ def test_crossrail_2_relieves_the_lines_beside_it_and_its_new_journeys_are_apart
     assert crossrail.impact()["new_journeys"] == pytest.approx(60_000)
 
 
+def test_a_line_that_loses_trains_is_not_relieved_and_a_station_keeps_its_journeys_whatever_serves_it():
+    fewer = flows_of(tb.Proposal(town()).frequency("Ring", 0.1))
+    assert fewer.lines.set_index("line").loc["Ring", "extra_passenger_km"] < 0 and "the Ring" not in fewer.summary()
+    assert "Ring" not in fewer.stretches(relieved=True)["line"].tolist()
+    station = tb.Proposal(town()).station("New", 51.05, 0, 100)
+    one, other = (
+        flows_of(station.line("Link", [end, "New"]), demand=pd.concat([one_pair("A", "J"), one_pair("E", "G")]))
+        for end in "AE"
+    )
+    assert not one.against(other).hops["added"].any()
+
+
 def test_the_command_sets_one_scheme_against_another_by_their_names(crossrail):
     flags = "--network", "crossrail-2", "--baseline-network", "bakerloo-lewisham", "--json"
     document = json.loads(succeed("flows", *flags))

@@ -29,7 +29,7 @@ _SIGNATURE = re.compile(f'{",".join(_RESULT_NAMES)}|"(?:{_PREFIX})*probability":
 
 def read_pair_file(path: Path, topology: Topology, encoding: str | None = None) -> pd.DataFrame:
     """Every row that is not empty, as text. Other columns are kept, so that results can be joined to them."""
-    meaning = cache(StationFinder(topology.stations).meaning)
+    meaning = cache(StationFinder(topology.stations, topology.old_size).meaning)
 
     def read(grid: Grid) -> pd.DataFrame:
         if (table := Table.find(grid, ENDS, meaning)) is None:

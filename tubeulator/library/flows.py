@@ -246,13 +246,19 @@ class Flows:
         Columns are `from`, `to`, `line` and `passengers`, and the other figures of `hops`. A line has at
         most one row between two junctions. With `relieved`, they are those that lose most.
         """
-        return leading_stretches(self.loads, self.tables.on_track, limit, relieved)
+        hops = self.tables.on_track
+        if relieved:
+            hops = hops.mask(pd.Series(np.isin(self.loads.links.line, self.comparison.cut_lines)), 0, axis=0)
+        return leading_stretches(self.loads, hops, limit, relieved)
 
     def relieved_lines(self, limit: int = 10) -> pd.Series:
-        """By name, the `limit` lines that lose most passenger kilometres, each with its share that is lost."""
+        """By name, the `limit` lines that lose most passenger kilometres, each with its share that is lost.
+
+        A line whose own service is cut is not relieved, but left.
+        """
         if not self.has_baseline:
             return pd.Series(dtype=float)
-        lines = self.lines.iloc[: self.demand.topology.walk_line].set_index("line")
+        lines = self.lines.iloc[: self.demand.topology.walk_line].drop(self.comparison.cut_lines).set_index("line")
         shares = -lines["extra_passenger_km"] / lines["usual_passenger_km"]
         return shares[lines["extra_passenger_km"][shares >= LEAST_RELIEF].nsmallest(limit).index]
 
@@ -272,7 +278,7 @@ class Flows:
         Columns are `from`, `to`, `passengers`, `of_pair` (their share of the pair's journeys) and the names. For a
         stretch that is closed, they are those who used it in the baseline or, failing that, on the usual day.
         """
-        find = StationFinder(self.demand.topology.stations).find
+        find = StationFinder(self.demand.topology.stations, self.demand.topology.old_size).find
         return self.tables.named(self.loads_using((find(start), find(end)), limit)[1])
 
     def loads_using(self, stretch: Hop, limit: int) -> tuple[Loads, pd.DataFrame]:

@@ -136,9 +136,15 @@ class _Builder:
         services, got = extended(junction, new, trains, side)
         is_assumed = any(each.line == line.id and not each.trains_per_hour for each in self.parent.services)
         ends = self._name(stops[0]), self._name(stops[-1]), before and self._name(before)
+        whole, by_hop = self.network.split_from, patterns.trains_by_hop(services)
+        now = {whole.get((line.id, *hop), (line.id, *hop)): count for hop, count in by_hop.items()}
+        earlier = [  # a branch may take trains from one of them
+            each._replace(got=each.got._replace(trains=now.get(each.first_hop, each.got.trains)))
+            for each in self.network.extensions
+        ]
         return self._with_track(line.id, stops) | {
             "services": self._in_place_of(line, services),
-            "extensions": (*self.network.extensions, Extended(line.name, *ends, got, is_assumed)),
+            "extensions": (*earlier, Extended((line.id, stops[0], stops[1]), line.name, *ends, got, is_assumed)),
         }
 
     def stop(self, edit: NewStop) -> Changes:

@@ -169,6 +169,7 @@ def proposal_text(network: Proposed, folder: Path | None = None) -> str:
         parent = source
         with contextlib.suppress(ValueError):  # on another drive
             parent = Path(os.path.relpath(source, folder)).as_posix() if os.path.isabs(source) else source
+        parent = f"./{parent}" if parent in BUNDLED else parent
     edits = [edit.model_dump(mode="json", exclude_none=True) for edit in network.edits]
     fields = {"title": network.title, "edits": edits, "parent_fingerprint": fingerprint, "parent": parent}
     return _text(format_header("proposal", PROPOSAL_VERSION) | fields)

@@ -75,8 +75,9 @@ def _short_key(name: str) -> str:
 
 
 class StationFinder:
-    def __init__(self, stations: Sequence[Station]) -> None:
-        self._stations = stations
+    def __init__(self, stations: Sequence[Station], old: int | None = None) -> None:
+        """If only so many are `old`, a name means what it did before the rest came, unless it is one of theirs."""
+        self._stations, self._old = stations, len(stations) if old is None else old
         self._names = [station.name for station in stations]
         self._keys = [name_key(name) for name in self._names]
         self._exact = {name: i for i, name in enumerate(self._names)}
@@ -156,7 +157,7 @@ class StationFinder:
     @cached_property
     def places(self) -> dict[str, tuple[int, ...]]:
         """Names that stand for several stations. One that is a station's own, as Paddington is, stands for that."""
-        found = find_places(self._stations)
+        found = find_places(self._stations[: self._old])
         return {
             name: group for name, group in found.items() if name_key(name) and len(self._with_whole_name(name)) != 1
         }
@@ -178,7 +179,7 @@ class StationFinder:
         tiers: list[dict[str, set[int]]] = [defaultdict(set) for _ in range(3)]
         for i, station in enumerate(self._stations):
             names = [station.name], [station.id, *station.aliases], [QUALIFIER.sub("", station.name)]
-            for tier, group in zip(tiers, names):
+            for tier, group in zip(tiers, names if i < self._old else names[:2]):
                 for key in {key(name) for key in keys for name in group}:
                     tier[key].add(i)
         return tiers
@@ -205,9 +206,12 @@ class StationFinder:
 
     def _with_words(self, text: str) -> set[int]:
         typed, short = set(_words(text)), set(_short_words(text))
-        if matches := {i for i, (words, _) in enumerate(self._word_sets) if typed and typed <= words}:
-            return matches
-        return {i for i, (_, words) in enumerate(self._word_sets) if short - ABBREVIATIONS and short <= words}
+        for some in (range(self._old), range(self._old, len(self._stations))):
+            if matches := {i for i in some if typed and typed <= self._word_sets[i][0]}:
+                return matches
+            if matches := {i for i in some if short - ABBREVIATIONS and short <= self._word_sets[i][1]}:
+                return matches
+        return set()
 
     def _suggest(self, key: str) -> list[str]:
         containing = [i for i, known in enumerate(self._keys) if key in known]

@@ -1,7 +1,7 @@
 """Changing one service at a time: its direction, its ends, its trains and its stops."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 
 from tubeulator.network.schema import USUAL_TRAINS, Service
@@ -28,6 +28,14 @@ def part_of(service: Service, first: int, last: int) -> Service:
     for rule in ("no_boarding", "no_alighting"):
         fields[rule] = tuple(position - first for position in getattr(service, rule) if first <= position <= last)
     return service.model_copy(update=fields)
+
+
+def trains_by_hop(services: Iterable[Service]) -> dict[tuple[str, str], float]:
+    trains: dict[tuple[str, str], float] = defaultdict(float)
+    for service in services:
+        for hop, count in zip(pairwise(service.stops), service.trains_per_hour):
+            trains[hop] += count
+    return dict(trains)
 
 
 def counted(services: Sequence[Service]) -> list[Service]:

@@ -92,8 +92,9 @@ class Got(NamedTuple):
 
 
 class Extended(NamedTuple):
-    """What an extension got. Its line and stations are by name."""
+    """What an extension got. Apart from its first hop, its line and stations are by name."""
 
+    first_hop: LineHop
     line: str
     junction: str
     end: str

@@ -1,7 +1,9 @@
 """One set of loads against another: a disruption against the usual day, or any two on one city's networks."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -105,6 +107,13 @@ class Comparison:
             for (loads, ids, journeys), (other, other_ids, _) in (sides, sides[::-1])
         ]
 
+    @cached_property
+    def cut_lines(self) -> list[int]:
+        """Those of `loads` that have fewer trains or slower ones somewhere than in the baseline."""
+        usual, now = (_service(side, ids) for side, ids in self.sides)
+        cut = {line for (line, *ends), amount in usual.items() if now.get((line, *ends), 0) < amount - _ROUNDING}
+        return [number for number, line in enumerate(self.ids.lines) if line in cut]
+
     @property
     def reconnected(self) -> float:
         """The journeys that have a route, and had none in the baseline."""
@@ -168,6 +177,16 @@ def most_of(journeys: np.ndarray, pairs: np.ndarray) -> np.ndarray:
     """[places]: whether most of each one's journeys, to it and from it, are of these pairs."""
     some = journeys * pairs
     return 2 * (some.sum(axis=0) + some.sum(axis=1)) > journeys.sum(axis=0) + journeys.sum(axis=1)
+
+
+def _service(loads: Loads, ids: Ids) -> dict[tuple[str, ...], float]:
+    """For each line's hop: the trains that now run it, over any factor by which they are delayed."""
+    conditions, service = loads.automaton.conditions, defaultdict[tuple[str, ...], float](float)
+    for run in loads.topology.runs:
+        for hop, trains in zip(pairwise(run.stops), run.trains_per_hour):
+            running = conditions.running[run.line, loads.topology.hop_index[hop]] / conditions.delay[run.line]
+            service[ids.lines[run.line], ids.stations[hop[0]], ids.stations[hop[1]]] += trains * running
+    return service
 
 
 def _load_of(loads: Loads, journeys: np.ndarray) -> np.ndarray:

@@ -39,13 +39,13 @@ def scheme_words(comparison: Comparison, riders: float | None, relieved: pd.Seri
     today = _sentence(changes) if changes else "Today's journeys take as long as before."
     sentences = [today]
     if new and changes and saved > -impact["extra_minutes"]:  # the larger gain leads
-        sentences = [_new_words(demand, "The", new, saved, perceived), _sentence(changes, "Between today's stations, ")]
+        sentences = [_new_words(demand, "The", new, saved, perceived), _sentence(changes, "Among the rest, ")]
     elif new:
         sentences.insert(len(changes) > 0, _new_words(demand, "The", new, saved, perceived))
     sentences += [_new_words(demand, "The baseline's own", theirs, they_save, perceived)] if theirs else []
     sentences += [_sentence([f"{amount_words(demand, riders, 'passengers')} ride the new track"])] if riders else []
     sentences += ["Nobody rides the new track."] if riders == 0 else []
-    if lines := [f"the {name} (by {share:.{int(share < 0.01)}%})" for name, share in relieved.items()]:
+    if lines := [f"the {name} (by {share:.{int(share < 0.0095)}%})" for name, share in relieved.items()]:
         sentences.append(f"It most relieves {in_a_list(lines)}.")
     return " ".join([*sentences, *_idle_stations(comparison)]) + unrouted_words(demand, impact["unrouted"])
 
@@ -123,7 +123,8 @@ def _idle_stations(comparison: Comparison) -> list[str]:
         sentences.append(f"{_named(names)} {has} no journeys: give {it} some, to count what people gain there.")
     if names := [place_name(topology, place) for place in lost]:
         it = "it" if len(names) == 1 else "them"
-        sentences.append(f"The journeys of {_named(names)} have no route: join {it} to the network with a line.")
+        remedy = " under these disruptions" if loads.disruptions else f": join {it} to the network with a line"
+        sentences.append(f"The journeys of {_named(names)} have no route{remedy}.")
     return sentences
 
 

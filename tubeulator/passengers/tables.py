@@ -84,7 +84,7 @@ class _Matched:
         self, table: Source, amount: str, topology: Topology, encoding: str | None, optional: Columns | None = None
     ) -> None:
         self.topology, self.amount = topology, amount
-        self.finder = StationFinder(topology.stations)
+        self.finder = StationFinder(topology.stations, topology.old_size)
         self.place = cache(self.finder.meaning)
         self.pairs = read_pairs(table, amount, self.place, encoding, optional)
         self.left_out: Counter[str] = Counter()

@@ -23,7 +23,7 @@ from tubeulator.routing.disruptions import (
 class RequestReader:
     def __init__(self, topology: Topology) -> None:
         self.topology = topology
-        self.names = StationFinder(topology.stations)
+        self.names = StationFinder(topology.stations, topology.old_size)
         self.station, self.line = self.names.find, LineFinder(topology.network.lines).find
         self.end = self.names.find_end
 

@@ -48,7 +48,7 @@ def routes_table(routes: RouteSet, topology: Topology) -> pd.DataFrame:
 
 
 def _read(grid: Grid, automaton: Automaton) -> tuple[RouteSet, Reading]:
-    finder = StationFinder(automaton.topology.stations)
+    finder = StationFinder(automaton.topology.stations, automaton.topology.old_size)
     find = cache(finder.find)
 
     if (table := Table.find(grid, _COLUMNS, _as_route)) is None:

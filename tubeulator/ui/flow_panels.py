@@ -87,6 +87,7 @@ def _leading_rows(flows: Flows, name: str, relieved: bool) -> tuple[str, pd.Data
     usual, changed, figure, gain = LEADING[name]
     table = flows.tables.named(flows.stretches(ROWS, relieved=relieved)) if name == "hops" else getattr(flows, name)
     sign = -1 if relieved else 1
+    table = table.drop(flows.comparison.cut_lines) if relieved and name == "lines" else table
     if name == "pairs" and flows.has_baseline:
         table = table.assign(lost=table["journeys"] * table["extra_minutes"])
         table = table[sign * table["extra_minutes"] > NOTICED_MINUTES]
