@@ -111,11 +111,20 @@ LONG, MATRIX = "from,to,journeys\nAngel,Oval,9\n", ",Angel,Oval\nAngel,0,9\nOval
         f"{MATRIX}\n{MATRIX}",
         f"{MATRIX}Sunday,,\nAngel,0,1\nOval,1,0",
         "from,Angel,Oval,from,Angel,Oval\nAngel,0,9,Angel,0,1\nOval,4,0,Oval,1,0",
+        ",Angel,Bank\nAngel,0,10\nBank,20,0\n\nfrom,to,journeys\nAngel,Bank,10\nOval,Bank,20",
     ],
 )
 def test_two_tables_are_never_added_up(london, tmp_path, text):
     with pytest.raises(JourneyError, match="holds two tables"):
         read_demand(saved(tmp_path, text), london.topology)
+
+
+def test_a_cut_apostrophe_is_damage_and_true_is_no_count(london, tmp_path):
+    (tmp_path / "cut.csv").write_bytes(b"from,to,journeys\nEarl\xe2\x80s Court,Bank,5")
+    with pytest.raises(JourneyError, match="is damaged"):
+        read_demand(tmp_path / "cut.csv", london.topology)
+    with pytest.raises(JourneyError, match="is not a number"):
+        read_demand(pd.DataFrame({"from": ["Oval"], "to": ["Bank"], "journeys": [True]}), london.topology)
 
 
 @pytest.mark.parametrize("between", ["from,to,journeys", "Zone 2,,", ""])

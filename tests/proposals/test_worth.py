@@ -43,7 +43,7 @@ def test_a_new_stations_journeys_save_half_of_what_they_gain_on_a_bus_to_an_old_
     assert flows.impact()["new_journeys"] == 60 and flows.impact()["extra_minutes"] == pytest.approx(0, abs=1e-6)
     assert flows.impact()["new_minutes_saved"] == pytest.approx(60 * (bus - 4) / 2, rel=1e-3)
     assert flows.summary().startswith("The new stations add 60 journeys, which save roughly 610")
-    assert flows.hops["added"].tolist() == pytest.approx([30] * 6) and not flows.hops["gain"].any()
+    assert flows.hops["added"].tolist() == pytest.approx([15] * 4 + [30] * 2) and not flows.hops["gain"].any()
 
 
 def test_a_station_that_can_gain_nothing_is_named_with_what_to_do():

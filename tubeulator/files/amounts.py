@@ -78,7 +78,7 @@ def read_amounts(grid: Grid, cells: pd.DataFrame, blank: float | None = None) ->
 
 
 def _value(cell: Any, decimal: str) -> float | None:
-    if isinstance(cell, numbers.Real):
+    if isinstance(cell, numbers.Real) and not isinstance(cell, bool):
         value = float(cell)
     elif form := _FORMS[decimal].fullmatch(str(cell).strip().removeprefix("+")):
         value = float(form[0].replace(form["mark"] or " ", "").replace(decimal, "."))

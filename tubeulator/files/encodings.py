@@ -52,4 +52,5 @@ def undecodable_words(encoding: str, given: str | None, where: str) -> str:
 def _is_damaged_utf8(content: bytes) -> bool:
     """Letters in a code page seldom make valid UTF-8 by chance."""
     runs = [run.decode(errors="replace") for run in re.findall(rb"[\x80-\xff]+", content)]
-    return 4 * sum(2 * run.count("\ufffd") < len(run) for run in runs) >= len(runs)
+    has_cut_punctuation = re.search(rb"\xe2\x80(?![\x80-\xff])", content)
+    return bool(has_cut_punctuation) or 4 * sum(2 * run.count("\ufffd") < len(run) for run in runs) >= len(runs)

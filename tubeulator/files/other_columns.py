@@ -17,7 +17,7 @@ from tubeulator.text.wording import some_of
 _PADDING = FILLERS | {"is", "has", "line", "lines", "section", "sections", "track", "between", "at", "by", "service"}
 _DISRUPTION = re.compile(
     r"suspend(ed)?|suspensions?|closed?|closures?|avoid(ed|ing)?|shut|delay(ed|s)?( factor)?|disrupt(ed|ions?)"
-    r"|diver(ted|sions?)|detours?"
+    r"|diver(ted|sions?)|detours?|incidents?|block(ed|ages?)"
 )
 _WAYPOINT = re.compile(r"vias?|way ?points?")
 _BOTH_WAYS = re.compile(r"(both|two) (ways?|directions)|bidirectional|return( trip| journey)?|round ?trip|reversed?")

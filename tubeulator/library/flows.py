@@ -349,6 +349,8 @@ class Flows:
     def _day_words(self, loads: Loads, undisrupted: str = "the usual day") -> str:
         topology = loads.topology
         named = [topology.network.title] if topology.parent or self.comparison.networks_differ else []
+        if loads is not self.loads and self.comparison.networks_differ and named == [self.loads.topology.network.title]:
+            named = ["another of the same title"]
         return "; ".join([*named, *(disruption_words(topology, each) for each in loads.disruptions)]) or undisrupted
 
     def map(
