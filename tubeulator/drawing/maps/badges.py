@@ -15,11 +15,13 @@ TAG_SIZE = 11
 PADDING = (5, 3)
 LEADER = 6  # what a badge pays for needing a leader
 COLLISION = 200  # and for hiding another
+CROSSED = 25  # and for meeting another's leader
 CROWDED = 17  # what one that is optional may pay
 ON_STATION, ON_ROUTE = 2, 8
 _CORNERS = (1.05, -1), (-1.05, -1), (1.05, 1), (-1.05, 1)
 _SIDES = np.array([(0, -1), (0, 1), (1, 0), (-1, 0), (0.8, -1), (-0.8, -1), (0.8, 1), (-0.8, 1), *_CORNERS])
 _OUT = np.repeat([0, 14, 30], len(_SIDES))  # pixels further off
+_ALONG = np.linspace(0.2, 1, 6)  # a leader, where it is looked at
 
 
 class Badge(NamedTuple):
@@ -57,6 +59,7 @@ def place_badges(frame: Frame, badges: list[Badge], obstacles: Obstacles) -> lis
     taken = [(stations[badge.station], np.array([6, 6])) for badge in badges if badge.station is not None]
     taken.append((frame.size - (buttons := np.array(BUTTONS) / 2), buttons))
     placed: list[Placed] = []
+    led = np.empty((0, 2))  # points along their leaders
     for badge in badges:
         half = np.array([text_width(badge.text) * badge.size * 0.54 + PADDING[0], badge.size * 0.5 + PADDING[1]])
         anchors = frame.of_points(badge.points)
@@ -64,6 +67,10 @@ def place_badges(frame: Frame, badges: list[Badge], obstacles: Obstacles) -> lis
         offsets = np.tile(_SIDES, (3, 1)) * (half + gap + _OUT[:, None])
         point, way = np.divmod(np.arange(len(anchors) * len(offsets)), len(offsets))
         centres, is_led = anchors[point] + offsets[way], _OUT[way] > 0
+        slides = (_SIDES[way % len(_SIDES), 1] != 0) & frame.holds(anchors)[point]  # along, to stay inside the map
+        centres[slides, 0] = centres[slides, 0].clip(half[0] + 2, frame.size[0] - half[0] - 2)
+        ends = np.clip(anchors[point], centres - half, centres + half)
+        leaders = anchors[point, None] + (ends - anchors[point])[:, None] * _ALONG[:, None]
         penalty = 0.08 * way + 0.3 * point + ON_ROUTE * _covered(centres, half, drawn, obstacles.radii) ** 0.3
         penalty += ON_STATION * np.sqrt(_covered(centres, half, stations, np.full(len(stations), 2)))
         outside = (np.maximum(half - centres, 0) + np.maximum(centres + half - frame.size, 0)).sum(axis=1)
@@ -77,18 +84,21 @@ def place_badges(frame: Frame, badges: list[Badge], obstacles: Obstacles) -> lis
             theirs = drawn[foreign], obstacles.radii[foreign]
             is_lost = (_covered(anchors, np.zeros(2), *theirs) > 0) | ~frame.holds(anchors)
             penalty += COLLISION * ((_covered(centres, half, *theirs) > 0) | is_lost[point] | (outside > 0))
-            ends = np.clip(anchors[point], centres - half, centres + half)
             for share in (0.4, 0.8):  # a leader that crosses another route seems to point at it
                 penalty += ON_ROUTE * (_covered(anchors[point] * (1 - share) + ends * share, np.zeros(2), *theirs) > 0)
             is_led[:] = True
         others, halves = np.array(taken).reshape(-1, 2, 2).transpose(1, 0, 2)
         penalty += COLLISION * (np.abs(centres[:, None] - others) < half + halves + 1).all(axis=2).sum(axis=1)
+        if placed:  # a leader that goes under another badge seems to be that one's
+            middles, sizes = others[-len(placed) :], halves[-len(placed) :]
+            is_under = (np.abs(leaders[:, :, None] - middles) < sizes).all(axis=3).any(axis=(1, 2))
+            penalty += CROSSED * (is_under & is_led | (_covered(centres, half, led, np.zeros(len(led))) > 0))
         best = int(penalty.argmin())
         if penalty[best] < (CROWDED if badge.optional else np.inf if badge.insists else COLLISION):
             taken.append((centres[best], half))
-            placed.append(
-                Placed(badge, badge.points[point[best]], offsets[way[best]].round(), half, bool(is_led[best]))
-            )
+            led = np.r_[led, leaders[best]] if is_led[best] else led
+            offset = (centres[best] - anchors[point[best]]).round()
+            placed.append(Placed(badge, badge.points[point[best]], offset, half, bool(is_led[best])))
     return placed
 
 

@@ -16,6 +16,7 @@ from tubeulator.drawing.maps.packing import Offers, pack
 
 LEADERS = (8, 16, 26, 38, 52, 70, 92, 120, 150, 190)  # the lengths that are tried
 ALONG = np.linspace(1 / 16, 1, 16)  # a leader, where it is looked at
+LOST_IN_TRACK = 55  # of a leader that lies over track, beyond which nobody can follow it
 GAP = 2  # from a mark, or a ribbon, to its name
 BREATH = AROUND * (2.5, 0.1, 2.5, 0.1)  # round a name
 # What a place costs, in pixels of leader.
@@ -98,6 +99,8 @@ def pin_names(ground: Ground, wanted: Mapping[int, Claim], usual: Mapping[int, N
     costs = _costs(ground, boxes[free], along, lengths[free], stations[turns[free]])
     costs += ON_TRACK * track + ON_A_ROUTE * (ground.routes.share(boxes[free]) > 0) + LAST_RESORT * is_poor
     costs += ON_MARKS * on_marks[free]
+    is_lost = (ground.track.at(along).mean(axis=1) * lengths[free] > LOST_IN_TRACK) & (may != "anything")[allowed]
+    costs[is_lost] = np.inf
     costs += np.where(is_usual[free], USUAL, SECOND_LINE * (sizes[free, 1] > 1.5 * ground.type_size))
     ranked = np.lexsort((costs, turns[free]))
     ranked = ranked[np.isfinite(costs[ranked])]
