@@ -158,6 +158,7 @@ class Page:
             "Models",
             listed(names),
             format_func=lambda name: model_label(name) if name in chosen else model_listing(name, brief=True),
+            wrap=True,
             **url.bound("models", chosen, among=names),
         )
         return chosen

@@ -59,7 +59,7 @@ def _words(words: Words) -> dict[str, Any]:
         "mode": "text",
         "text": [f"<b>{_lines(words.lines)}</b>" if words.bold else _lines(words.lines)],
         "textposition": "middle right",
-        "textfont": {"size": SIZE} | ({"color": GREY} if words.faint else {}),
+        "textfont": {"size": SIZE},
         "cliponaxis": False,
         "hoverinfo": "skip",
     }

@@ -19,7 +19,7 @@ from tubeulator.text.wording import counted, percent
 
 Row = dict[str, Any]
 Tint = tuple[str, float]  # a colour, and its opacity
-FUTURE: Tint = (WALKING, 0.16)
+FUTURE: Tint = (WALKING, 0.4)
 LOSERS, TREE_WIDTH = 6, 900  # by default
 SIZE, PITCH = 11, 14  # of type
 LEFT, GAP, BETWEEN_ROWS = 6, 9, 13
@@ -48,7 +48,6 @@ class Words(NamedTuple):
     at: tuple[float, float]  # where they start, half way down
     lines: list[str]
     bold: bool
-    faint: bool
 
 
 @dataclass
@@ -152,9 +151,9 @@ def _add_row(tree: Tree, row: Row, above: float, x: list[float], now: int, colou
     turn = f"Step {row['branch'] + 1}: {row['turn']}"
     fate = f"At step {row['step']} ({row['last_choice']}) it {MEANINGS[row['fate']]}"
     tree.marks.append(Mark((end, y), "circle" if done else "x", tint if over else FUTURE, f"{turn}\n{fate}"))
-    tree.words.append(Words((end + GAP, y), row["lines"], chosen, not born))
+    tree.words.append(Words((end + GAP, y), row["lines"], chosen))
     if born and row["written"]:
-        tree.words.append(Words((start + 6, y - width / 2 - 7), [row["turn"]], False, False))
+        tree.words.append(Words((start + 6, y - width / 2 - 7), [row["turn"]], False))
 
 
 def _add_losses(tree: Tree, shown: list[Row], lost: dict[tuple[int, int], int], x: list[float]) -> None:

@@ -44,8 +44,7 @@ def _mark(mark: Mark) -> str:
 
 
 def _words(words: Words, screen: Screen) -> str:
-    ink = WALKING if words.faint else screen.ink
-    style = f'fill="{ink}"' + (' font-weight="bold"' if words.bold else "")
+    style = f'fill="{screen.ink}"' + (' font-weight="bold"' if words.bold else "")
     x, first = words.at[0], words.at[1] + BASELINE * SIZE - PITCH * (len(words.lines) - 1) / 2
     return "".join(
         f'<text x="{x:.1f}" y="{first + i * PITCH:.1f}" {style}>{svg_text(line)}</text>'
