@@ -68,6 +68,13 @@ def test_no_click_and_nothing_typed_is_lost_on_build(page, address, london):
     page.locator(".map").evaluate(CLICK_AND_CHOOSE, london.find("Bank"))
     until(page, lambda: drawn(page)[1].stops == ("Bank", "Oval"))
 
+    for name in ("Euston", "Holborn", "Victoria"):
+        page.mouse.click(*places[name])
+    page.get_by_role("combobox", name="Next stop").fill("Pimlico")
+    page.keyboard.press("Enter")
+    until(page, lambda: len(drawn(page)[1].stops) == 6)
+    assert drawn(page)[1].stops[2:] == ("Euston", "Holborn", "Victoria", "Pimlico")
+
 
 def test_five_clicks_on_next_are_five_steps_and_a_reload_keeps_the_theme(page, address):
     open_link(page, address, {"to": "Epping", "step": 1}, "steps")

@@ -5,6 +5,7 @@ const TICK = 25; // milliseconds
 const [QUIET, UNANSWERED] = [5, 200]; // ticks with no run, after which a request is done with: since a reply, and with none
 const [RERUN, LINK] = [0x5a, 0x0a]; // the tags of Streamlit's request for a run, and of its query string
 const CONTROLS = ".stButton, .stDownloadButton, .stFormSubmitButton, .stPopover, .stButtonGroup, .stPageLink, .stCheckbox";
+const OPTION = '[role="option"]';
 const FIELDS = ".stTextInput, .stTextArea, .stNumberInput";
 
 const app = document.querySelector(".stApp");
@@ -14,12 +15,13 @@ const turns = []; // the first may have been taken, and be waiting for its answe
 const early = []; // requests that were made before the last was taken in
 let asked = null; // the last request, until the page has taken it in
 let freeTicks = 0;
+let isChoosing = false;
 
 const send = WebSocket.prototype.send;
 WebSocket.prototype.send = function (message) {
   if (message[0] !== RERUN) return send.call(this, message);
   this.addEventListener("message", noteReply);
-  // A list's choice cannot be made again later. Its request waits only until the link is up to date, and takes that.
+  // A list's choice that is next in turn is let through. Its request waits until the link is up to date, and takes that.
   const link = location.search;
   early.push(() => send.call(this, link === location.search ? message : withLink(message)));
   if (early.length === 1) sendEarly();
@@ -51,7 +53,7 @@ function withLink(message) {
 
 // A run that shows its progress may take minutes, and has nothing on its way to the browser, so it may be stopped.
 function isAnswering() {
-  return Boolean(asked) || (isRunning() && !document.querySelector('[data-stale="false"] > :is(.stSpinner, .stProgress)'));
+  return Boolean(asked) || isChoosing || (isRunning() && !document.querySelector('[data-stale="false"] > :is(.stSpinner, .stProgress)'));
 }
 
 // Widgets take in their new values, and send a change, a moment late. So the page must be free for two ticks.
@@ -105,4 +107,38 @@ on("pointerup", (event, target) => {
 on("focusout", (event, target) => target.closest?.(FIELDS) && hold(event, again(event)));
 on("keydown", (event, target) => {
   if (event.key === "Enter" ? target.matches("input") && target.closest(FIELDS) : event.key === "Escape" && isPanelOpen()) hold(event, again(event));
+});
+
+// A choice from a list that would pass other input waits too. By its turn the list may have closed, so it is typed in.
+const optionsOf = (list) => [...(document.getElementById(list.getAttribute("aria-controls"))?.querySelectorAll(OPTION) ?? [])];
+const isQueued = () => turns.some((turn) => !turn.taken);
+
+async function choose(list, words) {
+  const [focused, option] = [document.activeElement, () => optionsOf(list).find((each) => each.textContent === words)];
+  isChoosing = true;
+  if (!option()) {
+    list.focus({ preventScroll: true });
+    Object.getOwnPropertyDescriptor(HTMLInputElement.prototype, "value").set.call(list, words);
+    list.dispatchEvent(new Event("input", { bubbles: true }));
+    for (let ticks = 0; list.isConnected && !option() && ticks < UNANSWERED; ticks++) await new Promise((on) => setTimeout(on, TICK));
+  }
+  option()?.click();
+  focused.focus({ preventScroll: true });
+  isChoosing = false;
+}
+
+function holdChoice(event, option) {
+  const list = document.querySelector('input[role="combobox"][aria-expanded="true"]');
+  if (!option || !list || !isQueued()) return;
+  event.stopPropagation();
+  event.preventDefault();
+  const words = option.textContent;
+  list.select(); // so that what is typed next starts afresh
+  if (event.type !== "pointerup") window.inTurn(() => choose(list, words));
+}
+
+for (const type of ["pointerup", "click"]) on(type, (event, target) => holdChoice(event, target.closest(OPTION)));
+on("keydown", (event, target) => {
+  if (event.key !== "Enter" || !target.matches('[role="combobox"]')) return;
+  holdChoice(event, document.getElementById(target.getAttribute("aria-activedescendant")) ?? (target.value && optionsOf(target)[0]));
 });
