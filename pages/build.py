@@ -1,7 +1,5 @@
 """Build: draw a line, see who gains, and teach it to a model."""
 
-import re
-
 import numpy as np
 import streamlit as st
 
@@ -111,12 +109,11 @@ with open_page("Build", INTRODUCTION) as page:
         with st.container(key="progress-notices"), explained():  # above the map, it would move it between two clicks
             if page.topology.parent:
                 flows = flow_cache.flows(page.router(PASSENGERS), demand_in_force(page), ())
+    words = flows.summary() if flows else "Choose two stops, and see who gains."
+    verdict = f'<p class="verdict building" role="status">{html_text(words)}</p>'
     with headline:
-        # Only the first sentence, since a headline that grew would move the map between two clicks.
-        words, *more = re.split(
-            r"(?<=\.) ", flows.summary() if flows else "Choose two stops, and see who gains.", maxsplit=1
-        )
-        st.html(f'<p class="verdict building" role="status">{html_text(words)}</p>')
+        if not page.screen.narrow:
+            st.html(verdict)
         st.segmented_control(
             "Show",
             list(VIEWS),
@@ -128,12 +125,13 @@ with open_page("Build", INTRODUCTION) as page:
         )
     with map_column:
         legend = draw_map(editor, flows, view)
-    with controls if page.screen.narrow else map_column:  # on a phone, the controls come straight under the map
+        if page.screen.narrow:  # above the map, it would move it between two taps
+            st.html(verdict)
+    with controls if page.screen.narrow else map_column:  # on a phone, the controls come first
         map_key(page, legend)
         st.caption(markdown_text(" ".join(flows.notes() if flows else ())))
     if flows:
         with controls:
-            st.html(f"<p>{html_text(''.join(more))}</p>")
             gains_table(page, flows)
             flow_panels.leading_table(flows, "lines", relieved=True)
             map_clicks.take_click()  # a line's row opens nothing
