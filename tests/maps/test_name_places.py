@@ -92,6 +92,8 @@ def test_names_go_to_the_stations_that_matter_and_cannot_be_mistaken(city, reque
     for size, count in (((890, 520), 70), ((358, 520), 24)):  # as Build opens
         (canvas := Canvas(topology, Screen(), size, central[:count], layout=layout)).add_network()
         assert share_of_interchanges(canvas) >= 0.9
+        if size[0] > 500 and topology.size <= count:  # a small city has room for its plain stops too
+            assert len(named(canvas)) > 0.6 * topology.size
 
     piece = sorted(topology.pieces()[0])
     for ends in (random.choice(piece, 2, replace=False) for _ in range(6)):

@@ -33,6 +33,7 @@ ROOMY = 1.1  # a size of type at which there should be room for every name
 SHORT_LEADER = 18  # ems
 PHONE = 500  # pixels
 HOPELESS = 2900  # square pixels for each interchange, with less of which long leaders would only make a thicket
+SPARSE = 4000  # square pixels for each station, with more of which plain stops are named at any zoom
 ON_A_RIBBON = 6  # pixels by which a name may move out before it needs a leader
 STRAYED = 15  # pixels from its station, at which a pinned name gets a leader as the map is enlarged
 MOST_PINNED = 260
@@ -87,12 +88,13 @@ def _wanted(frame: Frame, subject: Subject, replaced: set[int]) -> dict[int, Cla
     # Nobody follows a long leader across a network that is drawn small.
     is_small = frame.is_whole or (frame.size[0] < PHONE and frame.room_for_a_name() < HOPELESS)
     interchange = INTERCHANGE._replace(leader=SHORT_LEADER * frame.em) if is_small else INTERCHANGE
+    has_room = size <= PLAIN_STOP_SCALE or np.prod(frame.size) > SPARSE * len(frame.in_view())
     tiers = [
         (subject.needed, NEEDED),
         (sorted(railway.interchanges, key=lambda station: (-len(lines_at[station]), station)), interchange),
         (sorted(railway.termini), TERMINUS),
         (subject.passed, INTERCHANGE if size <= ROOMY else TERMINUS if size <= PLAIN_STOP_SCALE else PLAIN),
-        (range(layout.topology.size) if size <= PLAIN_STOP_SCALE else (), INTERCHANGE if size <= ROOMY else PLAIN),
+        (range(layout.topology.size) if has_room else (), INTERCHANGE if size <= ROOMY else PLAIN),
     ]
     unnamed, wanted = frame.in_view() - replaced, {}  # type: ignore[var-annotated]
     for stations, claim in tiers:
