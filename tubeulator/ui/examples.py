@@ -9,7 +9,7 @@ from tubeulator.models.labels import model_label
 from tubeulator.network.drafts import Draft
 from tubeulator.network.schemes import scheme
 from tubeulator.routing.journey import Journey
-from tubeulator.ui import cache, hosting, url
+from tubeulator.ui import cache, history, hosting, url
 from tubeulator.ui.page import Page
 from tubeulator.ui.widgets import inline_label
 
@@ -122,7 +122,11 @@ def example_row(page: Page) -> Example | None:
     def open_example() -> None:
         example = EXAMPLES.get(st.session_state["example"])
         cleared = [key for key in st.query_params if key not in _KEPT or key == "play"]  # its sentence is of the maps
-        url.write(example.parameters if example else {}, cleared)
+        link = example.parameters if example else {}
+        if page.draft and not current:
+            history.write(link, tuple(cleared), "The example has taken the place of your proposal.")
+        else:
+            url.write(link, cleared)
 
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         inline_label("Try")
