@@ -14,6 +14,11 @@ export default function ({ data, parentElement, setStateValue }) {
       state.known = seen;
       setStateValue("seen", seen);
     }
+    // A server that has restarted knows none of the page's controls until it has run once, and would drop a click.
+    if (window.isOffline?.() && !state.returning) {
+      state.returning = window.inTurn(() => setStateValue("seen", { ...seen, at: Date.now() }));
+      state.returning.then(() => delete state.returning);
+    }
   };
   check();
   state.timer = setInterval(check, 700);

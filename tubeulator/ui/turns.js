@@ -10,6 +10,7 @@ const FIELDS = ".stTextInput, .stTextArea, .stNumberInput";
 
 const app = document.querySelector(".stApp");
 const isRunning = () => app.dataset.testScriptState === "running";
+window.isOffline = () => app.dataset.testConnectionState !== "CONNECTED";
 const runNumber = () => document.querySelector("[data-run]")?.dataset.run;
 const turns = []; // the first may have been taken, and be waiting for its answer
 const early = []; // requests that were made before the last was taken in
@@ -53,7 +54,8 @@ function withLink(message) {
 
 // A run that shows its progress may take minutes, and has nothing on its way to the browser, so it may be stopped.
 function isAnswering() {
-  return Boolean(asked) || isChoosing || (isRunning() && !document.querySelector('[data-stale="false"] > :is(.stSpinner, .stProgress)'));
+  if (asked || isChoosing || window.isOffline()) return true;
+  return isRunning() && !document.querySelector('[data-stale="false"] > :is(.stSpinner, .stProgress)');
 }
 
 // Widgets take in their new values, and send a change, a moment late. So the page must be free for two ticks.
