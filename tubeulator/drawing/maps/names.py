@@ -23,7 +23,7 @@ from tubeulator.drawing.maps.badges import Obstacles, Placed
 from tubeulator.drawing.maps.ground import Ground
 from tubeulator.drawing.maps.pinning import Claim, Pin, pin_names
 from tubeulator.drawing.maps.rows import Row
-from tubeulator.drawing.maps.scene import BUTTONS, Frame
+from tubeulator.drawing.maps.scene import BUTTONS, ROOM_FOR_A_NAME, Frame
 
 MARK_RADIUS = 2.5  # pixels: a name already stands clear of this much and, on a diagram, of its mark
 FURTHEST_OUT = 1.5  # times the size of the type on the map as it opens. Beyond that, no names are shown
@@ -31,6 +31,8 @@ CLOSEST_IN = 0.2  # a size of type at which every name is shown, whatever is dra
 ONCE_ZOOMED = 0.8  # times the size of the type on the map as it opens
 ROOMY = 1.1  # a size of type at which there should be room for every name
 SHORT_LEADER = 18  # ems
+FAR = 52  # pixels of leader, beyond which a name seems to belong to wherever it stands
+ENOUGH = 0.9  # of the interchanges in view, if there is room for them
 PHONE = 500  # pixels
 HOPELESS = 2900  # square pixels for each interchange, with less of which long leaders would only make a thicket
 SPARSE = 4000  # square pixels for each station, with more of which plain stops are named at any zoom
@@ -74,7 +76,7 @@ def name_rows(frame: Frame, badges: list[Placed], obstacles: Obstacles, subject:
         ground = Ground(frame, subject.reach, subject.dots, obstacles, frame.of_boxes(labelled.at(size)))
         anchors = frame.of_places([rows[station]["at"] for station in wanted]) + [rows[s]["offset"] for s in wanted]
         usual = {s: Name(rows[s]["text"], at, rows[s]["side"]) for s, at in zip(wanted, anchors.tolist())}
-        pins = pin_names(ground, wanted, usual)
+        pins = _without_far_names(frame, pin_names(ground, wanted, usual), wanted, replaced)
     pinned = _pinned_rows(frame, pins, boxes, scales, labelled, subject.reach) if pins else []
     rows = [*pinned, *(row | {"least": _em(frame, scale)} for row, scale in zip(rows, scales.tolist()) if scale > 0)]
     needed = {*subject.needed}
@@ -100,6 +102,16 @@ def _wanted(frame: Frame, subject: Subject, replaced: set[int]) -> dict[int, Cla
     for stations, claim in tiers:
         wanted |= {station: claim for station in stations if station in unnamed and station not in wanted}
     return dict([*wanted.items()][:MOST_PINNED])
+
+
+def _without_far_names(frame: Frame, pins: list[Pin], wanted: dict[int, Claim], replaced: set[int]) -> list[Pin]:
+    """The furthest wait for the zoom, unless the map is about them, or they bring it to enough interchanges."""
+    interchanges = frame.layout.railway.interchanges & frame.in_view()
+    named = len(interchanges & {*replaced, *(pin.station for pin in pins)})
+    aims = ENOUGH * len(interchanges) * np.array([1, min(1, frame.room_for_a_name() / ROOM_FOR_A_NAME), 0])
+    far = [pin for pin in pins if pin.leader > FAR and pin.station in interchanges and wanted[pin.station] != NEEDED]
+    left_out = sorted(far, key=lambda pin: -pin.leader)[: int(named - aims[aims <= named].max())]
+    return [pin for pin in pins if pin not in left_out]
 
 
 def _usual_places(
@@ -143,7 +155,7 @@ def _pinned_rows(
     marks, owners = labels_of(layout).marks, np.array([pin.station for pin in pins])
     anchors = frame.to_points(np.array([pin.name.at for pin in pins]))
     boxes = Boxes(np.tile(anchors, 2), np.array([box_of(pin.name.text, pin.name.side) for pin in pins]) + BREATH)
-    led = np.flatnonzero([pin.has_leader for pin in pins])
+    led = np.flatnonzero([pin.leader for pin in pins])
     starts = layout.points[owners[led], None]
     along = (starts + (anchors[led, None] - starts) * LEADER_POINTS[:, None]).reshape(-1, 2)
     leaders = Boxes(np.tile(along, 2), np.tile(0.1 * AROUND, (len(along), 1)))
@@ -169,7 +181,7 @@ def _pinned_rows(
         gaps = np.linalg.norm(marks.points[owned] - anchor, axis=1)
         start = spots[owned[gaps.argmin()]]
         slack = round(max(STRAYED / float(gaps.min() + 1e-9), 1.2 * frame.em), 2)
-        is_led = pin.has_leader or reach[pin.station] > ON_A_RIBBON + STOP_RADIUS * frame.em
+        is_led = pin.leader or reach[pin.station] > ON_A_RIBBON + STOP_RADIUS * frame.em
         row |= {"leader": start} if is_led else {"tether": start, "slack": slack}
         rows.append(row | {"backed": True} if pin.covers_track else row)
     return rows

@@ -42,7 +42,7 @@ class Claim(NamedTuple):
 class Pin(NamedTuple):
     station: int
     name: Name  # whose place is in pixels
-    has_leader: bool
+    leader: float  # its length, or 0
     is_usual: bool
     covers_track: bool
 
@@ -117,7 +117,7 @@ def pin_names(ground: Ground, wanted: Mapping[int, Claim], usual: Mapping[int, N
         Pin(
             int(stations[turns[place]]),
             Name(texts[text[place]], tuple(anchors[place]), tuple(sides[place].tolist())),
-            bool(lengths[place]),
+            float(lengths[place]),
             bool(is_usual[place]),
             bool(track[ranked[offer]] or is_poor[ranked[offer]]),
         )
