@@ -40,8 +40,10 @@ def framed(page: Page) -> list[int]:
         centre = np.median(
             points[sorted(s for s in page.layout.railway.interchanges if s < len(points)) or ...], axis=0
         )
-        near = np.linalg.norm((points - centre) * (0.7, 1), axis=1).argsort().tolist()
         own = sorted({*(end for _, hop in topology.own_track for end in hop), *range(topology.old_size, topology.size)})
+        if own and page.screen.narrow:  # there is no room for a distant centre as well
+            centre = page.layout.points[own].mean(axis=0)
+        near = np.linalg.norm((points - centre) * (0.7, 1), axis=1).argsort().tolist()
         count = 12 if own else ON_A_PHONE if page.screen.narrow else CENTRAL_STATIONS
         st.session_state[FRAMED] = view, (stations := [*own, *near[:count]])
     return [station for station in stations if station < topology.size]
