@@ -68,8 +68,9 @@ def test_no_click_and_nothing_typed_is_lost_on_build(page, address, london):
     page.locator(".map").evaluate(CLICK_AND_CHOOSE, london.find("Bank"))
     until(page, lambda: drawn(page)[1].stops == ("Bank", "Oval"))
 
-    for name in ("Euston", "Holborn", "Victoria"):
-        page.mouse.click(*places[name])
+    page.locator(".map").evaluate("(map) => map.parentNode.viewer.draw()")  # it has widened, to hold Oval
+    for place in [place_on_map(page, name) for name in ("Euston", "Holborn", "Victoria")]:
+        page.mouse.click(*place)
     page.get_by_role("combobox", name="Next stop").fill("Pimlico")
     page.keyboard.press("Enter")
     until(page, lambda: len(drawn(page)[1].stops) == 6)
