@@ -125,12 +125,14 @@ def test_only_the_weights_of_what_is_new_take_longer_steps():
     assert torch.allclose(b - a, c - b, atol=1e-6)
 
 
-@pytest.mark.parametrize(("stops", "is_gentle"), [(["A", "New"], True), (["A", "New", "J"], False)])
-def test_a_dead_end_is_taught_more_gently_than_a_new_way(stops, is_gentle):
-    topology = Topology(tb.Proposal(town()).station("New", 51.015, 0.02).line("Link", stops))
-    config, *_ = plan_run(topology, "gru", "taught", {}, None, False)
-    assert (config.learning_rate < make_config("gru", "taught").learning_rate) == is_gentle
-    assert plan_run(topology, "gru", "taught", {"learning_rate": 0.1}, None, False)[0].learning_rate == 0.1
+def test_a_dead_end_is_taught_more_gently_than_a_new_way():
+    station = tb.Proposal(town()).station("New", 51.015, 0.02)
+    networks = station.line("Link", ["A", "New"]), station.line("Link", ["A", "New", "J"]), town()
+    gentle, new_way, plain = (
+        plan_run(Topology(n), "gru", "taught", {}, None, False)[0].learning_rate for n in networks
+    )
+    assert gentle < new_way < plain == make_config("gru", "taught").learning_rate
+    assert plan_run(Topology(networks[0]), "gru", "taught", {"learning_rate": 0.1}, None, False)[0].learning_rate == 0.1
 
 
 def test_a_few_steps_teach_the_hybrid_a_line_that_it_did_not_use():

@@ -56,9 +56,9 @@ PROFILES: dict[str, dict[str, Any]] = {
     },
     TAUGHT: {
         "epochs": 5,
-        "epoch_routes": 38_400,
+        "epoch_routes": 19_200,
         "batch": 256,
-        "learning_rate": 2e-3,
+        "learning_rate": 2.5e-3,
         "adamw_factor": 0.5,
         "muon_iterations": 3,
         "weight_decay": 0.0,
@@ -81,7 +81,7 @@ PROFILES: dict[str, dict[str, Any]] = {
 # What a decoder that reads disruptions needs, in our two profiles, to learn them too.
 _DISRUPTED: dict[str, dict[str, Any]] = {
     "quick": {"disrupted_share": 0.25, "epoch_routes": 8_000},
-    TAUGHT: {"disrupted_share": 0.5},
+    TAUGHT: {"disrupted_share": 0.55},
     "standard": {
         "disrupted_share": 0.8,
         "revision": True,
@@ -175,7 +175,8 @@ def with_nones(settings: Mapping[str, Any]) -> dict[str, Any]:
 DEFAULT_MODEL, DEFAULT_PROFILE = "gru", "standard"
 MOST_PASSES = 10  # over a small network's pairs, in an epoch of teaching
 LARGE, LARGE_SHARE = 350, 0.65  # stations, and the share of teaching's usual routes that a larger network gets
-GENTLE_RATE = 8e-4  # where there is little to learn, the usual rate only makes a model forget
+# Teaching a proposal is longer and slower than the profile, or the model forgets: the factors on its routes and rate.
+FOR_A_NEW_WAY, FOR_A_DEAD_END = (3, 0.64), (2, 0.32)
 _ROUTES_PER_PAIR = {"validation_pairs": 5, "test_pairs": 5, "validation_beam_pairs": 50, "stress_pairs": 50}
 
 
@@ -217,24 +218,25 @@ def plan_run(
     config = make_config(model or DEFAULT_MODEL, profile, overrides, from_routes)
     if from_routes and config.abilities.learns_from != "routes":
         raise ConfigError(f"The {config.decoder} model learns from {config.abilities.learns_from}, not from routes.")
-    if profile == TAUGHT and not ("epoch_routes" in overrides or config.fits_any_network):
-        config = config.model_copy(update={"epoch_routes": _routes_to_teach(config.epoch_routes or 0, topology.size)})
-    if profile == TAUGHT and "learning_rate" not in overrides and _opens_no_new_way(topology):
-        config = config.model_copy(update={"learning_rate": GENTLE_RATE})
+    if profile == TAUGHT and not config.fits_any_network:
+        config = config.model_copy(update={k: v for k, v in _teaching(config, topology).items() if k not in overrides})
     if topology.size > ALL_PAIRS_UP_TO and not config.fits_any_network:
         samples = {key: count for key, count in _samples_in_proportion(config).items() if key not in overrides}
         config = config.model_copy(update=samples)
     return config, profile, folder
 
 
-def _opens_no_new_way(topology: Topology) -> bool:
-    """Whether all that a proposal builds serves only to reach its new stations."""
-    return bool(topology.proposal and len(topology.proposal.works) <= len(topology.new_stations))
-
-
-def _routes_to_teach(usual: int, stations: int) -> int:
-    """In an epoch. A small network has few pairs, and on a large one each route takes longer."""
-    return min(stations**2 * MOST_PASSES, round(usual * (1 if stations <= LARGE else LARGE_SHARE)))
+def _teaching(config: TrainConfig, topology: Topology) -> dict[str, float]:
+    """A small network has few pairs, and on a large one each route takes longer."""
+    longer, slower = 1, 1.0
+    if topology.proposal:
+        only_reaches_new_stations = len(topology.proposal.works) <= len(topology.new_stations)
+        longer, slower = FOR_A_DEAD_END if only_reaches_new_stations else FOR_A_NEW_WAY
+    routes = (config.epoch_routes or 0) * longer * (1 if topology.size <= LARGE else LARGE_SHARE)
+    return {
+        "epoch_routes": min(topology.size**2 * MOST_PASSES, round(routes)),
+        "learning_rate": config.learning_rate * slower,
+    }
 
 
 def _with_shape(init: TrainConfig, overrides: Mapping[str, Any]) -> dict[str, Any]:

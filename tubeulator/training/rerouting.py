@@ -31,7 +31,7 @@ from tubeulator.training.near_misses import MINUTES_PER_NAT
 DEPTHS = (0.65, 0.1, 0.18, 0.07)  # the shares of journeys that are disrupted once, twice, ... in turn
 KINDS = {Kind.CLOSED: 0.42, Kind.SUSPENDED: 0.35, Kind.SHUT: 0.1, Kind.DELAYED: 0.1, Kind.AVOID: 0.03}
 # On a proposal, a share of journeys use what is new and are disrupted there, where no kind is known yet.
-NEW_SHARE = 0.3
+NEW_SHARE, NEW_DEPTHS = 0.35, (0.9, 0.1)
 NEW_KINDS = {Kind.CLOSED: 0.2, Kind.SUSPENDED: 0.2, Kind.SHUT: 0.2, Kind.DELAYED: 0.25, Kind.AVOID: 0.15}
 UNUSUAL_SHARE = 0.25  # forms that the tests lack: a longer closure, another delay, a shut station that it only passes
 BYSTANDER_SHARE = 0.1  # of journeys that start with a disruption left over from another
@@ -68,7 +68,8 @@ class Scenarios:
             origin, destination = pairs[random.integers(len(pairs))].tolist()
             automaton, to_go = self.automaton, self._usual_to_go(destination)
             bystanders = disruptions[:1] if random.random() < BYSTANDER_SHARE else ()
-            for _ in range(1 + random.choice(len(DEPTHS), p=DEPTHS)):
+            depths = NEW_DEPTHS if on_new else DEPTHS
+            for _ in range(1 + random.choice(len(depths), p=depths)):
                 incident = self._incident(_fastest(automaton, origin, destination, to_go), on_new, random)
                 every = [*bystanders, *automaton.conditions.disruptions, *filter(None, [incident])]
                 disruptions = combined({d.line if d.kind == Kind.DELAYED else d: d for d in every}.values())
