@@ -108,7 +108,7 @@ def test_teaching_meets_every_kind_of_disruption_on_what_is_new():
         tb.Proposal(town()).station("New", 51.015, 0.02).line("Link", ["A", "New", "C"], minutes=1)
     )
     scenarios = Scenarios(automaton, Splits(automaton).train.pairs).draw(np.random.default_rng(0))
-    met = {each for scenario in islice(scenarios, 300) for each in scenario.automaton.conditions.disruptions}
+    met = {each for scenario in islice(scenarios, 1500) for each in scenario.automaton.conditions.disruptions}
     link, new = automaton.topology.line_index["new-line-1"], automaton.topology.index["new-1"]
     assert {each.kind for each in met if each.line == link or new in each.stations} == set(Kind)
     assert sum(each.line == link and each.factor > 2.5 for each in met) > 3
@@ -137,9 +137,10 @@ def test_a_dead_end_is_taught_more_gently_than_a_new_way():
 
 def test_a_few_steps_teach_the_hybrid_a_line_that_it_did_not_use():
     proposal = tb.Proposal("london").line("Direct", ["Wimbledon", "Brixton", "Canary Wharf"])
+    quickly = {"learning_rate": 2.5e-3, "disrupted_share": 0.1}
     before, *_, after = (
         run := tb.train(
-            init="hybrid", network=proposal, epochs=1, epoch_routes=6000, test_pairs=5, stress_pairs=1
+            init="hybrid", network=proposal, epochs=1, epoch_routes=6000, test_pairs=5, stress_pairs=1, **quickly
         ).manifest
     ).curve + run.history
     assert after.proposal["quicker"] > before.proposal["quicker"] + 0.25 and after.proposal["new_stations"] is None

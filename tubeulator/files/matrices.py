@@ -110,10 +110,7 @@ class Matrix:
         return np.array([bool(name and self.meaning(name)) for name in names], dtype=bool)
 
     def _check_single(self) -> None:
-        """A second matrix shows as stations where counts should be: a row of them, or a column.
-
-        A list under it has a header of its own.
-        """
+        """A second matrix shows as stations where counts should be: a row of them, or a column."""
         columns = self.across.index[self._are_stations(self.across)]
         if columns.empty:
             return
@@ -123,9 +120,6 @@ class Matrix:
         named = named.drop(columns=self.names, errors="ignore")
         for row in named.index[named.sum(axis=1) > 1][:1]:
             raise two_tables(self.grid, f"with headers in rows {self.header} and {row}")
-        for row, texts in self.body.loc[~self._are_stations(self.down)].map(cell_text).iterrows():
-            if {column_named(text, ENDS) for text in texts} >= {*ENDS} and named.loc[row:].any(axis=None):
-                raise two_tables(self.grid, f"with headers in rows {self.header} and {row}")
         for column in named.columns[named.sum(axis=0) > 1][:1]:
             if abs(column - self.names) > 1:  # or else it holds their ids
                 raise two_tables(self.grid, f"side by side from columns {self.names} and {column}")

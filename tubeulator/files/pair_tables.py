@@ -1,5 +1,7 @@
 """An amount for each pair of names, in long rows or as a matrix, without its titles, notes and totals."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from tubeulator.errors import JourneyError
@@ -18,6 +20,7 @@ from tubeulator.files.tables import (
     no_header,
     read_source,
     source_words,
+    two_tables,
 )
 
 
@@ -36,6 +39,9 @@ def read_pairs(
             return Matrix(grid, *corner, meaning).pairs()
         if table is None:
             raise no_header(grid, [*ENDS, amount], meaning, ", and is no matrix with stations along its top and side")
+        above = replace(grid, cells=grid.cells.loc[: table.header].iloc[:-1])
+        if corner := find_matrix(above, meaning, fewest_stations=2):
+            raise two_tables(grid, f"with headers in rows {corner[0]} and {table.header}")
         return _long(table, amount, meaning)
 
     return read_source(source, amount, encoding, ENDS, read, meaning)

@@ -33,7 +33,7 @@ HINT = (
     "ids, and “A / B” means either."
 )
 GONE = "This link is to an uploaded demand that the server no longer has, as after a restart."
-INSTEAD = "The figures below are for the default demand."
+INSTEAD = "These figures are for the default demand."
 
 _kept: LRUCache[str, Demand] = LRUCache(
     MOST_PAIRS, lambda demand: max(demand.journeys.size, MOST_PAIRS // MOST_DEMANDS)

@@ -9,7 +9,7 @@ from tubeulator.errors import RouteTypeError, TubeulatorError
 from tubeulator.network.gtfs import DEFAULT_WALK_METRES
 from tubeulator.network.gtfs.options import describe_route_types
 from tubeulator.text.markup import markdown_text
-from tubeulator.ui import hosting, uploads, url
+from tubeulator.ui import history, hosting, uploads
 from tubeulator.ui.browser import visitors
 
 FIELDS = {
@@ -80,5 +80,6 @@ def upload_form() -> None:
         return
     else:
         st.session_state["imports"] = st.session_state.get("imports", 0) + 1
-        url.write({"network": name}, list(st.query_params))
+        loss = "Your proposal was left behind, on the network that it was drawn on." * ("proposal" in st.query_params)
+        history.write({"network": name}, tuple(st.query_params), loss)
     st.rerun()
