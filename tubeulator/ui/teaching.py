@@ -101,7 +101,7 @@ def _teach(page: Page, pupils: list[str]) -> None:
         _curve(page.models[best].folder if is_taught else folder)
     else:
         start = "the model that was taught an earlier drawing" if best else "the model"
-        words = f"It trains a copy of {start} further, for about two minutes on one core."
+        words = f"It trains a copy of {start} further, for two or three minutes on one core."
         st.caption(hosting.REFUSAL if hosting.read_only() else words)
     if job.failure and not is_taught:
         st.error(markdown_text(f"Teaching stopped. {job.failure} Press Teach it to go on."))
