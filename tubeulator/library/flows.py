@@ -337,9 +337,6 @@ class Flows:
     def workbook(self) -> bytes:
         return flow_files.flows_workbook(self)
 
-    def caption(self) -> str:
-        return " ".join([self.summary(), *self.notes()])
-
     def title(self) -> str:
         """What is disrupted and, if it is not the usual day, what that is set against."""
         if self._baseline is None:

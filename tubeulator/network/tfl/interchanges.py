@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from itertools import combinations, product
 
-from tubeulator.network.geometry import distance_metres, estimated_walk_minutes, pairs_within
+from tubeulator.network.geometry import SHORT_WALK_METRES, distance_metres, estimated_walk_minutes, pairs_within
 from tubeulator.network.names import name_key
 from tubeulator.network.schema import Change, Line, Station, Walk
 from tubeulator.network.tfl.stations import OVERGROUND_LINES, TUBE_LINES
@@ -30,7 +30,6 @@ RAIL_WALKS = (
     ("Leytonstone", "Leytonstone High Road"),
     ("New Cross", "New Cross Gate"),
 )
-SHORT_WALK_METRES = 400
 # Our own estimates. Euston's stations' positions lie much further apart than their entrances, so distance gives 8.5.
 _ESTIMATED_MINUTES = {frozenset({"Euston", "Euston Square"}): 5.0, frozenset({"Liverpool Street", "Moorgate"}): 6.0}
 
