@@ -89,6 +89,11 @@ def summed(source: str, keys: pd.DataFrame, amounts: np.ndarray, others: pd.Data
     return Sum(kept, f" Rows are added up over {some_of(over, 5)}{totals}." if over else "", tuple(remarks[:1]))
 
 
+def says_nothing(cell: object) -> bool:
+    """Whether it is blank, or holds a word such as "none"."""
+    return bool(_NOTHING.fullmatch(cell_text(cell)))
+
+
 def changes_meaning(heading: str) -> bool:
     patterns = (_DISRUPTION, _WAYPOINT, _BOTH_WAYS, _DIRECTION, _FACTOR, _ALTERNATIVE, _KIND_OF_DAY, _DATE)
     return any(pattern.fullmatch(_key(heading)) for pattern in patterns)

@@ -53,6 +53,7 @@ DISRUPTIONS = {
     "suspended": "Lines, or (line, station, station) for part of one.",
     "shut": "Stations at which nobody boards, alights or changes. Trains run through.",
     "delayed": "{line: factor}. Minutes on board are multiplied, by 1 to 5.",
+    "disruptions": 'Any of these in words, as in a `disruptions` column: "Victoria suspended; Bank shut".',
 }
 
 

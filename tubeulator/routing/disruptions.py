@@ -101,4 +101,4 @@ def disruption_words(topology: Topology, disruption: Disruption) -> str:
         case Kind.SHUT:
             return f"{where} shut"
         case Kind.DELAYED:
-            return f"{line} delayed ×{disruption.factor:g}"
+            return f"{line} delayed ×{disruption.factor:.12g}"
