@@ -72,10 +72,8 @@ def session(address: str) -> Iterator[Callable[[dict[str, str]], list[Element]]]
 
 @contextlib.contextmanager
 def chromium() -> Iterator[Browser]:
-    # Software rendering, so that the maps draw without a graphics card. Only for WebGL: the page is faster without.
-    flags = ["--use-angle=swiftshader-webgl", "--enable-unsafe-swiftshader", "--disable-background-networking"]
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=flags)
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-background-networking"])
         yield browser
         browser.close()
 

@@ -112,7 +112,7 @@ def inspect(page: Page, journey: Journey, width: int | None) -> None:
         beam_panel.offer_retry(side)
         step = step_controls(readings)
     remember_shown(key, reading.stations, step + 1)
-    settings = own.search.width, own.search.temperature, page.tiles
+    settings = own.search.width, own.search.temperature
     view = step_panels.Inspection(
         page, journey, *settings, side.beam, side.selected, readings, step, side.seen, tuple(followed)
     )

@@ -64,8 +64,6 @@ def maps(app):
 
 
 def layers(app, which=0):
-    if over_tiles := app.get("deck_gl_json_chart"):
-        return {layer["id"]: layer["data"] for layer in json.loads(over_tiles[which].proto.json)["layers"]}
     return {layer["name"]: layer["rows"] for layer in maps(app)[which]["layers"]}
 
 
@@ -231,7 +229,6 @@ def test_users_text_stays_text(tmp_path):
         assert not re.search("<b>Bold|<i>Red", html(visit(script, **journey)))
     app = visit(**journey)
     assert "to &lt;b&gt;Bold&lt;/b&gt;" in html(app)
-    assert "html" not in json.loads(visit(**journey, tiles="1").get("deck_gl_json_chart")[0].proto.tooltip)
     for view in VIEWS:
         charts = visit("pages/steps.py", **journey, view=view).get("plotly_chart")
         assert "<b>Bold" not in str([json.loads(chart.proto.spec) for chart in charts])

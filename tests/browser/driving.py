@@ -17,9 +17,7 @@ VICTORIA_BLUE = (0x00, 0x98, 0xD4)
 def pixels_of(page, which, colour):
     """Where a colour is painted on a map, once it is."""
     for _ in range(60):
-        image = Image.open(
-            io.BytesIO(page.locator(".map").or_(page.get_by_test_id("stDeckGlJsonChart")).nth(which).screenshot())
-        )
+        image = Image.open(io.BytesIO(page.locator(".map").nth(which).screenshot()))
         found = np.argwhere(np.abs(np.array(image.convert("RGB"), dtype=int) - colour).max(axis=2) < 10)
         if len(found) > 200:
             return found

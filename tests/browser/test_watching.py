@@ -1,11 +1,9 @@
-"""Playback, the mask switch, the examples, snapshots and street tiles."""
-
-import json
+"""Playback, the mask switch, the examples and snapshots."""
 
 from playwright.sync_api import expect
 
 from benchmarks.serving import CHROMIUM, new_page, settled
-from tests.browser.driving import arrives_at, open_link, parameters, pixels_of, until
+from tests.browser.driving import arrives_at, open_link, parameters, until
 from tests.conftest import needs
 from tubeulator.ui.examples import EXAMPLES
 
@@ -110,26 +108,6 @@ def test_clicking_a_snapshot_opens_its_beam(page, address):
     arrives_at(page, "Training")
     expect(page.get_by_test_id("stPlotlyChart").first).to_be_visible()
     assert parameters(page) == {"models": "hybrid"}
-
-
-def test_street_tiles_lie_under_the_routes(browser, address):
-    page, asked = new_page(browser), []
-    style = {
-        "version": 8,
-        "sources": {},
-        "layers": [{"id": "land", "type": "background", "paint": {"background-color": "#00FF7F"}}],
-    }
-
-    def stand_in(route):
-        asked.append(route.request.url)
-        route.fulfill(
-            body=json.dumps(style), content_type="application/json", headers={"Access-Control-Allow-Origin": "*"}
-        )
-
-    page.route(lambda url: not url.startswith((address, "blob:", "data:")), stand_in)
-    open_link(page, address, {"tiles": 1, "left": "exact", "right": "exact"})
-    assert len(pixels_of(page, 0, (0x00, 0xFF, 0x7F))) > 50_000 and "cartocdn" in asked[0]
-    page.context.close()
 
 
 def test_every_map_is_on_the_first_screen(page, address):

@@ -122,7 +122,7 @@ def display_controls(display: Display) -> None:
         if not is_open:
             return
         st.toggle("The exact fastest route, as a green band", **url.bound("exact", display.fastest))
-        st.toggle("Street tiles, fetched from Carto", **url.bound("tiles", display.tiles))
+        st.toggle("Street tiles, fetched from OpenStreetMap", **url.bound("tiles", display.tiles))
         st.radio("Order the beams by", ORDERS, horizontal=True, **url.bound("order", display.order))
         st.number_input(
             "Routes numbered on the map",

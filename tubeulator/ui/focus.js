@@ -12,7 +12,3 @@ new MutationObserver(() => {
   hadDialog = false;
   (opener?.part?.isConnected ? opener.part : opener?.root.querySelector('[tabindex="0"]'))?.focus({ preventScroll: true });
 }).observe(document.body, { childList: true, subtree: true, attributeFilter: ["inert"] });
-
-// As on our own maps, the wheel over street tiles scrolls the page until the map is chosen.
-const isUnchosenMap = (target) => target.closest(".stDeckGlJsonChart:not(:focus-within)");
-addEventListener("wheel", (event) => !event.ctrlKey && isUnchosenMap(event.target) && event.stopPropagation(), { capture: true, passive: true });

@@ -50,7 +50,6 @@ class Page:
     city: cache.LoadedNetwork  # with that built on it
     models: dict[str, Entry]
     screen: Screen
-    tiles: bool = False
     layout_kind: str = DIAGRAM  # the one that was asked for
 
     @property
@@ -98,7 +97,7 @@ class Page:
     def canvas(self, framed: Iterable[int], share: float, height: int) -> Canvas:
         """`share` is of the page's width."""
         size = self.screen.column_width(share), height
-        return Canvas(self.topology, self.screen, size, framed, self.tiles, layout=self.layout)
+        return Canvas(self.topology, self.screen, size, framed, layout=self.layout)
 
     def model_on(self, side: str) -> str:
         """The model named in the URL, which may not exist: whoever loads it explains that."""
@@ -209,8 +208,7 @@ def open_page(title: str, introduction: str) -> Iterator[Page]:
             )
         network = url.choice("network", list(files), BUNDLED[0])
         say_what_a_switch_lost()
-        tiles = url.flag("tiles")
-        layout = _layout_kind(tiles)
+        layout = _layout_kind(url.flag("tiles"))
     if menu is not None:
         with menu:
             draw_menu(title, network, files)
@@ -232,7 +230,7 @@ def open_page(title: str, introduction: str) -> Iterator[Page]:
             _proposal_bar(draft)
     with explained():
         models = checkpoints_for(built.topology)
-        yield (page := Page(network, files[network], city, draft, built, models, reported_screen(), tiles, layout))
+        yield (page := Page(network, files[network], city, draft, built, models, reported_screen(), layout))
         page.show_credit()
 
 

@@ -56,7 +56,6 @@ class Inspection:
     journey: Journey
     width: int | None
     temperature: float
-    tiles: bool
     beam: Beam
     selected: int
     readings: list[Reading]  # the route's own model first

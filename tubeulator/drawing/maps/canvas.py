@@ -38,19 +38,17 @@ class Canvas:
         screen: Screen,
         size: tuple[int, int] | None,
         framed: Iterable[int],
-        tiles: bool = False,
         *,
         layout: Layout | None = None,
     ) -> None:
         """The map opens on the `framed` stations, `size` pixels across, or with no size as large as its names need.
 
-        Without a `layout`, or with street `tiles`, it is in true geography.
+        Without a `layout`, it is in true geography.
         """
-        if tiles or layout is None:
+        if layout is None:
             layout = geographic_layout(topology, GEOGRAPHY)
         self.topology = topology
         self.screen = screen
-        self.tiles = tiles
         self.layout = layout
         self.tracks = backdrop.tracks_of(layout)
         self.framed = list(framed)
@@ -93,8 +91,7 @@ class Canvas:
     def add_network(self, opacity: float = RECEDED) -> None:
         """The lines, the stations and their names. Below an `opacity` of 1 they recede."""
         for layer in backdrop.network_layers(self.layout, self.screen.dark, opacity):
-            if not (self.tiles and layer.kind == "areas"):
-                self.add(layer)
+            self.add(layer)
         self._name_ink = rgba(blend(self.screen.paper, self.screen.ink, 0.55 + 0.45 * opacity))
 
     def add_sections(self, along: Sequence[int] = ()) -> None:
@@ -216,7 +213,7 @@ class Canvas:
     def deck(self) -> "pydeck.Deck":
         from tubeulator.drawing.maps.deck_layers import scene_deck  # pydeck is slow to import
 
-        return scene_deck(self.scene(), self.frame, self.screen, self.tiles)
+        return scene_deck(self.scene(), self.frame, self.screen)
 
     def figure(self, title: str = "", subtitle: str = "", *, for_print: bool = True) -> Figure:
         """`for_print` makes the map as large as the names of the framed stations need; otherwise it keeps its size."""

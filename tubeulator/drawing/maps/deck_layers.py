@@ -21,9 +21,9 @@ EQUATOR = 40_030_000  # metres, as deck.gl has it
 CUTOFF = 64  # pixels: more than twice as far as any name reaches above or below its anchor
 
 
-def scene_deck(layers: list[Layer], frame: Frame, screen: Screen, tiles: bool) -> pydeck.Deck:
+def scene_deck(layers: list[Layer], frame: Frame, screen: Screen) -> pydeck.Deck:
     longitude, latitude = to_degrees(frame.centre[None])[0].tolist()
-    deck = copy.copy(_empty_deck(screen.dark, screen.ink, screen.paper, tiles))
+    deck = copy.copy(_empty_deck(screen.ink, screen.paper))
     deck.layers = [_deck_layer(layer, frame, screen, latitude) for layer in _as_deck_has_them(layers, frame)]
     deck.initial_view_state = pydeck.ViewState(longitude=longitude, latitude=latitude, zoom=frame.zoom)
     return deck
@@ -45,12 +45,11 @@ def _as_deck_has_them(layers: list[Layer], frame: Frame) -> Iterator[Layer]:
 
 
 @cache
-def _empty_deck(dark: bool, ink: str, paper: str, tiles: bool) -> "MapDeck":
+def _empty_deck(ink: str, paper: str) -> "MapDeck":
     """To be copied: making one searches the disk for Jupyter's widgets, five times over."""
     style = {"backgroundColor": ink, "color": paper, "fontSize": "13px", "borderRadius": "6px"}
-    streets = {"map_provider": "carto", "map_style": "dark" if dark else "light"}
     tooltip = {"text": "{tip}", "style": style}  # "text", not "html": names are the user's
-    return MapDeck([], tooltip=tooltip, **(streets if tiles else {"map_provider": None}))
+    return MapDeck([], tooltip=tooltip, map_provider=None)
 
 
 def _deck_layer(layer: Layer, frame: Frame, screen: Screen, latitude: float) -> pydeck.Layer:

@@ -22,6 +22,7 @@ class Viewer {
     parent.append(this.root);
     [this.canvas, this.overlay] = this.root.querySelectorAll("canvas");
     this.tip = this.root.querySelector(".tip");
+    this.streets = new Streets(this.root, () => this.redraw());
     this.pointers = new Map();
     this.pendingStops = [];
     const actions = [() => this.zoom(ZOOM_STEP), () => this.zoom(-ZOOM_STEP), () => this.reset()];
@@ -35,6 +36,7 @@ class Viewer {
     const framing = JSON.stringify(scene.frame);
     Object.assign(this, { scene, report });
     if (framing !== this.framing) Object.assign(this, { framing, centre: scene.frame.centre, closer: 0, cursor: null });
+    this.streets.show(scene.streets);
     this.root.style.height = `${scene.frame.height}px`;
     this.root.ariaLabel = `${scene.label}. Arrow keys or a first letter move between stations, Enter chooses one, + and − zoom, and 0 resets the view.`;
     this.redraw();
@@ -57,7 +59,8 @@ class Viewer {
     };
     const view = { width, height, scale, place, em: scene.frame.em * 2 ** this.closer, openingEm: scene.frame.em };
     const painter = (this.painter = new Painter(this.canvas, view, scene.style));
-    for (const layer of scene.layers.filter((each) => !each.unseen)) {
+    const hasStreets = this.streets.draw(view, centre.map((each) => each / WORLD), WORLD * scale); // which have their own river
+    for (const layer of scene.layers.filter((each) => !each.unseen && !(hasStreets && each.kind === "areas"))) {
       if (layer.kind !== "names") painter.layer(layer);
       else painter.setNames(layer), painter.words.forEach((word) => painter.name(word));
     }
@@ -193,7 +196,7 @@ class Viewer {
     root.onkeydown = (event) => {
       if (event.ctrlKey || event.metaKey || event.altKey || !this.picker) return;
       if (event.key in ARROWS) this.step(ARROWS[event.key]);
-      else if (event.key === "Enter" && this.chosen) this.click(this.chosen, this.picker.place(this.chosen));
+      else if (event.key === "Enter" && this.chosen && event.target.tagName !== "A") this.click(this.chosen, this.picker.place(this.chosen));
       else if ("+=-".includes(event.key)) this.zoom(event.key === "-" ? -ZOOM_STEP : ZOOM_STEP);
       else if (event.key === "0") this.reset();
       else if (/^[\p{L}\d]$/u.test(event.key)) this.skipTo(event.key);
