@@ -1,5 +1,6 @@
 """Other ways to decode, against the probabilities of an exhaustive search."""
 
+import json
 import math
 from collections import Counter
 from itertools import combinations, pairwise
@@ -8,8 +9,9 @@ import networkx as nx
 import numpy as np
 import pytest
 
+from tests.commands import succeed
 from tests.test_search import JOURNEYS, routes_of, untrained
-from tubeulator import JourneyError
+from tubeulator import JourneyError, Router
 from tubeulator.search.beam import beam_search
 from tubeulator.search.options import SearchOptions
 from tubeulator.search.processors import nucleus
@@ -156,3 +158,45 @@ def test_top_p_opens_no_option_once_the_others_hold_enough():
     log_probs = np.log(np.array([0.5, 0.3, 0.1, 0.1], np.float32)).astype(float)
     for nudge in (-1e-8, 0, 1e-8):
         assert np.isfinite(nucleus(0.8)(None, log_probs + np.array([nudge, 0, 0, 0]))).tolist() == [1, 1, 0, 0]
+
+
+def test_top_k_opens_only_the_most_probable_options(shipped):
+    router = shipped("gru")
+    routes = router.routes(*ENDS, 200, temperature=6, strategy="sample", top_k=2)
+    places = {[each["id"] for each in s["candidates"]].index(s["chosen"]) for route in routes for s in route.steps}
+    assert places == {0, 1}
+    assert [r.itinerary for r in router.routes(*ENDS, top_k=1)] == [r.itinerary for r in router.routes(*ENDS, 1)]
+
+
+@pytest.mark.parametrize("model", ["gru", "change", "exact"])
+@pytest.mark.parametrize("more", [{}, {"via": ["Baker Street"]}, {"suspended": ["Jubilee"], "shut": ["Bank"]}])
+def test_by_minutes_is_the_same_beam_with_the_fastest_first(shipped, model, more):
+    router, more = shipped(model), more | {"beam": 8}
+    plain, ranked = router.explain(*ENDS, **more).routes, router.explain(*ENDS, by_minutes=True, **more)
+    wanted = sorted(plain, key=lambda route: route.minutes)
+    assert [(r.itinerary, r.probability) for r in ranked.routes] == [(r.itinerary, r.probability) for r in wanted]
+    assert ranked.table()["minutes"].is_monotonic_increasing
+    assert router.route_many([ENDS], by_minutes=True, **more)["minutes"][0] == wanted[0].minutes
+
+
+def test_by_minutes_reaches_the_matrix_and_is_refused_for_flows(town_file, town_run):
+    router, exact = Router.load(town_run, town_file), Router.load("exact", town_file)
+    assert router.matrix(beam=200, by_minutes=True).equals(exact.matrix())
+    assert not router.matrix(beam=200).equals(exact.matrix())
+    with pytest.raises(JourneyError, match="by_minutes"):
+        router.flows(by_minutes=True)
+
+
+def test_a_search_is_listed_by_name_as_well_as_by_id(shipped):
+    seen = shipped("gru").explain("Angel", "Bank", 2)
+    assert seen.hypotheses()["station_names"][0] == "Angel > Old Street > Moorgate > Bank"
+    names = {station.id: station.name for station in seen.automaton.topology.stations}
+    for row in seen.candidates().itertuples():
+        assert (row.prefix_names, row.option) == (" > ".join(map(names.get, row.prefix)), names[row.id])
+    assert "prefix_names" in shipped("exact").explain("Angel", "Bank").candidates()
+
+
+@pytest.mark.parametrize(("flag", "options"), [("--no-mask", range(200, 300)), ("--mask", range(1, 3))])
+def test_the_command_switches_the_mask(flag, options):
+    first, *_ = json.loads(succeed("route", "Angel", "Oval", "--model", "gru-unmasked", flag, "--top-k", 3, "--json"))
+    assert len(first["steps"][0]["candidates"]) in options

@@ -55,8 +55,7 @@ def export(
     for model in models:
         router = Router.load(model, network).without(*flags["without"])
         seen = router.explain(origin, destination, **search_arguments(flags), **journey_arguments(flags))
-        minutes = {rank: each.route.minutes for rank, each in enumerate(seen.outcomes, 1) if each.route}
-        sides.append(Shown(seen, min(minutes, key=minutes.__getitem__, default=1) if flags["by_minutes"] else 1))
+        sides.append(Shown(seen))
     save_searches(out, sides, lambda: layout_for(router.topology, layout), dark, title=title, tree=tree)
     print("\n".join([*taken_names(router, [origin, destination, *flags["via"]]), f"Saved {out}"]))
 

@@ -37,6 +37,8 @@ _DECODING_OPTIONS = [
         for name, schema in KEYWORDS.items()
         if (kind := click.Choice(schema["enum"]) if "enum" in schema else NUMBER_TYPES.get(schema.get("type", "")))
     ),
+    click.option("--by-minutes", is_flag=True, default=None, help=option_help("by_minutes")),
+    click.option("--mask/--no-mask", default=None, help=f"The adjacency mask. {option_help('mask')}"),
     click.option("--without", multiple=True, metavar="PART", help="Switch off a part of the model, such as attention."),
     click.option("--untold", is_flag=True, help="Hide the disruptions from the model. The mask still obeys them."),
 ]
@@ -47,15 +49,12 @@ _DISRUPTIONS: dict[str, dict[str, Any]] = {
     "suspend-between": {"nargs": 3, "metavar": "LINE A B", "help": "Suspend part of a line."},
     "shut": {"metavar": "STATION", "help": "Shut a station. Trains run through."},
     "delay": {"type": (str, float), "metavar": "LINE FACTOR", "help": "Multiply its minutes, by 1 to 5."},
+    "disruptions": {"metavar": "WORDS", "help": 'Any of these, as a table has them: "Victoria suspended; Bank shut".'},
 }
 _DISRUPTION_OPTIONS = [click.option(f"--{name}", multiple=True, **how) for name, how in _DISRUPTIONS.items()]
 _IN_BASELINE: dict[str, Any] = {"multiple": True, "help": "The same, on the day to compare with."}
 _BASELINE_OPTIONS = [click.option(f"--baseline-{name}", **how | _IN_BASELINE) for name, how in _DISRUPTIONS.items()]
-_JOURNEY_OPTIONS = [
-    click.option("--via", multiple=True, metavar="STATION", help="Go via this station."),
-    *_DISRUPTION_OPTIONS,
-    click.option("--by-minutes", is_flag=True, help="Put the beam's fastest route first, not its most probable."),
-]
+via_option = click.option("--via", multiple=True, metavar="STATION", help="Go via this station.")
 
 
 def _all_of(options: list[Any]) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -64,7 +63,7 @@ def _all_of(options: list[Any]) -> Callable[[Callable[..., None]], Callable[...,
 
 decoding_options, disruption_options = _all_of(_DECODING_OPTIONS), _all_of(_DISRUPTION_OPTIONS)
 baseline_options = _all_of(_BASELINE_OPTIONS)
-search_options = _all_of([*_DECODING_OPTIONS, *_JOURNEY_OPTIONS])
+search_options = _all_of([*_DECODING_OPTIONS, via_option, *_DISRUPTION_OPTIONS])
 
 
 def search_arguments(flags: dict[str, Any]) -> dict[str, Any]:
@@ -79,9 +78,9 @@ def journey_arguments(flags: dict[str, Any]) -> dict[str, Any]:
 
 
 def disruption_arguments(flags: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    avoid, closed, whole, part, shut, delayed = (flags[prefix + name.replace("-", "_")] for name in _DISRUPTIONS)
+    avoid, closed, whole, part, shut, delayed, words = (flags[prefix + n.replace("-", "_")] for n in _DISRUPTIONS)
     named = {"avoid": avoid, "closed": closed, "suspended": whole + part, "shut": shut, "delayed": delayed}
-    return {name: given for name, given in named.items() if given}
+    return {name: given for name, given in (named | {"disruptions": words}).items() if given}
 
 
 def use_threads(threads: int) -> None:

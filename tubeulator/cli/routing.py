@@ -35,7 +35,7 @@ def route(origin: str, destination: str, model: str, network: str, as_json: bool
     router = Router.load(model, network).without(*flags["without"])
     journey = router.journey(origin, destination, **journey_arguments(flags))
     beam = router.search(journey, **search_arguments(flags))
-    routes = sorted(beam.routes, key=lambda found: found.minutes) if flags["by_minutes"] else beam.routes
+    routes = beam.routes
     notes = [
         *taken_names(router, [origin, *flags["via"], destination], journey),
         *route_notes(router, journey, routes, beam.retried),
@@ -70,7 +70,6 @@ def route_many(
     with progress() as report:
         results = router.route_many(
             table,
-            by_minutes=flags["by_minutes"],
             notes=True,
             progress=counting(report, f"Routing {counted(len(table), 'pair')}"),
             **journey_arguments(flags),

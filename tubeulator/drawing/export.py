@@ -128,7 +128,7 @@ def _heading(side: Shown, title: str | None, about: list[str]) -> tuple[str, str
 
 def _rule(options: SearchOptions | None) -> str:
     if options is None or options.ranks_by_probability:
-        return ""
+        return "The timetable then ranks the routes that arrive." if options and options.by_minutes else ""
     if options.strategy == SAMPLE:
         return "No draw took these."
     if options.strategy == DIVERSE:

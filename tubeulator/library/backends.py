@@ -46,9 +46,7 @@ class Backend(Protocol):
 
     def search(self, journey: Journey, options: SearchOptions, prefix: tuple[int, ...]) -> Beam: ...
 
-    def first_routes(
-        self, journeys: Sequence[Journey], options: SearchOptions, by_minutes: bool
-    ) -> Iterator[Route | None]:
+    def first_routes(self, journeys: Sequence[Journey], options: SearchOptions) -> Iterator[Route | None]:
         """In batches, with no trace and no retry."""
 
     def score(self, journey: Journey, itinerary: Itinerary, options: SearchOptions) -> Route: ...
@@ -90,16 +88,14 @@ class ExactBackend(Backend):
             raise JourneyError("`rounds` is for the navigator. The exact router does not think in rounds.")
         if not options.ranks_by_probability:
             raise JourneyError(
-                "The exact router has no probabilities, so `strategy`, `top_p`, `length_penalty` and `adjust` do not "
-                "apply to it. Choose a model."
+                "The exact router has no probabilities, so `strategy`, `top_p`, `top_k`, `length_penalty` and `adjust` "
+                "do not apply to it. Choose a model."
             )
 
     def search(self, journey: Journey, options: SearchOptions, prefix: tuple[int, ...]) -> Beam:
         return Beam(exact_routes(self.automaton, journey, prefix)[: options.width])
 
-    def first_routes(
-        self, journeys: Sequence[Journey], options: SearchOptions, by_minutes: bool
-    ) -> Iterator[Route | None]:
+    def first_routes(self, journeys: Sequence[Journey], options: SearchOptions) -> Iterator[Route | None]:
         for journey in journeys:
             fastest = fastest_route(self.automaton, journey)
             yield fastest and Route(self.automaton.topology, fastest, via=journey.via)

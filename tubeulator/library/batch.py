@@ -33,14 +33,13 @@ class PairBatch:
     waypoints: tuple[int, ...]
     disruptions: Disruptions
     options: SearchOptions
-    by_minutes: bool
 
     def _journey(self, origin: str, destination: str) -> Journey:
         ends = self.reader.end(origin), self.reader.end(destination)
         return best_journey(self.backend.automaton, *ends, self.waypoints, self.disruptions)
 
     def _routes(self, journeys: list[Journey]) -> Iterator[Route | JourneyError]:
-        firsts = self.backend.first_routes(journeys, self.options, self.by_minutes)
+        firsts = self.backend.first_routes(journeys, self.options)
         for journey in journeys:
             try:
                 yield next(firsts, None) or self._alone(journey)
@@ -53,7 +52,7 @@ class PairBatch:
         searched = self.backend.search(journey, self.options, ()).routes if fastest_route(automaton, journey) else []
         if not (routes := Routes.of(searched, automaton, journey)):
             raise JourneyError(routes.message)
-        return min(routes, key=lambda route: route.minutes) if self.by_minutes else routes[0]
+        return routes[0]
 
     def table(self, pairs: Any, notes: bool, progress: Progress) -> pd.DataFrame:
         """A pair with the same two ends takes no time, unless waypoints make it a round trip."""

@@ -59,10 +59,8 @@ class NeuralBackend(Backend):
         ]
         return Beam(routes, found.trace, found.retried, found.first_attempt, policy.rules)
 
-    def first_routes(
-        self, journeys: Sequence[Journey], options: SearchOptions, by_minutes: bool
-    ) -> Iterator[Route | None]:
-        for journey, found in zip(journeys, first_routes(self.policy, journeys, options, by_minutes)):
+    def first_routes(self, journeys: Sequence[Journey], options: SearchOptions) -> Iterator[Route | None]:
+        for journey, found in zip(journeys, first_routes(self.policy, journeys, options)):
             yield found and Route(self.automaton.topology, found[1], score=found[0].score, via=journey.via)
 
     def score(self, journey: Journey, itinerary: Itinerary, options: SearchOptions) -> Route:

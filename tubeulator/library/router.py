@@ -123,8 +123,8 @@ class Router:
 
             router.routes("Stanmore", "Morden", beam=5, strategy="diverse", suspended=["Victoria"])
 
-        Best means most probable, unless a hook, a length penalty or the diverse beam ranks them otherwise. A route's
-        `probability` is always the model's own, at this temperature.
+        Best means most probable, unless `by_minutes`, a hook, a length penalty or the diverse beam ranks them
+        otherwise. A route's `probability` is always the model's own, at this temperature.
 
         No route is an empty list, whose `reason` is "cut off" if there is none, "dead end" if none begins with
         `prefix`, or "model failed" if the model missed one. The last also gives a `SearchWarning`.
@@ -203,7 +203,6 @@ class Router:
         closed: Sections = (),
         temperature: float = 1.0,
         *,
-        by_minutes: bool = False,
         notes: bool = False,
         progress: Progress = unreported,
         **more: Any,
@@ -212,7 +211,6 @@ class Router:
 
         Args:
             pairs: A list of (from, to), or a table with those columns.
-            by_minutes: Take the beam's fastest route in place of its first.
             notes: Add a column that says which station a name was taken for, and when walking would be quicker.
             progress: Called with (pairs done, pairs in all). The other arguments are as for `routes`.
         """
@@ -220,7 +218,7 @@ class Router:
 
         disruptions = self.reader.disruptions(avoid, closed, **take_disruptions(more))
         options = self.search_options(beam, temperature, **more)
-        batch = PairBatch(self.backend, self.reader, self.reader.stations(via, "via"), disruptions, options, by_minutes)
+        batch = PairBatch(self.backend, self.reader, self.reader.stations(via, "via"), disruptions, options)
         return batch.table(pairs, notes, progress)
 
     def matrix(self, *, progress: Progress = unreported, **more: Any) -> pd.DataFrame:
@@ -371,7 +369,7 @@ class Router:
 
     def first_routes(self, journeys: Sequence[Journey], options: SearchOptions | None = None) -> Iterator[Route | None]:
         """The first route of each of `journeys` by `options`, or None. Batched, with no trace and no retry."""
-        return self.backend.first_routes(journeys, options or self.search_options(), by_minutes=False)
+        return self.backend.first_routes(journeys, options or self.search_options())
 
     def search_options(self, beam: int | None = None, temperature: float = 1.0, **more: Any) -> SearchOptions:
         """How to search, checked, as one value. The arguments are as for `routes`."""

@@ -25,6 +25,17 @@ class Itinerary(NamedTuple):
     legs: tuple[Leg, ...]
 
 
+def total_cost(automaton: Automaton, stations: Sequence[int]) -> int | None:
+    """As `price`, without the legs."""
+    frontier: Frontier = ((stations[0], 0),)
+    total = 0
+    for station in stations[1:]:
+        if (step := automaton.step(frontier, station)) is None:
+            return None
+        frontier, total = step.frontier, total + step.cost
+    return total + ending[1] if (ending := automaton.best_ending(frontier)) else None
+
+
 def price(automaton: Automaton, stations: Sequence[int]) -> Itinerary | None:
     """The cheapest way to ride exactly these stations, under the automaton's disruptions. None if there is none."""
     frontier: Frontier = ((stations[0], 0),)
@@ -61,6 +72,11 @@ def price(automaton: Automaton, stations: Sequence[int]) -> Itinerary | None:
             )
             leg_end, leg_cost, shared = position + 1, 0, -1
     return Itinerary(stations, cost_minutes(total + extra), cost_changes(total + extra), tuple(reversed(legs)))
+
+
+def minutes_of(automaton: Automaton, stations: Sequence[int]) -> float:
+    """Infinite if they cannot be ridden."""
+    return float("inf") if (cost := total_cost(automaton, stations)) is None else cost_minutes(cost)
 
 
 def require_rideable(automaton: Automaton, stations: Sequence[int], whole: bool = True) -> Any:

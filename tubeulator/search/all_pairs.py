@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from tubeulator.errors import JourneyError
 from tubeulator.models.policy import Policy
 from tubeulator.passengers.route_pricing import price_routes
 from tubeulator.progress import Progress
@@ -30,7 +31,8 @@ def first_minutes(
     fastest = minutes_matrix(automaton)
     minutes = np.where(fastest > 0, known, fastest)
     pairs = np.argwhere((fastest > 0) & np.isnan(minutes))
-    options = replace(options, floor=LEAST_FIRST, first_only=policy.rules.arrivals_are_routes)
+    floor = 0.0 if options.by_minutes else LEAST_FIRST  # the fastest route may be an unlikely one
+    options = replace(options, floor=floor, first_only=policy.rules.arrivals_are_routes)
     for (stations, _, first), *_ in _beams(automaton, policy, pairs, options, progress):
         minutes[stations[0], stations[-1]] = first
     return minutes
@@ -40,6 +42,8 @@ def route_shares(
     automaton: Automaton, policy: Policy, pairs: Sequence[tuple[int, int]], options: SearchOptions, progress: Progress
 ) -> Iterator[tuple[Stations, float]]:
     """Each pair's routes, with weights in proportion to their probabilities."""
+    if options.by_minutes:
+        raise JourneyError("Passengers share a beam's routes by their probabilities, so `by_minutes` does not apply.")
     ends = np.array(pairs, np.int64).reshape(-1, 2)
     connected = ends[minutes_matrix(automaton)[ends[:, 0], ends[:, 1]] > 0]
     for beam in _beams(automaton, policy, connected, replace(options, floor=LEAST_SHARE), progress):

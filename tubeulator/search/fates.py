@@ -22,7 +22,7 @@ MEANINGS = {
     OUTRANKED: "arrived, but the beam was full of better routes",
     PRUNED: "lost its place to better hypotheses, or could no longer beat those that had arrived",
     NOT_DRAWN: "was open to the search, but no draw took it",
-    RULED_OUT: "was closed to the search by top-p, by a hook, or as a dead end in a retry",
+    RULED_OUT: "was closed to the search by top-p or top-k, by a hook, or as a dead end in a retry",
     STUCK: "had no move left that the mask allows",
     IMPOSSIBLE: "arrived by a jump between stations that no line joins",
     UNFINISHED: "was still wandering when the search ran out of steps",
@@ -90,12 +90,11 @@ def endings(trace: Trace, routes: list[Route], reading: Reading) -> pd.DataFrame
 def candidate_table(growth: Growth) -> pd.DataFrame:
     """Every extension at every step, best first within the step."""
     rules, every = growth.rules, growth.extensions
-    ids, options = [station.id for station in rules.topology.stations], list(zip(every["at"], every["token"]))
-    prefixes = {parent: [ids[s] for s in growth.stations(parent)] for parent in every["parent"].unique().tolist()}
+    options = list(zip(every["at"], every["token"]))
     return pd.DataFrame(
         {
             "step": every["frame"] + 1,
-            "prefix": every["parent"].map(prefixes.__getitem__),
+            "prefix": [growth.stations(parent) for parent in every["parent"].tolist()],
             "id": [rules.token_id(*option) for option in options],
             "option": [rules.token_words(*option) for option in options],
             "step_probability": np.exp(every["step_score"]),

@@ -69,6 +69,13 @@ class SearchOptions:
         ),
         _PLAIN,
     ] = 1.0
+    top_k: Annotated[
+        int,
+        _option(
+            "Top-k", "At a fork, only this many of the most probable options are open. 0 opens all.", ge=0, le=MAX_BEAM
+        ),
+        _PLAIN,
+    ] = 0
     seed: Annotated[
         int,
         _option(
@@ -92,6 +99,11 @@ class SearchOptions:
         ),
         _PLAIN,
     ] = 0.0
+    by_minutes: Annotated[
+        bool,
+        _option("Fastest first", "Rank the routes that the search found by their minutes in the timetable."),
+        _PLAIN,
+    ] = False
     told: Annotated[
         bool, _option("Told", "Whether the model is told of the disruptions. The mask obeys them either way."), _PLAIN
     ] = True
@@ -141,11 +153,11 @@ class SearchOptions:
     @property
     def ranks_by_probability(self) -> bool:
         """Whether the most probable extensions are the ones kept."""
-        return self.strategy == BEAM and self.top_p == 1 and not self.length_penalty and self.adjust is None
+        return self.strategy == BEAM and not (self.top_p < 1 or self.top_k or self.length_penalty or self.adjust)
 
     def greedy(self) -> "SearchOptions":
         """Always the best option, under the same masks and hook."""
-        return replace(self, width=1, strategy="beam", length_penalty=0.0)
+        return replace(self, width=1, strategy="beam", length_penalty=0.0, by_minutes=False)
 
 
 _ADAPTER = TypeAdapter(SearchOptions)

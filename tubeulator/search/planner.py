@@ -37,6 +37,8 @@ def plan(policy: Policy, journey: Journey, options: SearchOptions, prefix: Seque
     if options.strategy != DIVERSE and replace(options, strategy="beam").ranks_by_probability:
         order.sort(key=lambda i: -found.hypotheses[i].score)  # the retry ranked them as if there were no dead ends
     kept = order[: options.width]
+    if options.by_minutes:
+        kept.sort(key=lambda i: found.itineraries[i].minutes)
     hypotheses, itineraries = [found.hypotheses[i] for i in kept], [found.itineraries[i] for i in kept]
     return Plan(hypotheses, itineraries, found.trace, True, first.trace)
 
@@ -45,7 +47,9 @@ def _retries(options: SearchOptions) -> list[SearchOptions]:
     """The searches to try in turn, after one that lost every hypothesis."""
     # More draws, cut down to the most probable, would no longer be a sample.
     widths = (options.width,) if options.strategy == SAMPLE else RETRY_WIDTHS
-    return [replace(options, mask_dead_ends=True, width=max(options.width, width)) for width in widths]
+    return [
+        replace(options, mask_dead_ends=True, by_minutes=False, width=max(options.width, width)) for width in widths
+    ]
 
 
 def attempt(policy: Policy, journey: Journey, options: SearchOptions, prefix: Sequence[int] = ()) -> Plan:
@@ -62,14 +66,14 @@ def attempt(policy: Policy, journey: Journey, options: SearchOptions, prefix: Se
 
 
 def first_routes(
-    policy: Policy, journeys: Sequence[Journey], options: SearchOptions, by_minutes: bool = False
+    policy: Policy, journeys: Sequence[Journey], options: SearchOptions
 ) -> Iterator[tuple[Hypothesis, Itinerary] | None]:
     """Each journey's first route that can be ridden, searched in batches and with no retry."""
     # Once a journey's best arrival beats all that is live, it is the first route: the rest need not finish.
     policy = policy.with_mask(options.mask)
-    sure = policy.rules.arrivals_are_routes and not by_minutes and not any(journey.via for journey in journeys)
+    sure = policy.rules.arrivals_are_routes and not any(journey.via for journey in journeys)
     options = replace(options, first_only=sure)
     for journey, beam in zip(journeys, search_many(policy, journeys, options)):
         automaton = policy.rules.automaton.under(journey.disruptions)
         found = ((hypothesis, priced) for hypothesis in beam if (priced := price(automaton, hypothesis.stations)))
-        yield min(found, key=lambda route: route[1].minutes, default=None) if by_minutes else next(found, None)
+        yield next(found, None)

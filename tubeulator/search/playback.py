@@ -5,6 +5,7 @@ from typing import Any
 
 from tubeulator.search.fates import OUTRANKED, RULED_OUT, Ending, leaves
 from tubeulator.search.growth import Growth
+from tubeulator.search.options import SearchOptions
 from tubeulator.search.route import Route
 from tubeulator.search.trace import Dropped
 from tubeulator.search.words import route_names, ways_apart
@@ -42,7 +43,7 @@ def playback(growth: Growth, routes: list[Route]) -> list[dict[str, Any]]:
             if draws := growth.trace.draws.get(node):
                 row["draws"] = draws
             if ruled_out:
-                row["fate"] = "outside top-p" if growth.trace.options.top_p < 1 else RULED_OUT
+                row["fate"] = _closed_by(growth.trace.options)
             if ending := ends.get(node):
                 row |= {"fate": ending.fate, "rank": ending.rank, "arrived": growth.arrived(node)}
                 if ending.rank:
@@ -55,6 +56,11 @@ def playback(growth: Growth, routes: list[Route]) -> list[dict[str, Any]]:
             row |= {"way": way} if way else {}
         frames.append({"candidates": rows, "total": len(step)})
     return frames
+
+
+def _closed_by(options: SearchOptions) -> str:
+    limits = [name for name, is_set in (("top-k", options.top_k), ("top-p", options.top_p < 1)) if is_set]
+    return f"outside {' or '.join(limits)}" if limits else RULED_OUT
 
 
 def _out_at(growth: Growth, loser: Ending, arrivals: list[Ending]) -> int:

@@ -26,7 +26,8 @@ Processor = Callable[[Fork, np.ndarray], np.ndarray]
 
 def processors_for(options: SearchOptions) -> list[Processor]:
     hook = [] if options.adjust is None else [hooked(options.adjust, options.temperature)]
-    return hook + ([nucleus(options.top_p)] if options.top_p < 1 else [])
+    top_k = [most_probable(options.top_k)] if options.top_k else []
+    return hook + top_k + ([nucleus(options.top_p)] if options.top_p < 1 else [])
 
 
 def hooked(adjust: Adjust, temperature: float) -> Processor:
@@ -40,6 +41,15 @@ def hooked(adjust: Adjust, temperature: float) -> Processor:
         if logits.shape != log_probs.shape or not (logits < np.inf).all():
             raise JourneyError(f"{expected}, each a number or minus infinity, not {returned!r}.")
         return scipy.special.log_softmax(logits / temperature) if np.isfinite(logits).any() else logits
+
+    return process
+
+
+def most_probable(top_k: int) -> Processor:
+    def process(fork: Fork, log_probs: np.ndarray) -> np.ndarray:
+        kept = log_probs.copy()
+        kept[np.argsort(-log_probs, kind="stable")[top_k:]] = -np.inf
+        return kept
 
     return process
 

@@ -1,7 +1,7 @@
 """One search, and every table that can be read from it."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +17,7 @@ from tubeulator.search.outcomes import Outcome, beam_table, outcomes
 from tubeulator.search.playback import playback
 from tubeulator.search.route import Beam, Route, Routes, exact_routes
 from tubeulator.search.steps import Reading, options_table
+from tubeulator.text.wording import joined_stations
 
 HYPOTHESIS_COLUMNS = ["stations", "probability", "fate", "step", "rank", "jumps", "last_choice"]
 CANDIDATE_COLUMNS = ["step", "prefix", "id", "option", "step_probability", "score", "probability", "kept"]
@@ -75,6 +76,7 @@ class SearchReport:
     def hypotheses(self, most_pruned: int | None = None) -> pd.DataFrame:
         """Every hypothesis, most probable first, with its fate and the step at which it met it.
 
+        `stations` are ids, and `station_names` their names.
         `most_pruned` keeps only so many of those that lost their place. With all, the probabilities sum to 1.
         """
         if self.growth is None:
@@ -82,12 +84,15 @@ class SearchReport:
             table = pd.DataFrame(rows, columns=HYPOTHESIS_COLUMNS)
         else:
             table = fate_table(self.growth, self.routes, most_pruned)[HYPOTHESIS_COLUMNS]
-        ids = [station.id for station in self.automaton.topology.stations]
-        return table.assign(stations=table["stations"].map(lambda stations: [ids[s] for s in stations]))
+        return self._named(table, "stations", "station_names")
 
     def candidates(self) -> pd.DataFrame:
-        """Every extension at every step, its score, and whether it was kept."""
-        return pd.DataFrame(columns=CANDIDATE_COLUMNS) if self.growth is None else candidate_table(self.growth)
+        """Every extension at every step, its score, and whether it was kept.
+
+        `prefix` and `id` are ids, and `prefix_names` and `option` are the same in words.
+        """
+        table = pd.DataFrame(columns=CANDIDATE_COLUMNS) if self.growth is None else candidate_table(self.growth)
+        return self._named(table, "prefix", "prefix_names")
 
     def options(self, rank: int = 1) -> pd.DataFrame:
         """The masked probabilities at every step of the route of this `rank`, with each option's cost or mask."""
@@ -154,6 +159,13 @@ class SearchReport:
     def row(self, rank: int) -> int:
         """The place in `outcomes`, if there are any."""
         return self._index(rank, max(1, len(self.outcomes)))
+
+    def _named(self, table: pd.DataFrame, column: str, names: str) -> pd.DataFrame:
+        """A column of stations by index becomes their ids, and gains a last column of their names."""
+        stations = self.automaton.topology.stations
+        ids = cache(lambda route: [stations[station].id for station in route])
+        words = cache(lambda route: joined_stations(stations[station].name for station in route))
+        return table.assign(**{column: table[column].map(ids), names: table[column].map(words)})
 
     def _stacked(self, rank: int, part: str) -> np.ndarray | None:
         reading = self.reading(rank)

@@ -17,13 +17,34 @@ import scipy  # which loads `special` only when it is used, so the app starts so
 from tubeulator.models.rules.base import Progress, Rules
 from tubeulator.routing.journey import Journey
 from tubeulator.search.options import DIVERSE, SAMPLE, SearchOptions
-from tubeulator.search.trace import Hypothesis
+from tubeulator.search.trace import ROOT, Hypothesis
 
 FEW_OPTIONS = 32
 OVERLAP_PENALTY = 14.0  # nats. At half this, most near copies stay; at twice, the other routes are far slower
 DIVERSE_POOL = 8  # candidates weighed for each place in the beam
 
-Seeds = Sequence[tuple[int, Hypothesis]]  # with their journeys' numbers
+
+class Start(NamedTuple):
+    """A hypothesis at the beginning of a stage: at the origin, or at a waypoint."""
+
+    journey: int
+    hypothesis: Hypothesis
+    past: tuple[int, ...]  # the stations that it may not pass again, ending where it stands
+
+    @property
+    def node(self) -> int:
+        return self.hypothesis.nodes[-1] if self.hypothesis.nodes else ROOT
+
+
+Starts = Sequence[Start]
+
+
+def starts_of(journeys: Sequence[Journey], beams: Sequence[list[Hypothesis]]) -> Starts:
+    return [
+        Start(number, each, each.stations[-1:] if journey.doubles_back else each.stations)
+        for number, (journey, beam) in enumerate(zip(journeys, beams))
+        for each in beam
+    ]
 
 
 class Candidates(NamedTuple):
@@ -55,13 +76,14 @@ class Selector(ABC):
 
     def __init__(self, options: SearchOptions, rules: Rules, journeys: Sequence[Journey]) -> None:
         self.options, self.rules, self.journeys = options, rules, journeys
-        self.places = 1 if options.first_only else options.width
+        self.places = 1 if options.first_only and not options.by_minutes else options.width
 
-    def start(self, seeds: Seeds) -> None:
-        """Begin a stage, with a row for each seed."""
-        self.total = np.array([seed.steering for _, seed in seeds])
-        self.steps = np.array([len(seed.nodes) for _, seed in seeds]) if self.options.length_penalty else None
-        self.most_steps = max(len(seed.nodes) for _, seed in seeds) + self.rules.most_steps
+    def start(self, starts: Starts) -> None:
+        """Begin a stage, with a row for each of its `starts`."""
+        self.total = np.array([start.hypothesis.steering for start in starts])
+        steps = [len(start.hypothesis.nodes) for start in starts]
+        self.steps = np.array(steps) if self.options.length_penalty else None
+        self.most_steps = max(steps) + self.rules.most_steps
         self.arrivals: list[list[Arrival]] = [[] for _ in self.journeys]
 
     @abstractmethod
@@ -111,8 +133,8 @@ class Selector(ABC):
 class PlainBeam(Selector):
     """The best `width` extensions, until none can beat those that have arrived."""
 
-    def start(self, seeds: Seeds) -> None:
-        super().start(seeds)
+    def start(self, starts: Starts) -> None:
+        super().start(starts)
         self.to_beat = np.full(len(self.journeys), np.log(self.options.floor) if self.options.floor else -np.inf)
 
     def choose(self, progress: Progress, candidates: Candidates) -> tuple[np.ndarray, np.ndarray]:
@@ -157,9 +179,9 @@ class Sampler(Selector):
         # A generator for each journey, so that a batch draws what each would have drawn alone.
         self._random = [np.random.default_rng([options.seed, j.origin, *j.targets]) for j in journeys]
 
-    def start(self, seeds: Seeds) -> None:
-        super().start(seeds)
-        self.draws = np.array([seed.draws or self.options.width for _, seed in seeds])
+    def start(self, starts: Starts) -> None:
+        super().start(starts)
+        self.draws = np.array([start.hypothesis.draws or self.options.width for start in starts])
 
     def choose(self, progress: Progress, candidates: Candidates) -> tuple[np.ndarray, np.ndarray]:
         counts = candidates.eligible * self.draws[:, None]
@@ -183,12 +205,12 @@ class Sampler(Selector):
 class DiverseBeam(Selector):
     """Fills the beam one place at a time. A candidate pays for the share of track in common with a kept one."""
 
-    def start(self, seeds: Seeds) -> None:
-        super().start(seeds)
-        self._track = np.zeros((len(seeds), self.rules.pieces_of_track), dtype=bool)
+    def start(self, starts: Starts) -> None:
+        super().start(starts)
+        self._track = np.zeros((len(starts), self.rules.pieces_of_track), dtype=bool)
         hop_index = self.rules.topology.hop_index
-        for ridden, (_, seed) in zip(self._track, seeds):
-            ridden[[hop_index[hop] for hop in pairwise(seed.stations) if hop in hop_index]] = True
+        for ridden, start in zip(self._track, starts):
+            ridden[[hop_index[hop] for hop in pairwise(start.hypothesis.stations) if hop in hop_index]] = True
         self._arrived_track: list[list[np.ndarray]] = [[] for _ in self.journeys]
         self._arrived_cost: list[list[float]] = [[] for _ in self.journeys]
         self._to_beat = np.full(len(self.journeys), -np.inf)

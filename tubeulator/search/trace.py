@@ -33,7 +33,7 @@ class Frame(NamedTuple):
     states: np.ndarray | None = None  # [rows, width], when inspecting
     disruption_attention: np.ndarray | None = None  # [rows, heads, disruptions], when inspecting
     eligible: np.ndarray | None = None  # [rows, slots]: allowed, and on the forced prefix. None: all that are allowed
-    ruled_out: np.ndarray | None = None  # [rows, slots]: eligible, but closed by top-p, a hook or a retry
+    ruled_out: np.ndarray | None = None  # [rows, slots]: eligible, but closed by top-p, top-k, a hook or a retry
 
 
 class Nodes(NamedTuple):

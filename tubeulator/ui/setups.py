@@ -60,7 +60,11 @@ class Setup:
 
     def traits(self) -> list[str]:
         """Each setting in words, empty where it is as usual."""
-        return [width_words(self.search.strategy, self.search.width), *self._numbers(False), *self.model_traits()]
+        width = width_words(self.search.strategy, self.search.width)
+        return [width, *self._numbers(False), self.ranking(), *self.model_traits()]
+
+    def ranking(self) -> str:
+        return "fastest first" if self.search.by_minutes else ""
 
     def model_traits(self) -> list[str]:
         """Those that change a step's probabilities. The last two say that it is not the whole model."""
@@ -94,12 +98,16 @@ def read_setups(page: Page, width: int | None) -> dict[str, Setup]:
 
 
 def side_names(setups: dict[str, Setup]) -> dict[str, str]:
-    """The same model twice is told apart by its settings. One that lacks a part, or is not told, always says so."""
+    """The same model twice is told apart by its settings.
+
+    One that lacks a part, is not told, or has the timetable's help always says so.
+    """
     left, right = setups.values()
     differing = [i for i, (a, b) in enumerate(zip(left.traits(), right.traits())) if a != b]
     names = {}
     for side, setup in setups.items():
-        traits = [setup.traits()[i] for i in differing] if left.model == right.model else setup.traits()[-2:]
+        always = [setup.ranking(), *setup.traits()[-2:]]
+        traits = [setup.traits()[i] for i in differing] if left.model == right.model else always
         names[side] = model_label(setup.model) + (f" ({', '.join(filter(None, traits))})" if any(traits) else "")
     return names
 
@@ -129,6 +137,7 @@ def _read_setup(page: Page, side: str, shared: dict[str, Any]) -> Setup:
     strategy = url.choice(f"{side}_strategy", STRATEGIES, BEAM)
     return replace(setup, without=_read_parts(page, model, f"{side}_without")).changed(
         strategy=strategy,
+        by_minutes=url.flag(f"{side}_by_minutes"),
         rounds=url.number(f"{side}_rounds", int, 0, MAX_STATIONS, None) if config.abilities.thinks_in_rounds else None,
         **{name: number(name, schema["default"]) for name, schema in NUMBERS.items()},
     )

@@ -81,6 +81,7 @@ def _settings(page: Page, setup: Setup, journey: Journey, can_lift_mask: bool) -
         schema = KEYWORDS[name]
         label = "Draws" if (name, setup.search.strategy) == ("beam", SAMPLE) else schema["title"]
         column.number_input(label, *bounds(name), step=schema.get("step"), help=schema["description"], **bound(name))
+    st.toggle(KEYWORDS["by_minutes"]["title"], help=KEYWORDS["by_minutes"]["description"], **bound("by_minutes"))
     with explained():
         if parts := page.router(setup.model).parts:
             chosen = _bound(page, setup, journey, "without", list(setup.without))
