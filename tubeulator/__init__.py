@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from tubeulator.models.scoring import Scores
     from tubeulator.models.specs import Abilities
     from tubeulator.network.proposals import Proposal
+    from tubeulator.routing.own_cost import Cost
     from tubeulator.search.route import Route
 
 __all__ = [
@@ -40,6 +41,7 @@ __all__ = [
     "CheckpointError",
     "ConfigError",
     "Context",
+    "Cost",
     "Decoder",
     "DecoderState",
     "Detokenised",
@@ -78,6 +80,7 @@ __all__ = [
 _HOMES = {
     "Abilities": "models.specs",
     "Context": "models.decoders.base",
+    "Cost": "routing.own_cost",
     "Decoder": "models.decoders.base",
     "DecoderState": "models.decoders.base",
     "DisruptionEmbedding": "models.decoders.disruptions",

@@ -19,6 +19,11 @@ def evaluation_lines(summary: dict[str, Any]) -> Iterator[str]:
     if groups := summary.get("proposal"):
         shares = (f"{PROPOSAL_GROUPS[g].lower()}, {'no pairs' if x is None else f'{x:.1%}'}" for g, x in groups.items())
         yield f"First route within a minute: {'; '.join(shares)}"
+    if (cost := summary.get("cost")) and cost["mean"] is not None:
+        yield f"Mean cost of the first route: {cost['mean']:.2f} (the fastest routes cost {cost['fastest_mean']:.2f})"
+    if cost and cost["top1_within_1min"] is not None:
+        cheap = {"undisrupted": cost["top1_within_1min"], **cost.get("stress", {})}
+        yield f"Within a minute of the cheapest: {'; '.join(f'{test}, {share:.1%}' for test, share in cheap.items())}"
     if forced := summary.get("teacher_forced"):
         heads = "".join(f", {head} head {share:.2%}" for head, share in (forced.get("heads") or {}).items())
         yield f"Teacher-forced: {forced['step_accuracy']:.3%} of steps right{heads}"
@@ -48,6 +53,8 @@ def training_lines(router: Router) -> Iterator[str]:
     if not manifest.evaluation:
         yield f"It fits any network. To test it: tubeulator evaluate --model {router.folder} --network NAME --save"
         return
+    if router.lesson:
+        yield router.lesson
     if manifest.evaluation.routes:
         yield from route_fit_lines(manifest.evaluation.routes.model_dump(), "test")
         yield "\nAgainst the exact router, which was not its teacher:"

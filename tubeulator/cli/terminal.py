@@ -35,7 +35,7 @@ def route_notes(router: Router, journey: Journey, routes: list[Route], retried: 
     if not (fastest := fastest_route(router.automaton, journey)):
         return []
     walk = walk_words(Route(router.topology, fastest, via=journey.via).quicker_walk)
-    slow = slowness_words(routes[0].minutes, fastest.minutes)
+    slow = router.lesson if router.cost else slowness_words(routes[0].minutes, fastest.minutes)
     blind = bool(journey.disruptions) and not router.reads_disruptions
     blindness = blindness_words(router.manifest is None or router.manifest.config.abilities.names_stations)
     return [note for note in (walk, slow, RETRIED if retried else "", blindness if blind else "") if note]

@@ -19,6 +19,13 @@ settings_option = click.option(
 @network_option
 @click.option("--out", type=Path, metavar="DIR", help="The checkpoint folder. Default: a new one in the user folder.")
 @click.option("--init", metavar="MODEL", help="Train this checkpoint further. The default profile is then taught.")
+@click.option(
+    "--cost",
+    "costs",
+    multiple=True,
+    metavar="change=MINUTES|LINE=FACTOR",
+    help="Learn from a reward at this cost, as in change=10 or Central=1.5. May be repeated.",
+)
 @click.option("--resume", is_flag=True, help="Continue an interrupted run.")
 @settings_option
 @routes_option
@@ -30,6 +37,7 @@ def train(
     network: str,
     out: Path | None,
     init: str | None,
+    costs: tuple[str, ...],
     resume: bool,
     settings: tuple[str, ...],
     routes: Path | None,
@@ -39,9 +47,13 @@ def train(
     """Train a model, and evaluate it on the test split."""
     from tubeulator.cli.figures import training_lines
     from tubeulator.library import training
-    from tubeulator.training.profiles import DEFAULT_PROFILE, parse_settings
+    from tubeulator.models.registry import decoder_spec
+    from tubeulator.routing.own_cost import parse_cost
+    from tubeulator.training.profiles import DEFAULT_PROFILE, parse_settings, setting_name
 
     changed = parse_settings(settings)
+    if costs:
+        changed[setting_name("cost", decoder_spec(model or ""))] = parse_cost(costs)
     profile = profile or (None if init or (resume and out) else DEFAULT_PROFILE)
     use_threads(threads)
     with progress() as report:

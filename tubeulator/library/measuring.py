@@ -19,11 +19,13 @@ from tubeulator.paths import user_folder
 from tubeulator.progress import Report, in_parts, unreported
 from tubeulator.routing.automaton import load_automaton
 from tubeulator.routing.disruptions import Disruptions
+from tubeulator.routing.own_cost import OwnCost, usable_cost
 from tubeulator.routing.split import PARTS, Split, Splits, split_rows
 from tubeulator.search.options import SearchOptions
 from tubeulator.text.markup import csv_bytes
 from tubeulator.training.evaluation.comparing import Results, comparison
-from tubeulator.training.evaluation.judging import Measured, judge_exact
+from tubeulator.training.evaluation.costing import costed
+from tubeulator.training.evaluation.judging import Measured, journeys_of, judge_exact
 from tubeulator.training.evaluation.metrics import STRESS_PAIRS, diagnostics, summarise
 from tubeulator.training.evaluation.outcomes import in_words, outcomes_table
 from tubeulator.training.evaluation.runs import FACTS, budget_words, differing_settings, run_facts
@@ -93,6 +95,7 @@ def evaluate(
         stress_pairs: Use only this many in each stress test.
         progress: Called with (the share done, what is happening).
         **more: Disruptions and the search's options, as for `Router.routes`. Disruptions replace the stress tests.
+            `cost=`, as for `train`, adds the figures under "cost". A model that was taught a `Cost` always has them.
     """
     _check_limit(stress_pairs, "stress_pairs")
     if save:
@@ -230,12 +233,15 @@ def _rows_and_summary(
     more: dict[str, Any],
 ) -> tuple[pd.DataFrame, dict[str, Any]]:
     _check_limit(limit)
+    cost = usable_cost(more.pop("cost", None), router.topology.network)
     disruptions, options = router.reader.disruptions(**take_disruptions(more)), router.search_options(beam, **more)
     if routes is not None:
         if disruptions:
             raise ConfigError("A file of routes is measured on the undisrupted network. Give it no disruptions.")
+        if cost:
+            raise ConfigError("A file of routes is measured by its likelihood. Give it no cost.")
         return _against_routes(router, routes, encoding, split, limit, options)
-    summary, pairs, _ = _measured(router, _part(split), limit, disruptions, options, stress_pairs, progress)
+    summary, pairs, _ = _measured(router, _part(split), limit, disruptions, options, stress_pairs, progress, cost)
     return outcomes_table(router.topology, pairs), summary | diagnostics(pairs, summary.get("teacher_forced"))
 
 
@@ -247,15 +253,19 @@ def _measured(
     options: SearchOptions,
     stress_pairs: int = STRESS_PAIRS,
     progress: Report = unreported,
+    cost: OwnCost | None = None,
 ) -> Measured:
+    """With no `cost`, a model is measured by its own too, if it was taught one."""
     automaton = router.automaton.under(disruptions)
     references = Splits(automaton).first(part, limit)
     if not (router.policy and router.manifest):
         pairs = with_groups(automaton, judge_exact(automaton, references))
-        return Measured(summarise(pairs), pairs, pd.DataFrame())
+        pairs, by_cost = costed(pairs, automaton, journeys_of(references, disruptions), cost)
+        return Measured(summarise(pairs) | by_cost, pairs, pd.DataFrame())
     from tubeulator.training.evaluation.measure import measure
 
-    return measure(router.policy, router.manifest.config, references, stress_pairs, progress, options, disruptions)
+    config = router.manifest.config.model_copy(update={"cost": cost or router.cost})
+    return measure(router.policy, config, references, stress_pairs, progress, options, disruptions)
 
 
 def _against_routes(

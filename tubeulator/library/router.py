@@ -7,6 +7,7 @@ import textwrap
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -22,6 +23,7 @@ from tubeulator.errors import (
 )
 from tubeulator.library.backends import Backend, ExactBackend
 from tubeulator.models.checkpoints.catalogue import EXACT, find_model
+from tubeulator.models.checkpoints.lessons import lesson_words
 from tubeulator.models.checkpoints.manifest import Manifest
 from tubeulator.models.checkpoints.networks import require_network, timetable_notice
 from tubeulator.network.schema import Network
@@ -30,6 +32,7 @@ from tubeulator.progress import Progress, unreported
 from tubeulator.routing.automaton import Automaton, load_automaton
 from tubeulator.routing.exact import best_journey
 from tubeulator.routing.journey import Journey
+from tubeulator.routing.own_cost import OwnCost
 from tubeulator.routing.pricing import require_rideable
 from tubeulator.routing.requests import RequestReader, as_list
 from tubeulator.routing.split import Splits, split_of
@@ -42,6 +45,7 @@ if TYPE_CHECKING:
     from tubeulator.library.flows import Flows
     from tubeulator.models.policy import Policy
     from tubeulator.passengers.fits import Fit
+    from tubeulator.training.own_loop import Trainable
 
 Names = Iterable[str]
 Sections = Iterable[Sequence[str]]
@@ -278,6 +282,16 @@ class Router:
         return self.backend.fit
 
     @property
+    def cost(self) -> OwnCost | None:
+        """The `Cost` that it was taught, or the name of the function. None if it was taught none."""
+        return self.manifest.config.cost if self.manifest else None
+
+    @property
+    def lesson(self) -> str:
+        """How it learned, in a sentence or two. Empty unless that was from a reward, or in a loop of your own."""
+        return lesson_words(self.manifest) if self.manifest else ""
+
+    @property
     def parts(self) -> list[str]:
         """What `without` can still switch off."""
         return self.backend.parts()
@@ -314,6 +328,24 @@ class Router:
         if not (self.policy and self.manifest):
             return pd.DataFrame(columns=COLUMNS)
         return probe_table(self.policy, self.manifest.config, Splits(self.automaton).first("validation", pairs))
+
+    def trainable(self, fresh: bool = False) -> "Trainable":
+        """A copy of this model as a plain `nn.Module`, for a training loop of your own.
+
+        It has `sample`, a differentiable `log_probability`, the `pairs` of each split, and `save`.
+
+        Args:
+            fresh: Keep only the model's shape, and start from random weights.
+        """
+        from tubeulator.training.own_loop import Trainable
+        from tubeulator.training.starting import Start
+
+        if self.backend.switched_off:
+            raise CheckpointError("A model with parts switched off cannot be trained. Use the whole one.")
+        start = Start.of(
+            self.name, self.topology, (self.folder, self.manifest) if self.folder and self.manifest else None
+        )
+        return Trainable(start, self.automaton, fresh, partial(Router, self.automaton))
 
     def embeddings(self) -> pd.DataFrame:
         """The encoder's vector for each station, by id. The exact router and the navigator have none, so no columns."""

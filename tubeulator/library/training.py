@@ -1,6 +1,7 @@
 """Training a model."""
 
 import os
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,8 @@ from tubeulator.library.router import Router
 from tubeulator.network.schema import Network
 from tubeulator.network.topology import Topology
 from tubeulator.progress import Report, unreported
-from tubeulator.routing.automaton import load_automaton
+from tubeulator.routing.automaton import Automaton, load_automaton
+from tubeulator.routing.journey import Journey
 from tubeulator.training.profiles import TAUGHT, plan_run
 from tubeulator.training.route_files import read_routes
 from tubeulator.training.starting import Start
@@ -27,6 +29,8 @@ def train(
     resume: bool = False,
     encoding: str | None = None,
     progress: Report = unreported,
+    on_point: Callable[[dict[str, Any]], object] | None = None,
+    watch: Sequence[str] | None = None,
     **settings: Any,
 ) -> Router:
     """Train a decoder, test it, save it, and return it as a `Router`. Its `folder` is where it was saved.
@@ -45,10 +49,17 @@ def train(
         resume: Continue the interrupted run in `out`. Whatever is left unsaid stays as it was.
         encoding: The routes file's, if it is not Unicode.
         progress: Called with (the share done, what is happening).
-        **settings: Any that `--set` takes, such as `epochs=2`, and the decoder's own.
+        on_point: Called at each point of the training curve with a dict of its figures. All are numbers, and `routes`
+            is how many it has seen.
+        watch: A journey, as (from, to). Each point then also has its `beam` there, as a list of `Route`s.
+        **settings: Any that `--set` takes, such as `epochs=2`, and the decoder's own. With `objective="reward"` it
+            learns from the minutes of its own attempts, with no teacher. `cost=` implies that, and takes a `Cost`, or
+            a function from a table of routes to their costs in minutes.
     """
     if not callable(progress):
         raise ConfigError(f"`progress` is a function of (the share done, what is happening), not {progress!r}.")
+    if on_point is not None and not callable(on_point):
+        raise ConfigError(f"`on_point` is a function of a dict of figures, such as print, not {on_point!r}.")
     automaton, folder = load_automaton(network), None if out is None else Path(out).expanduser()
     start = None if init is None else _start(init, automaton.topology)
     profile = profile or (None if resume and folder else TAUGHT if start else "quick")
@@ -64,13 +75,23 @@ def train(
     )
     counted = None if routes is None else read_routes(routes, automaton, encoding)
 
+    journey = None if watch is None else _watched(watch, automaton)
+
     from tubeulator.training import run  # after the checks, since torch is slow to load
     from tubeulator.training.idle_settings import refuse_idle_settings
+    from tubeulator.training.watching import point_watcher
 
+    watcher = point_watcher(on_point, journey, config)
     if not resume:  # which takes no settings but those that the run began with
         refuse_idle_settings(settings, config, automaton, routes is not None)
-    run.train(automaton, config, profile, folder, resume, progress, counted, start)
+    run.train(automaton, config, profile, folder, resume, progress, counted, start, watcher)
     return Router(automaton, folder)
+
+
+def _watched(ends: Sequence[str], automaton: Automaton) -> Journey:
+    if isinstance(ends, str) or not isinstance(ends, Sequence) or len(ends) != 2:
+        raise ConfigError(f'`watch` is a journey\'s two ends, as in ("Angel", "Brixton"), not {ends!r}.')
+    return Router(automaton).journey(*ends)
 
 
 def _start(init: Router | str | os.PathLike[str], topology: Topology) -> Start:

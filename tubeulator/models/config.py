@@ -5,14 +5,18 @@ They are part of the checkpoint format, so their defaults never change.
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from tubeulator.errors import ConfigError
 from tubeulator.models.registry import abilities_of, decoder_spec
 from tubeulator.models.specs import NAME, Abilities, Setting
+from tubeulator.routing.own_cost import OwnCost, as_cost
 
 NAVIGATOR = "navigator"  # the shipped model that any network opens with
 PASSENGERS = "passengers"
+
+# A plugin may have had a setting of its own by one of these names first. It keeps it, and ours is then reward_NAME.
+REWARD_SETTINGS = ("objective", "entropy", "entropy_factor", "draws", "cost")
 
 DecoderName = Annotated[str, Field(pattern=NAME)]
 Count = Annotated[int, Field(ge=1, le=16)]
@@ -78,6 +82,10 @@ class ModelConfig(BaseModel):
         return self.abilities.decodes_legs
 
     @property
+    def steps_by_stations(self) -> bool:
+        return self.abilities.learns_from == "routes" and not self.decodes_legs
+
+    @property
     def fits_any_network(self) -> bool:
         return self.abilities.fits_any_network
 
@@ -131,6 +139,22 @@ class TrainConfig(ModelConfig):
         default="accuracy", description="Which epoch is saved: by validation accuracy or loss, or the last"
     )
     clip: Annotated[float, Field(gt=0)] = Field(default=1.0, description="The longest that a gradient may be")
+
+    objective: Literal["imitation", "reward"] = Field(
+        default="imitation", description="Whether it copies a teacher's routes, or learns from what its own cost"
+    )
+    entropy: Annotated[float, Field(ge=0, le=1000)] = Field(
+        default=1.0, description="Under a reward: the weight of the entropy bonus at the end, in minutes"
+    )
+    entropy_factor: Annotated[float, Field(ge=1, le=100)] = Field(
+        default=4.0, description="Under a reward: how many times as large the entropy's weight is at the start"
+    )
+    draws: Annotated[int, Field(ge=2, le=1024)] = Field(
+        default=8, description="Under a reward: how many routes are drawn for each journey, and compared"
+    )
+    cost: Annotated[OwnCost | None, BeforeValidator(as_cost)] = Field(
+        default=None, description="Under a reward: what counts against a route in place of its minutes: `--cost`"
+    )
 
     route_temperature: Annotated[float, Field(gt=0)] | None = Field(
         default=1.5, description="A reference route weighs exp(−minutes lost / this). With none, all weigh alike"
@@ -205,6 +229,10 @@ class TrainConfig(ModelConfig):
             raise ValueError("snapshots are taken at curve points, so curve_points must be at least 1")
         if self.abilities.learns_from != "routes" and (self.snapshots or self.mask != "teacher"):
             raise ValueError(f"snapshots and mask do not apply to the {self.decoder} model")
+        if self.objective == "reward" and not self.steps_by_stations:
+            raise ValueError(f"a reward trains decoders that step by stations, and {self.decoder} does not")
+        if self.cost and self.objective != "reward":
+            raise ValueError("a cost is learned from a reward, so it cannot go with objective=imitation")
         if self.min_loss and self.soft_targets:
             raise ValueError("min_loss needs soft_targets=false")
         return self

@@ -10,6 +10,7 @@ from torch_geometric.nn import GATv2Conv
 from tubeulator.models.config import ModelConfig
 from tubeulator.models.decoders.base import StepDecoder
 from tubeulator.models.policy import Policy, build_decoder
+from tubeulator.models.resizing import ENCODED
 from tubeulator.models.scoring import Memory
 from tubeulator.network.geometry import offset_metres
 from tubeulator.network.topology import Topology
@@ -25,7 +26,7 @@ class Graph(NamedTuple):
     minutes: Tensor  # [edges, 1], on a log scale
 
 
-def graph_of(topology: Topology, device: str = "cpu") -> Graph:
+def graph_of(topology: Topology) -> Graph:
     positions = np.array([offset_metres(topology.stations[0], station) for station in topology.stations])
     positions -= positions[: topology.old_size].mean(axis=0)  # so that a proposal moves no old station
     line_counts = np.array([len(lines) for lines in topology.lines_at])
@@ -39,10 +40,10 @@ def graph_of(topology: Topology, device: str = "cpu") -> Graph:
         lines[i, list(topology.hop_minutes[hop])] = 1
         minutes[i] = np.log1p(min(topology.hop_minutes[hop].values()))
     return Graph(
-        torch.tensor(nodes, dtype=torch.float32, device=device),
-        torch.tensor(edges, device=device).T.contiguous(),
-        torch.tensor(lines, dtype=torch.float32, device=device),
-        torch.tensor(minutes, dtype=torch.float32, device=device),
+        torch.tensor(nodes, dtype=torch.float32),
+        torch.tensor(edges).T.contiguous(),
+        torch.tensor(lines, dtype=torch.float32),
+        torch.tensor(minutes, dtype=torch.float32),
     )
 
 
@@ -81,8 +82,13 @@ class RouteModel(nn.Module):
         decoder, self.rules = build_decoder(config, automaton)
         assert isinstance(decoder, StepDecoder)
         self.decoder = decoder
-        self.graph = graph_of(automaton.topology, device)
+        for name, part in graph_of(automaton.topology)._asdict().items():  # buffers follow it to any device
+            self.register_buffer(f"graph_{name}", part, persistent=False)
         self.to(device)
+
+    @property
+    def graph(self) -> Graph:
+        return Graph._make(self.get_buffer(f"graph_{name}") for name in Graph._fields)
 
     def memory(self) -> Memory:
         return self.decoder.project_stations(self.encoder(self.graph))
@@ -90,6 +96,10 @@ class RouteModel(nn.Module):
     @torch.no_grad()
     def encoded_stations(self) -> Tensor:
         return self.eval().encoder(self.graph)
+
+    def encoded(self) -> dict[str, Tensor]:
+        """What a checkpoint holds beside the weights, so that searching needs no encoder."""
+        return {ENCODED: self.encoded_stations().cpu().contiguous()}
 
     def policy(self) -> Policy:
         """Shares this model's weights, so it is good until training resumes."""

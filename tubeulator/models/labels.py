@@ -8,8 +8,11 @@ from tubeulator.models.specs import DecoderSpec
 from tubeulator.text.wording import split_snapshot
 
 MAIN = ("gru", "hybrid", "navigator", "passengers", "exact")  # first in a list, under no heading
-GROUPS = ("Yours", "Station by station", "Leg by leg", "Taught by passengers", "As the posts trained them")
-YOURS, BY_STATION, BY_LEG, AS_PEOPLE_DO, POSTS = GROUPS
+GROUPS = (
+    *("Yours", "Learned from a reward", "Station by station", "Leg by leg"),
+    *("Taught by passengers", "As the posts trained them"),
+)
+YOURS, BY_REWARD, BY_STATION, BY_LEG, AS_PEOPLE_DO, POSTS = GROUPS
 
 
 class ModelStyle(NamedTuple):
@@ -21,6 +24,9 @@ class ModelStyle(NamedTuple):
 
 # The models that are not named after a decoder.
 _SHIPPED = {
+    "gru-reward": ModelStyle("GRU, from a reward", "#0891B2", "had no teacher", BY_REWARD),
+    "hybrid-reward": ModelStyle("Hybrid, from a reward", "#D97706", "had no teacher", BY_REWARD),
+    "gru-reinforce": ModelStyle("GRU, reward with no entropy", "#DC2626", "its beam collapsed", BY_REWARD),
     "gru-unmasked": ModelStyle("GRU trained with no mask", "#0EA5E9", "may jump", BY_STATION),
     "gru-passengers": ModelStyle("GRU, taught by passengers", "#A855C8", "from drawn routes", AS_PEOPLE_DO),
     "hybrid-passengers": ModelStyle("Hybrid, taught by passengers", "#C2410C", "from drawn routes", AS_PEOPLE_DO),

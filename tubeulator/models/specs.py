@@ -40,6 +40,7 @@ class DecoderSpec:
     defaults: Defaults = field(default_factory=dict)
     settings: Mapping[str, Setting] = field(default_factory=dict)
     rules: Maker | None = None  # from (config, automaton)
+    reward_defaults: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # by profile, for one of ours
 
     @property
     def built_in(self) -> bool:
@@ -71,6 +72,13 @@ def _hybrid_defaults(profile: str) -> dict[str, Any]:
     return {"attention_norm": profile in _OUR_PROFILES} | fewer_routes
 
 
+# It settles on a route too early, unless it starts with more entropy and learns more slowly.
+_HYBRID_BY_REWARD: dict[str, dict[str, Any]] = {
+    "quick": {"entropy_factor": 6, "learning_rate": 3e-3},
+    "standard": {"entropy_factor": 6, "learning_rate": 3e-3},
+}
+
+
 def _unsampled_defaults(profile: str) -> dict[str, Any]:
     """The posts sample with their GRUs only."""
     routes = {"standard": 30_000, "taught": 7_680}
@@ -87,6 +95,7 @@ BUILT_IN = (
         "a GRU with attention",
         _RECURRENT,
         _hybrid_defaults,
+        reward_defaults=_HYBRID_BY_REWARD,
     ),
     DecoderSpec(
         "transformer",

@@ -21,6 +21,7 @@ from tubeulator.routing.conditions import Conditions
 from tubeulator.routing.costs import MINUTE
 from tubeulator.routing.disruptions import Disruptions
 from tubeulator.routing.guards import FEW_GUARDS, GuardedStates, TooManyLoops
+from tubeulator.routing.own_cost import Cost
 from tubeulator.routing.states import NOWHERE, Move, StateGraph
 
 REMEMBERED_STEPS = 20_000
@@ -41,15 +42,20 @@ class Step(NamedTuple):
 class Automaton:
     """States 0 to stations - 1 are the starts of journeys. `under` gives the same states at disrupted costs."""
 
-    def __init__(self, topology: Topology) -> None:
-        self.topology = topology
-        self.graph = graph = StateGraph(topology)
+    def __init__(self, topology: Topology, cost: Cost | None = None) -> None:
+        """With a `cost`, all that is called minutes is that cost, so the fastest route is the cheapest."""
+        self.topology, self.cost = topology, cost
+        self.graph = graph = StateGraph(topology, cost)
         self.states, self.moves = graph.states, graph.moves
         self.station, self.previous = graph.station, graph.previous  # [states]
         self.sources, self.targets, self.turns_back = graph.sources, graph.targets, graph.turns_back  # [edges]
         self._usual = self
         self._disrupted = lru_cache(REMEMBERED_CONDITIONS)(self._disrupt)
         self._set_costs(Conditions(topology))
+
+    def __deepcopy__(self, memo: dict[int, object]) -> "Automaton":
+        """It never changes, so copies of a model share it."""
+        return self
 
     def under(self, disruptions: Disruptions) -> "Automaton":
         """This network with these disruptions and no others."""
@@ -196,4 +202,9 @@ def parent_automaton(automaton: Automaton) -> Automaton:
     return _shared(automaton.topology.root)
 
 
-_shared = lru_cache(maxsize=4)(Automaton)
+def at_cost(automaton: Automaton, cost: Cost) -> Automaton:
+    """The same network and disruptions."""
+    return _shared(automaton.topology, cost).under(automaton.conditions.disruptions)
+
+
+_shared = lru_cache(maxsize=6)(Automaton)

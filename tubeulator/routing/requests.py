@@ -1,5 +1,6 @@
 """Journeys and disruptions as people give them, by name."""
 
+import contextlib
 import numbers
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
@@ -16,6 +17,7 @@ from tubeulator.routing.disruption_text import COLUMN, EXAMPLES, readings
 from tubeulator.routing.disruptions import (
     Disruption,
     Disruptions,
+    Kind,
     avoidance,
     closure,
     combined,
@@ -23,8 +25,10 @@ from tubeulator.routing.disruptions import (
     shutting,
     suspension,
 )
+from tubeulator.text.wording import JOINER
 
 REMEMBERED_PHRASES = 4096
+KEYWORDS = (*map(str, Kind), COLUMN)  # of `RequestReader.disruptions`
 
 
 class RequestReader:
@@ -37,6 +41,16 @@ class RequestReader:
 
     def stations(self, names: Any, argument: str) -> tuple[int, ...]:
         return tuple(map(self.station, as_list(names, argument)))
+
+    def route(self, cell: Any) -> tuple[int, ...]:
+        """From a list of stations, or from text such as "Angel > Old Street". Empty for a blank."""
+        if isinstance(cell, str):
+            cell = self.names.split(cell, JOINER) if cell.strip() else ()
+        if not isinstance(cell, Iterable):
+            return ()
+        with contextlib.suppress(KeyError, TypeError):  # ids need no search
+            return tuple(map(self.topology.index.__getitem__, cell := list(cell)))
+        return tuple(self.station(getattr(station, "id", station)) for station in cell)
 
     def disruptions(
         self,

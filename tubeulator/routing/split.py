@@ -5,6 +5,8 @@ from functools import cached_property, lru_cache
 from typing import Literal
 
 import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
 
 from tubeulator.errors import JourneyError, NetworkError
 from tubeulator.network.schema import MAX_STATIONS
@@ -118,6 +120,12 @@ class Splits:
     @cached_property
     def test(self) -> References:
         return self._routable(self._test, "test on")
+
+    def pairs(self, part: Split) -> np.ndarray:
+        """Those that track joins. No route is found for them."""
+        piece = connected_components(csr_array(self.automaton.topology.adjacency_mask()))[1]
+        pairs = getattr(self, f"_{part}")
+        return pairs[piece[pairs[:, 0]] == piece[pairs[:, 1]]]
 
     def first(self, part: Split, count: int | None) -> References:
         """The head of a part. On a large network, no routes are found for the rest of it."""

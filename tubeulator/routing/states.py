@@ -8,7 +8,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from tubeulator.network.topology import Topology, Turn
-from tubeulator.routing.costs import to_cost
+from tubeulator.routing.costs import CHANGE_SLOTS, to_cost
+from tubeulator.routing.own_cost import Cost
 
 NOWHERE = -1
 
@@ -46,8 +47,9 @@ class MoveTable(NamedTuple):
 
 
 class StateGraph:
-    def __init__(self, topology: Topology) -> None:
-        self.topology = topology
+    def __init__(self, topology: Topology, cost: Cost | None = None) -> None:
+        """A `cost` changes only what each move costs. Lines that it names and the network lacks are passed over."""
+        self.topology, self._cost = topology, cost or Cost()
         self.states = [State(station) for station in range(topology.size)]
         self._numbers = {state: i for i, state in enumerate(self.states)}
         self._departures: list[dict[int, int]] = [{} for _ in range(topology.size)]  # state -> hop cost
@@ -98,6 +100,8 @@ class StateGraph:
         def add(target: int, hop_cost: int, change_cost: int = 0, starts_leg: bool = True) -> None:
             reached = self.states[target]
             line, hop = topology.walk_line if reached.on_foot else reached.line, (state.station, reached.station)
+            if (factor := self._cost.lines.get(topology.line_names[line], 1)) != 1:
+                hop_cost = round(hop_cost / CHANGE_SLOTS * factor) * CHANGE_SLOTS
             moves[reached.station].append(Move(target, hop_cost + change_cost, hop_cost, starts_leg, len(self._rows)))
             self._rows.append((source, target, line, topology.hop_index[hop], hop_cost, change_cost, starts_leg))
 
@@ -114,7 +118,7 @@ class StateGraph:
             elif target != state.onward or hop_cost < state.onward_cost:
                 change_cost = self._change_cost(state, target)
                 if change_cost is not None:
-                    add(target, hop_cost, change_cost + 1)
+                    add(target, hop_cost, change_cost + to_cost(self._cost.change) + 1)
         # A new station is no short cut on foot between others, since the streets round it are there today.
         walked_in = state.on_foot and state.previous != NOWHERE
         for end in () if walked_in and state.station in topology.new_stations else topology.neighbours[state.station]:

@@ -44,6 +44,11 @@ def amount_text(amount: float) -> str:
     return f"{amount:,.0f}" if amount >= 1000 else f"{amount:,.5g}"
 
 
+def listed_words(items: Sequence[str]) -> str:
+    """ "A, B and C"."""
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
 def some_of(items: Sequence[str], limit: int = 10, total: int | None = None) -> str:
     """The first few, and how many more there are."""
     more = (len(items) if total is None else total) - len(items[:limit])

@@ -7,12 +7,18 @@ from tubeulator.errors import ConfigError
 from tubeulator.models.config import TrainConfig
 from tubeulator.models.policy import build_decoder
 from tubeulator.models.randomness import numbers_restored
+from tubeulator.models.registry import decoder_spec
 from tubeulator.routing.automaton import Automaton
+from tubeulator.training.profiles import setting_name
 
 # Only a decoder or its rules can read these.
 _OF_DECODERS = (
     *("destination_input", "feedback", "exit_mask"),
     *("attention_heads", "attention_norm", "attention_layers", "transformer_layers"),
+)
+_OF_COPYING = (
+    *("route_temperature", "route_floor", "soft_targets", "near_miss_weight", "short_repeats", "changed_repeats"),
+    *("revision", "mask_visited", "sampling", "corruption", "label_smoothing", "min_loss"),
 )
 _OF_THE_NAVIGATOR = (
     *("width", "looks_ahead", "seed", "epochs", "epoch_routes", "batch", "curve_points", "device"),
@@ -27,6 +33,12 @@ def refuse_idle_settings(given: Collection[str], config: TrainConfig, automaton:
 
 
 def idle_settings(config: TrainConfig, automaton: Automaton, from_routes: bool) -> Iterator[tuple[str, str]]:
+    """Each by the name that a user would give it, with the cause."""
+    spec = decoder_spec(config.decoder)
+    return ((setting_name(name, spec), cause) for name, cause in _idle_fields(config, automaton, from_routes))
+
+
+def _idle_fields(config: TrainConfig, automaton: Automaton, from_routes: bool) -> Iterator[tuple[str, str]]:
     unread = f"the {config.decoder} model does not use it"
     if config.abilities.learns_from != "routes":
         yield from ((name, unread) for name in TrainConfig.model_fields if name not in _OF_THE_NAVIGATOR)
@@ -35,6 +47,14 @@ def idle_settings(config: TrainConfig, automaton: Automaton, from_routes: bool) 
         return
     read = _settings_read(config, automaton)
     yield from ((name, unread) for name in _OF_DECODERS if name not in read)
+    if config.objective != "reward":
+        yield from ((name, "it is for objective=reward") for name in ("entropy", "entropy_factor", "draws"))
+    else:
+        yield from ((name, "under a reward there is no teacher to copy") for name in _OF_COPYING)
+        if not config.entropy:
+            yield "entropy_factor", "with entropy=0 there is nothing to multiply"
+        if config.mask in ("own", "inference"):
+            yield "mask", "routes are drawn under the mask of a search"
     if from_routes or not automaton.topology.parent:
         yield "changed_repeats", "it is for teaching a proposal by the exact router's routes"
     if not automaton.topology.parent:

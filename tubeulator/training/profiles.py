@@ -10,11 +10,12 @@ from rapidfuzz import process
 
 from tubeulator.errors import CheckpointError, ConfigError
 from tubeulator.models.checkpoints.catalogue import default_folder
-from tubeulator.models.checkpoints.manifest import MANIFEST, read_manifest
-from tubeulator.models.config import ModelConfig, TrainConfig
+from tubeulator.models.checkpoints.manifest import MANIFEST, OWN_LOOP, read_manifest
+from tubeulator.models.config import REWARD_SETTINGS, ModelConfig, TrainConfig
 from tubeulator.models.registry import decoder_spec, decoder_specs
 from tubeulator.models.specs import DecoderSpec, Setting
 from tubeulator.network.topology import Topology
+from tubeulator.routing.own_cost import usable_cost
 from tubeulator.routing.split import ALL_PAIRS_UP_TO, SAMPLED_PAIRS
 from tubeulator.text.validation import first_fault
 
@@ -99,6 +100,18 @@ _DISRUPTED: dict[str, dict[str, Any]] = {
 _FROM_ROUTES: dict[str, Any] = {"near_miss_weight": 0.0, "short_repeats": 1, "validation_pairs": 1000}
 
 
+# Under a reward the exact router only judges: it gives no target, and does not choose the epoch.
+_BY_ANY_REWARD: dict[str, Any] = {"near_miss_weight": 0.0, "short_repeats": 1, "changed_repeats": 1, "keep": "last"}
+_FROM_NOTHING: dict[str, Any] = {"batch": 768, "learning_rate": 5e-3, "weight_decay": 0.0, "muon_iterations": 3}
+_BY_REWARD: dict[str, dict[str, Any]] = {
+    "quick": _FROM_NOTHING | {"epochs": 6, "epoch_routes": 76_800, "validation_beam_pairs": 100},
+    "standard": _FROM_NOTHING
+    | {"epochs": 20, "epoch_routes": 153_600, "validation_pairs": 1000, "validation_beam_pairs": 200},
+    TAUGHT: {"epochs": 5, "epoch_routes": 38_400, "batch": 768, "learning_rate": 2e-3, "validation_beam_pairs": 50},
+}
+_DISRUPTED_BY_REWARD = 0.4  # of the journeys of a model that can already reroute, so that it does not forget how
+
+
 def _recipe(spec: DecoderSpec, profile: str, from_routes: bool) -> dict[str, Any]:
     """The profile, then what follows from the decoder's abilities, then its own defaults."""
     able = spec.abilities
@@ -109,6 +122,26 @@ def _recipe(spec: DecoderSpec, profile: str, from_routes: bool) -> dict[str, Any
         if able.reads_disruptions and not from_routes:
             recipe |= {"reads_disruptions": True} | _DISRUPTED[profile]
     return recipe | spec.defaults_for(profile) | (_FROM_ROUTES if from_routes else {})
+
+
+def _reward_recipe(spec: DecoderSpec, profile: str, overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """It meets disruptions only if it is asked to, or if it starts from a model that reads them."""
+    recipe = _recipe(spec, profile, from_routes=True) | PROFILES[profile] | _BY_ANY_REWARD | _BY_REWARD.get(profile, {})
+    recipe |= spec.reward_defaults.get(profile, {}) if spec.built_in else spec.defaults_for(profile)
+    if "reads_disruptions" in overrides or "disrupted_share" in overrides:
+        recipe |= {"reads_disruptions": True, "disrupted_share": _DISRUPTED_BY_REWARD}
+    return recipe | {setting_name("objective", spec): "reward"}
+
+
+def setting_name(name: str, spec: DecoderSpec | None) -> str:
+    """The name by which a user gives one of `TrainConfig`'s fields."""
+    return f"reward_{name}" if spec and name in REWARD_SETTINGS and name in spec.settings else name
+
+
+def _asks_for_reward(spec: DecoderSpec, given: Mapping[str, Any]) -> bool:
+    """A cost implies it."""
+    implied = "reward" if given.get(setting_name("cost", spec)) is not None else None
+    return given.get(setting_name("objective", spec), implied) == "reward"
 
 
 def make_config(
@@ -123,14 +156,19 @@ def make_config(
         )
     if profile not in PROFILES:
         raise ConfigError(f"There is no profile called {profile!r}. Choose one of {', '.join(PROFILES)}.")
-    overrides, known = dict(overrides or {}), [*TrainConfig.model_fields, *spec.settings]
-    if clashing := set(spec.settings) & set(TrainConfig.model_fields):
+    fields = {setting_name(name, spec): name for name in TrainConfig.model_fields}
+    overrides, known = dict(overrides or {}), [*fields, *spec.settings]
+    if clashing := spec.settings.keys() & fields.keys():
         raise ConfigError(f"{decoder} declares {min(clashing)!r}, which every model has. Give it under `defaults`.")
     for key in [*spec.defaults_for(profile), *overrides]:
         if key not in known:
             nearest = process.extract(key, known, limit=3)
             raise ConfigError(f"There is no setting called {key!r}. Nearest: {', '.join(n[0] for n in nearest)}.")
-    settings = {"decoder": decoder, **_recipe(spec, profile, from_routes), **overrides}
+    by_reward = _asks_for_reward(spec, spec.defaults_for(profile) | overrides)
+    if by_reward and from_routes:
+        raise ConfigError("A model learns either from your routes or from a reward. Leave out one of the two.")
+    recipe = _reward_recipe(spec, profile, overrides) if by_reward else _recipe(spec, profile, from_routes)
+    settings = {"decoder": decoder, **recipe, **overrides}
     if str(settings.get("reads_disruptions")).lower() in ("false", "0", "no", "off"):
         settings["disrupted_share"] = overrides.get("disrupted_share", 0)
     if str(overrides.get("disrupted_share")) in ("0", "0.0"):  # it would read what it had never learned to
@@ -140,6 +178,7 @@ def make_config(
     try:
         own = {**spec.settings, **dict(settings.get("own_settings", ()))}
         own |= {key: _as_type_of(own[key], key, settings.pop(key)) for key in spec.settings if key in settings}
+        settings = {fields[name]: value for name, value in settings.items()}
         return TrainConfig.model_validate(settings | {"own_settings": tuple(own.items())})
     except ValidationError as error:
         place, fault = first_fault(error)  # a setting is named as it is typed
@@ -161,7 +200,7 @@ def parse_settings(assignments: Iterable[str]) -> dict[str, Any]:
             raise ConfigError(f"A setting is written KEY=VALUE, as in epochs=5, not {assignment!r}.")
         if key in ("model", "network", "profile", "out", "routes", "init", "resume", "encoding", "threads"):
             raise ConfigError(f"There is no setting called {key!r}. Give it as --{key}.")
-        if key == "progress":
+        if key in ("progress", "on_point", "watch"):
             raise ConfigError(f"There is no setting called {key!r}.")
         settings[key] = value
     return with_nones(settings)
@@ -199,7 +238,12 @@ def plan_run(
         if model not in (None, init.decoder):
             raise ConfigError(f"That checkpoint is a {init.decoder}, so it cannot start a {model}.")
         model, overrides = init.decoder, _with_shape(init, overrides)
-    folder = out or default_folder(topology, f"{model or DEFAULT_MODEL}-{profile or DEFAULT_PROFILE}", resume)
+        cost, objective = (setting_name(name, decoder_spec(model)) for name in ("cost", "objective"))
+        if init.cost and not from_routes and overrides.get(objective) != "imitation":
+            overrides = {cost: init.cost, **overrides}  # training it further should not undo what it was taught
+    folder = out or default_folder(
+        topology, _run_name(model or DEFAULT_MODEL, profile or DEFAULT_PROFILE, overrides), resume
+    )
     if resume and os.path.isdir(folder) and not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
         raise CheckpointError(f"Cannot resume in {folder}: permission denied.")
     if resume and not os.path.isfile(folder / MANIFEST):
@@ -208,14 +252,18 @@ def plan_run(
         )
     if resume:
         before = read_manifest(folder)
+        if before.profile == OWN_LOOP:
+            raise CheckpointError(f"{folder} was saved from your own loop. To train it further, give it as --init.")
         if before.diverged:
             raise CheckpointError(f"{folder} cannot be resumed. {before.diverged}")
         from_routes |= before.routes is not None
         model, profile = model or before.config.decoder, profile or before.profile
         if (model, profile) == (before.config.decoder, before.profile):
-            overrides = {**before.config.model_dump(), **overrides}
+            spec = decoder_spec(model)
+            overrides = {setting_name(name, spec): value for name, value in before.config} | dict(overrides)
     profile = profile or DEFAULT_PROFILE
     config = make_config(model or DEFAULT_MODEL, profile, overrides, from_routes)
+    config = config.model_copy(update={"cost": usable_cost(config.cost, topology.network)})
     if from_routes and config.abilities.learns_from != "routes":
         raise ConfigError(f"The {config.decoder} model learns from {config.abilities.learns_from}, not from routes.")
     if profile == TAUGHT and not config.fits_any_network:
@@ -224,6 +272,12 @@ def plan_run(
         samples = {key: count for key, count in _samples_in_proportion(config).items() if key not in overrides}
         config = config.model_copy(update=samples)
     return config, profile, folder
+
+
+def _run_name(model: str, profile: str, overrides: Mapping[str, Any]) -> str:
+    """`hybrid-taught` is what a proposal opens with, so a run by reward never takes that name."""
+    by_reward = (spec := decoder_spec(model)) and _asks_for_reward(spec, overrides)
+    return f"{model}-reward-{profile}" if by_reward else f"{model}-{profile}"
 
 
 def _teaching(config: TrainConfig, topology: Topology) -> dict[str, float]:

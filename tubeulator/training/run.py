@@ -1,24 +1,21 @@
 """A training run: the loop, with its checkpoint folder kept whole throughout."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from itertools import count
 from pathlib import Path
 
-import numpy as np
 import safetensors.torch
-import torch
 
 from tubeulator.errors import CheckpointError
 from tubeulator.models.checkpoints import catalogue
 from tubeulator.models.checkpoints.claims import claim
 from tubeulator.models.checkpoints.loading import read_tensors
 from tubeulator.models.checkpoints.manifest import (
-    ANY_NETWORK,
     MANIFEST,
     SNAPSHOTS,
     Epoch,
     Manifest,
-    NetworkStamp,
     Point,
     Snapshot,
     commit,
@@ -27,24 +24,21 @@ from tubeulator.models.checkpoints.manifest import (
 )
 from tubeulator.models.checkpoints.networks import require_network
 from tubeulator.models.config import TrainConfig
-from tubeulator.models.randomness import numbers_restored
-from tubeulator.network.files import network_text, released_network
 from tubeulator.network.topology import Topology
 from tubeulator.progress import Report, unreported
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.split import Splits
-from tubeulator.search.options import SearchOptions
-from tubeulator.training.evaluation.measure import measure
-from tubeulator.training.evaluation.route_fit import route_fit
-from tubeulator.training.evaluation.stored import commit_evaluation, evaluate_snapshots
 from tubeulator.training.examples import RouteSet
 from tubeulator.training.metros import MetroTask
+from tubeulator.training.recording import begin_checkpoint, finish_checkpoint
 from tubeulator.training.route_files import CountedRoutes, routes_of_run
-from tubeulator.training.route_task import RouteTask
 from tubeulator.training.starting import Start
-from tubeulator.training.trainer import DivergedError, Task, Trainer, pick_device
+from tubeulator.training.tasks import decoder_task
+from tubeulator.training.trainer import DivergedError, Task, Trainer
 
 MOST_ON_THE_WAY, MOST_AT_THE_END = 100, 2  # times the untrained loss
+
+Watcher = Callable[[Point, Task], None]
 
 
 def train(
@@ -56,8 +50,12 @@ def train(
     report: Report = unreported,
     routes: RouteSet | None = None,
     init: Start | None = None,
+    watch: Watcher = lambda point, task: None,
 ) -> Manifest:
-    """With `routes`, they are the teacher in place of the exact router. With `init`, it starts from those weights."""
+    """With `routes`, they are the teacher in place of the exact router. With `init`, it starts from those weights.
+
+    `watch` is shown each point of the curve and the end of each epoch, while the task's model is as they describe.
+    """
     with claim(folder, resume):
         manifest = _resumable(folder, config, automaton.topology) if resume and (folder / MANIFEST).exists() else None
         if manifest and manifest.trained:
@@ -66,52 +64,49 @@ def train(
             report(0, "Inventing metros")
             trainer = Trainer(MetroTask(config))
             manifest = manifest or _begin(folder, trainer.task, profile, automaton.topology, None, init)
-            return commit(folder, _run_epochs(folder, trainer, manifest, automaton.topology, report), {"resume": None})
+            manifest = _run_epochs(folder, trainer, manifest, automaton.topology, report, watch)
+            return commit(folder, manifest, {"resume": None})
         if manifest:  # a run goes on with the timetable that it began with
+            manifest = manifest.model_copy(update={"config": config})  # which holds a cost function, not its name alone
             trained = require_network(folder, manifest, automaton.topology)
             automaton = automaton if trained is automaton.topology else Automaton(trained)
         report(0, "Finding reference routes")
         splits = Splits(automaton)
         counted = routes_of_run(folder, manifest, routes, automaton)
-        with numbers_restored(pick_device(config.device)):
-            task = RouteTask(config, splits, counted)
+        task = decoder_task(config, splits, counted)
         test = splits.first("test", config.test_pairs)
         manifest = manifest or _begin(folder, task, profile, automaton.topology, counted, init)
-        manifest = _run_epochs(folder, trainer := Trainer(task), manifest, automaton.topology, report)
-
-        report(1, "Evaluating on the test split")
+        manifest = _run_epochs(folder, trainer := Trainer(task), manifest, automaton.topology, report, watch)
         task.load_weights(read_tensors(folder, manifest, "weights"))
         with trainer.numbers.in_use():
-            manifest = evaluate_snapshots(folder, manifest, automaton, test)
-            measured = measure(task.model.policy(), config, test, config.stress_pairs)
-            if counted:
-                held_out = counted.test.take(np.arange(len(counted.test))[: config.test_pairs])
-                fit = route_fit(automaton, task.model.policy(), held_out, SearchOptions(config.default_beam))
-                measured.summary["routes"] = fit
-        return commit_evaluation(folder, manifest, measured, automaton.topology)
+            return finish_checkpoint(folder, manifest, task.model.policy(), test, counted and counted.test, report)
 
 
-def _run_epochs(folder: Path, trainer: Trainer, manifest: Manifest, topology: Topology, report: Report) -> Manifest:
+def _run_epochs(
+    folder: Path, trainer: Trainer, manifest: Manifest, topology: Topology, report: Report, watch: Watcher
+) -> Manifest:
     catalogue.register(folder, topology)
     if manifest.history:
         trainer.restore(read_tensors(folder, manifest, "resume"))
     elif manifest.init:
         trainer.task.load_weights(read_tensors(folder, manifest, "weights"))
-        before = Point(routes=0, epoch=1, seconds=0, learning_rate=0, train_loss=None, **trainer.figures())
-        manifest = (
-            manifest if trainer.curve_steps else commit(folder, manifest.model_copy(update={"curve": [before]}), {})
-        )
+        if not trainer.curve_steps:
+            before = Point(routes=0, epoch=1, seconds=0, learning_rate=0, train_loss=None, **trainer.figures())
+            manifest = commit(folder, manifest.model_copy(update={"curve": [before]}), {})
+            watch(before, trainer.task)
     while len(manifest.history) < trainer.config.epochs:
-        manifest = _run_epoch(folder, trainer, manifest, report)
+        manifest = _run_epoch(folder, trainer, manifest, report, watch)
     return manifest
 
 
-def _run_epoch(folder: Path, trainer: Trainer, manifest: Manifest, report: Report) -> Manifest:
+def _run_epoch(folder: Path, trainer: Trainer, manifest: Manifest, report: Report, watch: Watcher) -> Manifest:
     history, epochs = manifest.history, trainer.config.epochs
     latest = f", validation greedy {history[-1].greedy:.1%}" if history else ""
     if history and history[-1].log_likelihood is not None:
         latest = f", validation log-likelihood {history[-1].log_likelihood:.3f}"
-    if history and history[-1].disrupted is not None:
+    if history and history[-1].cost is not None:
+        latest = f", mean cost on validation pairs {history[-1].cost:.1f}"
+    elif history and history[-1].disrupted is not None:
         latest += f", disrupted {history[-1].disrupted:.1%}"
     steps = count(len(history) * trainer.task.steps_per_epoch + 1)
     curve, snapshots = [*manifest.curve], [*manifest.snapshots]
@@ -123,14 +118,13 @@ def _run_epoch(folder: Path, trainer: Trainer, manifest: Manifest, report: Repor
         curve.append(point)
         if point.routes in _snapshot_routes(trainer):
             snapshots.append(_save_snapshot(folder, trainer.task, point.routes))
+        watch(point, trainer.task)
 
     try:
         epoch = trainer.run_epoch(len(history) + 1, history[-1].seconds if history else 0, on_step, on_point)
         # Early on a loss may leap and recover. To end far above where it began is to have learned nothing.
-        if (
-            epoch.train_loss
-            > (MOST_AT_THE_END if epoch.epoch == epochs else MOST_ON_THE_WAY) * trainer.task.first_loss + 1
-        ):
+        most = (MOST_AT_THE_END if epoch.epoch == epochs else MOST_ON_THE_WAY) * trainer.task.first_loss + 1
+        if (epoch.train_loss or 0) > most:
             raise DivergedError(
                 f"rose from {trainer.task.first_loss:.3g} to {epoch.train_loss:.3g} in epoch {epoch.epoch}"
             )
@@ -141,7 +135,10 @@ def _run_epoch(folder: Path, trainer: Trainer, manifest: Manifest, report: Repor
     update: dict[str, object] = {"history": [*history, epoch], "curve": curve, "snapshots": snapshots}
     if trainer.task.keeps_last_epoch or best_epoch([*history, epoch], trainer.config) is epoch:
         contents["weights"], update["saved_epoch"] = safetensors.torch.save(trainer.task.weights()), epoch.epoch
-    return commit(folder, manifest.model_copy(update=update), contents)
+    manifest = commit(folder, manifest.model_copy(update=update), contents)
+    if (routes := epoch.epoch * trainer.task.routes_per_epoch) not in [point.routes for point in curve]:
+        watch(Point(routes=routes, **dict(epoch)), trainer.task)
+    return manifest
 
 
 def best_epoch(history: Sequence[Epoch], config: TrainConfig) -> Epoch:
@@ -152,6 +149,8 @@ def best_epoch(history: Sequence[Epoch], config: TrainConfig) -> Epoch:
             return -epoch.validation_loss if config.keep == "loss" else epoch.epoch
         if epoch.log_likelihood is not None:
             return epoch.log_likelihood
+        if config.cost:
+            return -math.inf if epoch.cost is None else -epoch.cost
         # Undisrupted journeys are the usual case, so a point lost on them outweighs several won on the others.
         return epoch.greedy + (epoch.disrupted or 0) / 4
 
@@ -173,25 +172,11 @@ def _resumable(folder: Path, config: TrainConfig, topology: Topology) -> Manifes
 def _begin(
     folder: Path, task: Task, profile: str, topology: Topology, routes: CountedRoutes | None, init: Start | None
 ) -> Manifest:
-    network = ANY_NETWORK if task.config.fits_any_network else NetworkStamp.of(topology)
     contents: dict[str, bytes] = {"routes": routes.content} if routes else {}
-    # A run carries a copy of a user's network, so that the app can open it if the file moves.
-    if network != ANY_NETWORK and not released_network(topology.fingerprint):
-        contents["network"] = network_text(topology.network).encode()
     if init:
         contents["weights"] = safetensors.torch.save(init.weights_for(task.model, topology))
-    manifest = Manifest(
-        profile=profile,
-        config=task.config,
-        network=network,
-        parameters=sum(parameter.numel() for parameter in task.model.parameters()),
-        device=task.device,
-        threads=torch.get_num_threads(),
-        epoch_routes=task.routes_per_epoch,
-        routes=routes.stamp if routes else None,
-        init=init.origin if init else None,
-    )
-    return commit(folder, manifest, contents)
+    facts = {"epoch_routes": task.routes_per_epoch, "routes": routes and routes.stamp, "init": init and init.origin}
+    return begin_checkpoint(folder, task.model, task.config, topology, contents, profile=profile, **facts)
 
 
 def _snapshot_routes(trainer: Trainer) -> set[int]:

@@ -49,6 +49,15 @@ def _denormals_flushed() -> Iterator[None]:
         torch.set_flush_denormal(False)
 
 
+def weights_of(model: nn.Module) -> dict[str, Tensor]:
+    return {name: tensor.detach().cpu().contiguous().clone() for name, tensor in model.state_dict().items()}
+
+
+def load_weights(model: nn.Module, tensors: dict[str, Tensor]) -> None:
+    """It takes the tensors that it has a place for."""
+    model.load_state_dict({name: tensors[name] for name in model.state_dict()})
+
+
 class Task(ABC):
     """A model, what it learns from, and how it is judged."""
 
@@ -81,10 +90,10 @@ class Task(ABC):
 
     def weights(self) -> dict[str, Tensor]:
         """A copy of all that a search needs."""
-        return {name: tensor.detach().cpu().contiguous().clone() for name, tensor in self.model.state_dict().items()}
+        return weights_of(self.model)
 
     def load_weights(self, tensors: dict[str, Tensor]) -> None:
-        self.model.load_state_dict({name: tensors[name] for name in self.model.state_dict()})
+        load_weights(self.model, tensors)
 
     def progress(self) -> dict[str, np.ndarray]:
         """What else it needs in order to resume. The arrays are filled in place."""

@@ -63,6 +63,15 @@ def default_folder(topology: Topology, name: str, resume: bool) -> Path:
     return previous if resume else folder
 
 
+def folder_for(name: str | os.PathLike[str], topology: Topology) -> Path:
+    """A plain name means a new folder among the user's runs. Anything else is a path."""
+    if not isinstance(name, str | os.PathLike) or not os.fspath(name).strip():
+        raise CheckpointError(f'A run is saved under a name, such as "mine", or in a folder, not {name!r}.')
+    if not isinstance(name, str) or os.path.basename(name) != name or name.startswith((".", "~")):
+        return Path(name).expanduser()
+    return default_folder(topology, name, resume=False)
+
+
 def register(folder: Path, topology: Topology) -> None:
     """Leave a pointer to a run outside the user folder, so that the app finds it."""
     path, runs = folder.resolve(), runs_folder(topology)

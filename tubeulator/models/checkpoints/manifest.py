@@ -22,9 +22,10 @@ from tubeulator.models.config import TrainConfig
 from tubeulator.network.topology import Topology
 
 # Each version added fields, with defaults that describe the earlier files. 3 and 4 renamed layers: see `loading`.
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 MANIFEST = "checkpoint.json"
 LOCK = ".lock"
+OWN_LOOP = "own-loop"  # the profile of a model that a user trained by themselves
 SNAPSHOTS = "snapshots"
 SUFFIXES = {
     "weights": "safetensors",
@@ -48,7 +49,7 @@ class Epoch(Part):
     epoch: int
     seconds: float  # since the run began
     learning_rate: float
-    train_loss: float
+    train_loss: float | None  # None before the first step, or in a user's loop. Under a reward, the draws' mean regret
     validation_loss: float
     token_accuracy: float
     greedy: float
@@ -60,13 +61,15 @@ class Epoch(Part):
     log_likelihood: float | None = None  # these two as in RouteFit, for a run that learns from a file of routes
     first_is_commonest: float | None = None
     proposal: dict[str, float | None] | None = None  # on one: top1_within_1min, by what it does to the pair
+    first_probability: float | None = None  # the mean that it gives its first route. Near 1, its beam has collapsed
+    cost: float | None = None  # these two as `mean` and `top1_within_1min` of a CostResult
+    cost_within_1min: float | None = None
 
 
 class Point(Epoch):
     """The same figures, in the course of an epoch."""
 
     routes: int  # seen so far
-    train_loss: float | None  # type: ignore[assignment]  # None before the first step
 
 
 class Metrics(Part):
@@ -118,6 +121,15 @@ class RouteFit(Part):
     impossible: float = 0.0  # to which the model gives no probability at all
 
 
+class CostResult(Part):
+    """A model's first routes, by the cost that it was taught."""
+
+    mean: float | None  # None if it found no route
+    fastest_mean: float | None  # what the fastest routes of the same journeys cost
+    top1_within_1min: float | None  # of the cheapest. None under a function, for which that is not known
+    stress: dict[str, float] = {}  # the same share, by test
+
+
 class Evaluation(Metrics):
     by_length: dict[str, Metrics]
     beam: int
@@ -126,6 +138,7 @@ class Evaluation(Metrics):
     fingerprint: str | None = None  # of the network on which it was measured, if not the one trained on
     proposal: dict[str, float | None] | None = None  # as in an Epoch
     routes: RouteFit | None = None  # on the held-out pairs of the routes that it learned from
+    cost: CostResult | None = None
 
 
 Role = Literal["weights", "resume", "pairs", "stress", "network", "routes", "fit"]
@@ -188,6 +201,7 @@ class Manifest(Part):
     epoch_routes: int | None = None  # as `config.epoch_routes` may leave it to the network
     routes: RoutesStamp | None = None  # None: the exact router was its teacher
     init: Origin | None = None
+    held_out_pairs: int = 0  # how many validation and test pairs a user's own loop trained on
     diverged: str = ""  # how, if it did. Such a run cannot be resumed, and a new one may take its folder
     snapshot: Annotated[int | None, Field(exclude=True)] = None  # set by `at`
 

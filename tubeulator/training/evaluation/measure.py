@@ -14,9 +14,11 @@ from tubeulator.progress import Report, unreported
 from tubeulator.routing.bulk import References
 from tubeulator.routing.disruptions import Disruptions
 from tubeulator.routing.journey import Journey
+from tubeulator.routing.own_cost import Cost
 from tubeulator.search.beam import ROWS_AT_ONCE, beam_search, decode
 from tubeulator.search.options import SearchOptions
 from tubeulator.search.trace import ROOT
+from tubeulator.training.evaluation.costing import costed, with_costs
 from tubeulator.training.evaluation.judging import Measured, Routes, journeys_of, judge_routes
 from tubeulator.training.evaluation.metrics import STRESS_PAIRS, STRESS_TESTS, summarise, summarise_stress
 from tubeulator.training.evaluation.scoreboard import with_groups
@@ -43,20 +45,25 @@ def measure(
     options = options or SearchOptions(config.default_beam)
     policy = policy.with_mask(options.mask).remembering()
     table = with_groups(policy.rules.automaton, _routed_in_parts(policy, references, options, report, disruptions))
+    table, by_cost = costed(table, policy.rules.automaton, journeys_of(references, disruptions), config.cost)
     if disruptions:
-        return Measured(summarise(table) | {"beam": options.width}, table, pd.DataFrame())
+        return Measured(summarise(table) | {"beam": options.width} | by_cost, table, pd.DataFrame())
     if isinstance(policy.decoder, StepDecoder):
         steps, forced = teacher_forced(policy, config, references, options.temperature)
     else:
         steps, forced = forced_by_search(policy, references, options.rounds)
     report(0.4, "Drawing disruptions")
-    tests, tables = groupby(stress_cases(policy.rules.automaton, references, stress_pairs), lambda case: case.test), []
+    drawn = stress_cases(policy.rules.automaton, references, stress_pairs)
+    tests, tables = groupby(drawn, lambda case: case.test), []
     for done, (test, some) in enumerate(tests):
         report(0.5 + done / 2 / len(STRESS_TESTS), f"Stress test {done + 1}: {test}")
         tables.append(judge_cases(policy, list(some), options))
     cases = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
     stress = summarise_stress(cases)
-    extras = {"beam": options.width, "teacher_forced": forced, "stress": stress}
+    if isinstance(config.cost, Cost) and drawn:
+        cases = with_costs(cases, policy.rules.automaton, [case.journey for case in drawn], config.cost)
+        by_cost["cost"]["stress"] = (cases["cost_lost"] <= 1).groupby(cases["test"], sort=False).mean().to_dict()
+    extras = by_cost | {"beam": options.width, "teacher_forced": forced, "stress": stress}
     return Measured(summarise(table) | extras, table.assign(steps=steps), cases)
 
 

@@ -20,7 +20,7 @@ def outcomes_table(topology: Topology, pairs: pd.DataFrame) -> pd.DataFrame:
         "greedy_minutes_lost": pairs["greedy_lost"],
         "fastest_changes": pairs["changes"],
         **{metric: pairs[metric] for metric in METRICS},
-        **pairs.filter(["proposal"]),
+        **pairs.filter(["proposal", "cost", "fastest_cost", "cost_lost"]),
         "wrong_turn_at": [topology.name(station) if station >= 0 else None for station in pairs["top1_wrong_turn"]],
     }
     return in_words(topology, pairs[["origin", "destination"]].assign(**figures, **pairs[["route", "fastest_route"]]))

@@ -39,7 +39,9 @@ def run_facts(name: str, manifest: Manifest) -> dict[str, Any]:
 def differing_settings(manifests: Sequence[Manifest]) -> dict[str, list[Any]]:
     """Each one's value in every run."""
     settings = [
-        each.config.model_dump(exclude={"decoder", "own_settings", *_OF_MEASURING}) | dict(each.config.own_settings)
+        each.config.model_dump(exclude={"decoder", "own_settings", *_OF_MEASURING})
+        | {"cost": each.config.cost and str(each.config.cost)}
+        | dict(each.config.own_settings)
         for each in manifests
     ]
     names = dict.fromkeys(name for each in settings for name in each)

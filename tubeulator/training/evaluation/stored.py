@@ -63,10 +63,11 @@ def store_evaluation(model: str, automaton: Automaton, report: Report, stress_pa
 
 def commit_evaluation(folder: Path, manifest: Manifest, measured: Measured, topology: Topology) -> Manifest:
     elsewhere = None if topology.fingerprint == manifest.network.fingerprint else topology.fingerprint
-    earlier = {"routes": manifest.evaluation.routes} if manifest.evaluation else {}  # their file is not kept
+    # Neither a file of routes nor a cost function is kept, so their figures cannot be made again.
+    earlier = manifest.evaluation.model_dump(include={"routes", "cost"}) if manifest.evaluation else {}
     evaluation = Evaluation.model_validate(earlier | measured.summary | {"fingerprint": elsewhere})
     manifest = manifest.model_copy(update={"evaluation": evaluation})
-    stress = None if measured.stress.empty else pairs_content(measured.stress)
+    stress = None if measured.stress.empty else _stored_pairs(measured.stress)
     return commit(
         folder, manifest, {"pairs": _stored_pairs(measured.pairs), "stress": stress, "resume": None, "routes": None}
     )

@@ -76,6 +76,8 @@ def judge_cases(policy: Policy, cases: list[Case], options: SearchOptions) -> pd
                 "best_lost": min(lost, default=np.nan),
                 "top1_wrong_turn": wrong_turn(routes[0].stations, [fastest.stations]) if routes else -1,
                 "arrived": bool(routes or plan(policy, journey, options).itineraries),
+                "route": routes[0].stations if routes else (),
+                "fastest_route": fastest.stations,
             }
         )
     return pd.DataFrame(rows)

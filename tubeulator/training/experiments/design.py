@@ -149,5 +149,8 @@ class SubsetSplits(Splits):
     def validation(self) -> References:
         return subset(self._whole.validation, self._journeys)
 
+    def pairs(self, part: Split) -> np.ndarray:
+        return getattr(self, part).pairs
+
     def first(self, part: Split, count: int | None) -> References:
         return getattr(self, part).take(slice(count))

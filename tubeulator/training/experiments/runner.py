@@ -22,7 +22,7 @@ from tubeulator.models.checkpoints.manifest import Epoch, Manifest, Metrics, Net
 from tubeulator.models.config import TrainConfig
 from tubeulator.models.decoders.base import StepDecoder
 from tubeulator.models.policy import Policy
-from tubeulator.models.randomness import RandomStream, numbers_restored
+from tubeulator.models.randomness import RandomStream
 from tubeulator.models.registry import decoder_spec
 from tubeulator.progress import Report, in_parts, unreported
 from tubeulator.routing.bulk import References
@@ -46,8 +46,8 @@ from tubeulator.training.experiments.results import (
     packed,
 )
 from tubeulator.training.idle_settings import idle_settings
-from tubeulator.training.route_task import RouteTask
 from tubeulator.training.run import best_epoch
+from tubeulator.training.tasks import decoder_task
 from tubeulator.training.trainer import DivergedError, Trainer, pick_device
 
 PROBED_PAIRS = 600
@@ -132,7 +132,7 @@ class Runner:
         return SeedResult(
             routes=facts["routes_seen"] or 0,
             seconds=facts["seconds"],
-            train_loss=manifest.history[-1].train_loss if manifest.history else 0,
+            train_loss=(manifest.history[-1].train_loss or 0) if manifest.history else 0,
             kept_epoch=manifest.saved_epoch,
             **_measure(policy, manifest.config, self.pairs, arm),
         )
@@ -140,8 +140,7 @@ class Runner:
     def _new(self, arm: Arm, seed: int, title: str, report: Report) -> SeedResult:
         config = self.experiment.config(arm, seed)
         splits = self.splits if arm.trained_on == "all" else SubsetSplits(self.splits, arm.trained_on)
-        with numbers_restored(pick_device(config.device)):
-            task = RouteTask(config, splits)
+        task = decoder_task(config, splits)
         if (key := (config.model_copy(update={"keep": "accuracy"}), arm.trained_on)) not in self._trained:
             self._trained[key] = _train(Trainer(task), title, report)
         run = self._trained[key]

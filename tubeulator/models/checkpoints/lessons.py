@@ -1,0 +1,20 @@
+"""How a model learned, in words, where that was not by copying the exact router."""
+
+from tubeulator.models.checkpoints.manifest import OWN_LOOP, Manifest
+from tubeulator.text.wording import counted
+
+
+def lesson_words(manifest: Manifest) -> str:
+    """Empty for a model that copied a teacher."""
+    config, sentences = manifest.config, []
+    if manifest.profile == OWN_LOOP:
+        sentences.append("It was trained in a loop of your own.")
+    elif config.objective == "reward" and not config.cost:
+        start = f"Starting from {manifest.init.name}, it" if manifest.init else "With no teacher, it"
+        bonus = "" if config.entropy else ", and with no entropy bonus to keep its options open"
+        sentences.append(f"{start} learned from the minutes of its own attempts{bonus}.")
+    if config.cost:
+        sentences.append(f"It was taught to keep down a cost ({config.cost}), so it may not take the fastest route.")
+    if manifest.held_out_pairs:
+        sentences.append(f"It trained on {counted(manifest.held_out_pairs, 'held-out pair')}, which flatters it.")
+    return " ".join(sentences)

@@ -1,0 +1,99 @@
+"""Learning from a reward: REINFORCE, with the mean of a journey's own draws as the baseline.
+
+The model is told only what its attempts cost. With entropy, it does best by giving each route a chance in proportion
+to exp(−cost / entropy), as a GFlowNet does. With none, it does best by always taking one route.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from tubeulator.models.config import TrainConfig
+from tubeulator.models.randomness import seed_numbers
+from tubeulator.routing.disruption_text import disruptions_text
+from tubeulator.routing.disruptions import Disruptions, Kind, combined
+from tubeulator.routing.incidents import Ridden, draw_incident
+from tubeulator.routing.pricing import price
+from tubeulator.routing.split import Splits
+from tubeulator.training.decoder_task import DecoderTask
+from tubeulator.training.examples import spaced_draws
+from tubeulator.training.trainable import pairs_by_id
+from tubeulator.training.validation import Validation
+
+# In minutes above the best of a journey's draws. Uncapped, a few terrible routes would drown the close calls.
+MOST_REGRET, NEVER_ARRIVED = 8.0, 12.0
+COOLING_SHARE = 0.7  # of the steps, over which the entropy falls to its final value
+KINDS = {Kind.CLOSED: 0.45, Kind.SUSPENDED: 0.35, Kind.SHUT: 0.1, Kind.DELAYED: 0.1}
+FURTHER_DISRUPTIONS = (0.35, 0.7)  # the share of disrupted journeys that get a second, and of those a third
+
+
+class Round(NamedTuple):
+    pairs: pd.DataFrame  # `from`, `to` and `disruptions`
+    entropy: float
+
+
+class RewardTask(DecoderTask):
+    first_loss = NEVER_ARRIVED
+
+    def __init__(self, config: TrainConfig, splits: Splits) -> None:
+        super().__init__(config, splits.automaton)
+        self.pairs = pairs_by_id(splits, "train")
+        self.validation = Validation(splits, self.model.rules, config)
+        self.pairs_per_step = max(1, config.batch // config.draws)
+        self.routes_per_step = self.pairs_per_step * config.draws
+        self.steps_per_epoch = math.ceil((config.epoch_routes or len(self.pairs)) / self.routes_per_step)
+        self.routes_per_epoch = self.steps_per_epoch * self.routes_per_step
+
+    def batches(self, steps: range, random: np.random.Generator) -> Iterator[Round]:
+        seed_numbers(int(random.integers(2**62)), self.device)  # for the draws, and for dropout
+        rows = random.permutation(spaced_draws(np.ones(len(self.pairs)), len(steps) * self.pairs_per_step, random))
+        pairs = self._disrupted(self.pairs.iloc[rows].reset_index(drop=True), random)
+        starts = range(0, len(pairs), self.pairs_per_step)
+        return (Round(pairs[i : i + self.pairs_per_step], self._entropy(step)) for step, i in zip(steps, starts))
+
+    def loss(self, batch: Round, random: np.random.Generator) -> Tensor:
+        """Its value is the draws' mean regret in minutes, since that of REINFORCE's own loss means nothing."""
+        config = self.config
+        drawn = self.model.sample(batch.pairs, config.draws, cost=config.cost)
+        log_probability = self.model.log_probability(drawn).view(-1, config.draws)
+        minutes = log_probability.new_tensor(drawn["cost" if config.cost else "minutes"].to_numpy())
+        regret = regrets(minutes.view(-1, config.draws) + batch.entropy * log_probability.detach())
+        pull = ((regret - regret.mean(dim=1, keepdim=True)) * log_probability).mean()
+        return regret.mean() + pull - pull.detach()
+
+    def _entropy(self, step: int) -> float:
+        config = self.config
+        warmth = max(0.0, 1 - step / (COOLING_SHARE * config.epochs * self.steps_per_epoch))
+        return config.entropy * (1 + (config.entropy_factor - 1) * warmth)
+
+    def _disrupted(self, pairs: pd.DataFrame, random: np.random.Generator) -> pd.DataFrame:
+        """Each disruption falls on the route that the model itself would take."""
+        topology, told = self.model.rules.topology, list[Disruptions]([()] * len(pairs))
+        rows, words = np.arange(len(pairs)), np.full(len(pairs), "", dtype=object)
+        for share in (self.config.disrupted_share, *FURTHER_DISRUPTIONS):
+            rows = rows[random.random(len(rows)) < share]
+            for some in np.split(rows, range(self.routes_per_step, len(rows), self.routes_per_step)):
+                drawn = self.model.sample(pairs.iloc[some].assign(disruptions=words[some]))
+                for row, stations in zip(some[drawn["arrived"]], drawn["stations"][drawn["arrived"]]):
+                    told[row] = self._with_incident(told[row], stations, random)
+                    words[row] = disruptions_text(topology, told[row])
+        return pairs.assign(disruptions=words)
+
+    def _with_incident(self, told: Disruptions, stations: list[str], random: np.random.Generator) -> Disruptions:
+        automaton = self.model.rules.automaton
+        itinerary = price(automaton.under(told), self.model.reader.route(stations))
+        assert itinerary
+        kind = list(KINDS)[random.choice(len(KINDS), p=list(KINDS.values()))]
+        incident = draw_incident(automaton.topology, Ridden.of(itinerary), kind, random)
+        return combined([*told, incident]) if incident else told
+
+
+def regrets(costs: Tensor) -> Tensor:
+    """[journeys, draws]: how far each is above the best of its journey's. NaN stands for one that never arrived."""
+    best = costs.nan_to_num(torch.inf).amin(dim=1, keepdim=True)
+    return (costs - best).clamp(max=MOST_REGRET).nan_to_num(NEVER_ARRIVED)
