@@ -9,7 +9,6 @@ import numpy as np
 
 AROUND = np.array([-1, -1, 1, 1])
 CLEARLY = 1.06  # times as far
-BOXES_AT_ONCE = 500
 HALVINGS = 8
 
 
@@ -48,7 +47,7 @@ def meetings(boxes: Boxes, others: Boxes, largest: float | np.ndarray) -> tuple[
     `largest` is one size, or one for each of `boxes`. Pairs come in the order of `boxes`.
     """
     limits = np.broadcast_to(largest, len(boxes.fixed))
-    own, other = np.nonzero(overlapping(boxes.up_to(limits[:, None]), others.up_to(limits.max(initial=0))))
+    own, other = _where(overlapping(boxes.up_to(limits[:, None]), others.up_to(limits.max(initial=0))))
     sizes = first_overlap(boxes.take(own), others.take(other))
     met = sizes < limits[own]
     return own[met], other[met], sizes[met]
@@ -90,15 +89,25 @@ class Marks(NamedTuple):
 
 def is_nearest_its_own(boxes: np.ndarray, owners: np.ndarray, points: np.ndarray, stations: np.ndarray) -> np.ndarray:
     """[boxes]: whether each lies clearly nearer to one of its own station's `points` than to any other station's."""
-    verdicts = [np.zeros(0, bool)]
-    for start in range(0, len(boxes), BOXES_AT_ONCE):
-        west, south, east, north = boxes[start : start + BOXES_AT_ONCE].T.astype(np.float32)[:, :, None]
-        x, y = points.T.astype(np.float32)
-        squares = (np.clip(x, west, east) - x) ** 2 + (np.clip(y, south, north) - y) ** 2
-        is_own = stations == owners[start : start + BOXES_AT_ONCE, None]
-        own, other = (squares.min(axis=1, where=which, initial=np.inf) for which in (is_own, ~is_own))
-        verdicts.append(own * CLEARLY**2 < other)
-    return np.concatenate(verdicts)
+    sides, places = boxes.T.astype(np.float32, order="C"), points.T.astype(np.float32, order="C")
+
+    def squared_distances(box: np.ndarray, point: np.ndarray) -> np.ndarray:
+        near, at = sides.take(box, axis=1), places.take(point, axis=1)
+        across, down = np.maximum(np.maximum(near[:2] - at, at - near[2:]), 0)
+        return across**2 + down**2
+
+    own = np.full(len(boxes), np.inf, np.float32)
+    box, point = _where(owners.astype(np.int32)[:, None] == stations.astype(np.int32))
+    np.minimum.at(own, box, squared_distances(box, point) * CLEARLY**2)
+    box, point = _where(overlapping(boxes + (np.sqrt(own) + 1e-3)[:, None] * AROUND, np.tile(points, 2)))
+    verdicts = np.isfinite(own)
+    verdicts[box[(stations[point] != owners[box]) & (squared_distances(box, point) <= own[box])]] = False
+    return verdicts
+
+
+def _where(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """As `np.nonzero`, which is many times slower in two dimensions."""
+    return np.divmod(np.flatnonzero(table), max(table.shape[1], 1))
 
 
 def while_nearest_its_own(boxes: Boxes, owners: np.ndarray, marks: Marks, largest: np.ndarray) -> np.ndarray:

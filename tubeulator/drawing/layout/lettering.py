@@ -41,6 +41,7 @@ def text_width(text: str) -> float:
     )
 
 
+@lru_cache(maxsize=8192)
 def text_size(text: str) -> tuple[float, float]:
     return text_width(text), LINE_HEIGHT * (text.count("\n") + 1)
 
@@ -65,13 +66,14 @@ def wrapped(text: str, width: float) -> list[str]:
     return lines
 
 
-def settings_of(name: str) -> list[str]:
+@lru_cache(maxsize=8192)
+def settings_of(name: str) -> tuple[str, ...]:
     """A name on one line and, if that is much narrower, on two."""
     words = name.split()
     whole = " ".join(words)
     splits = [f"{' '.join(words[:i])}\n{' '.join(words[i:])}" for i in range(1, len(words))]
     narrowest = min(splits, key=lambda text: text_width(text) - 2 * ("\n(" in text), default=whole)
-    return [whole, narrowest] if text_width(narrowest) < 0.8 * text_width(whole) else [whole]
+    return (whole, narrowest) if text_width(narrowest) < 0.8 * text_width(whole) else (whole,)
 
 
 @lru_cache(maxsize=12)

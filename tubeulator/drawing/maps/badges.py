@@ -88,10 +88,12 @@ def place_badges(frame: Frame, badges: list[Badge], obstacles: Obstacles) -> lis
                 penalty += ON_ROUTE * (_covered(anchors[point] * (1 - share) + ends * share, np.zeros(2), *theirs) > 0)
             is_led[:] = True
         others, halves = np.array(taken).reshape(-1, 2, 2).transpose(1, 0, 2)
-        penalty += COLLISION * (np.abs(centres[:, None] - others) < half + halves + 1).all(axis=2).sum(axis=1)
+        penalty += COLLISION * _covered(centres, half + 1, others, halves.T)
         if placed:  # a leader that goes under another badge seems to be that one's
             middles, sizes = others[-len(placed) :], halves[-len(placed) :]
-            is_under = (np.abs(leaders[:, :, None] - middles) < sizes).all(axis=3).any(axis=(1, 2))
+            is_under = (
+                _covered(leaders.reshape(-1, 2), np.zeros(2), middles, sizes.T).reshape(len(leaders), -1).any(axis=1)
+            )
             penalty += CROSSED * (is_under & is_led | (_covered(centres, half, led, np.zeros(len(led))) > 0))
         best = int(penalty.argmin())
         if penalty[best] < (CROWDED if badge.optional else np.inf if badge.insists else COLLISION):
@@ -103,7 +105,12 @@ def place_badges(frame: Frame, badges: list[Badge], obstacles: Obstacles) -> lis
 
 
 def _covered(centres: np.ndarray, half: np.ndarray, points: np.ndarray, radii: np.ndarray) -> np.ndarray:
-    margin = half + radii.max(initial=0)
-    near = ((points > centres.min(axis=0) - margin) & (points < centres.max(axis=0) + margin)).all(axis=1)
-    across, down = (np.abs(centres[:, [i]] - points[near, i]) < half[i] + radii[near] for i in (0, 1))
-    return (across & down).sum(axis=1)
+    """How many `points` a box would touch at each of the `centres`. They may have `radii` across and `radii` down."""
+    (x, y), (east, south) = centres.T.astype(np.float32, order="C"), points.T.astype(np.float32, order="C")
+    across, down = (half[:, None] + radii).astype(np.float32)
+    is_near = (
+        (east + across > x.min()) & (east - across < x.max()) & (south + down > y.min()) & (south - down < y.max())
+    )
+    east, south, across, down = (each[is_near, None] for each in (east, south, across, down))
+    touches = (x > east - across) & (x < east + across) & (y > south - down) & (y < south + down)
+    return touches.sum(axis=0, dtype=np.int32)

@@ -1,6 +1,6 @@
 """One place for each name, out of those on offer, so that no two names or leaders meet."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,14 +9,15 @@ TRIED = 5  # of the names in its way
 MOST_MOVES = 600  # on one map, so that a hopeless one is not slow
 REGRET = 25  # what a name pays over its best place before it tries to swap
 NOWHERE = -1
+Four = list[Any]  # a box's sides or a line's ends: numbers, or arrays of them
 
 
 class Offers(NamedTuple):
     """In the order of their names' turns, and then of their costs."""
 
     turns: np.ndarray
-    boxes: np.ndarray  # [offers, 4]
-    leaders: np.ndarray  # [offers, 4]: from the station to the name
+    boxes: np.ndarray  # [4, offers]
+    leaders: np.ndarray  # [4, offers]: from the station to the name
     is_led: np.ndarray
     is_last_resort: np.ndarray  # no name moves there for one that has no such offers itself
     costs: np.ndarray
@@ -44,9 +45,8 @@ class _Packing:
         self.hinderer = np.zeros(len(offers.turns), np.int32)  # the sum of their turns, which names one that is alone
         self.moves_left = MOST_MOVES
         self._hulls = np.r_[
-            np.minimum(offers.boxes[:, :2], offers.leaders[:, :2]).T,
-            np.maximum(offers.boxes[:, 2:], offers.leaders[:, :2]).T,
-        ].astype(np.float32, order="C")
+            np.minimum(offers.boxes[:2], offers.leaders[:2]), np.maximum(offers.boxes[2:], offers.leaders[:2])
+        ]
         self._clashes: dict[int, np.ndarray] = {}
 
     def place(self, turn: int, depth: int, settled: tuple[int, ...]) -> bool:
@@ -103,9 +103,10 @@ class _Packing:
         if offer not in self._clashes:
             offers, (left, top, right, bottom) = self.offers, self._hulls
             is_near = (left < right[offer]) & (right > left[offer]) & (top < bottom[offer]) & (bottom > top[offer])
-            near = np.flatnonzero(is_near)
-            near = near[offers.turns[near] != offers.turns[offer]]
-            box, leader, boxes, leaders = (each[i].T for i in (offer, near) for each in (offers.boxes, offers.leaders))
+            is_near[slice(*self.starts[offers.turns[offer] :][:2])] = False  # the same name's
+            (near,) = is_near.nonzero()
+            box, leader = offers.boxes[:, offer].tolist(), offers.leaders[:, offer].tolist()
+            boxes, leaders = [*offers.boxes.take(near, axis=1)], [*offers.leaders.take(near, axis=1)]
             meets = _overlap(box, boxes) | (offers.is_led[near] & _runs_through(leaders, box))
             if offers.is_led[offer]:
                 meets |= _runs_through(leader, boxes) | (_straddles(leader, leaders) & _straddles(leaders, leader))
@@ -113,19 +114,19 @@ class _Packing:
         return self._clashes[offer]
 
 
-def _overlap(box: np.ndarray, other: np.ndarray) -> np.ndarray:
+def _overlap(box: Four, other: Four) -> np.ndarray:
     return (box[0] < other[2]) & (other[0] < box[2]) & (box[1] < other[3]) & (other[1] < box[3])
 
 
-def _runs_through(line: np.ndarray, box: np.ndarray) -> np.ndarray:
+def _runs_through(line: Four, box: Four) -> np.ndarray:
     """They meet unless one of the axes, or the line's own normal, keeps them apart."""
     across, down, width, height = line[2] - line[0], line[3] - line[1], box[2] - box[0], box[3] - box[1]
     east, south = box[0] + box[2] - line[0] - line[2], box[1] + box[3] - line[1] - line[3]
-    is_beside = np.abs(across * south - down * east) > np.abs(across) * height + np.abs(down) * width
-    return (np.abs(east) < width + np.abs(across)) & (np.abs(south) < height + np.abs(down)) & ~is_beside
+    is_beside = abs(across * south - down * east) > abs(across) * height + abs(down) * width
+    return (abs(east) < width + abs(across)) & (abs(south) < height + abs(down)) & ~is_beside
 
 
-def _straddles(line: np.ndarray, other: np.ndarray) -> np.ndarray:
+def _straddles(line: Four, other: Four) -> np.ndarray:
     """Whether the other's ends lie on different sides of the line."""
     across, down = line[2] - line[0], line[3] - line[1]
     start, end = (across * (other[i + 1] - line[1]) - down * (other[i] - line[0]) for i in (0, 2))

@@ -11,14 +11,15 @@ import numpy as np
 from tubeulator.drawing.layout.boxes import AROUND, is_nearest_its_own
 from tubeulator.drawing.layout.lettering import map_names, settings_of, text_size
 from tubeulator.drawing.layout.plan import Name
-from tubeulator.drawing.maps.ground import Ground
+from tubeulator.drawing.maps.ground import BADGE, BY_AN_INTERCHANGE, INTERCHANGE, MARK, TRACK, Ground
 from tubeulator.drawing.maps.packing import Offers, pack
 
 LEADERS = (8, 16, 26, 38, 52, 70, 92, 120, 150, 190)  # the lengths that are tried
-ALONG = np.linspace(1 / 16, 1, 16)  # a leader, where it is looked at
 LOST_IN_TRACK = 55  # of a leader that lies over track, beyond which nobody can follow it
 GAP = 2  # from a mark, or a ribbon, to its name
-BREATH = AROUND * (2.5, 0.1, 2.5, 0.1)  # round a name
+OWN_MARK = 2  # of a leader, which may still be on its own station's mark
+ALONG = GAP + np.unique(np.r_[0:26:2, 26:70:4, 70:190:8, LEADERS]).astype(np.float32)  # where a leader is looked at
+BREATH = (AROUND * (2.5, 0.1, 2.5, 0.1)).astype(np.float32)[:, None]  # round a name
 # What a place costs, in pixels of leader.
 ANY_LEADER = 9
 SECOND_LINE = 3
@@ -29,6 +30,7 @@ ON_MARKS = 25
 LAST_RESORT = 150  # on a ribbon, or with a leader that goes under a badge or ends at another interchange
 BY_A_STOP = 7
 THROUGH_A_STOP, THROUGH_AN_INTERCHANGE = 14, 45
+DEAREST = 10_000  # more than any place costs
 
 
 class Claim(NamedTuple):
@@ -47,16 +49,35 @@ class Pin(NamedTuple):
     covers_track: bool
 
 
-def _ways() -> np.ndarray:
-    """[ways, 5]: which way the anchor lies from the mark, the name's side of that anchor, and the leader's length."""
-    beside = [(1, 0, 1, 0), (0, 1, 0, 1), (0.72, 0.72, 1, 1), (0.2, 1, 1, 1), (1, -0.3, 1, 1), (-0.8, 1, 1, 1)]
-    led = [(1, 0, 1, 0), (0, 1, 0, 1), (0, 1, 1, 1), (0.92, 0.38, 1, 0), (0.71, 0.71, 1, 0), (0.38, 0.92, 1, 1)]
-    quarter = [(*way, 0) for way in beside] + [(*way, length) for length in LEADERS for way in led]
-    mirrored = [np.array(quarter) * (east, north, east, north, 1) for east in (1, -1) for north in (1, -1)]
-    return np.unique(np.concatenate(mirrored), axis=0)
+class _Anchors(NamedTuple):
+    """[..., names, ways]: the points by which names may be fixed. Each name's first is that of its usual place."""
+
+    starts: np.ndarray  # [2, ...]: of the leader
+    ends: np.ndarray  # [2, ...]
+    sides: np.ndarray  # [2, ...]
+    costs: np.ndarray  # of the leader. It is infinite where the name may not go
+    is_poor: np.ndarray
 
 
-WAYS = _ways()
+def _mirrored(quarter: list[tuple[float, float, int, int]]) -> np.ndarray:
+    """[4, ways]: which way the anchor lies from the mark, to the east and the north, and the name's side of it."""
+    ways = [np.array(quarter) * (east, north, east, north) for east in (1, -1) for north in (1, -1)]
+    return np.unique(np.concatenate(ways), axis=0).T.astype(np.float32)
+
+
+BESIDE = _mirrored([(1, 0, 1, 0), (0, 1, 0, 1), (0.72, 0.72, 1, 1), (0.2, 1, 1, 1), (1, -0.3, 1, 1), (-0.8, 1, 1, 1)])
+LED = _mirrored(
+    [
+        *((east, north, 1, 0) for east, north in ((1, 0), (0.98, 0.2), (0.92, 0.38), (0.83, 0.56), (0.71, 0.71))),
+        *((east, north, 1, 1) for east, north in ((0.92, 0.38), (0.56, 0.83), (0.38, 0.92), (0, 1))),
+        *((east, north, 0, 1) for east, north in ((0.71, 0.71), (0.2, 0.98), (0, 1))),
+        (0.38, 0.92, -1, 1),
+    ]
+)
+WAYS = np.c_[np.zeros(4, np.float32), BESIDE, np.tile(LED, len(LEADERS))]
+FIRST_LED = 1 + BESIDE.shape[1]
+LENGTHS = np.r_[np.zeros(FIRST_LED), np.repeat(LEADERS, LED.shape[1])].astype(np.float32)
+DOWN = np.array([[1], [-1]], np.float32)
 
 
 def pin_names(ground: Ground, wanted: Mapping[int, Claim], usual: Mapping[int, Name]) -> list[Pin]:
@@ -66,76 +87,86 @@ def pin_names(ground: Ground, wanted: Mapping[int, Claim], usual: Mapping[int, N
     map may one that must be shown hide stations, which are off its routes.
     """
     stations, names = np.array([*wanted]), map_names(ground.layout.topology)
-    settings = [(turn, text) for turn, station in enumerate(wanted) for text in settings_of(names[station])]
-    texts = [usual[station].text for station in wanted] + [text for _, text in settings]
     longest, covers, shoves = map(np.array, zip(*wanted.values()))
-    owners = np.array([turn for turn, _ in settings])
-    setting, way = np.nonzero(WAYS[:, 4] <= longest[owners, None])
-    turns, outwards, lengths = owners[setting], WAYS[way, :2] * (1, -1), WAYS[way, 4]
-    own = stations[turns]
-    edges = ground.middles[own] + np.clip(1.5 * outwards, -1, 1) * ground.halves[own]
-    starts = edges + outwards * ground.radii[own, None]
-    anchors = starts + outwards * (GAP + lengths[:, None])
+    anchors = _anchors(ground, stations, [usual[station] for station in wanted], longest, covers == "anything")
+    # Each name has three settings: as it usually is, on one line, and perhaps on two.
+    texts = [text for s in wanted for text in (usual[s].text, *settings_of(names[s]), "")[:3]]
+    is_offered = np.isfinite(anchors.costs)[:, None] & np.reshape([*map(bool, texts)], (-1, 3, 1))
+    is_offered[:, 0, 1:] = is_offered[:, 1:, 0] = False
+    text, way = np.divmod(np.flatnonzero(is_offered), len(LENGTHS))
+    anchor = text // 3 * len(LENGTHS) + way
+    sizes = (np.array([*map(text_size, texts)], np.float32).T * ground.type_size).take(text, axis=1)
+    corners = _pairs(anchors.ends, anchor) + sizes * (_pairs(anchors.sides, anchor) * DOWN - 1) / 2
+    boxes = np.r_[corners, corners + sizes]
 
-    # Each station's usual place comes before the rest.
-    first = np.arange(len(wanted))
-    usual_anchors = np.array([usual[station].at for station in wanted])
-    turns, text = np.r_[first, turns], np.r_[first, setting + len(wanted)]
-    starts, anchors, lengths = np.r_[usual_anchors, starts], np.r_[usual_anchors, anchors], np.r_[0 * first, lengths]
-    sides = np.r_[[usual[station].side for station in wanted], WAYS[way, 2:4]].astype(int)
-    sizes = np.array([text_size(each) for each in texts])[text] * ground.type_size
-    corners = anchors + sizes * (sides * (1, -1) - 1) / 2
-    boxes, is_usual = np.c_[corners, corners + sizes], text < len(wanted)
+    is_needed, is_plain = ((covers == each)[text // 3] for each in ("anything", "nothing"))
+    (track, route, ribbon, badge), on_marks = ground.shares(boxes), ground.hides_a_mark(boxes)
+    is_poor = anchors.is_poor.take(anchor) | (ribbon > 0)
+    may_hide = ground.is_tiny & is_needed & (way >= FIRST_LED) & (route == 0)
+    is_free = ground.holds(boxes) & (badge == 0) & (may_hide | ~on_marks)
+    is_free &= is_needed | ~(is_poor | (is_plain & (track > 0)))
+    beside = np.flatnonzero(is_free & (way < FIRST_LED))
+    # A name shrinks to its anchor as the map is enlarged, and must never be taken for another station's.
+    for extents in (boxes[:, beside], np.tile(_pairs(anchors.ends, anchor[beside]), (2, 1))):
+        is_free[beside] &= is_nearest_its_own(extents.T, stations[text[beside] // 3], ground.spots, ground.owners)
 
-    on_marks = ground.marks.share(boxes) > 0
-    may_hide = ground.is_tiny & (covers == "anything")[turns] & (lengths > 0) & (ground.routes.share(boxes) == 0)
-    free = np.flatnonzero(ground.is_free(boxes) & (may_hide | ~on_marks))
-    along = starts[free, None] + (anchors - starts)[free, None] * ALONG[:, None]
-    track, may = ground.track.share(boxes[free]), covers[turns[free]]
-    is_poor = (ground.ribbons.share(boxes[free]) > 0) | ground.badges.at(along[:, 1::2]).any(axis=1)
-    is_poor |= (lengths[free] > 0) & (ground.interchanges.share(np.tile(anchors[free], 2) + 2 * AROUND) > 0)
-    allowed = (may == "anything") | (~is_poor & ((may == "track") | (track == 0)))
-    free, along, track, is_poor = (each[allowed] for each in (free, along, track, is_poor))
-    costs = _costs(ground, boxes[free], along, lengths[free], stations[turns[free]])
-    costs += ON_TRACK * track + ON_A_ROUTE * (ground.routes.share(boxes[free]) > 0) + LAST_RESORT * is_poor
-    costs += ON_MARKS * on_marks[free]
-    is_lost = (ground.track.at(along).mean(axis=1) * lengths[free] > LOST_IN_TRACK) & (may != "anything")[allowed]
-    costs[is_lost] = np.inf
-    costs += np.where(is_usual[free], USUAL, SECOND_LINE * (sizes[free, 1] > 1.5 * ground.type_size))
-    ranked = np.lexsort((costs, turns[free]))
-    ranked = ranked[np.isfinite(costs[ranked])]
-    kept = free[ranked]
+    free = np.flatnonzero(is_free)
+    costs = anchors.costs.take(anchor[free]) + ON_TRACK * track[free] + ON_A_ROUTE * (route[free] > 0)
+    costs += LAST_RESORT * is_poor[free] + ON_MARKS * on_marks[free]
+    costs += BY_A_STOP * ((way[free] >= FIRST_LED) & ground.hides_a_mark(boxes.take(free, axis=1), 3))
+    costs += np.array([USUAL, 0, SECOND_LINE])[text[free] % 3]
+    ranked = np.argsort(text[free] // 3 * DEAREST + costs)
+    kept, is_covering = free[ranked], (track > 0) | is_poor
     offers = Offers(
-        turns[kept],
-        boxes[kept] + BREATH,
-        np.c_[starts, anchors][kept],
-        lengths[kept] > 0,
-        is_poor[ranked],
+        text[kept] // 3,
+        boxes.take(kept, axis=1) + BREATH,
+        np.r_[_pairs(anchors.starts, anchor[kept]), _pairs(anchors.ends, anchor[kept])],
+        way[kept] >= FIRST_LED,
+        is_poor[kept],
         costs[ranked],
     )
+    chosen = kept[pack(offers, shoves.tolist())]
+    ends, sides = _pairs(anchors.ends, anchor[chosen]).T.tolist(), _pairs(anchors.sides, anchor[chosen]).T.astype(int)
     return [
-        Pin(
-            int(stations[turns[place]]),
-            Name(texts[text[place]], tuple(anchors[place]), tuple(sides[place].tolist())),
-            float(lengths[place]),
-            bool(is_usual[place]),
-            bool(track[ranked[offer]] or is_poor[ranked[offer]]),
+        Pin(int(stations[own // 3]), Name(texts[own], tuple(at), tuple(side)), length, own % 3 == 0, covers_track)
+        for own, at, side, length, covers_track in zip(
+            text[chosen].tolist(), ends, sides.tolist(), LENGTHS[way[chosen]].tolist(), is_covering[chosen].tolist()
         )
-        for offer, place in ((offer, kept[offer]) for offer in pack(offers, shoves.tolist()))
     ]
 
 
-def _costs(ground: Ground, boxes: np.ndarray, along: np.ndarray, lengths: np.ndarray, owners: np.ndarray) -> np.ndarray:
-    """Of standing so far off. It is infinite where a name would be taken for another station's."""
-    costs = lengths.copy()
-    led, beside = np.flatnonzero(lengths), np.flatnonzero(lengths == 0)
-    anchors, along = along[:, -1], along[led]
-    has_left = ALONG * lengths[led, None] > 4  # its own mark
-    costs[led] += ANY_LEADER + BY_A_STOP * (ground.marks.share(boxes[led] + 3 * AROUND) > 0)
-    costs[led] += THROUGH_A_STOP * (ground.marks.at(along) & has_left).any(axis=1)
-    costs[led] += THROUGH_AN_INTERCHANGE * (ground.interchanges.at(along) & has_left).any(axis=1)
-    costs[led] += lengths[led] * ground.track.at(along).mean(axis=1)
-    for extent in (boxes, np.tile(anchors, 2)):  # a name shrinks to its anchor as the map is enlarged
-        fits = is_nearest_its_own(extent[beside], owners[beside], ground.spots, ground.owners)
-        costs[beside[~fits]], beside = np.inf, beside[fits]
-    return costs
+def _anchors(
+    ground: Ground, stations: np.ndarray, usual: list[Name], longest: np.ndarray, is_needed: np.ndarray
+) -> _Anchors:
+    outwards = (WAYS[:2] * DOWN)[:, None]
+    middles, halves, radii = (
+        each[stations].T[..., None].astype(np.float32) for each in (ground.middles, ground.halves, ground.radii)
+    )
+    starts = middles + np.clip(1.5 * outwards, -1, 1) * halves + outwards * radii
+    starts[:, :, 0] = np.transpose([name.at for name in usual])
+    ends, sides = starts + outwards * (GAP + LENGTHS), WAYS[2:, None].repeat(len(stations), axis=1)
+    sides[:, :, 0] = np.transpose([name.side for name in usual])
+
+    # The leaders that go one way lie along one ray, so it is looked at once for them all.
+    rays = np.s_[:, None, :, FIRST_LED : FIRST_LED + LED.shape[1]]
+    under = ground.grid.at(*(starts[rays] + outwards[rays] * ALONG[:, None, None]))  # [along, names, ways]
+    under[ALONG <= GAP + OWN_MARK] &= ~(MARK | INTERCHANGE)
+    tips = np.searchsorted(ALONG, np.add(LEADERS, GAP))
+    met, over_track, at_tip = (np.zeros(ends.shape[1:], kind) for kind in (np.uint8, np.float32, np.uint8))
+    for values, along in (
+        (met, np.bitwise_or.accumulate(under)),
+        (over_track, ((under & TRACK) * np.diff(ALONG, prepend=ALONG[0])[:, None, None]).cumsum(axis=0)),
+        (at_tip, under),
+    ):
+        values[:, FIRST_LED:] = np.concatenate(along[tips], axis=1)
+
+    costs = LENGTHS + ANY_LEADER * (LENGTHS > 0) + over_track
+    costs += THROUGH_A_STOP * (met & MARK > 0) + THROUGH_AN_INTERCHANGE * (met & INTERCHANGE > 0)
+    is_poor = (met & BADGE > 0) | (at_tip & BY_AN_INTERCHANGE > 0)
+    is_barred = (is_poor | (over_track > LOST_IN_TRACK)) & ~is_needed[:, None]
+    is_barred |= (longest[:, None] < LENGTHS) | ~ground.holds(np.r_[ends, ends])
+    return _Anchors(starts, ends, sides, np.where(is_barred, np.inf, costs), is_poor)
+
+
+def _pairs(values: np.ndarray, anchors: np.ndarray) -> np.ndarray:
+    return values.reshape(2, -1).take(anchors, axis=1)

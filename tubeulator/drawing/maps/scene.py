@@ -37,7 +37,9 @@ OUTERMOST = 0.12  # the share of a map's width, at each side, whose names may ru
 MAX_ZOOM = 13.5
 MAX_DIAGRAM_EM = 14  # pixels
 NAME_SIZE = 11
-CROWDED_TYPE = ((2.4, 4), (9.5, NAME_SIZE))  # between so many pixels to an em, names grow from one size to the other
+TYPE_SIZES = (9.5, NAME_SIZE)
+CROWDED_EM = (2.4, 4)  # between so many pixels to an em, names grow from one size to the other
+CROWDED_ROOM = (4500, 6500)  # and likewise between so many square pixels for each interchange in view
 PRINT_MARGIN = 60
 PRINT_SIZES = ((640, 360), (4400, 4400))  # the least and the most
 EDGE = 1.6  # of a dot, in pixels
@@ -117,7 +119,11 @@ class Frame:
         self.zoom = min(closest, float(np.log2((room / np.maximum(high - low, 1e-9)).min())))
         self.centre = (low + high) / 2 + np.array([beside[1] - beside[0], 0]) / 2 / 2**self.zoom
         self.em = layout.em * 2**self.zoom  # in pixels
-        self.type_size = round(2 * float(np.interp(self.em, *CROWDED_TYPE))) / 2  # of names
+        room_for_a_name = math.inf if self.is_whole or for_print else self.room_for_a_name()
+        type_size = min(
+            np.interp(self.em, CROWDED_EM, TYPE_SIZES), np.interp(room_for_a_name, CROWDED_ROOM, TYPE_SIZES)
+        )
+        self.type_size = round(2 * float(type_size)) / 2  # of names
         if self.is_whole and not for_print:
             needed = round((high - low)[1] * 2**self.zoom) + 2 * above
             self.size = size[0], min(size[1], max(needed, LEAST_HEIGHT))
