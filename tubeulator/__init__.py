@@ -12,6 +12,7 @@ from tubeulator.errors import (
     NetworkError,
     SearchWarning,
     StationError,
+    StopTraining,
     TimetableWarning,
     TubeulatorError,
 )
@@ -63,6 +64,7 @@ __all__ = [
     "SearchWarning",
     "StationError",
     "StationRules",
+    "StopTraining",
     "TimetableWarning",
     "TubeulatorError",
     "compare",

@@ -49,6 +49,10 @@ class ConfigError(TubeulatorError):
     """A training or experiment setting is unknown or out of range."""
 
 
+class StopTraining(Exception):
+    """Raise it in `train`'s `on_point` or `progress` to stop early. The model is kept as it is then, as a snapshot."""
+
+
 class TimetableWarning(UserWarning):
     """A checkpoint was opened on other times or services than it was trained on."""
 

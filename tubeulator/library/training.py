@@ -50,7 +50,8 @@ def train(
         encoding: The routes file's, if it is not Unicode.
         progress: Called with (the share done, what is happening).
         on_point: Called at each point of the training curve with a dict of its figures. All are numbers, and `routes`
-            is how many it has seen.
+            is how many it has seen. If it raises `StopTraining`, the model is returned as it is then, untested, as a
+            snapshot of a run that can be resumed.
         watch: A journey, as (from, to). Each point then also has its `beam` there, as a list of `Route`s.
         **settings: Any that `--set` takes, such as `epochs=2`, and the decoder's own. With `objective="reward"` it
             learns from the minutes of its own attempts, with no teacher. `cost=` implies that, and takes a `Cost`, or
@@ -84,7 +85,9 @@ def train(
     watcher = point_watcher(on_point, journey, config)
     if not resume:  # which takes no settings but those that the run began with
         refuse_idle_settings(settings, config, automaton, routes is not None)
-    run.train(automaton, config, profile, folder, resume, progress, counted, start, watcher)
+    manifest = run.train(automaton, config, profile, folder, resume, progress, counted, start, watcher)
+    if manifest.snapshot is not None:
+        return Router(automaton, folder, manifest=manifest, name=f"{folder.name}@{manifest.snapshot}")
     return Router(automaton, folder)
 
 

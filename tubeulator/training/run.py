@@ -7,7 +7,7 @@ from pathlib import Path
 
 import safetensors.torch
 
-from tubeulator.errors import CheckpointError
+from tubeulator.errors import CheckpointError, StopTraining
 from tubeulator.models.checkpoints import catalogue
 from tubeulator.models.checkpoints.claims import claim
 from tubeulator.models.checkpoints.loading import read_tensors
@@ -55,6 +55,7 @@ def train(
     """With `routes`, they are the teacher in place of the exact router. With `init`, it starts from those weights.
 
     `watch` is shown each point of the curve and the end of each epoch, while the task's model is as they describe.
+    A run that is stopped returns its manifest as at the snapshot that was then taken.
     """
     with claim(folder, resume):
         manifest = _resumable(folder, config, automaton.topology) if resume and (folder / MANIFEST).exists() else None
@@ -65,7 +66,7 @@ def train(
             trainer = Trainer(MetroTask(config))
             manifest = manifest or _begin(folder, trainer.task, profile, automaton.topology, None, init)
             manifest = _run_epochs(folder, trainer, manifest, automaton.topology, report, watch)
-            return commit(folder, manifest, {"resume": None})
+            return commit(folder, manifest, {"resume": None}) if manifest.snapshot is None else manifest
         if manifest:  # a run goes on with the timetable that it began with
             manifest = manifest.model_copy(update={"config": config})  # which holds a cost function, not its name alone
             trained = require_network(folder, manifest, automaton.topology)
@@ -77,6 +78,8 @@ def train(
         test = splits.first("test", config.test_pairs)
         manifest = manifest or _begin(folder, task, profile, automaton.topology, counted, init)
         manifest = _run_epochs(folder, trainer := Trainer(task), manifest, automaton.topology, report, watch)
+        if manifest.snapshot is not None:
+            return manifest
         task.load_weights(read_tensors(folder, manifest, "weights"))
         with trainer.numbers.in_use():
             return finish_checkpoint(folder, manifest, task.model.policy(), test, counted and counted.test, report)
@@ -88,14 +91,20 @@ def _run_epochs(
     catalogue.register(folder, topology)
     if manifest.history:
         trainer.restore(read_tensors(folder, manifest, "resume"))
+        trainer.steps_taken = len(manifest.history) * trainer.task.steps_per_epoch
     elif manifest.init:
         trainer.task.load_weights(read_tensors(folder, manifest, "weights"))
-        if not trainer.curve_steps:
+    try:
+        if manifest.init and not (manifest.history or trainer.curve_steps):
             before = Point(routes=0, epoch=1, seconds=0, learning_rate=0, train_loss=None, **trainer.figures())
             manifest = commit(folder, manifest.model_copy(update={"curve": [before]}), {})
             watch(before, trainer.task)
-    while len(manifest.history) < trainer.config.epochs:
-        manifest = _run_epoch(folder, trainer, manifest, report, watch)
+        while len(manifest.history) < trainer.config.epochs:
+            manifest = _run_epoch(folder, trainer, manifest, report, watch)
+    except StopTraining:  # only a snapshot is added, so that it still resumes from its last whole epoch
+        saved, routes = read_manifest(folder), trainer.routes_after(trainer.steps_taken)
+        snapshots = _with_snapshot(saved.snapshots, folder, trainer.task, routes)
+        return commit(folder, saved.model_copy(update={"snapshots": snapshots}), {}).at(routes)
     return manifest
 
 
@@ -117,7 +126,7 @@ def _run_epoch(folder: Path, trainer: Trainer, manifest: Manifest, report: Repor
     def on_point(point: Point) -> None:
         curve.append(point)
         if point.routes in _snapshot_routes(trainer):
-            snapshots.append(_save_snapshot(folder, trainer.task, point.routes))
+            snapshots[:] = _with_snapshot(snapshots, folder, trainer.task, point.routes)
         watch(point, trainer.task)
 
     try:
@@ -184,8 +193,9 @@ def _snapshot_routes(trainer: Trainer) -> set[int]:
     return {min(points, key=lambda routes: abs(routes - wanted)) for wanted in trainer.config.snapshots}
 
 
-def _save_snapshot(folder: Path, task: Task, routes: int) -> Snapshot:
-    """Only what a search needs, in half precision."""
+def _with_snapshot(snapshots: list[Snapshot], folder: Path, task: Task, routes: int) -> list[Snapshot]:
+    """In order, with one of the model as it is now: only what a search needs, in half precision."""
     tensors = {name: tensor.half() for name, tensor in task.weights().items() if not name.startswith("encoder.")}
     name = write_content(folder / SNAPSHOTS, "weights", safetensors.torch.save(tensors))
-    return Snapshot(routes=routes, files={"weights": name})
+    by_routes = {each.routes: each for each in (*snapshots, Snapshot(routes=routes, files={"weights": name}))}
+    return [by_routes[seen] for seen in sorted(by_routes)]

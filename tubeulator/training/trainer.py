@@ -106,6 +106,7 @@ class Trainer:
     def __init__(self, task: Task) -> None:
         self.task, self.config = task, task.config
         self.curve_steps = curve_steps(self.config, task.steps_per_epoch)
+        self.steps_taken = 0
         self.optimisers = task.optimisers()
         self.scaler = torch.amp.GradScaler(task.device, enabled=task.device == "cuda")
         self.numbers = RandomStream(self.config.seed, task.device)
@@ -142,6 +143,7 @@ class Trainer:
         for step, batch in enumerate(batches, steps.start):
             rates.append(config.learning_rate * rate_factor(step, config.epochs * per_epoch, config.warmup))
             losses.append(self.take_step(batch, rates[-1], random))
+            self.steps_taken = step + 1
             if not math.isfinite(losses[-1]):
                 raise DivergedError(f"became {losses[-1]} in epoch {epoch}")
             if step + 1 in self.curve_steps:

@@ -91,7 +91,8 @@ def _settings(page: Page, setup: Setup, journey: Journey, can_lift_mask: bool) -
         st.toggle("Adjacency mask", help=hint, **bound("mask"))
     trained = setup.model if setup.model in page.models else split_snapshot(setup.model)[0]
     if trained != EXACT and (snapshots := snapshots_of(page.models[trained])):
-        ages = {name: f"{split_snapshot(name)[1]:,} routes" for name in snapshots} | {trained: "Fully trained"}
+        ages = {name: f"{split_snapshot(name)[1]:,} routes" for name in snapshots}
+        ages |= {trained: "Fully trained"} if page.models[trained].usable else {}
         st.session_state[key := f"{setup.key}-snapshot"] = setup.model
         cleared = (f"{setup.key}_route", f"{setup.key}_retry", "step", "force")
         st.selectbox(
