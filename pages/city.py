@@ -1,24 +1,24 @@
 """Your city: import a GTFS feed, see it, and train on it."""
 
-from pathlib import Path
+from dataclasses import replace
 
 import streamlit as st
 
-from tubeulator.jobs import Job
 from tubeulator.models.checkpoints.catalogue import checkpoints_for, runs_folder
-from tubeulator.models.labels import model_label
 from tubeulator.models.registry import trainable_decoders
 from tubeulator.network.files import network_text, save_network
 from tubeulator.paths import user_folder
 from tubeulator.text.markup import markdown_text
 from tubeulator.text.wording import counted
-from tubeulator.ui import hosting, uploads, url
+from tubeulator.ui import cache, hosting, uploads, url
 from tubeulator.ui.browser import visitors
-from tubeulator.ui.evaluating import show_progress
 from tubeulator.ui.map_key import map_key
 from tubeulator.ui.maps import show_map
 from tubeulator.ui.menu import PAGES
 from tubeulator.ui.page import Page, explained, open_page
+from tubeulator.ui.recipes import Recipe, linked_model
+from tubeulator.ui.training_form import brief_form, model_field
+from tubeulator.ui.training_runs import Run, show_run
 from tubeulator.ui.upload_form import in_page_terms, upload_form
 from tubeulator.ui.widgets import download
 
@@ -45,41 +45,27 @@ def confirm_removal(page: Page) -> None:
         st.rerun()
 
 
-def city_file(page: Page) -> Path:
+def without_proposal(page: Page) -> Page:
     """A proposal in the picker may hold the only copy of its parent."""
-    if not page.base.topology.parent:
-        return page.base_file
-    save_network(page.base.root.network, path := user_folder() / "jobs" / f"{page.base.root.fingerprint}.network")
-    return path
+    file, root = page.base_file, page.base.root
+    if page.base.topology.parent:
+        file = user_folder() / "jobs" / f"{root.fingerprint}.network"
+        if not file.exists():
+            save_network(root.network, file)
+    city = cache.city(file)
+    return replace(page, base_file=file, base=city, draft=None, city=city, models=checkpoints_for(root))
 
 
 def training(page: Page) -> None:
     """On the city as it is, since Build teaches a proposal only to a model that knows the rest."""
-    city = page.base.root
-    folders = {decoder: runs_folder(city) / f"{decoder}-quick" for decoder in trainable_decoders()}
-    jobs = {decoder: Job.making(folder) for decoder, folder in folders.items()}
-    finished = {entry.folder: entry for entry in checkpoints_for(city).values() if entry.finished}
-    unfinished = [decoder for decoder, job in jobs.items() if job.request and folders[decoder] not in finished]
-    st.session_state.setdefault("quick-model", [*unfinished, *folders][0])
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        chosen = st.selectbox("Quick model", list(folders), format_func=model_label, key="quick-model")
-        busy = folders[chosen] in finished or jobs[chosen].is_running
-        if st.button("Train", disabled=busy, help="A minute or two, on one processor core."):
-            uploads.start_training(city_file(page), chosen, folders[chosen])
-            st.rerun()
+    city, model = without_proposal(page) if page.topology.parent else page, linked_model()
+    runs = {decoder: Run(city, runs_folder(city.topology) / f"{decoder}-quick") for decoder in trainable_decoders()}
+    brief_form(city, Recipe(model), runs[model], lambda: model_field(model))
     if page.topology.parent:
-        learns = f"The model learns {city.network.title} as it is today."
+        learns = f"The model learns {city.topology.network.title} as it is today."
         st.caption(markdown_text(f"{learns} You can then teach it the proposal on Build."))
-
-    for decoder, job in jobs.items():
-        if job.is_running:
-            show_progress(job, folders[decoder].name)
-        elif (entry := finished.get(folders[decoder])) and entry.manifest and (scores := entry.manifest.evaluation):
-            tested = counted(scores.pairs, "test journey")
-            st.success(markdown_text(f"{entry.name} is ready: {scores.greedy:.1%} greedy on {tested}."))
-        elif job.failure:
-            advice = f"Choose {model_label(decoder)} and press Train to go on from the last whole epoch."
-            st.error(markdown_text(f"Training of {folders[decoder].name} stopped. {job.failure} {advice}"))
+    for run in runs.values():
+        show_run(run)
 
 
 with open_page("Your city", "This server's networks." if hosting.read_only() else INTRODUCTION) as page:

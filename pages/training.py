@@ -1,4 +1,4 @@
-"""Training: how each checkpoint learned."""
+"""Training: how each checkpoint learned, and training another."""
 
 import streamlit as st
 
@@ -6,23 +6,32 @@ from tubeulator.drawing.charts import training as training_charts
 from tubeulator.drawing.charts.figures import for_saving
 from tubeulator.drawing.palette import model_html
 from tubeulator.jobs import Job
-from tubeulator.models.checkpoints.catalogue import Entry, checkpoints_for, is_running
+from tubeulator.models.checkpoints.catalogue import EXACT, Entry, checkpoints_for, is_running
+from tubeulator.models.checkpoints.lessons import lesson_words
 from tubeulator.models.checkpoints.manifest import Manifest
 from tubeulator.models.config import NAVIGATOR
 from tubeulator.models.labels import model_label
 from tubeulator.routing.split import split_pairs
-from tubeulator.text.markup import markdown_text
+from tubeulator.text.markup import html_text, markdown_text
 from tubeulator.text.wording import split_snapshot
-from tubeulator.training.evaluation.tables import history_table, runs_table, settings_table
+from tubeulator.training.evaluation.entropy_words import collapse_among
+from tubeulator.training.evaluation.tables import CHEAPEST, history_table, runs_table, settings_table
 from tubeulator.ui import hosting, url
 from tubeulator.ui.browser import open_in_explorer
+from tubeulator.ui.learning import show_learning
+from tubeulator.ui.menu import PAGES
 from tubeulator.ui.page import Page, open_page
+from tubeulator.ui.training_form import whole_form
+from tubeulator.ui.training_runs import Run, runs_of, show_run
 from tubeulator.ui.widgets import chart_config, csv_button, show_table
 
 INTRODUCTION = (
     "How each model learned, measured on validation journeys. A star marks the epoch that was saved, and a ring the "
     "best loss."
 )
+
+
+COLLAPSE = ["gru-reward", "gru-reinforce"]  # the same budget, with entropy and without
 
 
 def progress_of(models: dict[str, Entry]) -> list[tuple[str, int, bool, bool]]:
@@ -33,30 +42,74 @@ def progress_of(models: dict[str, Entry]) -> list[tuple[str, int, bool, bool]]:
 
 
 @st.fragment(run_every=3)
-def watch(page: Page, drawn: list[tuple[str, int, bool, bool]]) -> None:
+def watch(page: Page, drawn: list[tuple[str, int, bool, bool]], of_the_app: list[str]) -> None:
+    """Redraws the page after each epoch of any run, and reports on those that a command started."""
     if progress_of(checkpoints_for(page.topology)) != drawn:
         st.rerun()
     for name, epochs, finished, running in drawn:
         entry = page.models[name]
-        if running and not finished and entry.manifest:
+        if finished or name in of_the_app or not entry.manifest:
+            continue
+        if running:
             total = entry.manifest.config.epochs
             st.progress(epochs / total, markdown_text(f"{name} is training: {epochs} of {total} epochs done"))
-        elif not finished and entry.manifest:
-            st.info(markdown_text(f"{name} stopped early.{hosting.if_writable(how_to_go_on(entry, entry.manifest))}"))
+        else:
+            advice = entry.manifest.diverged or f"To go on, run its command again with: --resume --out {entry.folder}"
+            st.info(markdown_text(f"{name} stopped early.{hosting.if_writable(advice)}"))
 
 
-def how_to_go_on(entry: Entry, manifest: Manifest) -> str:
-    if manifest.diverged:
-        return manifest.diverged
-    if Job.making(entry.folder).request:
-        return f"To go on, choose {model_label(manifest.config.decoder)} under Your city, and press Train."
-    return f"To go on, run its command again with: --resume --out {entry.folder}"
+def offer_training(page: Page) -> None:
+    is_open = url.flag("train")
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="offer-notices"):
+        if is_open or not hosting.read_only():
+            label, icon = ("Close the form", "close") if is_open else ("Train a model", "add")
+            st.button(label, key="offer", icon=f":material/{icon}:", on_click=url.write, args=({"train": not is_open},))
+        if set(COLLAPSE) <= set(page.usable):
+            st.button("See a beam collapse", on_click=url.write, args=({"models": COLLAPSE}, ("train", "run", "seen")))
+    if is_open:
+        with st.container(border=True):
+            whole_form(page)
 
 
-def open_snapshot(name: str) -> None:
-    """Beside its fully trained self."""
-    journey = url.parameters("from", "to", "via", *url.DISRUPTIONS)
-    open_in_explorer(journey | {"left": [name], "right": [split_snapshot(name)[0]]})
+def show_runs(runs: list[Run]) -> None:
+    """Those that have yet to finish, and the latest. The one that the link names is shown as it learns."""
+    names, running = [run.folder.name for run in runs], [run for run in runs if run.job.is_running]
+    if "run" not in st.query_params and running:  # so that it stays open once it has finished
+        url.write({"run": running[-1].folder.name})
+    if (opened := st.query_params.get("run")) and opened not in names:
+        url.reject("run", f"No run called {opened[:60]!r} was started here.")
+    for run, name in zip(runs, names):
+        if name == opened:
+            with st.container(border=True):
+                show_run(run)
+                show_learning(run)
+        elif run.has_begun or run is runs[-1]:
+            show_run(run, can_open=True)
+
+
+def say_how_they_learned(page: Page, manifests: dict[str, Manifest]) -> None:
+    for name, manifest in manifests.items():
+        if manifest.config.abilities.learns_from == "invented metros":
+            here = page.topology.network.title
+            st.info(markdown_text(f"{model_label(name)} never trained on {here}. Its curves are from invented metros."))
+        if manifest.init:
+            before = f"{model_label(name)} went on from a model that had seen {manifest.init.routes:,} routes."
+            st.info(markdown_text(f"{before} Its curves and minutes are of the further training alone."))
+    if found := collapse_among(manifests):
+        with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="headline"):
+            st.html(f'<p class="verdict">{html_text(found.words)}</p>')
+            sides = {"left": [found.spread], "right": [found.collapsed]}
+            link = url.parameters("network", "proposal", "layout", "from", "to") | sides
+            st.page_link(PAGES["Explore"], label="See both beams", icon=":material/arrow_forward:", query_params=link)
+    for name, manifest in manifests.items():
+        if lesson := lesson_words(manifest):
+            st.caption(markdown_text(f"{model_label(name)}: {lesson}"))
+
+
+def open_snapshot(page: Page, name: str) -> None:
+    """Beside its fully trained self, if there is one yet."""
+    journey, trained = url.parameters("from", "to", "via", *url.DISRUPTIONS), split_snapshot(name)[0]
+    open_in_explorer(journey | {"left": [name], "right": [trained if trained in page.usable else EXACT]})
 
 
 def curves(page: Page, manifests: dict[str, Manifest], x: str) -> None:
@@ -66,9 +119,8 @@ def curves(page: Page, manifests: dict[str, Manifest], x: str) -> None:
     if any(manifest.snapshots for manifest in manifests.values()):
         st.caption("Click a diamond to see that snapshot's beam.")
     across = 3 if page.screen.width > 1200 else 2
-    shown = [curve for curve in training_charts.CURVES if history[list(curve.columns)].notna().any(axis=None)]
     clicked: list[str] = []
-    for i, curve in enumerate(shown):
+    for i, curve in enumerate(training_charts.curves_for(history, manifests)):
         if i % across == 0:
             columns = st.columns(across, gap="medium")
         with columns[i % across]:
@@ -84,13 +136,16 @@ def curves(page: Page, manifests: dict[str, Manifest], x: str) -> None:
             clicked += filter(None, (point.get("customdata") for point in picked["selection"]["points"]))
             st.caption(curve.note)
     if clicked:
-        open_snapshot(clicked[0])
+        open_snapshot(page, clicked[0])
     csv_button(history, "history")
 
 
 with open_page("Training", INTRODUCTION + hosting.if_writable("A `tubeulator train` run appears here live.")) as page:
+    offer_training(page)
+    started = runs_of(page)
     with st.container(key="run-notices"):
-        watch(page, progress_of(page.models))
+        show_runs(started)
+        watch(page, progress_of(page.models), [run.name for run in started])
     manifests = {name: entry.manifest for name, entry in page.models.items() if entry.manifest}
     runs = {name: each for name, each in manifests.items() if each.config.abilities.learns_from != "counts"}
     shipped = [NAVIGATOR, *(name for name, entry in page.models.items() if entry.bundled and entry.usable)]
@@ -105,15 +160,9 @@ with open_page("Training", INTRODUCTION + hosting.if_writable("A `tubeulator tra
     )
 
     manifests = {name: runs[name] for name in chosen}
-    for name, manifest in manifests.items():
-        if manifest.config.abilities.learns_from == "invented metros":
-            here = page.topology.network.title
-            st.info(markdown_text(f"{model_label(name)} never trained on {here}. Its curves are from invented metros."))
-        if manifest.init:
-            before = f"{model_label(name)} went on from a model that had seen {manifest.init.routes:,} routes."
-            st.info(markdown_text(f"{before} Its curves and minutes are of the further training alone."))
+    say_how_they_learned(page, manifests)
     if any(manifest.history for manifest in manifests.values()):
         curves(page, manifests, x)
-    show_table(runs_table(manifests), "runs", shares=["Test greedy"])
+    show_table(runs_table(manifests), "runs", shares=["Test greedy", CHEAPEST])
     with st.expander("Configuration"):
         show_table(settings_table(manifests), "configuration")

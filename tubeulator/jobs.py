@@ -37,7 +37,7 @@ class Status(NamedTuple):
 
 @dataclass(frozen=True)
 class Job:
-    """Its request, written by whoever started it, and beside that its status, written by the worker."""
+    """Its request, written by whoever started it, and beside that its status and points, written by the worker."""
 
     path: Path
 
@@ -52,6 +52,7 @@ class Job:
 
     def start(self, task: str, **arguments: Any) -> subprocess.Popen:
         """One of `worker.TASKS`, at low priority, so that no page waits on it."""
+        self.path.with_suffix(".stop").unlink(missing_ok=True)
         self.report(Status())
         request = {"task": task, "arguments": arguments}
         command = [sys.executable, "-P", "-c", _RUN_WORKER, str(PACKAGE.parent), str(self.path), json.dumps(request)]
@@ -71,6 +72,15 @@ class Job:
         return Status(**_read(self.path.with_suffix(".status")))
 
     @property
+    def points(self) -> list[dict[str, Any]]:
+        """Of a training's curve, so far."""
+        return _read(self.path.with_suffix(".points")).get("points", [])
+
+    @property
+    def is_asked_to_stop(self) -> bool:
+        return self.path.with_suffix(".stop").exists()
+
+    @property
     def is_running(self) -> bool:
         return self._process() is not None
 
@@ -85,6 +95,13 @@ class Job:
     def report(self, status: Status) -> None:
         write_atomically(self.path.with_suffix(".status"), json.dumps(status._asdict()).encode())
 
+    def record(self, points: list[dict[str, Any]]) -> None:
+        write_atomically(self.path.with_suffix(".points"), json.dumps({"points": points}).encode())
+
+    def ask_to_stop(self) -> None:
+        """Unlike `stop`, it lets a training finish its step and keep its model."""
+        write_atomically(self.path.with_suffix(".stop"), b"")
+
     def stop(self) -> None:
         with contextlib.suppress(psutil.Error):
             if process := self._process():
@@ -94,7 +111,7 @@ class Job:
 
     def forget(self) -> None:
         self.stop()
-        for path in (self.path, self.path.with_suffix(".status")):
+        for path in (self.path, *map(self.path.with_suffix, (".status", ".points", ".stop"))):
             path.unlink(missing_ok=True)
 
     def _process(self) -> psutil.Process | None:

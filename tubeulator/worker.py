@@ -13,7 +13,7 @@ from tubeulator.progress import Report
 STRESS_PAIRS = 200  # the navigator thinks afresh for each: 1,000 would triple the wait on New York
 
 
-def import_feed(report: Report, feed: str, out: str, options: dict[str, Any], title: str) -> list[str]:
+def import_feed(job: Job, feed: str, out: str, options: dict[str, Any], title: str) -> list[str]:
     from tubeulator.network import gtfs
     from tubeulator.network.files import save_network
 
@@ -22,17 +22,28 @@ def import_feed(report: Report, feed: str, out: str, options: dict[str, Any], ti
     return list(found.lines())
 
 
-def train(report: Report, network: str, out: str, decoder: str | None, **options: Any) -> None:
+def train(job: Job, network: str, out: str, decoder: str | None, **options: Any) -> None:
     from tubeulator.models.checkpoints.catalogue import can_resume
 
-    tb.train(decoder, network, out=out, resume=can_resume(Path(out)), progress=report, **options)
+    resume = can_resume(Path(out))
+    points = {point["routes"]: point for point in job.points if resume}
+
+    def record(point: dict[str, Any]) -> None:
+        beam = [{"stations": [s.id for s in route.stations], "score": route.score} for route in point.get("beam", ())]
+        points[point["routes"]] = point | {"beam": beam}
+        job.record([points[routes] for routes in sorted(points)])
+
+    job.record(list(points.values()))
+    model = tb.train(decoder, network, out=out, resume=resume, progress=reporter(job), on_point=record, **options)
+    if model.manifest and model.manifest.snapshot is not None:
+        raise tb.StopTraining
 
 
-def evaluate(report: Report, network: str, out: str, model: str) -> None:
-    tb.evaluate(model, network, save=True, stress_pairs=STRESS_PAIRS, progress=report)
+def evaluate(job: Job, network: str, out: str, model: str) -> None:
+    tb.evaluate(model, network, save=True, stress_pairs=STRESS_PAIRS, progress=reporter(job))
 
 
-def draw_diagram(report: Report, network: str, out: str) -> None:
+def draw_diagram(job: Job, network: str, out: str) -> None:
     from tubeulator.drawing.layout.store import drawn_or_refused
     from tubeulator.files.storage import write_atomically
     from tubeulator.network.files import load_network
@@ -49,19 +60,25 @@ TASKS: dict[str, Callable[..., list[str] | None]] = {
 }
 
 
-def run(job: Job, task: str, arguments: dict[str, Any]) -> None:
+def reporter(job: Job) -> Report:
     last = Status()
 
     def report(share: float, activity: str) -> None:
         nonlocal last
         if (now := Status(round(share, 2), activity)) != last:
             job.report(last := now)
+        if share < 1 and job.is_asked_to_stop:  # at 1, only the test is left
+            raise tb.StopTraining
 
+    return report
+
+
+def run(job: Job, task: str, arguments: dict[str, Any]) -> None:
     try:
-        job.report(Status(1, "Done", is_done=True, report=tuple(TASKS[task](report, **arguments) or ())))
+        job.report(Status(1, "Done", is_done=True, report=tuple(TASKS[task](job, **arguments) or ())))
     except tb.TubeulatorError as error:
         job.report(Status(error=str(error), route_types=getattr(error, "available", ())))
-    except KeyboardInterrupt:  # as the server is stopped. A job that has not said that it is done was interrupted
+    except (KeyboardInterrupt, tb.StopTraining):  # a job that has not said that it is done was interrupted
         pass
 
 

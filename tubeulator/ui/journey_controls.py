@@ -36,21 +36,9 @@ class Request:
 def journey_controls(page: Page, chips: bool = True) -> Request:
     with st.container(key="link-notices"):
         request = read_request(page)
-    places = {*page.city.exact.reader.names.places, *filter(None, request.places)}
-    names = sorted([*station_names(page.topology), *places], key=str.casefold)
     origin, destination = request.asked
-
-    def pick(label: str, name: str) -> None:
-        st.selectbox(
-            label,
-            names,
-            format_func=lambda option: f"{option} (any station)" if option in places else option,
-            **url.bound(label.lower(), name, url.SELECTION),
-        )
-
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="journey"):
-        pick("From", origin)
-        pick("To", destination)
+        end_pickers(page, request)
         swapped = {"from": destination, "to": origin, "via": request.via[::-1]}
         st.button("Swap", icon=":material/swap_horiz:", on_click=url.write, args=(swapped, url.SELECTION))
         st.button("Random", icon=":material/shuffle:", on_click=_random_journey, args=(page,))
@@ -58,6 +46,18 @@ def journey_controls(page: Page, chips: bool = True) -> Request:
     if chips:
         disruption_chips(page, request.disruptions, request.via)
     return request
+
+
+def end_pickers(page: Page, request: Request) -> None:
+    places = {*page.city.exact.reader.names.places, *filter(None, request.places)}
+    names = sorted([*station_names(page.topology), *places], key=str.casefold)
+    for label, name in zip(("From", "To"), request.asked):
+        st.selectbox(
+            label,
+            names,
+            format_func=lambda option: f"{option} (any station)" if option in places else option,
+            **url.bound(label.lower(), name, url.SELECTION),
+        )
 
 
 def read_request(page: Page) -> Request:

@@ -90,7 +90,7 @@ def _switch_network(old_file: Path, files: dict[str, Path]) -> None:
     name = st.session_state["network"]
     changes: dict[str, Any] = dict.fromkeys(
         ("proposal", "drawing", "from", "to", "via", *url.DISRUPTIONS, *url.BASELINE, *url.SIDES, "models")
-    )
+    ) | dict.fromkeys(url.OF_A_NETWORK)
     with contextlib.suppress(TubeulatorError):  # the page explains a network that does not open
         new = cache.city(files[name])
         models = checkpoints_for(new.topology)

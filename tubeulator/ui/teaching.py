@@ -1,29 +1,28 @@
 """The scoreboard of a proposal, and teaching it to a model."""
 
 from functools import lru_cache
-from pathlib import Path
 
 import pandas as pd
 import streamlit as st
 
-from tubeulator.drawing.charts.training import teaching_chart
-from tubeulator.jobs import Job
 from tubeulator.library.router import Router
 from tubeulator.models.checkpoints.catalogue import Entry, runs_folder
-from tubeulator.models.checkpoints.manifest import MANIFEST, read_manifest
+from tubeulator.models.checkpoints.manifest import MANIFEST
 from tubeulator.models.config import NAVIGATOR
 from tubeulator.models.labels import model_label
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.bulk import References
 from tubeulator.routing.split import Splits
-from tubeulator.text.markup import markdown_text
 from tubeulator.training.evaluation.metrics import PROPOSAL_GROUPS, proposal_scores
 from tubeulator.training.evaluation.scoreboard import UNCHANGED, even_sample, judge_first_routes
 from tubeulator.training.profiles import TAUGHT
-from tubeulator.ui import hosting, uploads, url
-from tubeulator.ui.menu import PAGES
+from tubeulator.ui import hosting, url
+from tubeulator.ui.learning import show_learning
 from tubeulator.ui.page import Page, explained
-from tubeulator.ui.widgets import Column, chart, plain_table
+from tubeulator.ui.recipes import Recipe
+from tubeulator.ui.training_form import brief_form
+from tubeulator.ui.training_runs import Run, show_run
+from tubeulator.ui.widgets import Column, plain_table
 
 PAIRS_A_GROUP, MOST_SAMPLED = 400, 20_000
 READABLE = (6, 16)  # stations on a journey that shows the difference well
@@ -34,7 +33,7 @@ HOW = (
 
 
 def teaching_panel(page: Page) -> None:
-    own = [n for n, entry in page.models.items() if entry.usable and page.is_untaught(n) and not _is_taught_copy(entry)]
+    own = [name for name, entry in page.models.items() if page.is_untaught(name) and _can_be_taught(entry)]
     pupils: list[str] = [name for name in ("hybrid", "gru") if name in own] or own[-2:]
     board, training = st.columns(2, gap="large")
     with training, explained():
@@ -70,58 +69,36 @@ def _teach(page: Page, pupils: list[str]) -> None:
         st.caption("No model has learned this city's routes yet." + hosting.if_writable("Train one under Your city."))
         return
     pupil = url.choice("teach", pupils, pupils[0])
-    folder, best = runs_folder(page.topology) / f"{pupil}-{TAUGHT}", _best_taught(page, pupil)
-    job, is_taught = Job.making(folder), bool(best) and not page.is_untaught(best)
-    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+    best = _best_taught(page, pupil)
+    is_taught, start = bool(best) and not page.is_untaught(best), page.models[best or pupil]
+    run = Run(page, start.folder if is_taught else runs_folder(page.topology) / f"{pupil}-{TAUGHT}")
+    assert start.manifest
+
+    def pupil_field() -> None:
+        shown = url.bound("teach", pupil)
         st.segmented_control(
-            "Model",
-            pupils,
-            format_func=model_label,
-            required=True,
-            label_visibility="collapsed",
-            **url.bound("teach", pupil),
+            "Model", pupils, format_func=model_label, required=True, label_visibility="collapsed", **shown
         )
-        if is_taught:
-            link = url.parameters("network", "proposal", "layout") | _telling_journey(page, pupil, best)
-            with st.container(key="side-by-side", width="content"):
-                st.page_link(
-                    PAGES["Explore"],
-                    label="See untaught and taught side by side",
-                    icon=":material/arrow_forward:",
-                    query_params=link,
-                )
-        elif not hosting.read_only() and st.button("Teach it", type="primary", disabled=job.is_running):
-            uploads.start_training(
-                page.network_file(), None, folder, init=str(page.models[best].folder) if best else pupil
-            )
-            st.rerun()
-    if job.is_running:
-        _watch(job, folder)
-    elif is_taught or (folder / MANIFEST).exists():
-        _curve(page.models[best].folder if is_taught else folder)
+
+    brief_form(page, Recipe(start.manifest.config.decoder, start), run, pupil_field, "Teach it")
+    show_run(run, {"left": [pupil]} | (_telling_journey(page, pupil, best) if is_taught else {}))
+    if run.is_ready or run.has_begun:
+        show_learning(run, with_beam=False)
     else:
-        start = "the model that was taught an earlier drawing" if best else "the model"
-        words = f"It trains a copy of {start} further, for two or three minutes on one core."
+        origin = "the model that was taught an earlier drawing" if best else "the model"
+        words = f"It trains a copy of {origin} further, for two or three minutes on one core."
         st.caption(hosting.REFUSAL if hosting.read_only() else words)
-    if job.failure and not is_taught:
-        st.error(markdown_text(f"Teaching stopped. {job.failure} Press Teach it to go on."))
 
 
-@st.fragment(run_every=1.5)
-def _watch(job: Job, folder: Path) -> None:
-    if not job.is_running:
-        st.rerun()
-    st.progress(float(job.status.share), markdown_text(job.status.activity.partition(",")[0]))
-    if (folder / MANIFEST).exists():
-        _curve(folder)
-
-
-def _curve(folder: Path) -> None:
-    chart(teaching_chart(read_manifest(folder)), "teaching", "First route within a minute")
+def _can_be_taught(entry: Entry) -> bool:
+    """Here, where the exact router teaches and judges, which would undo a cost."""
+    has_cost = bool(entry.manifest and entry.manifest.config.cost)
+    return entry.usable and not has_cost and not _is_taught_copy(entry)
 
 
 def _is_taught_copy(entry: Entry) -> bool:
-    return entry.folder.name.endswith(f"-{TAUGHT}")
+    """Of a proposal: a model may also be trained further on the city itself."""
+    return entry.folder.name.endswith(f"-{TAUGHT}") and bool(entry.manifest and entry.manifest.network.parent)
 
 
 def _best_taught(page: Page, pupil: str) -> str:
@@ -130,7 +107,10 @@ def _best_taught(page: Page, pupil: str) -> str:
     def learned(name: str) -> tuple[bool, float]:
         return not page.is_untaught(name), (page.models[name].folder / MANIFEST).stat().st_mtime
 
-    return max((n for n in page.usable if page.models[n].folder.name == f"{pupil}-{TAUGHT}"), key=learned, default="")
+    copies = (name for name in page.usable if _is_taught_copy(page.models[name]))
+    return max(
+        (name for name in copies if page.models[name].folder.name == f"{pupil}-{TAUGHT}"), key=learned, default=""
+    )
 
 
 def _telling_journey(page: Page, pupil: str, taught: str) -> dict[str, list[str]]:
@@ -142,7 +122,7 @@ def _telling_journey(page: Page, pupil: str, taught: str) -> dict[str, list[str]
         readable=before["length"].between(*READABLE),
     ).sort_values(["learned", "changed", "readable", "top1_lost"], ascending=False)
     origin, destination = (page.topology.name(ranked[end].iloc[0]) for end in ("origin", "destination"))
-    return {"from": [origin], "to": [destination], "left": [pupil], "right": [taught]}
+    return {"from": [origin], "to": [destination]}
 
 
 @lru_cache(maxsize=16)

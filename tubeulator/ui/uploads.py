@@ -3,6 +3,7 @@
 An upload is named after its content. Only a visitor who uploaded it, or has that name in a link, can see it.
 """
 
+import contextlib
 import hashlib
 import json
 import re
@@ -14,10 +15,12 @@ from pathlib import Path
 from typing import Any
 
 from tubeulator.drawing.layout.store import kept_at
-from tubeulator.errors import FeedError, RouteTypeError, TubeulatorError
-from tubeulator.files.storage import scratch_folder, write_atomically
+from tubeulator.errors import CheckpointError, FeedError, RouteTypeError, TubeulatorError
+from tubeulator.files.storage import scratch_folder, write_atomically, writing
 from tubeulator.jobs import Job
+from tubeulator.models.checkpoints.catalogue import is_running
 from tubeulator.models.checkpoints.leftovers import left_behind, proposals_left, topologies_of, unfinished_and_results
+from tubeulator.models.checkpoints.manifest import MANIFEST, read_manifest
 from tubeulator.network.files import user_networks
 from tubeulator.network.gtfs.options import DEFAULT_WALK_METRES
 from tubeulator.paths import user_folder
@@ -113,6 +116,27 @@ def _other_networks(name: str) -> list[Path]:
 def start_training(network: Path, decoder: str | None, folder: Path, **options: object) -> None:
     """`options` are `tb.train`'s."""
     _start_once("train", network, folder, decoder=decoder, **options)
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)  # which takes its name at once, while the worker is still starting
+
+
+def stop_training(folder: Path) -> None:
+    """It keeps its model as it is, if it has one yet."""
+    require_writing()
+    (job := Job.making(folder)).ask_to_stop()
+    if not (folder / MANIFEST).exists():
+        job.stop()
+
+
+def delete_training(folder: Path) -> None:
+    """Unless it has finished, or a command has taken it over, since the page offered this."""
+    require_writing()
+    (job := Job.making(folder)).stop()
+    with contextlib.suppress(CheckpointError):
+        if is_running(folder) or read_manifest(folder).trained:
+            return
+    job.forget()
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 def start_evaluation(network: Path, model: Path, folder: Path) -> None:

@@ -24,6 +24,8 @@ SHARED = (
     *("network", "proposal", "from", "to", "via", *DISRUPTIONS, *SIDES, "beam", "temperature", *SETTINGS),
     *("order", "exact", "tiles", "layout", "lanes", "demand", *BASELINE),
 )
+OF_A_MODEL = ("start", "objective")  # the training form's choices that another model may not have
+OF_A_NETWORK = ("start", "factor", "run", "seen")  # and those of the Training page that another network may not
 SHOWN = ("left_route", "right_route", "left_retry", "right_retry", "side")
 SELECTION = (*SHOWN[:4], "step", "force")  # meaningless once the beams change
 

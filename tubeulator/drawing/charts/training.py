@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 import pandas as pd
 import plotly.graph_objects as go
 
-from tubeulator.drawing.charts.figures import GREY, figure, legend_name, share_axis, unchecked_figure
+from tubeulator.drawing.charts.figures import figure, legend_name, share_axis, unchecked_figure
 from tubeulator.drawing.palette import model_colour
 from tubeulator.models.checkpoints.manifest import Manifest
-from tubeulator.training.evaluation.metrics import PROPOSAL_GROUPS
+from tubeulator.training.evaluation.tables import best_loss_epoch
 
 X_AXES = {"routes": "Routes seen", "epoch": "Epoch", "minutes": "Minutes of training"}
 UNTRAINED_GAP = 3  # zero has no place on a logarithmic axis, so it is drawn this many times below the first point
@@ -22,6 +22,38 @@ class Curve(NamedTuple):
     is_accuracy: bool = False
 
 
+# Shown, and first, only when some run has learned from a reward.
+REWARD_CURVES = (
+    Curve(
+        "Within a minute of the cheapest",
+        "The first route of its beam, by the cost that each model was taught.",
+        {"cost_within_1min": "within a minute"},
+        ".0%",
+        True,
+    ),
+    Curve("Cost", "The mean for its first route, in minutes, by each model's own cost.", {"cost": "cost"}, ".1f"),
+    Curve(
+        "Within a minute of the fastest",
+        "The first route of its beam.",
+        {"top1_within_1min": "within a minute"},
+        ".0%",
+        True,
+    ),
+    Curve(
+        "First route's probability",
+        "The mean that it gives its first route. Near 100%, its beam has collapsed, and it tries no other way.",
+        {"first_probability": "probability"},
+        ".0%",
+        True,
+    ),
+    Curve(
+        "Regret",
+        "Minutes by which its attempts at a journey fall short of the best of them, counting the entropy bonus. It is "
+        "also low when they all make the same mistake.",
+        {"regret": "regret"},
+        ".2~f",
+    ),
+)
 CURVES = (
     Curve(
         "Log-likelihood",
@@ -60,7 +92,7 @@ CURVES = (
     Curve(
         "Loss",
         "Nats a step, teacher-forced. Solid: validation. Dotted: training. Recipes aim at different targets, so their "
-        "floors differ.",
+        "floors differ. A reward has no training loss in nats.",
         {"validation_loss": "validation", "train_loss": "training"},
         ".3~f",
     ),
@@ -76,12 +108,18 @@ CURVES = (
 )
 
 
+def curves_for(history: pd.DataFrame, manifests: dict[str, Manifest]) -> list[Curve]:
+    by_reward = any(manifest.config.objective == "reward" for manifest in manifests.values())
+    curves = (*REWARD_CURVES, *CURVES) if by_reward else CURVES
+    return [curve for curve in curves if history[next(iter(curve.columns))].notna().any()]
+
+
 def curve_chart(curve: Curve, history: pd.DataFrame, manifests: dict[str, Manifest], x: str) -> go.Figure:
     """A snapshot's diamond carries its name, as `customdata`."""
     axis: dict[str, Any] = {"title": X_AXES[x]}
     main = next(iter(curve.columns))
     if x == "routes":
-        zero = history.loc[history["routes"] > 0, "routes"].min() / UNTRAINED_GAP
+        zero = min(filter(None, history["routes"]), default=UNTRAINED_GAP) / UNTRAINED_GAP
         history, axis = (
             history.assign(place=history["routes"].clip(lower=zero)),
             axis | _log_axis(history["routes"], zero),
@@ -118,12 +156,12 @@ def curve_chart(curve: Curve, history: pd.DataFrame, manifests: dict[str, Manife
         traces.append(
             shared | _points(kept, main) | hover | {"mode": "markers", "marker": diamonds, "customdata": names}
         )
-        if manifest.history:
-            best = min(manifest.history, key=lambda epoch: epoch.validation_loss).epoch
-            for mark, epoch, symbol in (
-                ("best validation loss", best, "circle-open"),
-                ("saved", manifest.saved_epoch, "star"),
-            ):
+        marks = (
+            ("best validation loss", best_loss_epoch(manifest), "circle-open"),
+            ("saved", manifest.saved_epoch, "star"),
+        )
+        for mark, epoch, symbol in marks:
+            if epoch:
                 style = {"mode": "markers", "marker": {"symbol": symbol, "size": 13, "color": colour}}
                 hover = {"hovertext": f"{mark}: epoch {epoch}", "hoverinfo": "text"}
                 traces.append(shared | _points(rows[rows["epoch"] == epoch], main) | style | hover)
@@ -145,21 +183,3 @@ def _log_axis(routes: pd.Series, zero: float) -> dict[str, Any]:
         "tickvals": ([zero] if untrained else []) + decades,
         "ticktext": (["0"] if untrained else []) + names,
     }
-
-
-def teaching_chart(manifest: Manifest) -> go.Figure:
-    """A run's accuracy on a proposal, for each group that has any pairs."""
-    length = manifest.epoch_routes or 0
-    points = {point.routes: point for point in manifest.curve} | {
-        each.epoch * length: each for each in manifest.history
-    }
-    scores = pd.DataFrame({routes: point.proposal for routes, point in sorted(points.items()) if point.proposal}).T
-    end = manifest.config.epochs * length
-    routes = {"title": "Further routes seen", "range": [-0.02 * end, 1.02 * end]}
-    chart = figure(
-        210, x=routes, y={"tickformat": ".0%", "range": [0, 1.04], "title": "Within a minute"}, showlegend=True
-    )
-    for (group, words), colour in zip(PROPOSAL_GROUPS.items(), ("#E0452F", GREY, "#1D5FD1")):
-        if group in scores and scores[group].notna().any():
-            chart.add_scatter(x=scores.index, y=scores[group], name=words, mode="lines+markers", line={"color": colour})
-    return chart

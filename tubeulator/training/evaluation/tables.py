@@ -1,11 +1,12 @@
 """Stored results as tables: accuracy by length, and training runs."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from tubeulator.models.checkpoints.manifest import Evaluation, Manifest
+from tubeulator.models.checkpoints.manifest import OWN_LOOP, Epoch, Evaluation, Manifest
 from tubeulator.models.labels import model_label
 from tubeulator.training.evaluation.metrics import (
     METRICS,
@@ -17,6 +18,7 @@ from tubeulator.training.evaluation.metrics import (
 from tubeulator.training.evaluation.runs import run_facts
 
 POOLED_PAIRS = 150
+CHEAPEST = "Test, within a minute of the cheapest"
 
 # From Louis Maddox's posts. The hybrid's beam figure is its greedy one plus the gap that he gives.
 REPORTED = pd.DataFrame(
@@ -127,25 +129,55 @@ def summary_table(evaluations: dict[str, Evaluation]) -> pd.DataFrame:
     )
 
 
-# Left out for a run that learns from a file of routes, whose teacher the exact router is not.
-AGAINST_THE_EXACT_ROUTER = ("greedy", "top1", "top1_within_1min", "any_in_beam", "beam_gap")
+# Left out for a run that is not meant to find the fastest route: one that learns a file of routes, or a cost.
+AGAINST_THE_EXACT_ROUTER = ("greedy", "top1", "top1_within_1min", "any_in_beam", "beam_gap", "disrupted")
+AGAINST_ITS_ROUTES = ("validation_loss", "token_accuracy")  # likewise, for a cost
 
 
-def history_table(manifests: dict[str, Manifest], training_pairs: int = 1) -> pd.DataFrame:
-    """Every validation, by routes seen. `epoch` is fractional in the course of one.
+def points_of(manifest: Manifest, training_pairs: int = 1) -> dict[int, Epoch]:
+    """Every validation, in order of routes seen.
 
     `training_pairs` is an epoch's length for the version 1 checkpoints that do not record it.
     """
+    length = _epoch_length(manifest, training_pairs)
+    points: dict[int, Epoch] = {point.routes: point for point in manifest.curve}
+    return dict(sorted((points | {epoch.epoch * length: epoch for epoch in manifest.history}).items()))
+
+
+def _epoch_length(manifest: Manifest, training_pairs: int) -> int:
+    """It is 0 for a model that was saved from a user's loop untrained."""
+    return manifest.config.epoch_routes or training_pairs if manifest.epoch_routes is None else manifest.epoch_routes
+
+
+def history_table(manifests: dict[str, Manifest], training_pairs: int = 1) -> pd.DataFrame:
+    """The `points_of` each run. `epoch` is fractional in the course of one.
+
+    Under a reward, the loss in training is in minutes and not in nats, so it is given as `regret`.
+    """
     rows = []
     for model, manifest in manifests.items():
-        length = manifest.epoch_routes or manifest.config.epoch_routes or training_pairs
-        kept = {snapshot.routes for snapshot in manifest.snapshots}
-        points = {point.routes: point for point in manifest.curve} | {e.epoch * length: e for e in manifest.history}
-        for routes, point in sorted(points.items()):
-            place = {"model": model, "routes": routes, "epoch": routes / length, "snapshot": routes in kept}
-            unfair = dict.fromkeys(AGAINST_THE_EXACT_ROUTER if manifest.routes else ())
-            rows.append(place | point.model_dump(exclude={"epoch", "routes"}) | unfair)
+        length, kept = _epoch_length(manifest, training_pairs), {snapshot.routes for snapshot in manifest.snapshots}
+        blank = dict.fromkeys(_meaningless(manifest))
+        for routes, point in points_of(manifest, training_pairs).items():
+            epoch = routes / length if length else point.epoch
+            place = {"model": model, "routes": routes, "epoch": epoch, "snapshot": routes in kept}
+            rows.append(place | point.model_dump(exclude={"epoch", "routes"}) | {"regret": point.train_loss} | blank)
     return pd.DataFrame(rows).assign(minutes=lambda table: table["seconds"] / 60)
+
+
+def _meaningless(manifest: Manifest) -> Iterator[str]:
+    config = manifest.config
+    yield "train_loss" if config.objective == "reward" else "regret"
+    yield from AGAINST_THE_EXACT_ROUTER if manifest.routes or config.cost else ()
+    yield from AGAINST_ITS_ROUTES if config.cost else ()
+    yield from ["learning_rate"] if manifest.profile == OWN_LOOP else ()
+
+
+def best_loss_epoch(manifest: Manifest) -> int | None:
+    """None for a run that was not trying to lower that loss."""
+    if not manifest.history or manifest.config.objective == "reward" or manifest.profile == OWN_LOOP:
+        return None
+    return min(manifest.history, key=lambda epoch: epoch.validation_loss).epoch
 
 
 def runs_table(manifests: dict[str, Manifest]) -> pd.DataFrame:
@@ -159,15 +191,27 @@ def runs_table(manifests: dict[str, Manifest]) -> pd.DataFrame:
             "Minutes": round(manifest.history[-1].seconds / 60, 1) if manifest.history else 0,
             "Device": f"{manifest.device}, {manifest.threads} thread{'s' if manifest.threads > 1 else ''}",
             "Epochs": f"{len(manifest.history)} of {manifest.config.epochs}",
-            "Best loss at": min(manifest.history, key=lambda e: e.validation_loss).epoch if manifest.history else None,
+            "Best loss at": best_loss_epoch(manifest),
             "Saved epoch": manifest.saved_epoch or None,
-            "Test greedy": manifest.evaluation.greedy if manifest.evaluation else None,
         }
+        | _test_results(manifest)
         for model, manifest in manifests.items()
     )
 
 
+def _test_results(manifest: Manifest) -> dict[str, float | None]:
+    scores = manifest.evaluation
+    if not manifest.config.cost:
+        return {"Test greedy": scores.greedy if scores else None}
+    return {"Test greedy": None, CHEAPEST: scores.cost.top1_within_1min if scores and scores.cost else None}
+
+
 def _teacher(manifest: Manifest) -> str:
+    config = manifest.config
+    if manifest.profile == OWN_LOOP:
+        return "your own loop"
+    if config.objective == "reward":
+        return f"{'your cost' if config.cost else 'a reward'}, with entropy {config.entropy:g}"
     if manifest.routes:
         return f"a file of {manifest.routes.journeys:,.0f} journeys"
     source = manifest.config.abilities.learns_from

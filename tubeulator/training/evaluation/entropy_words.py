@@ -1,0 +1,47 @@
+"""What entropy did, where runs by reward with it and without it are compared."""
+
+from typing import NamedTuple
+
+from tubeulator.models.checkpoints.manifest import OWN_LOOP, Manifest
+from tubeulator.models.labels import model_label
+
+COLLAPSED = 0.9  # of the probability, on the first route
+
+
+class Collapse(NamedTuple):
+    spread: str  # the two runs' names
+    collapsed: str
+    words: str
+
+
+def collapse_among(manifests: dict[str, Manifest]) -> Collapse | None:
+    """Two finished runs that began alike and were rewarded by minutes, of which only one had entropy."""
+    runs = {
+        name: manifest
+        for name, manifest in manifests.items()
+        if manifest.trained and manifest.config.objective == "reward" and not manifest.config.cost
+        if manifest.profile != OWN_LOOP and manifest.history[-1].first_probability is not None
+    }
+    pairs = (
+        (spread, collapsed)
+        for spread, one in runs.items()
+        for collapsed, other in runs.items()
+        if one.config.entropy and not other.config.entropy and _began(one) == _began(other)
+    )
+    if not (names := next(pairs, None)):
+        return None
+    spread, collapsed = (runs[name].history[-1] for name in names)
+    has_collapsed = (spread.first_probability or 0) < COLLAPSED <= (collapsed.first_probability or 0)
+    without = "Without entropy, the beam collapses" if has_collapsed else "Without entropy"
+    words = (
+        f"{without}: “{model_label(names[1])}” ends by giving its first route {collapsed.first_probability:.0%} of "
+        f"the probability, and is within a minute of the fastest on {collapsed.top1_within_1min:.0%} of journeys. "
+        f"With entropy, “{model_label(names[0])}” gives it {spread.first_probability:.0%}, and is within a minute on "
+        f"{spread.top1_within_1min:.0%}."
+    )
+    return Collapse(*names, words)
+
+
+def _began(manifest: Manifest) -> tuple[object, ...]:
+    config = manifest.config
+    return config.decoder, manifest.init, manifest.network, config.epochs * (manifest.epoch_routes or 0)
