@@ -59,7 +59,9 @@ def compare(page: Page, request: Request, journey: Journey, display: Display) ->
     words, parts_at = f"{request.origin} to {request.destination}", None
     if len(sides) == 2:
         left, right, both_names = sides["left"].outcomes, sides["right"].outcomes, (names["left"], names["right"])
-        words = headline(both_names, left[0], right[0], fastest=references[0].minutes)
+        has_cost = bool(sides["left"].router.cost), bool(sides["right"].router.cost)
+        words = headline(both_names, left[0], right[0], references[0].minutes, has_cost)
+        words += beam_panel.cost_comparison(list(sides.values()), journey)
         found, agree = parting(left, right), left[0].stations == right[0].stations
         if found and agree:
             words += f" {difference_words(both_names, left[0], found, page.topology)}"

@@ -11,7 +11,7 @@ from tubeulator.errors import JourneyError, TubeulatorError
 from tubeulator.models.checkpoints.catalogue import EXACT
 from tubeulator.models.labels import model_label
 from tubeulator.routing.journey import Journey
-from tubeulator.search.outcomes import outcome_names, outcome_summary
+from tubeulator.search.outcomes import outcome_names
 from tubeulator.search.route import Route
 from tubeulator.search.steps import Reading, step_words
 from tubeulator.text.markup import html_text
@@ -44,8 +44,9 @@ def follow(page: Page, setup: Setup, journey: Journey, route: Route, name: str) 
 
 
 def route_picker(side: Side) -> None:
+    costs = side.costs()
     labels = {
-        rank: outcome_summary(outcome, rank) + (f" · {name}" if outcome.route else "")
+        rank: side.summary(rank, costs) + (f" · {name}" if outcome.route else "")
         for rank, (outcome, name) in enumerate(zip(side.outcomes, outcome_names(side.outcomes)), 1)
     }
     st.selectbox(

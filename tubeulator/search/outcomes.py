@@ -107,8 +107,17 @@ def beam_rows(
     ]
 
 
-def headline(names: tuple[str, str], left: Outcome, right: Outcome, fastest: float | None = None) -> str:
-    """`agreement`, unless a first choice is no route. If one is slow and neither is `fastest`, it adds that time."""
+def headline(
+    names: tuple[str, str],
+    left: Outcome,
+    right: Outcome,
+    fastest: float | None = None,
+    may_be_slow: tuple[bool, bool] = (False, False),
+) -> str:
+    """`agreement`, unless a first choice is no route. If one is slow and neither is `fastest`, it adds that time.
+
+    A model that was taught a cost `may_be_slow`.
+    """
     names = _closed(names[0]), _closed(names[1])
     if left.route and right.route:
         words = agreement(names, left.route, right.route)
@@ -120,7 +129,8 @@ def headline(names: tuple[str, str], left: Outcome, right: Outcome, fastest: flo
             for name, first in zip(names, (left, right))
         )
     minutes = [first.route.minutes for first in (left, right) if first.route]
-    slow = fastest and fastest not in minutes and any(slowness_words(each, fastest) for each in minutes)
+    judged = [first.route.minutes for first, excused in zip((left, right), may_be_slow) if first.route and not excused]
+    slow = fastest and fastest not in minutes and any(slowness_words(each, fastest) for each in judged)
     return f"{words} The fastest route takes only {fastest:.1f}." if slow else words
 
 
