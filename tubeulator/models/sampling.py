@@ -11,19 +11,11 @@ import torch
 from torch import Tensor
 
 from tubeulator.models.decoders.base import Context, Packed, StepDecoder
-from tubeulator.models.rules.base import PAD, Progress, Rules, StageMasks, padded, stages_of
+from tubeulator.models.rules.base import PAD, Rules, padded
 from tubeulator.models.scoring import MASKED_LOGIT, Memory
 from tubeulator.routing.journey import Journey
 
 Stations = tuple[int, ...]
-
-
-def set_off(rules: Rules, journeys: Sequence[Journey], journey: np.ndarray) -> tuple[Progress, np.ndarray, StageMasks]:
-    """A row at the origin of each `journey`, which is a place in `journeys`, and the first token to feed."""
-    masks = rules.stage_masks([stages_of(each)[0] for each in journeys])
-    origin = np.array([each.origin for each in journeys])[journey]
-    progress, token = rules.begin(journey, origin, origin[:, None] == np.arange(rules.topology.size))
-    return rules.board(progress, masks, origin[:, None].tolist()), token, masks
 
 
 @dataclass(frozen=True)
@@ -42,7 +34,7 @@ class Sampler:
         Draws that have come the same way share a row, so a confident model draws many for the price of few.
         """
         rules, context = self.rules, self._context(journeys)
-        progress, token, masks = set_off(rules, journeys, np.arange(len(journeys)))
+        progress, token, masks = rules.set_off(journeys, np.arange(len(journeys)))
         state = self.decoder.start_in_context(self.memory, context)
         going = np.arange(len(journeys) * draws)  # the draws that have not ended
         row = going // draws  # of each of those
@@ -105,7 +97,7 @@ class Sampler:
         self, journeys: Sequence[Journey], owner: np.ndarray, stations: np.ndarray, sizes: list[int]
     ) -> tuple[np.ndarray, np.ndarray]:
         """The tokens on offer at every position, and which are allowed: both [positions, slots]."""
-        progress, _, masks = set_off(self.rules, journeys, owner[: sizes[0]])
+        progress, _, masks = self.rules.set_off(journeys, owner[: sizes[0]])
         offers, ended = [], np.zeros(sizes[0], dtype=bool)
         for step, next_size in enumerate([*sizes[1:], 0], 1):
             tokens, reasons = self.rules.options(progress, masks)

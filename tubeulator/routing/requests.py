@@ -75,6 +75,12 @@ class RequestReader:
             ]
         )
 
+    def given(self, keywords: Mapping[str, Any]) -> Disruptions:
+        """From keywords that should all be disruptions."""
+        for unknown in keywords.keys() - KEYWORDS:
+            raise JourneyError(f"There is no option called {unknown!r}. The disruptions are: {', '.join(KEYWORDS)}.")
+        return self.disruptions(**keywords)
+
     def in_words(self, text: Any) -> Disruptions:
         """From what `disruptions_text` writes, or a list of such texts. A blank cell, or "none", holds none."""
         if isinstance(text, list | tuple):

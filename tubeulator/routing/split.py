@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
-from tubeulator.errors import JourneyError, NetworkError
+from tubeulator.errors import ConfigError, JourneyError, NetworkError
 from tubeulator.network.schema import MAX_STATIONS
 from tubeulator.network.topology import Topology
 from tubeulator.routing.automaton import Automaton
@@ -21,6 +21,13 @@ SPLIT_SEED = 0x9E3779B97F4A7C15
 Split = Literal["train", "validation", "test"]
 PARTS: tuple[Split, ...] = ("train", "validation", "test")
 Parts = tuple[np.ndarray, np.ndarray, np.ndarray]  # in that order, each [pairs, 2]
+
+
+def require_part(split: str) -> Split:
+    for part in PARTS:
+        if part == split:
+            return part
+    raise ConfigError(f"`split` is one of {', '.join(PARTS)}, not {split!r}.")
 
 
 def split_pairs(topology: Topology) -> Parts:

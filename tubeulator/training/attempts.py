@@ -28,27 +28,42 @@ def attempts_table(
 
     One that did not arrive, or cannot be ridden, has no minutes, changes or cost.
     """
-    ids = [station.id for station in automaton.topology.stations]
-    totals = _totals(automaton, journeys, journey, routes)
+    return pd.DataFrame(_columns(automaton, journeys, journey, routes, cost)).astype({"stations": object})
+
+
+def attempt_row(automaton: Automaton, journey: Journey, route: Stations, cost: OwnCost | None) -> dict[str, Any]:
+    """One row of that table, without the time that making a table takes. A missing figure is None."""
+    row = {name: column[0] for name, column in _columns(automaton, [journey], [0], [route], cost).items()}
+    return row if row["arrived"] else row | dict.fromkeys(row.keys() & {"minutes", "changes", "cost"})
+
+
+def _columns(
+    automaton: Automaton,
+    journeys: Sequence[Journey],
+    journey: Sequence[int],
+    routes: Sequence[Stations],
+    cost: OwnCost | None,
+) -> dict[str, Any]:
+    ids, totals = list(automaton.topology.index), _totals(automaton, journeys, journey, routes)
     arrived = ~np.isnan(totals)
-    ends = [(ids[each.origin], ids[each.destination]) for each in journeys]
     words = [disruptions_text(automaton.topology, each.disruptions) for each in journeys]
-    table = pd.DataFrame(
-        {
-            "from": [ends[each][0] for each in journey],
-            "to": [ends[each][1] for each in journey],
-            "stations": pd.Series([[ids[station] for station in route] for route in routes], dtype=object),
-            "arrived": arrived,
-            "minutes": costs_minutes(totals),
-            "changes": totals % CHANGE_SLOTS,
-            "disruptions": [words[each] for each in journey],
-        }
-    )
+    columns = {
+        "from": [ids[journeys[each].origin] for each in journey],
+        "to": [ids[journeys[each].destination] for each in journey],
+        "stations": [[ids[station] for station in route] for route in routes],
+        "arrived": arrived,
+        "minutes": costs_minutes(totals),
+        "changes": totals % CHANGE_SLOTS,
+        "disruptions": [words[each] for each in journey],
+    }
     if isinstance(cost, Cost):  # the cheapest way to ride some stations may not be the fastest way
-        table["cost"] = costs_minutes(_totals(at_cost(automaton, cost), journeys, journey, routes))
-    elif cost:
-        table["cost"] = _called(cost, table[arrived].astype({"changes": int})) if arrived.any() else np.nan
-    return table
+        return columns | {"cost": costs_minutes(_totals(at_cost(automaton, cost), journeys, journey, routes))}
+    if cost is None:
+        return columns
+    costs = np.full(len(routes), np.nan)
+    if arrived.any():
+        costs[arrived] = _called(cost, pd.DataFrame(columns)[arrived].astype({"changes": int}).reset_index(drop=True))
+    return columns | {"cost": costs}
 
 
 def _totals(
@@ -63,10 +78,10 @@ def _totals(
     return np.array([totals[each] for each in zip(journey, routes)], dtype=float)
 
 
-def _called(cost: CostFunction, arrivals: pd.DataFrame) -> pd.Series:
+def _called(cost: CostFunction, arrivals: pd.DataFrame) -> np.ndarray:
     assert cost.call
     rows = arrivals.index
-    answer: Any = cost.call(arrivals.reset_index(drop=True))
+    answer: Any = cost.call(arrivals)
     wanted = f"The cost, {cost}, must return a number of minutes for each of the {len(rows):,} routes that it is given"
     try:
         minutes = np.asarray(answer.sort_index() if isinstance(answer, pd.Series) else answer, dtype=float)
@@ -77,4 +92,4 @@ def _called(cost: CostFunction, arrivals: pd.DataFrame) -> pd.Series:
         raise ConfigError(f"{wanted}, but it returned {gave}.")
     if not np.isfinite(minutes).all():
         raise ConfigError(f"{wanted}, but it returned {minutes[~np.isfinite(minutes)][0]} for one. Use a large number.")
-    return pd.Series(minutes, rows)
+    return minutes

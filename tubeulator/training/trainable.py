@@ -19,8 +19,8 @@ from tubeulator.routing.disruptions import Disruptions, combined
 from tubeulator.routing.exact import best_journey
 from tubeulator.routing.journey import Journey
 from tubeulator.routing.own_cost import usable_cost
-from tubeulator.routing.requests import KEYWORDS, RequestReader, as_list
-from tubeulator.routing.split import PARTS, Split, Splits
+from tubeulator.routing.requests import RequestReader, as_list
+from tubeulator.routing.split import Split, Splits, require_part
 from tubeulator.search.options import SearchOptions
 from tubeulator.training.attempts import Stations, attempts_table
 
@@ -47,15 +47,13 @@ class TrainableModel(RouteModel):
     def reader(self) -> RequestReader:
         return _reader(self.rules.automaton.topology)
 
-    def pairs(self, split: Split = "train") -> pd.DataFrame:
+    def pairs(self, split: str = "train") -> pd.DataFrame:
         """A table of `from` and `to`, by id. Learn from "train" alone, and the other two stay a fair test.
 
         Args:
             split: "train", "validation" or "test".
         """
-        if split not in PARTS:
-            raise ConfigError(f"`split` is one of {', '.join(PARTS)}, not {split!r}.")
-        return pairs_by_id(Splits(self.rules.automaton), split)
+        return pairs_by_id(Splits(self.rules.automaton), require_part(split))
 
     def sample(
         self,
@@ -123,9 +121,7 @@ class TrainableModel(RouteModel):
         return Sampler(self.decoder, self.rules, self.memory(), next(self.parameters()).device)
 
     def _disruptions(self, table: pd.DataFrame, keywords: dict[str, Any]) -> list[Disruptions]:
-        for unknown in keywords.keys() - KEYWORDS:
-            raise JourneyError(f"There is no option called {unknown!r}. The disruptions are: {', '.join(KEYWORDS)}.")
-        shared, own = self.reader.disruptions(**keywords), self.reader.by_row(table)
+        shared, own = self.reader.given(keywords), self.reader.by_row(table)
         return [combined([*shared, *each]) for each in own] if shared else own
 
     def _stations(self, row: Any, cell: Any) -> Stations:

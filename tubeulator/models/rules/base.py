@@ -205,6 +205,13 @@ class Rules(ABC):
             off_prefix = np.pad([self._by_move(self._off_prefix(stage)) for stage in stages], ((0, 0), (0, 1)))
         return StageMasks(stages, np.array([stage.target for stage in stages]), barred, off_prefix, automata)
 
+    def set_off(self, journeys: Sequence[Journey], journey: np.ndarray) -> tuple[Progress, np.ndarray, StageMasks]:
+        """`begin` with a row for each `journey`, a place in `journeys`, and their masks. None has a waypoint."""
+        masks = self.stage_masks([stages_of(each)[0] for each in journeys])
+        origin = np.array([each.origin for each in journeys])[journey]
+        progress, token = self.begin(journey, origin, origin[:, None] == np.arange(self.topology.size))
+        return self.board(progress, masks, origin[:, None].tolist()), token, masks
+
     def board(self, progress: Progress, masks: StageMasks, routes: Sequence[Sequence[int]]) -> Progress:
         """Start to follow each row's trains, if its options can depend on them. `routes` led to `progress`."""
         return self.with_frontiers(progress, masks, routes) if self._trains_matter(masks) else progress
