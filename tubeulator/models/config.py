@@ -16,7 +16,7 @@ NAVIGATOR = "navigator"  # the shipped model that any network opens with
 PASSENGERS = "passengers"
 
 # A plugin may have had a setting of its own by one of these names first. It keeps it, and ours is then reward_NAME.
-REWARD_SETTINGS = ("objective", "entropy", "entropy_factor", "draws", "cost")
+REWARD_SETTINGS = ("objective", "entropy", "entropy_factor", "draws", "hindsight", "cost")
 
 DecoderName = Annotated[str, Field(pattern=NAME)]
 Count = Annotated[int, Field(ge=1, le=16)]
@@ -151,6 +151,9 @@ class TrainConfig(ModelConfig):
     )
     draws: Annotated[int, Field(ge=2, le=1024)] = Field(
         default=8, description="Under a reward: how many routes are drawn for each journey, and compared"
+    )
+    hindsight: Annotated[float, Field(ge=0, le=100)] = Field(
+        default=0.0, description="Under a reward: the weight of copying a lost draw, as a route to where it went"
     )
     cost: Annotated[OwnCost | None, BeforeValidator(as_cost)] = Field(
         default=None, description="Under a reward: what counts against a route in place of its minutes: `--cost`"

@@ -40,7 +40,7 @@ class DecoderSpec:
     defaults: Defaults = field(default_factory=dict)
     settings: Mapping[str, Setting] = field(default_factory=dict)
     rules: Maker | None = None  # from (config, automaton)
-    reward_defaults: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # by profile, for one of ours
+    reward_defaults: Mapping[str, Any] = field(default_factory=dict)  # for one of ours that learns so from nothing
 
     @property
     def built_in(self) -> bool:
@@ -72,11 +72,10 @@ def _hybrid_defaults(profile: str) -> dict[str, Any]:
     return {"attention_norm": profile in _OUR_PROFILES} | fewer_routes
 
 
+# Its keys know where stations lie, so it finds the branch lines by plain REINFORCE.
+_GRU_BY_REWARD = {"hindsight": 0.0}
 # It settles on a route too early, unless it starts with more entropy and learns more slowly.
-_HYBRID_BY_REWARD: dict[str, dict[str, Any]] = {
-    "quick": {"entropy_factor": 6, "learning_rate": 3e-3},
-    "standard": {"entropy_factor": 6, "learning_rate": 3e-3},
-}
+_HYBRID_BY_REWARD = {"entropy_factor": 6, "learning_rate": 3e-3}
 
 
 def _unsampled_defaults(profile: str) -> dict[str, Any]:
@@ -86,7 +85,15 @@ def _unsampled_defaults(profile: str) -> dict[str, Any]:
 
 
 BUILT_IN = (
-    DecoderSpec("gru", "decoders.gru:PointerDecoder", "GRU", "#8B5CF6", "a recurrent pointer", _RECURRENT),
+    DecoderSpec(
+        "gru",
+        "decoders.gru:PointerDecoder",
+        "GRU",
+        "#8B5CF6",
+        "a recurrent pointer",
+        _RECURRENT,
+        reward_defaults=_GRU_BY_REWARD,
+    ),
     DecoderSpec(
         "hybrid",
         "decoders.hybrid:HybridDecoder",

@@ -48,7 +48,9 @@ def _idle_fields(config: TrainConfig, automaton: Automaton, from_routes: bool) -
     read = _settings_read(config, automaton)
     yield from ((name, unread) for name in _OF_DECODERS if name not in read)
     if config.objective != "reward":
-        yield from ((name, "it is for objective=reward") for name in ("entropy", "entropy_factor", "draws"))
+        yield from (
+            (name, "it is for objective=reward") for name in ("entropy", "entropy_factor", "draws", "hindsight")
+        )
     else:
         yield from ((name, "under a reward there is no teacher to copy") for name in _OF_COPYING)
         if not config.entropy:

@@ -102,11 +102,18 @@ _FROM_ROUTES: dict[str, Any] = {"near_miss_weight": 0.0, "short_repeats": 1, "va
 
 # Under a reward the exact router only judges: it gives no target, and does not choose the epoch.
 _BY_ANY_REWARD: dict[str, Any] = {"near_miss_weight": 0.0, "short_repeats": 1, "changed_repeats": 1, "keep": "last"}
-_FROM_NOTHING: dict[str, Any] = {"batch": 768, "learning_rate": 5e-3, "weight_decay": 0.0, "muon_iterations": 3}
+_FROM_NOTHING: dict[str, Any] = {
+    "batch": 768,
+    "learning_rate": 5e-3,
+    "weight_decay": 0.0,
+    "muon_iterations": 3,
+    "hindsight": 3.0,
+}
 _BY_REWARD: dict[str, dict[str, Any]] = {
     "quick": _FROM_NOTHING | {"epochs": 6, "epoch_routes": 76_800, "validation_beam_pairs": 100},
     "standard": _FROM_NOTHING
-    | {"epochs": 20, "epoch_routes": 153_600, "validation_pairs": 1000, "validation_beam_pairs": 200},
+    | {"epochs": 20, "epoch_routes": 153_600, "validation_pairs": 1000, "validation_beam_pairs": 200}
+    | {"snapshots": (0, 14_000, 45_000, 140_000, 430_000)},
     TAUGHT: {"epochs": 5, "epoch_routes": 38_400, "batch": 768, "learning_rate": 2e-3, "validation_beam_pairs": 50},
 }
 _DISRUPTED_BY_REWARD = 0.4  # of the journeys of a model that can already reroute, so that it does not forget how
@@ -127,7 +134,10 @@ def _recipe(spec: DecoderSpec, profile: str, from_routes: bool) -> dict[str, Any
 def _reward_recipe(spec: DecoderSpec, profile: str, overrides: Mapping[str, Any]) -> dict[str, Any]:
     """It meets disruptions only if it is asked to, or if it starts from a model that reads them."""
     recipe = _recipe(spec, profile, from_routes=True) | PROFILES[profile] | _BY_ANY_REWARD | _BY_REWARD.get(profile, {})
-    recipe |= spec.reward_defaults.get(profile, {}) if spec.built_in else spec.defaults_for(profile)
+    if not spec.built_in:
+        recipe |= spec.defaults_for(profile)
+    elif profile in ("quick", "standard"):
+        recipe |= spec.reward_defaults
     if "reads_disruptions" in overrides or "disrupted_share" in overrides:
         recipe |= {"reads_disruptions": True, "disrupted_share": _DISRUPTED_BY_REWARD}
     return recipe | {setting_name("objective", spec): "reward"}

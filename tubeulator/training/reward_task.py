@@ -27,6 +27,7 @@ from tubeulator.training.validation import Validation
 
 # In minutes above the best of a journey's draws. Uncapped, a few terrible routes would drown the close calls.
 MOST_REGRET, NEVER_ARRIVED = 8.0, 12.0
+HINDSIGHT_STATIONS = 5  # any of a lost draw's last few may stand as its destination
 COOLING_SHARE = 0.7  # of the steps, over which the entropy falls to its final value
 KINDS = {Kind.CLOSED: 0.45, Kind.SUSPENDED: 0.35, Kind.SHUT: 0.1, Kind.DELAYED: 0.1}
 FURTHER_DISRUPTIONS = (0.35, 0.7)  # the share of disrupted journeys that get a second, and of those a third
@@ -43,6 +44,7 @@ class RewardTask(DecoderTask):
     def __init__(self, config: TrainConfig, splits: Splits) -> None:
         super().__init__(config, splits.automaton)
         self.pairs = pairs_by_id(splits, "train")
+        self._trained_on = set(zip(self.pairs["from"], self.pairs["to"]))
         self.validation = Validation(splits, self.model.rules, config)
         self.pairs_per_step = max(1, config.batch // config.draws)
         self.routes_per_step = self.pairs_per_step * config.draws
@@ -60,11 +62,27 @@ class RewardTask(DecoderTask):
         """Its value is the draws' mean regret in minutes, since that of REINFORCE's own loss means nothing."""
         config = self.config
         drawn = self.model.sample(batch.pairs, config.draws, cost=config.cost)
-        log_probability = self.model.log_probability(drawn).view(-1, config.draws)
+        tables = [drawn, self._in_hindsight(drawn, random)] if config.hindsight else [drawn]
+        scores = self.model.log_probability(pd.concat(tables))
+        log_probability, in_hindsight = scores[: len(drawn)].view(-1, config.draws), scores[len(drawn) :]
         minutes = log_probability.new_tensor(drawn["cost" if config.cost else "minutes"].to_numpy())
         regret = regrets(minutes.view(-1, config.draws) + batch.entropy * log_probability.detach())
         pull = ((regret - regret.mean(dim=1, keepdim=True)) * log_probability).mean()
+        pull = pull - config.hindsight * in_hindsight.nan_to_num(neginf=0).sum() / len(drawn)
         return regret.mean() + pull - pull.detach()
+
+    def _in_hindsight(self, drawn: pd.DataFrame, random: np.random.Generator) -> pd.DataFrame:
+        """Draws that never arrived, as routes to where they went instead, if that makes a training pair.
+
+        A turn into a branch line is nearly always a dead end. Punished for it alone, a model can stop trying the turn
+        before it has ever been sent there, and then no draw arrives to correct it.
+        """
+        lost, rows = drawn[~drawn["arrived"]], []
+        for stations, words in dict.fromkeys(zip(map(tuple, lost["stations"]), lost["disruptions"])):
+            route = stations[: max(2, len(stations) - random.integers(HINDSIGHT_STATIONS))]
+            if (route[0], route[-1]) in self._trained_on:
+                rows.append((route[-1], route, words))
+        return pd.DataFrame(rows[: self.pairs_per_step], columns=["to", "stations", "disruptions"])
 
     def _entropy(self, step: int) -> float:
         config = self.config
