@@ -49,3 +49,9 @@ def random_disruptions(topology, seed):
 
 def tables_of(loads):
     return FlowTables(Comparison(loads, loads), compared=False)
+
+
+def with_trains(network, trains, seats=None, standing=None):
+    services = [each.model_copy(update={"trains_per_hour": (trains,) * len(each.minutes)}) for each in network.services]
+    lines = [line.model_copy(update={"seats": seats, "standing": standing}) for line in network.lines]
+    return network.model_copy(update={"services": tuple(services), "lines": tuple(lines)})

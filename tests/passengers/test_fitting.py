@@ -104,7 +104,7 @@ def test_london_has_its_fit_and_demand_and_another_network_says_that_it_has_none
     demand = default_demand(london.automaton)
     assert fit.errors.with_terms_left_out <= 0.033 and fit.errors.by_line.with_terms_left_out <= 0.08
     assert "TfL" in fit.credit
-    assert (demand.basis, round(demand.total / 1e6, 1)) == (Basis.MODELLED, 4.9)
+    assert (demand.basis, round(demand.total / 1e6, 1)) == (Basis.MODELLED, 3.7)
     busiest = tables_of(ChosenLoads(RouteChoice(london.automaton, fit.preferences), demand)).hops.nlargest(
         1, "passengers"
     )

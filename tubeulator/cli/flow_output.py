@@ -8,10 +8,11 @@ import pandas as pd
 
 from tubeulator.library.flows import Flows
 from tubeulator.models.checkpoints.catalogue import EXACT
+from tubeulator.network.clock import hour_text
 from tubeulator.passengers.closures import CUT_OFF_MINUTES
 from tubeulator.passengers.impact_words import impact_words
 from tubeulator.passengers.stretches import LISTED
-from tubeulator.passengers.words import amount_words, minutes_words
+from tubeulator.passengers.words import amount_words, minutes_words, rounded
 
 SHOWN, BRIEF = 10, 5
 
@@ -21,6 +22,8 @@ def flow_document(flows: Flows, closures: pd.DataFrame | None, errors: dict[str,
         "model": flows.model.name,
         "summary": flows.summary(),
         "notes": flows.notes(),
+        "day": flows.when.day,
+        "hours": [hour_text(hour) for hour in flows.when.hours],
         "shares": flows.are_shares,
         "journeys": flows.demand.total,
         "arrived": flows.loads.arrived,
@@ -48,6 +51,7 @@ def flow_lines(flows: Flows, closures: pd.DataFrame | None, errors: dict[str, fl
         yield f"Error on the lines of shared track: {errors['line_error']:.1%}"
     if closures is None:
         yield from _stretch_lines(flows)
+        yield from _fullness_lines(flows) if flows.when.hours else ()
         yield from _relief_lines(flows) if flows.comparison.networks_differ else ()
         yield from _brief_lines(flows)
     else:
@@ -69,13 +73,27 @@ def _stretch_lines(flows: Flows, relieved: bool = False) -> Iterator[str]:
         return
     which = "are most relieved" if relieved else "gain most" if flows.has_baseline else "are busiest"
     yield f"\nThe stretches that {which}, both ways together:"
-    for row, named in zip(table.to_dict("records"), flows.for_people(table).to_dict("records")):
+    for row in table.to_dict("records"):
         gain = _signed(flows, row["gain"]) if flows.has_baseline else ""
         if abs(row.get("added", 0)) > LISTED * flows.demand.total:
             gain += f" of today's journeys and {_signed(flows, row['added'])} of new stations'"
         gain += ", to " if gain else ""
         load = amount_words(flows.demand, row["passengers"], "passengers")
-        yield f"  {named['from_name']} – {named['to_name']} ({row['line']}): {gain}{load}"
+        yield f"  {row['from_name']} – {row['to_name']} ({row['line']}): {gain}{load}"
+
+
+def _fullness_lines(flows: Flows) -> Iterator[str]:
+    tables = {"The fullest trains": flows.fullest(BRIEF), "The trains that fill most": flows.fuller(BRIEF)}
+    if flows.comparison.networks_differ:
+        tables["The trains that are most relieved"] = flows.fuller(BRIEF, relieved=True)
+    for heading, table in tables.items():
+        yield from [f"\n{heading}:"] if len(table) else ()
+        for row in table.to_dict("records"):
+            hour = f", {row['hours']}" if len(flows.when.hours) > 1 else ""
+            load = f"{rounded(row['per_train'])} passengers on each of {row['trains']:.3g} trains"
+            usual = f" against {row['usual_fullness']:.0%}" if pd.notna(row.get("usual_fullness")) else ""
+            full = f", {row['fullness']:.0%} full{usual} ({row['crowding']})" if pd.notna(row["fullness"]) else ""
+            yield f"  {row['from_name']} → {row['to_name']} ({row['line']}{hour}): {load}{full}"
 
 
 def _relief_lines(flows: Flows) -> Iterator[str]:

@@ -20,6 +20,13 @@ if TYPE_CHECKING:
 @click.option("--walk-metres", type=float, help="Join stations this close by a walk. Default: 350.")
 @click.option("--encoding", help="The feed's text encoding, if it is not Unicode.")
 @click.option("--name", help="The network's name. Default: the feed's.")
+@click.option(
+    "--capacity",
+    type=(str, int, int),
+    multiple=True,
+    metavar="LINE SEATS STANDING",
+    help="Of one train, on a line or on all. It may be repeated.",
+)
 def import_gtfs(
     feed: Path,
     out: Path | None,
@@ -29,14 +36,19 @@ def import_gtfs(
     walk_metres: float | None,
     encoding: str | None,
     name: str | None,
+    capacity: tuple[tuple[str, int, int], ...],
 ) -> None:
     """Turn any city's GTFS feed into a network."""
     from tubeulator.network import gtfs
+    from tubeulator.network.building import with_capacity
     from tubeulator.network.files import check_network_output
 
     check_network_output(out)
     options = gtfs.GtfsOptions.as_typed(route_types, day, walk_metres, name, encoding, hours)
     network, report = gtfs.import_gtfs(feed, options)
+    for line, seats, standing in capacity:
+        for each in [each.id for each in network.lines] if line.lower() == "all" else [line]:
+            network = network.model_copy(update={"lines": with_capacity(network.lines, each, seats, standing)})
     print("\n".join(report.lines()))
     _save(network, out)
 

@@ -19,7 +19,16 @@ from tubeulator.cli.progress import counting, progress
 
 @click.command(epilog="Disruptions may be repeated.")
 @click.option("--model", default="passengers", show_default=True, help="Any name or folder that `route` takes.")
-@click.option("--demand", type=Path, metavar="FILE", help="from, to and journeys, or a matrix. Default: the network's.")
+@click.option(
+    "--demand",
+    type=Path,
+    metavar="FILE",
+    help="from, to, journeys and perhaps hours, or a matrix. Default: the network's.",
+)
+@click.option(
+    "--hours", metavar="FROM-TO", help="Such as 08:00-09:00: how full the trains are. Default: the whole day."
+)
+@click.option("--day", default="weekday", show_default=True, metavar="DAY", help="weekday or saturday.")
 @click.option(
     "--counts", type=Path, metavar="FILE", help="from, to, passengers and perhaps line: report the error against them."
 )
@@ -27,10 +36,13 @@ from tubeulator.cli.progress import counting, progress
     "--out",
     type=Path,
     metavar="FILE",
-    help="A table as .csv or .geojson, all four as .xlsx, or the map as .svg, .png or .pdf.",
+    help="A table as .csv or .geojson, all of them as .xlsx, or the map as .svg, .png or .pdf.",
 )
 @click.option(
-    "--table", type=click.Choice(["hops", "pairs", "stations", "lines"]), default="hops", help="For CSV and GeoJSON."
+    "--table",
+    type=click.Choice(["hops", "pairs", "stations", "lines", "hourly"]),
+    default="hops",
+    help="For CSV and GeoJSON.",
 )
 @click.option("--crop", is_flag=True, help="Crop the map to what changed, for A4.")
 @click.option("--title", help="The map's. Default: what is disrupted or proposed.")
@@ -45,6 +57,8 @@ from tubeulator.cli.progress import counting, progress
 def flows(
     model: str,
     demand: Path | None,
+    hours: str | None,
+    day: str,
     counts: Path | None,
     out: Path | None,
     table: str,
@@ -58,22 +72,24 @@ def flows(
     as_json: bool,
     **flags: Any,
 ) -> None:
-    """Send a demand over the network, and say what disruptions cost."""
+    """Send a demand over the network, and say what disruptions cost and how full the trains are."""
     from tubeulator.cli.flow_output import flow_document, flow_lines
     from tubeulator.library.flow_files import check_flows_output
-    from tubeulator.library.flows import demand_from
     from tubeulator.library.router import Router
+    from tubeulator.library.sending import demand_from
+    from tubeulator.network.clock import When
 
+    when = When.as_typed(hours, day)
     if out:
         check_flows_output(out)
     router = Router.load(model, network)
     other = Router.load(model, baseline_network) if baseline_network else router
     with progress() as report:
-        journeys, routing = demand_from(demand, router.automaton, encoding), counting(report, "Routing")
-        found = router.flows(journeys, progress=routing, **disruption_arguments(flags))
+        journeys, routing = demand_from(demand, router.automaton, encoding, when.day), counting(report, "Routing")
+        found = router.flows(journeys, hours=hours, day=day, progress=routing, **disruption_arguments(flags))
         if (baseline := disruption_arguments(flags, "baseline_")) or baseline_network:
-            theirs = journeys if other is router else demand_from(demand, other.automaton, encoding)
-            found = found.against(other.flows(theirs, progress=routing, **baseline))
+            theirs = journeys if other is router else demand_from(demand, other.automaton, encoding, when.day)
+            found = found.against(other.flows(theirs, hours=hours, day=day, progress=routing, **baseline))
         errors = found.errors(counts, encoding=encoding) if counts else {}
         found.impact()
         closures = found.rank_closures(counting(report, "Trying each closure")) if rank_closures else None

@@ -70,7 +70,7 @@ class Matrix:
         self._check_widths(rows, columns)
         amounts = pd.DataFrame(read_amounts(self.grid, self.body.loc[rows, columns], blank=0.0), rows, columns)
         amounts = self._without_sums(self._without_sums(amounts, self.across).T, self.down).T
-        added = self._added_up(amounts)
+        added = self._added_up(amounts, others := self._others(amounts))
         amounts = amounts[added.kept]
 
         row, column = amounts.to_numpy().nonzero()
@@ -84,15 +84,16 @@ class Matrix:
         ignored = [name for name in self.across.drop(amounts.columns) if name]
         words = f"{source_words(self.grid)}: a matrix with {side} down the side"
         words += f", less {'; '.join(ignored[:10])}." if ignored else "."
-        return Pairs(
-            self.grid.source, table, words + added.words, (*self._blank_words(amounts.columns), *added.remarks)
-        )
+        remarks = (*self._blank_words(amounts.columns), *added.remarks)
+        return Pairs(self.grid.source, table, words + added.words, remarks, others[added.kept].iloc[row])
 
-    def _added_up(self, amounts: pd.DataFrame) -> Sum:
-        """A station may have several rows, such as one for each hour."""
+    def _others(self, amounts: pd.DataFrame) -> pd.DataFrame:
         headings = self.grid.cells.loc[self.header].map(cell_text).drop([self.names, *amounts.columns])
         headings = headings[~(headings.index.isin(self.across.index) & headings.map(self._is_sum).astype(bool))]
-        others = self.body.loc[amounts.index, headings.index].set_axis(list(headings), axis="columns")
+        return self.body.loc[amounts.index, headings.index].set_axis(list(headings), axis="columns")
+
+    def _added_up(self, amounts: pd.DataFrame, others: pd.DataFrame) -> Sum:
+        """A station may have several rows, such as one for each hour."""
         is_title = ~self.filled.any(axis=1) & ~self._are_stations(self.down)
         keys = self.down[amounts.index].to_frame("name")
         return added_up(self.grid, keys, amounts.sum(axis=1).to_numpy(), others, self.body.index[is_title])

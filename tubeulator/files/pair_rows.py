@@ -21,6 +21,7 @@ class Pairs(NamedTuple):
     rows: pd.DataFrame  # `from` and `to` as text, `amount` (NaN if blank), and the optional columns that it has
     words: str  # how it was read
     remarks: tuple[str, ...]
+    others: pd.DataFrame  # beside `rows`: the columns that were not asked for
     is_counted: bool = True  # False: it has no amounts, and each row stands for one
 
 

@@ -70,8 +70,9 @@ def _long(table: Table, amount: str, meaning: Meaning) -> Pairs:
     for end in ENDS:
         check_worked_out(grid, "row", text[end][kept], meaning)
     keys, amounts = text[kept], table.amounts(column, kept)
-    added = added_up(grid, keys, amounts, table.others(column)[kept], text.index[is_note | is_header])
+    others = table.others(column)[kept]
+    added = added_up(grid, keys, amounts, others, text.index[is_note | is_header])
     rows = keys.assign(amount=amounts)[added.kept]
     words = f"{source_words(grid)}: {table.column_words(amount, column)}.{added.words}"
     remarks = (*blank_words(grid.source, "row", rows.index[rows["amount"].isna()]), *added.remarks)
-    return Pairs(grid.source, rows, words, remarks, column is not None)
+    return Pairs(grid.source, rows, words, remarks, others[added.kept], column is not None)

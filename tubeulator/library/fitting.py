@@ -5,8 +5,8 @@ from pathlib import Path
 
 from tubeulator.errors import JourneyError
 from tubeulator.files.spreadsheets import Source
-from tubeulator.library.flows import demand_from
 from tubeulator.library.router import Router
+from tubeulator.library.sending import demand_from
 from tubeulator.models.checkpoints.claims import claim, claim_new
 from tubeulator.models.checkpoints.fits import RUN_NAME, save_fit_run
 from tubeulator.network.schema import Network

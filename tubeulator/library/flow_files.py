@@ -20,9 +20,10 @@ if TYPE_CHECKING:
     from tubeulator.drawing.maps.canvas import Canvas
 
 TABLES = ("hops", "pairs", "stations", "lines")
+HOURLY = "hourly"  # one more, of flows for some hours
 A4_MAP = (880, 560)  # pixels. Across the page, its names are 6.7 points, and larger in landscape
 _HEADINGS = re.compile(
-    rb"from,to,(line,)?(passengers|share|journeys),(\w+,)*from_name,to_name|id,name,entries,exits,|id,line,boardings,"
+    rb"from,to,(line,(hours,)?)?(passengers|share|journeys),(\w+,)*from_name,to_name|id,name,entries,exits,|id,line,boardings,"
 )
 _SIGNATURES: dict[str, bytes | re.Pattern[bytes]] = {
     ".csv": _HEADINGS,
@@ -85,7 +86,8 @@ def flows_csv(flows: Results, table: str | pd.DataFrame) -> bytes:
 
 def flows_workbook(flows: Results, title: str | None = None) -> bytes:
     """A sheet for each table, and one of notes."""
-    sheets, most = {name: flows.for_people(name) for name in TABLES}, workbooks.MOST_ROWS
+    names = [*TABLES, HOURLY] if len(flows.tables.loads.when.hours) > 1 else TABLES
+    sheets, most = {name: flows.for_people(name) for name in names}, workbooks.MOST_ROWS
     notes = [title or flows.title(), flows.summary(), *flows.notes()]
     if len(flows.tables.pairs) > most:
         sheets["pairs"] = sheets["pairs"].loc[flows.tables.pairs["journeys"].nlargest(most).index]

@@ -1,7 +1,8 @@
 """A demand sent over the network by one router, under some disruptions."""
 
-from collections.abc import Callable
-from functools import cache, cached_property, partial
+import warnings
+from collections.abc import Callable, Iterable
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,18 +13,24 @@ from tubeulator.errors import ConfigError, JourneyError
 from tubeulator.files.spreadsheets import Source
 from tubeulator.library import flow_files
 from tubeulator.library.backends import Backend
-from tubeulator.library.flow_files import TABLES, FlowView
+from tubeulator.library.flow_files import HOURLY, TABLES, FlowView
+from tubeulator.library.route_fullness import fullest_hops, leg_fullness
+from tubeulator.library.sending import Sender, demand_from
 from tubeulator.models.labels import model_label
+from tubeulator.network.clock import WHOLE_WEEKDAY
 from tubeulator.network.names import StationFinder
 from tubeulator.network.topology import Hop
 from tubeulator.passengers.choice import RouteChoice
 from tubeulator.passengers.closures import rank_closures
 from tubeulator.passengers.comparison import NOISE, Comparison
 from tubeulator.passengers.counterparts import ids_beside
-from tubeulator.passengers.defaults import default_demand
-from tubeulator.passengers.demand import Basis, Demand
+from tubeulator.passengers.crowding_words import crowding_words, hours_notes, unsettled_words
+from tubeulator.passengers.demand import Basis
 from tubeulator.passengers.drawing import EVEN_SHARE, draw_routes, routes_table
 from tubeulator.passengers.flow_tables import FlowTables
+from tubeulator.passengers.fullness import Fullness
+from tubeulator.passengers.hourly import HourlyLoads
+from tubeulator.passengers.hourly_comparison import compare
 from tubeulator.passengers.impact_words import (
     NO_FORECAST,
     ROUGH_SAVING,
@@ -33,15 +40,14 @@ from tubeulator.passengers.impact_words import (
     unrouted_words,
 )
 from tubeulator.passengers.loads import Loads
-from tubeulator.passengers.new_stations import on_parent, on_proposal
 from tubeulator.passengers.other_railways import carried_by_rail
 from tubeulator.passengers.stretches import LISTED, leading_stretches
-from tubeulator.passengers.tables import read_counts, read_demand
+from tubeulator.passengers.tables import read_counts
 from tubeulator.passengers.tallies import new_track_riders
 from tubeulator.passengers.words import amount_words, minutes_words
 from tubeulator.progress import Progress, unreported
-from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.disruptions import Disruptions, disruption_words
+from tubeulator.search.route import Route
 
 if TYPE_CHECKING:
     import pydeck
@@ -50,18 +56,6 @@ if TYPE_CHECKING:
 
 NAMED_LINES = 3
 LEAST_RELIEF = 0.002  # of a line's passenger kilometres
-Sender = Callable[[Backend, Demand, Disruptions], Loads]
-
-
-def demand_from(table: Source | Demand | None, automaton: Automaton, encoding: str | None = None) -> Demand:
-    """With no table, the network's default. Unknown stations are named in a warning."""
-    if table is None:
-        return default_demand(automaton)
-    if isinstance(table, Demand):
-        return table
-    demand = read_demand(table, automaton.topology, encoding)
-    demand.reading.announce()
-    return on_proposal(demand, automaton.topology)
 
 
 def drawn_routes(model: Backend, count: int, table: Source | None, seed: int, even_share: float | None) -> pd.DataFrame:
@@ -89,24 +83,24 @@ class Flows:
         self.model = model
         self.loads = loads
         self.demand = loads.demand
-        self.disruptions = loads.disruptions
+        self.disruptions, self.when = loads.disruptions, loads.when
         self.has_baseline = bool(usual_day or baseline)
         self._usual_day, self._baseline = cache(usual_day or (lambda: loads)), baseline
 
     @classmethod
-    def of(cls, model: Backend, demand: Demand, disruptions: Disruptions, send: Sender) -> "Flows":
+    def of(cls, sender: Sender, disruptions: Disruptions = ()) -> "Flows":
         """Against the usual day or, for an undisrupted proposal, its parent's."""
-        loads = send(model, demand, disruptions)
+        loads = sender.under(disruptions)
+        for words in unsettled_words(loads) if isinstance(loads, HourlyLoads) else ():
+            warnings.warn(words, stacklevel=3)
         if disruptions:
-            return cls(model, loads, partial(send, model, demand, ()))
-        return cls(
-            model, loads, (lambda: send(model.on_parent(), on_parent(demand), ())) if demand.topology.parent else None
-        )
+            return cls(sender.model, loads, lambda: sender.under(()))
+        return cls(sender.model, loads, (lambda: sender.usual) if loads.topology.parent else None)
 
     def against(self, baseline: "Flows") -> "Flows":
         """The same flows, with every comparison made against `baseline` in place of the undisrupted day.
 
-        Both must be of one model and one city, with the same journeys between the old stations that they share.
+        Both must be of one model, city and time, with the same journeys between the old stations that they share.
         """
         if not isinstance(baseline, Flows):
             raise JourneyError(f"A baseline is what `flows` returns, not a {type(baseline).__name__}.")
@@ -114,12 +108,12 @@ class Flows:
             names = f"{self.model.name} and {baseline.model.name}"
             raise JourneyError(f"These flows are of two different models or fits ({names}), so they do not compare.")
         compared = Flows(self.model, self.loads, self._usual_day, baseline.loads)
-        compared.comparison = Comparison(self.loads, baseline.loads)  # now, since it refuses different demands
+        compared.comparison = compare(self.loads, baseline.loads)  # now, since it refuses different demands
         return compared
 
     @cached_property
     def comparison(self) -> Comparison:
-        return Comparison(self.loads, self._usual_day())
+        return compare(self.loads, self._usual_day())
 
     @cached_property
     def tables(self) -> FlowTables:
@@ -131,8 +125,42 @@ class Flows:
 
         Against a baseline it also has the `usual` load, the `gain` made by journeys that still arrive, and the load
         lost with those that are `cut_off`. On a proposal, `added` is the load of the new stations' journeys.
+
+        For some hours it also has their `trains`, with the `seats` and the `capacity` of them all, and the people who
+        would not fit (`over_capacity`). `per_train`, `fullness`, `usual_fullness` and the word for its `crowding` are
+        those of the hop's fullest hour.
         """
         return self.tables.hops.copy(deep=False)
+
+    @property
+    def hourly(self) -> pd.DataFrame:
+        """For some hours: a row for each hop in each of its `hours`, with the figures of `hops` for that hour alone."""
+        return self.tables.labelled(self._fullness("hourly").by_hour())
+
+    def fullest(self, limit: int = 10) -> pd.DataFrame:
+        """The `limit` rows of `hourly` with the fullest trains. A line has at most one between two junctions."""
+        return self.tables.labelled(self._fullness("fullest").fullest(limit))
+
+    def fuller(self, limit: int = 10, *, relieved: bool = False) -> pd.DataFrame:
+        """As `fullest`, for the `limit` hops whose trains fill most against the baseline, or are most `relieved`."""
+        fullness = self._fullness("fuller")
+        return self.tables.labelled(fullness.changed(limit, relieved) if self.has_baseline else fullness.fullest(0))
+
+    def fullness(self, routes: Iterable[Route] | pd.DataFrame) -> pd.Series:
+        """That of the fullest hop of each of the `routes`, in a list or in a table that has their `stations`.
+
+        It is NaN for a route that is missing, or none of whose trains has a known capacity.
+        """
+        return fullest_hops(self._fullness("fullness"), routes)
+
+    def legs(self, route: Route) -> pd.DataFrame:
+        """Each leg of a `route`, with the `per_train`, `fullness` and `crowding` of its fullest hop."""
+        return leg_fullness(self._fullness("legs"), route)
+
+    def _fullness(self, wanted: str) -> Fullness:
+        if not self.tables.fullness:
+            raise JourneyError(f'`{wanted}` needs flows for some hours, such as flows(hours="08:00-09:00").')
+        return self.tables.fullness
 
     @property
     def pairs(self) -> pd.DataFrame:
@@ -191,17 +219,36 @@ class Flows:
         """Against the baseline.
 
         `extra_minutes` is the net loss of the journeys that arrive. For `passengers` they are perceived minutes, by
-        the logsum, so that taking service away never helps. For other models they are the timetable's. `slowed` and
-        `quickened` are the journeys of pairs that lose or gain half a minute or more. `cut_off` are those that have
-        lost their every route, and `unrouted` those for which the model found none, though there is one.
+        the logsum, so that without crowding taking service away never helps. For other models they are the
+        timetable's. `slowed` and `quickened` are the journeys of pairs that lose or gain half a minute or more.
+        `cut_off` are those that have lost their every route, and `unrouted` those for which the model found none,
+        though there is one.
 
         On a proposal, `new_journeys` are those of its new stations, and `new_minutes_saved` is a rough figure for their
         gain, which is no part of `extra_minutes`. Against another proposal, both are less that one's own.
+
+        For some hours, `crowding_minutes` is the part of `extra_minutes` that is due to the change in crowding, and
+        `over_capacity` is how many would not fit on the worst hop. They stay in the loads, and count as arriving.
         """
-        return dict(self.comparison.impact)
+        if not (fullness := self.tables.fullness):
+            return dict(self.comparison.impact)
+        worst = np.fmax.reduce(fullness.over_range["over_capacity"].to_numpy(), initial=0)
+        return self.comparison.impact | {"over_capacity": float(worst)}
 
     def summary(self) -> str:
-        """The result, in a sentence."""
+        """The result, in a few sentences."""
+        if not self.demand.total:
+            return f"Nobody travels {self.when.words()}."
+        words = self._journey_words()
+        if self.when != WHOLE_WEEKDAY:
+            opening = self.when.words()
+            words = f"{opening[0].upper()}{opening[1:]}, {words[0].lower()}{words[1:]}"
+        if not (fullness := self.tables.fullness):
+            return words
+        impact = self.impact() if self.has_baseline else None
+        return words + crowding_words(fullness, impact, self.comparison.networks_differ)
+
+    def _journey_words(self) -> str:
         topology = self.demand.topology
         if self.has_baseline:
             comparison, impact = self.comparison, self.impact()
@@ -218,10 +265,10 @@ class Flows:
         clauses = ["Every pair of stations is alike" if self.are_shares else f"There are {total}"]
         if self.loads.cut_off:
             clauses.append(f"{amount_words(self.demand, self.loads.cut_off, 'journeys')} have no route")
-        for start, end, line, load in self.stretches(1).itertuples(index=False):
-            stretch = " – ".join(topology.name(topology.index[each]) for each in (start, end))
-            carried = amount_words(self.demand, load, "passengers")
-            clauses.append(f"and the busiest stretch is {stretch} ({line}), with {carried}")
+        for row in self.stretches(1).to_dict("records"):
+            stretch = f"{row['from_name']} – {row['to_name']} ({row['line']})"
+            carried = amount_words(self.demand, row["passengers"], "passengers")
+            clauses.append(f"and the busiest stretch is {stretch}, with {carried}")
         return f"{', '.join(clauses)}.{unrouted_words(self.demand, self.loads.unrouted)}"
 
     @cached_property
@@ -238,18 +285,20 @@ class Flows:
             minutes = [*network.edit_notes, *minutes]
         if self.has_baseline and self.comparison.networks_differ:
             minutes += [NO_FORECAST, *([ROUGH_SAVING] if np.any(self.comparison.new_station_gains) else [])]
-        return [*minutes, f"{self.demand.label}.", f"Routes: {carrier}.", *(f"{credit}." for credit in credits)]
+        is_changed = bool(self.disruptions or network)
+        hours = hours_notes(self.loads, is_changed) if isinstance(self.loads, HourlyLoads) else ()
+        return [*minutes, f"{self.demand.label}.", *hours, f"Routes: {carrier}.", *(f"{each}." for each in credits)]
 
     def stretches(self, limit: int = 10, *, relieved: bool = False) -> pd.DataFrame:
         """The `limit` busiest stretches or, against a baseline, those that gain most. Both ways are added together.
 
-        Columns are `from`, `to`, `line` and `passengers`, and the other figures of `hops`. A line has at
+        Columns are `from`, `to`, `line` and `passengers`, the other loads of `hops`, and the names. A line has at
         most one row between two junctions. With `relieved`, they are those that lose most.
         """
         hops = self.tables.on_track
         if relieved:
             hops = hops.mask(pd.Series(np.isin(self.loads.links.line, self.comparison.cut_lines)), 0, axis=0)
-        return leading_stretches(self.loads, hops, limit, relieved)
+        return self.tables.named(leading_stretches(self.loads, hops, limit, relieved))
 
     def relieved_lines(self, limit: int = 10) -> pd.Series:
         """By name, the `limit` lines that lose most passenger kilometres, each with its share that is lost.
@@ -296,14 +345,14 @@ class Flows:
 
         Args:
             counts: A table or a file, with `from`, `to` and `passengers` between neighbouring stations, one way, and
-                perhaps their `line`.
+                perhaps their `line`. If it has `hours`, and so do these flows, only the rows of those hours count.
             encoding: The file's, if it is not Unicode.
         """
         return self.errors(counts, encoding=encoding)["error"]
 
     def errors(self, counts: Source, *, encoding: str | None = None) -> dict[str, float]:
         """`error` and, if `counts` has shared track line by line, `line_error`. It takes the same `encoding`."""
-        counted = read_counts(counts, self.demand.topology, encoding)
+        counted = read_counts(counts, self.demand.topology, encoding, self.when.hours)
         counted.reading.announce()
         modelled = counted.modelled(self.loads)
         errors = {"error": counted.error(modelled), "line_error": counted.line_error(modelled)}
@@ -318,12 +367,13 @@ class Flows:
         Args:
             progress: Called with (closures done, closures in all).
         """
-        return rank_closures(self.model.solver(), self.demand, self.disruptions, progress)
+        demand = self.demand.whole_day or self.demand
+        return rank_closures(self.model.solver(), demand, self.disruptions, progress, self.when)
 
     def for_people(self, table: str | pd.DataFrame = "hops") -> pd.DataFrame:
-        """One of the four tables by its name, or another of pairs, as files have it: shares are called `share`."""
-        if isinstance(table, str) and table not in TABLES:
-            raise ConfigError(f"There is no table called {table!r}. Choose one of {', '.join(TABLES)}.")
+        """One of the tables by its name, or another of pairs, as files have it: shares are called `share`."""
+        if isinstance(table, str) and table not in (*TABLES, HOURLY):
+            raise ConfigError(f"There is no table called {table!r}. Choose one of {', '.join([*TABLES, HOURLY])}.")
         named = getattr(self, table) if isinstance(table, str) else self.tables.named(table)
         noise = NOISE * self.demand.total
         named = named.assign(
@@ -339,9 +389,10 @@ class Flows:
 
     def title(self) -> str:
         """What is disrupted and, if it is not the usual day, what that is set against."""
+        when = "" if self.when == WHOLE_WEEKDAY else f", {self.when.words()}"
         if self._baseline is None:
-            return self._day_words(self.loads, self.demand.topology.network.title)
-        return f"{self._day_words(self.loads, 'The usual day')}, against: {self._day_words(self._baseline)}"
+            return self._day_words(self.loads, self.demand.topology.network.title) + when
+        return f"{self._day_words(self.loads, 'The usual day')}{when}, against: {self._day_words(self._baseline)}"
 
     def _day_words(self, loads: Loads, undisrupted: str = "the usual day") -> str:
         topology = loads.topology
@@ -382,10 +433,10 @@ class Flows:
         crop: bool = False,
         scale: float | None = None,
     ) -> None:
-        """Write the `map` as .svg, .png or .pdf, all four tables as .xlsx, or one table as .csv or .geojson.
+        """Write the `map` as .svg, .png or .pdf, all the tables as .xlsx, or one table as .csv or .geojson.
 
         Args:
-            table: For CSV and GeoJSON: "hops", "pairs", "stations" or "lines".
+            table: For CSV and GeoJSON: "hops", "pairs", "stations", "lines" or, for some hours, "hourly".
             title: In place of what is disrupted or proposed. The other arguments are as for `map`.
         """
         flow_files.save_flows(self, path, table, FlowView(change, layout, dark, crop, scale), title)

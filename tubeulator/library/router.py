@@ -26,6 +26,7 @@ from tubeulator.models.checkpoints.catalogue import EXACT, find_model
 from tubeulator.models.checkpoints.lessons import lesson_words
 from tubeulator.models.checkpoints.manifest import Manifest
 from tubeulator.models.checkpoints.networks import require_network, timetable_notice
+from tubeulator.network.clock import When
 from tubeulator.network.schema import Network
 from tubeulator.passengers.demand import Demand
 from tubeulator.progress import Progress, unreported
@@ -240,6 +241,8 @@ class Router:
         self,
         demand: "Source | Demand | None" = None,
         *,
+        hours: str | None = None,
+        day: str = "weekday",
         encoding: str | None = None,
         progress: Progress = unreported,
         **more: Any,
@@ -250,15 +253,20 @@ class Router:
 
         Args:
             demand: A table or a file with `from`, `to` and `journeys`, or a matrix. By default, London's modelled
-                weekday, and on another network every pair alike. Unknown stations are named in a warning.
+                day, and on another network every pair alike. Unknown stations are named in a warning.
+            hours: Whole hours, such as "08:00-09:00" or "22:00-01:00". The result then says how full the trains are,
+                and `passengers` responds to a change in that. By default, the whole day, with no crowding.
+            day: "weekday" or "saturday".
             encoding: The file's, if it is not Unicode.
             progress: Called with (work done, work in all). The other arguments are as for `routes`.
         """
-        from tubeulator.library.flows import Flows, demand_from
+        from tubeulator.library.flows import Flows
+        from tubeulator.library.sending import Sender, demand_from
 
         disruptions, options = self.reader.disruptions(**take_disruptions(more)), self.search_options(**more)
-        journeys = demand_from(demand, self.automaton, encoding)
-        return Flows.of(self.backend, journeys, disruptions, lambda model, *sent: model.loads(*sent, options, progress))
+        when = When.as_typed(hours, day)
+        journeys = demand_from(demand, self.automaton, encoding, when.day)
+        return Flows.of(Sender(self.backend, journeys, options, when, progress), disruptions)
 
     def draw_routes(
         self, count: int, demand: "Source | None" = None, seed: int = 0, *, even_share: float | None = None

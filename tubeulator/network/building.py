@@ -7,8 +7,10 @@ from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
+from pydantic import ValidationError
 
 from tubeulator.errors import NetworkError
+from tubeulator.files.storage import first_problem
 from tubeulator.network import patterns
 from tubeulator.network.extensions import Junction, extended
 from tubeulator.network.geometry import SHORT_WALK_METRES, crosses_water, distance_metres, estimated_walk_minutes
@@ -17,6 +19,7 @@ from tubeulator.network.proposed import (
     MOST_EDITS,
     MOST_NEW_LINES,
     MOST_NEW_STATIONS,
+    Capacity,
     Edit,
     Extended,
     Extension,
@@ -193,6 +196,9 @@ class _Builder:
         )
         return {"services": self._in_place_of(line, services), "extensions": extensions}
 
+    def capacity(self, edit: Capacity) -> Changes:
+        return {"lines": with_capacity(self.network.lines, edit.line, edit.seats, edit.standing)}
+
     def _side(self, junction: Junction, edit: Extension, served: set[str]) -> str:
         if before := junction.side_by(after := self._find(edit.after or "", served)):
             return before
@@ -253,6 +259,15 @@ class _Builder:
 
     def _km(self, a: str, b: str) -> float:
         return distance_metres(self.place[a], self.place[b]) / 1000
+
+
+def with_capacity(lines: tuple[Line, ...], name: str, seats: int, standing: int) -> tuple[Line, ...]:
+    line = lines[LineFinder(lines).find(name)]
+    try:
+        sized = Line(**dict(line) | {"seats": seats, "standing": standing})
+    except ValidationError as error:
+        raise NetworkError(f"The {line.name}'s trains cannot have that capacity: {first_problem(error)}.") from error
+    return tuple(sized if each is line else each for each in lines)
 
 
 def default_colour(new_lines_before: int) -> str:

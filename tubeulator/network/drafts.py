@@ -10,7 +10,17 @@ from typing import Any
 from tubeulator.errors import NetworkError, TubeulatorError
 from tubeulator.network.building import default_colour, edited
 from tubeulator.network.files import LARGEST_EDITS, PROPOSAL_VERSION, ProposalFile
-from tubeulator.network.proposed import Edit, Extension, Frequency, NewLine, NewStation, NewStop, Proposed, checked
+from tubeulator.network.proposed import (
+    Capacity,
+    Edit,
+    Extension,
+    Frequency,
+    NewLine,
+    NewStation,
+    NewStop,
+    Proposed,
+    checked,
+)
 from tubeulator.network.schema import Network
 
 Drawn = NewLine | Extension
@@ -149,6 +159,8 @@ def edit_words(edit: Edit) -> str:
             return f"{edit.line} stops at {edit.station}"
         case Frequency():
             return f"{edit.line}: {edit.factor:g} times the trains"
+        case Capacity():
+            return f"{edit.line}: {edit.seats:,} seats and {edit.standing:,} standing"
     return edit.name
 
 

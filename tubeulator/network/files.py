@@ -26,8 +26,8 @@ from tubeulator.network.proposed import Edits, Proposed
 from tubeulator.network.schema import Network, Record, Text
 from tubeulator.paths import DATA, user_folder
 
-FORMAT_VERSION = 4
-PROPOSAL_VERSION = 2  # which added a line's speed, an extension's trains and side, and new stations' walks
+FORMAT_VERSION = 5
+PROPOSAL_VERSION = 2  # which added a line's speed, an extension's trains and side, capacities, and new stations' walks
 LARGEST_EDITS = 2**20  # bytes. An editor that sorts the keys puts them before the format
 BUNDLED = ("london", "london-rail")
 SCHEMES = ("crossrail-2", "bakerloo-lewisham", "metropolitan-watford", "dlr-thamesmead")

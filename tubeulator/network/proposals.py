@@ -17,7 +17,7 @@ from tubeulator.network.files import (
     scheme_path,
     user_networks,
 )
-from tubeulator.network.proposed import Extension, Frequency, NewLine, NewStation, NewStop, Proposed, checked
+from tubeulator.network.proposed import Capacity, Extension, Frequency, NewLine, NewStation, NewStop, Proposed, checked
 from tubeulator.network.schema import Network
 
 Minutes = Sequence[float] | float | None
@@ -113,8 +113,18 @@ class Proposal(Proposed):
         return self._with(NewStop, line=line, station=station, between=between)
 
     def frequency(self, line: str, factor: float) -> Self:
-        """Multiply a `line`'s trains per hour by a `factor` from 0.1 to 10. Only the passengers model minds."""
+        """Multiply a `line`'s trains per hour by a `factor` from 0.1 to 10, in every hour. Only passengers respond."""
         return self._with(Frequency, line=line, factor=factor)
+
+    def capacity(self, line: str, seats: int, standing: int) -> Self:
+        """How many people one train of a line holds, so that flows for some hours can say how full it is.
+
+        Args:
+            line: A new one, or one of the parent's.
+            seats: On one train.
+            standing: How many more fit, at 4 people a square metre.
+        """
+        return self._with(Capacity, line=line, seats=seats, standing=standing)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write its edits to `path`, as JSON that a person can edit. It replaces only another proposal."""

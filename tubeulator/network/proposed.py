@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import Discriminator, Field, Tag, ValidationError
 
 from tubeulator.errors import NetworkError
-from tubeulator.network.schema import USUAL_TRAINS, Colour, Latitude, Longitude, Many, Minutes, Network, Record
+from tubeulator.network.schema import USUAL_TRAINS, Colour, Latitude, Longitude, Many, Minutes, Network, People, Record
 from tubeulator.text.validation import first_fault, place_words
 
 MOST_EDITS, MOST_STOPS, MOST_NEW_STATIONS, MOST_NEW_LINES = 200, 60, 60, 10
@@ -64,7 +64,14 @@ class Frequency(Record):
     factor: Annotated[float, Field(ge=0.1, le=10)]
 
 
-Edit = Annotated[NewStation | NewLine | Extension | NewStop | Frequency, Field(discriminator="kind")]
+class Capacity(Record):
+    kind: Literal["capacity"] = "capacity"
+    line: Name
+    seats: People
+    standing: People
+
+
+Edit = Annotated[NewStation | NewLine | Extension | NewStop | Frequency | Capacity, Field(discriminator="kind")]
 Edits = Annotated[Many[Edit], Field(max_length=MOST_EDITS)]
 
 
@@ -126,7 +133,8 @@ class Proposed(Network):
     @staticmethod
     def fields_of(parent: Network, title: str, source: str) -> dict:
         """Before any edit."""
-        own = {"name": f"{parent.name}+", "title": title, "parent": parent, "source": source}
+        own: dict[str, object] = {"name": f"{parent.name}+", "title": title, "parent": parent, "source": source}
+        own["hourly_trains"] = ()  # its trains follow the day of the parent's
         return {name: getattr(parent, name) for name in Network.model_fields} | own
 
     @property
@@ -170,6 +178,8 @@ class Proposed(Network):
 
 _WORDS = {
     "factor": "the factor on a line's trains",
+    "seats": "a train's seats",
+    "standing": "a train's standing room",
     "between": "the two stops on either side",
     "after": "the side from which trains come",
 } | {name: f"a {name}" for name in ("name", "title", "colour", "line", "station", "speed", "latitude", "longitude")}

@@ -3,9 +3,12 @@
 import hashlib
 import json
 from collections import Counter
+from itertools import pairwise
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, FailFast, Field, model_validator
+
+from tubeulator.network.clock import HOURS, Day
 
 MAX_STATIONS = 5000
 DEFAULT_CHANGE_MINUTES = 4.0
@@ -18,6 +21,7 @@ Text = Annotated[str, Field(min_length=1)]
 Minutes = Annotated[float, Field(ge=0.01, le=10_000)]
 Wait = Annotated[float, Field(ge=0, le=10_000)]
 Trains = Annotated[float, Field(ge=0.01, le=10_000)]
+People = Annotated[int, Field(ge=0, le=100_000)]
 Colour = Annotated[str, Field(pattern=r"^#[0-9A-Fa-f]{6}$")]
 Latitude = Annotated[float, Field(ge=-90, le=90)]
 Longitude = Annotated[float, Field(ge=-180, le=180)]
@@ -41,6 +45,14 @@ class Line(Record):
     colour: Colour
     axis: Literal["north-south", "east-west"] | None = None  # how its platforms are signed
     aliases: Many[Text] = ()  # other ids and names that mean this line
+    seats: People | None = None  # on one train
+    standing: People | None = None  # at 4 people a square metre
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if (self.seats is None) != (self.standing is None) or self.seats == self.standing == 0:
+            raise ValueError("a train's capacity needs both its seats and its standing room, and room for somebody")
+        return self
 
 
 class Service(Record):
@@ -67,6 +79,15 @@ class Service(Record):
         if any(not 0 <= position < len(self.stops) for position in self.no_boarding + self.no_alighting):
             raise ValueError("a boarding rule points outside the list of stops")
         return self
+
+
+class HourlyTrains(Record):
+    """A line's trains in each hour of the clock, from 00:00, on every hop along these stops, one way."""
+
+    line: Text
+    day: Day = "weekday"
+    stops: Annotated[Many[Text], Field(min_length=2)]
+    trains: Annotated[Many[Annotated[float, Field(ge=0, le=10_000)]], Field(min_length=HOURS, max_length=HOURS)]
 
 
 class Change(Record):
@@ -116,6 +137,7 @@ class Network(Record):
     changes: Many[Change] = ()
     walks: Many[Walk] = ()
     throughs: Many[Through] = ()
+    hourly_trains: Many[HourlyTrains] = ()  # without them, the same trains run all day
     water: Many[Many[tuple[Longitude, Latitude]]] = ()  # outlines, for the map only
 
     @model_validator(mode="after")
@@ -131,18 +153,20 @@ class Network(Record):
         stations |= {change.station for change in self.changes}
         stations |= {end for walk in self.walks for end in (walk.start, walk.end)}
         stations |= {end for change in self.changes for end in change.directions or ()}
-        stations |= {stop for through in self.throughs for stop in through.stops}
+        stations |= {stop for each in (*self.throughs, *self.hourly_trains) for stop in each.stops}
         if unknown := stations - {station.id for station in self.stations}:
             raise ValueError(f"station {min(unknown)!r} is used but not listed")
-        lines = {service.line for service in self.services}
+        lines = {each.line for each in (*self.services, *self.hourly_trains)}
         lines |= {line for change in self.changes for line in (change.from_line, change.to_line) if line}
         lines |= {line for through in self.throughs for line in (through.from_line, through.to_line)}
         if unknown := lines - {line.id for line in self.lines}:
             raise ValueError(f"line {min(unknown)!r} is used but not listed")
+        timed = (f"{each.line}, {a} to {b}, {each.day}" for each in self.hourly_trains for a, b in pairwise(each.stops))
+        _require_unique("hop of hourly trains", list(timed))
         return self
 
     def fingerprint(self) -> str:
-        """Identifies what a decoder learns from. Names, colours, the river and trains per hour may change freely.
+        """Identifies what a decoder learns from. Names, colours, the river, trains and capacities may change freely.
 
         Checkpoints store it, so the fields are spelled out: a new field must not alter old values.
         """
@@ -160,6 +184,8 @@ class Network(Record):
     @property
     def format_version(self) -> int:
         """The oldest that can hold this network."""
+        if self.hourly_trains or any(line.seats is not None for line in self.lines):
+            return 5
         if self.counts_trains:
             return 4
         if any(line.aliases for line in self.lines) or any(change.estimated for change in self.changes):

@@ -2,7 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from itertools import groupby, pairwise
 from typing import TypeVar
+
+import numpy as np
+
+from tubeulator.network.clock import Day
+from tubeulator.network.schema import HourlyTrains, Service
 
 Call = TypeVar("Call", bound=Hashable)
 Stops = tuple[str, ...]
@@ -43,6 +49,20 @@ def trains_per_hour(services: Sequence[Stops], departures: Mapping[Stops, float]
         for service, hop in nearest:
             counts[service][hop] += trains / len(nearest)
     return [tuple(max(FEWEST_TRAINS, round(count, 2)) for count in by_hop) for by_hop in counts]
+
+
+def hourly_records(
+    services: Iterable[Service], day: Day, trains: Mapping[tuple[str, str, str], np.ndarray]
+) -> tuple[HourlyTrains, ...]:
+    """From the [hours] of each line and hop. Hops in a row that have the same trains share a record."""
+    left, records = {hop: tuple(by_hour.tolist()) for hop, by_hour in trains.items()}, []
+    for service in services:
+        hops = [(hop, left.pop((service.line, *hop), None)) for hop in pairwise(service.stops)]
+        for by_hour, alike in groupby(hops, lambda each: each[1]):
+            if by_hour:
+                starts, ends = zip(*(hop for hop, _ in alike))
+                records.append(HourlyTrains(line=service.line, day=day, stops=(starts[0], *ends), trains=by_hour))
+    return tuple(records)
 
 
 def _stops_in_common(one: Stops, other: Stops) -> int:

@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 from tubeulator.passengers.choice import RouteChoice
 from tubeulator.passengers.demand import Demand, even_demand
 from tubeulator.passengers.loads import Loads
-from tubeulator.passengers.logit import Solution
+from tubeulator.passengers.logit import Logit, Solution
 from tubeulator.passengers.route_pricing import price_routes
 from tubeulator.progress import Progress, unreported
 from tubeulator.routing.automaton import Automaton
@@ -19,26 +19,51 @@ from tubeulator.routing.disruptions import Disruptions
 from tubeulator.routing.matrix import Trees, fastest_trees, minutes_matrix
 from tubeulator.routing.move_graph import MoveGraph
 
+KEPT_CELLS = 2_000_000  # nodes × destinations
+FEW_PARTS, FEW_PLACES = 3, 500  # with more parts and fewer places, a dense product is quicker than a solve for each
+
 
 class ChosenLoads(Loads):
     """Each pair's passengers spread over its routes, in the shares that route choice gives.
 
-    Each figure is solved for when it is first wanted.
+    Each figure is solved for when it is first wanted. `crowding` is [links]: the perceived minutes that it adds.
     """
 
-    def __init__(self, choice: RouteChoice, demand: Demand, disruptions: Disruptions = ()) -> None:
+    is_perceived = True
+
+    def __init__(
+        self, choice: RouteChoice, demand: Demand, disruptions: Disruptions = (), crowding: np.ndarray | None = None
+    ) -> None:
         super().__init__(choice.automaton.under(disruptions), demand)
-        self.choice = choice
-        self._log_sums = np.full(demand.journeys.shape, np.nan)  # noted while the loads are solved for
+        self.choice, self.crowding = choice, crowding
+        self._log_sums: np.ndarray | None = None  # noted while the loads are solved for
+        self._uncrowded: ChosenLoads | None = None
 
     @cached_property
-    def moves(self) -> np.ndarray:  # type: ignore[override]
-        return self.carry(self.demand.journeys)
+    def moves(self) -> np.ndarray:
+        return self.solved().moves
 
-    def solved(self, progress: Progress) -> "ChosenLoads":
+    def solved(self, progress: Progress = unreported, logit: Logit | None = None) -> "ChosenLoads":
         """With its loads worked out now."""
-        self.moves = self.carry(self.demand.journeys, progress)
+        log_sums, moves, done = np.full(self.demand.journeys.shape, np.nan), np.zeros(len(self.link_of_move)), 0
+        for solution in (logit or self.logit()).solutions(destinations := self.demand.destinations):
+            progress(done, len(destinations))
+            done += len(solution.destinations)
+            log_sums[:, solution.destinations] = solution.log_sums()
+            moves += self._carried([solution], self.demand.journeys)
+        self.moves, self._log_sums = moves, log_sums
         return self
+
+    def logit(self) -> Logit:
+        graph, log_weights = self.choice.weighted(self.disruptions, self.demand.places)
+        if self.crowding is not None:
+            log_weights = log_weights - self.choice.sensitivity * self.crowding[self.link_of_move[graph.move]]
+        return Logit(graph, log_weights)
+
+    def crowded(self, minutes: np.ndarray) -> "ChosenLoads":
+        loads = ChosenLoads(self.choice, self.demand, self.disruptions, minutes)
+        loads._uncrowded = self
+        return loads
 
     @cached_property
     def minutes(self) -> np.ndarray:
@@ -46,13 +71,20 @@ class ChosenLoads(Loads):
 
     @cached_property
     def perceived_minutes(self) -> np.ndarray:
-        """The logsum: what a pair's whole choice of routes is worth. Taking a route away never lowers it."""
-        log_sums = self._log_sums if "moves" in vars(self) else self._by_pair(Solution.log_sums)
+        """The logsum: what a pair's whole choice of routes is worth. Without crowding, no loss of a route lowers it."""
+        log_sums = self._by_pair(Solution.log_sums) if self._log_sums is None else self._log_sums
         return -log_sums / self.choice.sensitivity
+
+    @property
+    def crowding_minutes(self) -> np.ndarray:
+        if self.crowding is None:
+            return super().crowding_minutes
+        plain = self._uncrowded or ChosenLoads(self.choice, self.demand, self.disruptions)
+        return self.perceived_minutes - plain.perceived_minutes
 
     @cached_property
     def between_stations(self) -> np.ndarray:
-        return ChosenLoads(self.choice, even_demand(self.topology), self.disruptions).perceived_minutes
+        return ChosenLoads(self.choice, even_demand(self.topology), self.disruptions, self.crowding).perceived_minutes
 
     @cached_property
     def arrives(self) -> np.ndarray:
@@ -61,28 +93,38 @@ class ChosenLoads(Loads):
     def at_sensitivity(self, sensitivity: float) -> "ChosenLoads":
         if sensitivity == self.choice.sensitivity:
             return self
-        return ChosenLoads(self.choice.with_sensitivity(sensitivity), self.demand, self.disruptions)
+        return ChosenLoads(self.choice.with_sensitivity(sensitivity), self.demand, self.disruptions, self.crowding)
 
-    def carry(self, journeys: np.ndarray, progress: Progress = unreported) -> np.ndarray:
-        passengers, done = np.zeros(len(self.link_of_move)), 0
-        destinations = np.flatnonzero(journeys.any(axis=0))
-        for solution in self._solutions(destinations):
-            progress(done, len(destinations))
-            done += len(solution.destinations)
-            self._log_sums[:, solution.destinations] = solution.log_sums()
-            by_edge = solution.edge_loads(journeys[:, solution.destinations])
-            passengers += np.bincount(solution.graph.move, by_edge, len(passengers))
-        return passengers
+    def carrying_each(self, demands: Iterable[Demand], count: int) -> Iterator[Loads]:
+        """If its solutions are small enough to keep, they serve every part."""
+        logit, destinations = self.logit(), self.demand.destinations
+        if count == 1 or logit.graph.size * len(destinations) > KEPT_CELLS:
+            yield from super().carrying_each(demands, count)
+            return
+        solutions = list(logit.solutions(destinations))
+        self._log_sums = self._by_pair(Solution.log_sums, solutions)
+        if count > FEW_PARTS and len(self.demand.places) <= FEW_PLACES:
+            logit.solve_from_places()
+        for demand in demands:
+            loads = self.carrying(demand)
+            loads.moves = self._carried(solutions, demand.journeys)
+            yield loads
+
+    def carry(self, journeys: np.ndarray) -> np.ndarray:
+        return self._carried(self.logit().solutions(np.flatnonzero(journeys.any(axis=0))), journeys)
 
     def route_totals(self, values: np.ndarray) -> np.ndarray:
         return np.nan_to_num(self._by_pair(lambda solution: solution.totals(values[solution.graph.move])))
 
-    def _solutions(self, destinations: np.ndarray) -> Iterator[Solution]:
-        return self.choice.logit(self.disruptions, self.demand.places).solutions(destinations)
+    def _carried(self, solutions: Iterable[Solution], journeys: np.ndarray) -> np.ndarray:
+        moves = np.zeros(len(self.link_of_move))
+        for each in solutions:
+            moves += np.bincount(each.graph.move, each.edge_loads(journeys[:, each.destinations]), len(moves))
+        return moves
 
-    def _by_pair(self, figure: Callable[[Solution], np.ndarray]) -> np.ndarray:
+    def _by_pair(self, figure: Callable[[Solution], np.ndarray], solutions: Iterable[Solution] = ()) -> np.ndarray:
         figures = np.full(self.demand.journeys.shape, np.nan)
-        for solution in self._solutions(self.demand.destinations):
+        for solution in solutions or self.logit().solutions(self.demand.destinations):
             figures[:, solution.destinations] = figure(solution)
         return figures
 
@@ -108,7 +150,7 @@ class FastestLoads(Loads):
 
     def carry(self, journeys: np.ndarray) -> np.ndarray:
         loads = (self._on_trees(trees, journeys) for trees in fastest_trees(self._graph))
-        return sum(loads, np.zeros(len(self.moves)))
+        return sum(loads, np.zeros(len(self.link_of_move)))
 
     def route_totals(self, values: np.ndarray) -> np.ndarray:
         totals = np.zeros(self.minutes.shape)
@@ -121,7 +163,7 @@ class FastestLoads(Loads):
     def _on_trees(self, trees: Trees, journeys: np.ndarray) -> np.ndarray:
         pairs, uses = self._searched(trees)
         by_edge = trees.edge_loads(journeys[:, trees.destinations])
-        return np.bincount(self._graph.move, by_edge, len(self.moves)) + journeys[pairs] @ uses
+        return np.bincount(self._graph.move, by_edge, len(self.link_of_move)) + journeys[pairs] @ uses
 
     def _searched(self, trees: Trees) -> tuple[tuple[np.ndarray, ...], csr_array]:
         """The pairs whose route is in no tree, and the moves that each uses."""

@@ -44,7 +44,7 @@ class Comparison:
     @property
     def is_perceived(self) -> bool:
         """Whether `extra_minutes` are the logsum's, and not the clock's."""
-        return isinstance(self.loads, ChosenLoads) and isinstance(self.usual, ChosenLoads)
+        return self.loads.is_perceived and self.usual.is_perceived
 
     @property
     def sides(self) -> list[tuple[Loads, Ids]]:
@@ -97,6 +97,13 @@ class Comparison:
             impact |= {"new_journeys": journeys - theirs, "new_minutes_saved": saved - they_save}
         return impact
 
+    @property
+    def crowding_minutes(self) -> float:
+        """The part of the impact's `extra_minutes` that is due to a change in crowding."""
+        now, usual = self._felt_alike
+        extra = now.crowding_minutes - _taken(usual.crowding_minutes, self._in_usual, np.nan)
+        return float(np.vdot(self.kept, np.where(np.isnan(self.extra_minutes), 0, extra)))
+
     @cached_property
     def new_station_gains(self) -> list[tuple[float, float]]:
         """For each side, the baseline last: the journeys that arrive there alone, and the minutes that they save."""
@@ -126,9 +133,10 @@ class Comparison:
         baseline's own. `cut_off` is the usual load of those that can no longer arrive, and `unrouted` is the net
         load lost to a model's failures.
         """
+        sides = self.loads, self.usual, *self.partial_sides
         tallied = [
             self.without_noise(tally(side, self.ids if side is self.loads else self.usual_ids, moves))
-            for side, moves in self._moves
+            for side, moves in zip(sides, (self.loads.moves, self.usual.moves, *self.partial_moves))
         ]
         rows = tallied[0].index.union(tallied[1].index, sort=False)
         now, usual, cut_off, lost, found_again, added, dropped = (t.reindex(rows, fill_value=0.0) for t in tallied)
@@ -155,14 +163,18 @@ class Comparison:
         """By the baseline's pairs."""
         return self.usual.has_route & ~_taken(self.loads.has_route, self._in_loads, True)
 
+    @property
+    def partial_sides(self) -> list[Loads]:
+        return [self.usual, self.usual, self.loads, self.loads, self.usual]
+
     @cached_property
-    def _moves(self) -> list[tuple[Loads, np.ndarray]]:
+    def partial_moves(self) -> list[np.ndarray]:
+        """On each of `partial_sides`, the loads of the journeys cut off, lost, found again, added and dropped."""
         loads, usual = self.loads, self.usual
         lost = _taken(loads.has_route & ~loads.arrives, self._in_loads, False)
         found_again = _taken(usual.has_route & ~usual.arrives, self._in_usual, False)
-        some = [(usual, self._usual_kept * self.is_cut_off), (usual, self._usual_kept * lost)]
-        some += [(loads, self.kept * found_again), (loads, self.added), (usual, self.dropped)]
-        return [(loads, loads.moves), (usual, usual.moves), *((side, _load_of(side, each)) for side, each in some)]
+        some = [self._usual_kept * self.is_cut_off, self._usual_kept * lost, self.kept * found_again]
+        return list(map(_load_of, self.partial_sides, [*some, self.added, self.dropped]))
 
     @cached_property
     def _felt_alike(self) -> tuple[Loads, Loads]:
@@ -190,7 +202,7 @@ def _service(loads: Loads, ids: Ids) -> dict[tuple[str, ...], float]:
 
 
 def _load_of(loads: Loads, journeys: np.ndarray) -> np.ndarray:
-    return loads.carry(journeys) if journeys.any() else np.zeros(len(loads.moves))
+    return loads.carry(journeys) if journeys.any() else np.zeros(len(loads.link_of_move))
 
 
 def _place_ids(demand: Demand, ids: Ids) -> list[frozenset[str]]:

@@ -4,11 +4,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from itertools import product
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from tubeulator.files.tables import Reading
+from tubeulator.network.clock import Day
 from tubeulator.network.topology import Topology
 from tubeulator.routing.move_graph import Place, each_station
 from tubeulator.text.wording import EITHER
@@ -20,6 +22,24 @@ class Basis(StrEnum):
     EVEN = "even"  # every pair alike. The journeys add up to 1, so every figure is a share
 
 
+class Period(NamedTuple):
+    """The journeys that set off in one part of the day, which is in minutes. The arrays are [pairs]."""
+
+    start: int
+    minutes: int
+    origin: np.ndarray
+    destination: np.ndarray
+    journeys: np.ndarray
+
+
+class Follows(NamedTuple):
+    """A new station's place, and those whose day it follows: as an origin, and as a destination."""
+
+    place: int
+    leaving: list[int]
+    arriving: list[int]
+
+
 @dataclass(frozen=True, eq=False)
 class Demand:
     topology: Topology
@@ -29,6 +49,12 @@ class Demand:
     label: str = "Demand from a table"
     credit: str = ""
     reading: Reading = field(default_factory=Reading)  # of a user's table
+    day: Day | None = None  # for which it was modelled
+    periods: tuple[Period, ...] = ()  # of a table that has hours. They add up to its journeys
+    hours_fault: str = ""  # why its hours could not be read, which matters only if they are needed
+    follows: tuple[Follows, ...] = ()
+    whole_day: "Demand | None" = None  # of which these are some hours
+    timings: dict[Day, Any] = field(default_factory=dict, init=False, repr=False)  # kept by `timing_of`
 
     @classmethod
     def of(cls, topology: Topology, rows: Iterable[tuple[Place, Place, float]]) -> "Demand":

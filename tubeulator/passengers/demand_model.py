@@ -1,9 +1,10 @@
 """Demand as a small model, which can be shipped where the table that it was fitted to cannot.
 
 log journeys = a term for the origin + a term for the destination + terms in the fastest route's minutes and their
-logarithm + the product of the origin's and the destination's vectors.
+logarithm + the product of the origin's and the destination's vectors + a term for the hour, and one for each end in it.
 """
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
 
@@ -13,14 +14,16 @@ from pydantic import model_validator
 
 from tubeulator.errors import ConfigError
 from tubeulator.files.storage import write_atomically
+from tubeulator.network.clock import HOURS, Day
 from tubeulator.network.schema import Many, Record, Text
 from tubeulator.passengers.demand import Basis, Demand
 from tubeulator.passengers.documents import load_record, record_content
+from tubeulator.passengers.timing import Profile
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.matrix import minutes_matrix
 
 KIND = "demand-model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 VECTOR_LENGTH = 16
 PENALTY = 10.0  # on the vectors' squares, in journeys
 STEPS = 1500
@@ -32,6 +35,8 @@ class PlaceTerms(Record):
     stations: Many[Text]
     origin: Many[float]  # its term, then its vector
     destination: Many[float]
+    leaving: Many[float] = ()  # for each of the model's hours
+    arriving: Many[float] = ()
 
 
 class DemandModel(Record):
@@ -40,17 +45,20 @@ class DemandModel(Record):
     per_hour: float
     per_log_minute: float
     places: Many[PlaceTerms]
-    unsurveyed: Many[Text] = ()  # stations that the table lacked, as they opened later. They have no journeys
+    day: Day = "weekday"
+    hours: Many[tuple[int, float]] = ()  # those that have journeys, each with its term. With none, the day is one
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if len({len(terms) for place in self.places for terms in (place.origin, place.destination)}) != 1:
             raise ValueError("every place needs vectors of the same length")
+        if any(len(terms) != len(self.hours) for place in self.places for terms in (place.leaving, place.arriving)):
+            raise ValueError("every place needs a term for each hour")
         return self
 
     @property
     def station_ids(self) -> set[str]:
-        return {station for place in self.places for station in place.stations}.union(self.unsurveyed)
+        return {station for place in self.places for station in place.stations}
 
     def demand(self, automaton: Automaton) -> Demand:
         """On a network that has all of the model's stations."""
@@ -60,11 +68,26 @@ class DemandModel(Record):
         destinations = np.array([place.destination for place in self.places])
         travels, distances = _distances(minutes_matrix(automaton.under(()), places))
         log_journeys = _log_journeys(origins, destinations, distances @ [self.per_hour, self.per_log_minute])
-        return Demand(topology, places, np.exp(log_journeys) * travels, Basis.MODELLED, self.label, self.credit)
+        journeys = np.exp(log_journeys) * travels
+        if self.hours:
+            overall, leaving, arriving = self.profile([place.stations for place in self.places])
+            journeys *= (overall[:, None] * leaving).T @ arriving
+        return Demand(topology, places, journeys, Basis.MODELLED, self.label, self.credit, day=self.day)
+
+    def profile(self, places: Sequence[Sequence[str]]) -> Profile:
+        """For any places, by their stations' ids. One that it does not know follows the day of the whole network."""
+        hours, terms = map(list, zip(*self.hours))
+        known = {station: place for place in self.places for station in place.stations}
+        overall, ends = np.zeros(HOURS), np.zeros((2, HOURS, len(places)))
+        overall[hours] = np.exp(terms)
+        for number, stations in enumerate(places):
+            if own := next(filter(None, map(known.get, stations)), None):
+                ends[:, hours, number] = own.leaving, own.arriving
+        return Profile(overall, *np.exp(ends))
 
 
 def fit_demand_model(automaton: Automaton, demand: Demand, label: str, credit: str = "") -> DemandModel:
-    """By Poisson likelihood."""
+    """The day as a whole, by Poisson likelihood."""
     ids = [station.id for station in automaton.topology.stations]
     travels, distances = _distances(minutes_matrix(automaton.under(()), demand.places))
     origins, destinations, slopes = _fit(demand.journeys, travels, distances)
@@ -78,12 +101,7 @@ def fit_demand_model(automaton: Automaton, demand: Demand, label: str, credit: s
     ]
     per_hour, per_log_minute = slopes.round(2 * DECIMALS).tolist()
     return DemandModel(
-        label=label,
-        credit=credit,
-        per_hour=per_hour,
-        per_log_minute=per_log_minute,
-        places=tuple(places),
-        unsurveyed=tuple(sorted(set(ids).difference(*(place.stations for place in places)))),
+        label=label, credit=credit, per_hour=per_hour, per_log_minute=per_log_minute, places=tuple(places)
     )
 
 

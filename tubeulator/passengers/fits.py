@@ -21,7 +21,7 @@ from tubeulator.progress import Progress, unreported
 from tubeulator.routing.automaton import Automaton
 
 KIND = "passengers"
-FORMAT_VERSION = 2  # which added `uses_frequencies`, and the errors by line
+FORMAT_VERSION = 3  # from which London's trains are corrected
 
 
 class LineErrors(Record):
@@ -108,4 +108,9 @@ def save_fit(fit: Fit, path: Path) -> None:
 
 
 def load_fit(path: Path) -> Fit:
-    return load_record(Fit, path, KIND, FORMAT_VERSION, CheckpointError)
+    return load_record(Fit, path, KIND, FORMAT_VERSION, CheckpointError, {3: _to_version_3})
+
+
+def _to_version_3(document: dict[str, Any]) -> None:
+    if isinstance(preferences := document.get("preferences"), dict) and preferences.get("uses_frequencies"):
+        preferences["saw_undercounts"] = True

@@ -14,6 +14,9 @@ from tubeulator.passengers import tallies
 from tubeulator.passengers.comparison import Comparison, Tally
 from tubeulator.passengers.counterparts import Ids
 from tubeulator.passengers.demand import place_id, place_name
+from tubeulator.passengers.fullness import Fullness
+from tubeulator.passengers.hourly import HourlyLoads
+from tubeulator.passengers.trains import NEW
 
 
 class FlowTables:
@@ -30,10 +33,41 @@ class FlowTables:
     @cached_property
     def hops(self) -> pd.DataFrame:
         """passengers = usual + gain + added − cut_off − unrouted, as in `Comparison.parts`."""
+        figures = self._by_hop.reset_index(drop=True)
+        if self.fullness:
+            figures = figures.join(self.fullness.over_range)
+        return self.labelled(figures)
+
+    @cached_property
+    def fullness(self) -> Fullness | None:
+        """Of flows for some hours."""
+        loads, usual = self.loads, self.comparison.usual
+        if not (isinstance(loads, HourlyLoads) and isinstance(usual, HourlyLoads) and loads.when.hours):
+            return None
+        return Fullness(loads, (usual, self._links_in_usual()) if self.compared else None)
+
+    def labelled(self, figures: pd.DataFrame) -> pd.DataFrame:
+        """Figures whose index is their row in `hops`, with its ends and its line before them, and the names after."""
+        labels = self._hop_labels.iloc[figures.index].set_axis(figures.index)
+        parts = [labels[["from", "to", "line"]], figures, labels[["from_name", "to_name"]]]
+        return pd.concat([part.reset_index(drop=True) for part in parts], axis=1)
+
+    @cached_property
+    def _hop_labels(self) -> pd.DataFrame:
         starts, ends, lines = (self._by_hop.index.get_level_values(level).tolist() for level in range(3))
         ids = {"from": starts, "to": ends, "line": [self._lines.get(line, WALK) for line in lines]}
         names = {"from_name": map(self._stations.get, starts), "to_name": map(self._stations.get, ends)}
-        return _table(ids, self._by_hop, names)
+        return pd.DataFrame({column: list(words) for column, words in (ids | names).items()})
+
+    def _links_in_usual(self) -> np.ndarray:
+        """Each link's number in the baseline, or `NEW`. A hop that a stop splits on one side stands for its parts."""
+        hops, wholes = [], []
+        for side, ids in self.comparison.sides:
+            hops.append([(line, start, end) for start, end, line in tallies.link_ids(side.topology, ids)])
+            wholes.append(_wholes(side.topology, ids))
+        numbers = {hop: number for number, hop in enumerate(hops[0])}
+        numbers = {wholes[0].get(hop, hop): number for hop, number in numbers.items()} | numbers
+        return np.array([numbers.get(hop, numbers.get(wholes[1].get(hop, hop), NEW)) for hop in hops[1]])
 
     @cached_property
     def on_track(self) -> pd.DataFrame:
@@ -127,8 +161,6 @@ def _wholes(topology: Topology, ids: Ids) -> dict[LineHop, LineHop]:
     return {renamed(*part): renamed(*whole) for part, whole in split.items()}
 
 
-def _table(
-    before: Mapping[str, Iterable[object]], figures: pd.DataFrame, after: Mapping[str, Iterable[object]] | None = None
-) -> pd.DataFrame:
-    first, last = ({column: list(words) for column, words in each.items()} for each in (before, after or {}))
-    return pd.DataFrame(first | {column: figures[column].to_numpy() for column in figures} | last)
+def _table(labels: Mapping[str, Iterable[object]], figures: pd.DataFrame) -> pd.DataFrame:
+    first = {column: list(words) for column, words in labels.items()}
+    return pd.DataFrame(first | {column: figures[column].to_numpy() for column in figures})

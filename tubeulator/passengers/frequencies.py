@@ -3,6 +3,7 @@
 import numpy as np
 
 from tubeulator.network.schema import USUAL_TRAINS
+from tubeulator.passengers.loads import links_of
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.move_graph import MoveGraph, Place, ranges
 
@@ -17,13 +18,16 @@ class Frequencies:
     Boarding so frequent a line is neither favoured nor shunned, or changes would be.
     """
 
-    def __init__(self, automaton: Automaton, counted: bool = True) -> None:
+    def __init__(self, automaton: Automaton, counted: bool = True, factors: np.ndarray | None = None) -> None:
+        """`factors` is [links], on the services' own trains."""
         topology, graph, moves = automaton.topology, automaton.graph, automaton.graph.move_table
         self._moves, self._counted = moves, counted
         self._rides = moves.line != topology.walk_line
         self.boards = moves.starts_leg & self._rides
         self._trains = np.zeros(len(graph.states))
         self._trains[list(graph.trains_per_hour)] = list(graph.trains_per_hour.values())
+        if factors is not None:
+            self._trains[moves.target] *= factors[links_of(topology).of_moves(automaton)]
         link = moves.hop * topology.walk_line + moves.line
         if counted:
             self._on_line = self._trains_by(link, self._rides)[self.boards]

@@ -1,12 +1,15 @@
 """Where a demand's journeys go, whichever router carried them."""
 
+import copy
 from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
+from tubeulator.network.clock import WHOLE_WEEKDAY
 from tubeulator.network.topology import Hop, Topology
 from tubeulator.passengers.counterparts import Ids
 from tubeulator.passengers.demand import Demand
@@ -39,13 +42,32 @@ class Loads(ABC):
     """A demand on one router's routes, under the automaton's disruptions. Matrices are [origins, destinations]."""
 
     may_fail = False  # to find a route that exists
-    moves: np.ndarray  # [moves]: the passengers on each of the automaton's
+    is_perceived = False  # whether its `perceived_minutes` are a logsum
+    when = WHOLE_WEEKDAY
 
     def __init__(self, automaton: Automaton, demand: Demand) -> None:
         self.automaton, self.demand = automaton, demand
         self.topology, self.disruptions = automaton.topology, automaton.conditions.disruptions
         self.links = links_of(self.topology)
         self.link_of_move = self.links.of_moves(automaton)
+
+    @cached_property
+    def moves(self) -> np.ndarray:
+        """[moves]: the passengers on each of the automaton's."""
+        return self.carry(self.demand.journeys)
+
+    def carrying(self, demand: Demand) -> "Loads":
+        """The same routes, with a part of the journeys."""
+        if demand is self.demand:
+            return self
+        other = copy.copy(self)
+        other.__dict__ = {name: value for name, value in vars(self).items() if name not in ("moves", "passengers")}
+        other.demand = demand
+        return other
+
+    def carrying_each(self, demands: Iterable[Demand], count: int) -> Iterator["Loads"]:
+        """For `count` such parts, which may share some of the work."""
+        return map(self.carrying, demands)
 
     @cached_property
     def passengers(self) -> np.ndarray:
@@ -64,6 +86,11 @@ class Loads(ABC):
     def perceived_minutes(self) -> np.ndarray:
         """A router that knows only the timetable perceives its minutes."""
         return self.minutes
+
+    @property
+    def crowding_minutes(self) -> np.ndarray:
+        """The part of `perceived_minutes` that is due to a change in crowding."""
+        return np.zeros(self.demand.journeys.shape)
 
     @cached_property
     def between_stations(self) -> np.ndarray:

@@ -6,6 +6,7 @@ serves every destination, and one more solve, transposed, sends the demand along
 """
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache, cached_property
 from threading import Lock
 
@@ -27,6 +28,13 @@ _thread_pools = cache(ThreadpoolController)
 _limiting_threads = Lock()  # the limit is the whole process's, so solves that overlapped would restore each other's
 
 
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """The dense blocks are small. BLAS's threads gain nothing on them, and lose fivefold if a core is busy."""
+    with _limiting_threads, _thread_pools().limit(limits=1, user_api="blas"):
+        yield
+
+
 class Logit:
     """`log_weights` is [edges]. Weights to go are held times exp(`scale`) [nodes], which changes no share."""
 
@@ -35,6 +43,7 @@ class Logit:
         self.log_weights = log_weights
         self.scale = np.zeros(graph.size) if scale is None else scale
         self.weights = np.exp(log_weights + self.scale[graph.source] - self.scale[graph.target])
+        self.from_places: np.ndarray | None = None
 
     @cached_property
     def factors(self) -> SuperLU:
@@ -44,14 +53,17 @@ class Logit:
         return splu(system, "MMD_AT_PLUS_A", diag_pivot_thresh=0, relax=1, options={"SymmetricMode": True})
 
     def solve(self, right: np.ndarray, transposed: bool = False) -> np.ndarray:
-        # Its dense blocks are tiny. BLAS's threads gain nothing on them, and lose fivefold if a core is busy.
-        with _limiting_threads, _thread_pools().limit(limits=1, user_api="blas"):
+        with _one_thread():
             return np.ascontiguousarray(self.factors.solve(right, "T" if transposed else "N"))
 
-    def loops_are_rare(self) -> bool:
+    def solve_from_places(self) -> None:
+        """Keep the weight from each place to each node, so that sending any demand is a product and not a solve."""
+        self.from_places = self.solve(np.eye(self.graph.size, len(self.graph.places), order="F"), transposed=True)
+
+    def loops_are_rare(self, leeway: float = 1) -> bool:
         """Each pivot is 1 less the weight of some loops through its node. At 0 or below, the sum of routes diverges."""
         try:
-            loops = 1 - self.factors.U.diagonal()
+            loops = (1 - self.factors.U.diagonal()) / leeway
         except RuntimeError:  # a pivot of exactly 0
             return False
         allowed = MAX_LOOP_WEIGHT_PER_STATION * self.graph.automaton.topology.old_size
@@ -154,6 +166,9 @@ class Solution:
 
     def _spread(self, starts: np.ndarray, entering: np.ndarray | None = None) -> np.ndarray:
         """[nodes, destinations]: the weight that reaches each node."""
+        if entering is None and self.logit.from_places is not None:
+            with _one_thread():
+                return self.logit.from_places @ starts
         entering = np.zeros(self.to_go.shape) if entering is None else entering
         entering[: len(starts)] += starts
         return self.logit.solve(entering, transposed=True)

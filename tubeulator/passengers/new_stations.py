@@ -7,7 +7,7 @@ import numpy as np
 
 from tubeulator.network.geometry import distance_metres
 from tubeulator.network.topology import Topology
-from tubeulator.passengers.demand import Basis, Demand
+from tubeulator.passengers.demand import Basis, Demand, Follows, Period
 
 NEIGHBOURS = 3
 
@@ -25,19 +25,30 @@ def on_proposal(demand: Demand, topology: Topology) -> Demand:
     if not new or not demand.total:
         return demand
     old, journeys = len(demand.places), np.pad(demand.journeys, (0, len(new)))
+    follows = list(demand.follows)
     for place, (station, count) in enumerate(new.items(), old):
-        for matrix in (journeys, journeys.T):
-            known = matrix[:old, :old]
-            spread = np.take(known, _neighbours(demand, station, known.sum(axis=1) > 0), axis=0).sum(axis=0)
+        near = [_neighbours(demand, station, demand.journeys.any(axis=axis)) for axis in (1, 0)]
+        follows.append(Follows(place, *near))
+        for matrix, neighbours in zip((journeys, journeys.T), near):
+            spread = matrix[neighbours, :old].sum(axis=0)
             matrix[place, :old] = spread / spread.sum() * (1 / old if demand.basis == Basis.EVEN else count)
-    return replace(demand, places=(*demand.places, *((station,) for station in new)), journeys=journeys)
+    places = (*demand.places, *((station,) for station in new))
+    return replace(demand, places=places, journeys=journeys, follows=tuple(follows))
 
 
 def on_parent(demand: Demand) -> Demand:
     topology = demand.topology
     kept = [number for number, place in enumerate(demand.places) if max(place) < topology.old_size]
     places, journeys = tuple(demand.places[number] for number in kept), demand.journeys[np.ix_(kept, kept)]
-    return replace(demand, topology=topology.root, places=places, journeys=journeys)
+    periods = tuple(_among(period, kept) for period in demand.periods)
+    return replace(demand, topology=topology.root, places=places, journeys=journeys, periods=periods, follows=())
+
+
+def _among(period: Period, places: list[int]) -> Period:
+    """Numbered by their order in `places`, which is sorted."""
+    kept = np.isin(period.origin, places) & np.isin(period.destination, places)
+    origin, destination = (np.searchsorted(places, ends[kept]) for ends in (period.origin, period.destination))
+    return period._replace(origin=origin, destination=destination, journeys=period.journeys[kept])
 
 
 def _neighbours(demand: Demand, station: int, is_used: np.ndarray) -> list[int]:

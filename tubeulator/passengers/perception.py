@@ -1,5 +1,6 @@
 """What passengers mind, and the weight that this gives each move."""
 
+import copy
 from typing import Annotated, Any
 
 import numpy as np
@@ -28,6 +29,7 @@ class Preferences(Record):
     change_minutes: Factor = 2.0  # more, for each change
     walk_factor: Factor = 0.8
     uses_frequencies: bool = False  # the network's trains per hour
+    saw_undercounts: bool = False  # it is from before London's trains were corrected, and keeps to the earlier counts
     lines: Many[tuple[Text, Term]] = ()  # for each minute aboard
     boardings: Many[tuple[Text, Term]] = ()  # for getting on a line
     stations: Many[tuple[Text, Term]] = ()  # for changing there
@@ -83,6 +85,12 @@ class Perception:
             self._terms("track", np.ones(len(minutes)), (stations, ends[:, 0]), (stations, ends[:, 1])),
         ]
         self.features = hstack([csr_array(four), *terms], format="csr")
+
+    def with_trains(self, automaton: Automaton, factors: np.ndarray) -> "Perception":
+        """`factors` is [links], on the services' own trains."""
+        other = copy.copy(self)
+        other.frequencies = Frequencies(automaton.under(()), self.uses_frequencies, factors)
+        return other
 
     def graph(self, automaton: Automaton, places: tuple[Place, ...] | None = None) -> WaitingGraph:
         """Under any disruptions that have the same delays."""

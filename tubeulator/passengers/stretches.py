@@ -1,5 +1,7 @@
 """Loads by stretch and line, both ways together, for a table that a person reads."""
 
+from functools import lru_cache
+
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -22,7 +24,7 @@ def leading_stretches(loads: Loads, hops: pd.DataFrame, limit: int = 10, relieve
     table = table.groupby(["from", "to", "line"], as_index=False).sum()
     measure = table["gain" if "gain" in table else "passengers"] * (-1 if relieved else 1)
     table = table.loc[measure[measure > LISTED * loads.demand.total].sort_values(ascending=False, kind="stable").index]
-    section = _section_numbers(topology)
+    section = section_numbers(topology)
     keys = pd.Series([(section[a, b], line) for a, b, line in zip(table["from"], table["to"], table["line"])])
     table = table[~keys.duplicated().to_numpy(bool)].head(limit).reset_index(drop=True)
     ids = np.array([station.id for station in topology.stations], dtype=object)
@@ -30,5 +32,6 @@ def leading_stretches(loads: Loads, hops: pd.DataFrame, limit: int = 10, relieve
     return table.assign(**{"from": ids[table["from"]], "to": ids[table["to"]], "line": lines[table["line"]]})
 
 
-def _section_numbers(topology: Topology) -> dict[tuple[int, int], int]:
+@lru_cache(maxsize=8)
+def section_numbers(topology: Topology) -> dict[tuple[int, int], int]:
     return {edge: number for number, edges in enumerate(sections(nx.Graph(topology.hops))) for edge in edges}

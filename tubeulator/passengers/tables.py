@@ -2,6 +2,7 @@
 
 import contextlib
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import product
@@ -18,6 +19,7 @@ from tubeulator.network.names import LineFinder, StationFinder
 from tubeulator.network.topology import Topology
 from tubeulator.passengers.counts import ALL_LINES, Counted, Counts
 from tubeulator.passengers.demand import Demand, place_name
+from tubeulator.passengers.periods import periods_of, spans_of, within
 from tubeulator.routing.move_graph import Place
 from tubeulator.routing.track import hops_over
 from tubeulator.text.wording import amount_text, counted, some_of
@@ -27,7 +29,10 @@ _LINE = {"line": ("route",)}
 
 
 def read_demand(table: Source, topology: Topology, encoding: str | None = None) -> Demand:
-    """From a DataFrame or a file: `from`, `to` and `journeys`, or a matrix. Rows for one pair are added up."""
+    """From a DataFrame or a file: `from`, `to` and `journeys`, or a matrix. Rows for one pair are added up.
+
+    If they have `hours`, it keeps those too.
+    """
     matched = _Matched(table, "journeys", topology, encoding)
     rows = matched.require_some(matched.totals())
     demand = Demand.of(topology, [(start, end, journeys) for (start, end), journeys in rows.items()])
@@ -35,12 +40,24 @@ def read_demand(table: Source, topology: Topology, encoding: str | None = None) 
         where = some_of([place_name(topology, place) for place, _ in Counter(staying).most_common()], 3)
         how_many = amount_text(sum(staying.values()))
         matched.remarks.append(f"{how_many} of the journeys end where they start ({where}), and load no train.")
-    return replace(demand, reading=matched.reading(rows, "pair"))
+    demand = replace(demand, reading=matched.reading(rows, "pair"))
+    try:
+        spans = spans_of(matched.pairs)
+    except JourneyError as fault:
+        return replace(demand, hours_fault=str(fault))
+    number = {place: i for i, place in enumerate(demand.places)}
+    periods = () if spans is None else periods_of(matched.pairs, spans, lambda name: number.get(matched.place(name)))
+    return replace(demand, periods=periods)
 
 
-def read_counts(table: Source, topology: Topology, encoding: str | None = None) -> Counts:
-    """As `read_demand`, with `passengers` and perhaps `line`. A stretch that no such train runs is left out too."""
+def read_counts(table: Source, topology: Topology, encoding: str | None = None, hours: Sequence[int] = ()) -> Counts:
+    """As `read_demand`, with `passengers` and perhaps `line`. A stretch that no such train runs is left out too.
+
+    Of a table that has hours of its own, only the rows of these `hours` count.
+    """
     matched = _Matched(table, "passengers", topology, encoding, _LINE)
+    if hours:
+        matched.pairs = within(matched.pairs, hours)
     if not matched.pairs.is_counted:
         raise JourneyError(f"{matched.pairs.source} needs one column called passengers, and has none.")
     lines = matched.lines()

@@ -20,7 +20,7 @@ from tubeulator.routing.track import stopping_path
 
 
 def by_hop(loads: Loads, ids: Ids, moves: np.ndarray) -> pd.DataFrame:
-    return pd.DataFrame({"passengers": loads.by_link(moves)}, _link_ids(loads.topology, ids))
+    return pd.DataFrame({"passengers": loads.by_link(moves)}, link_ids(loads.topology, ids))
 
 
 def by_station(loads: Loads, ids: Ids, moves: np.ndarray) -> pd.DataFrame:
@@ -55,7 +55,7 @@ def new_track_riders(loads: Loads) -> float:
 
 
 @lru_cache(maxsize=8)
-def _link_ids(topology: Topology, ids: Ids) -> pd.MultiIndex:
+def link_ids(topology: Topology, ids: Ids) -> pd.MultiIndex:
     stations, links = list(ids.stations), links_of(topology)
     return pd.MultiIndex([stations, stations, [*ids.lines, f" {WALK}"]], [*links.ends.T, links.line])
 

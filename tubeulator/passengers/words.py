@@ -19,9 +19,9 @@ NAMED = 3
 WORTH_NAMING = 0.3  # minutes
 LIMITS = (
     "Routes and their shares are modelled, not observed: counts test the loads, and no single journey. Nothing here "
-    "models crowding, or buses."
+    "models buses."
 )
-LONDON_LIMITS = "The survey is from before the Elizabeth line and the branch to Battersea."
+LONDON_LIMITS = "Route choice is fitted to a survey from before the Elizabeth line and the branch to Battersea."
 
 
 def three_figures(amount: float) -> float:

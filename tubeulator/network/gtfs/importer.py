@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from tubeulator.errors import FeedError
 from tubeulator.files.storage import first_problem
 from tubeulator.network.gtfs.connections import report_connections
+from tubeulator.network.gtfs.hourly import hourly_trains
 from tubeulator.network.gtfs.interchanges import add_long_interchanges, build_changes, build_walks, nearby_pairs
 from tubeulator.network.gtfs.lines import Hops, merge_routes
 from tubeulator.network.gtfs.options import DAY_SECONDS, GtfsOptions, Hours, slug
@@ -51,7 +52,7 @@ def _build(feed: Feed, name: str, options: GtfsOptions, report: ImportReport) ->
     stops = Stops(feed)
     trips = read_trips(feed, routes, all_routes, options.day, report, stops)
     report.day = trips.day
-    patterns = read_patterns(feed, trips, stops, report, options.hours)
+    patterns, departures = read_patterns(feed, trips, stops, report, options.hours)
     empty_runs = [trip for pattern in patterns if not pattern.stops for trip in pattern.trips]
     guess_positions(stops, (pattern.stops for pattern in patterns), report)
     operators = [routes[pattern.route].agency for pattern in patterns]
@@ -93,6 +94,7 @@ def _build(feed: Feed, name: str, options: GtfsOptions, report: ImportReport) ->
         changes=build_changes(services, walks, transfers, transfers.quicker),
         walks=walks,
         throughs=throughs_in_use(throughs, services, report),
+        hourly_trains=hourly_trains(departures, services, stops, station_of, line_of, trips.day),
     )
 
 

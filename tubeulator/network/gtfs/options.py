@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from tubeulator.errors import FeedError
 from tubeulator.files.encodings import require_known
+from tubeulator.network.clock import span_of
 
 DEFAULT_WALK_METRES = 350.0
 MAX_WALK_METRES = 2000.0
@@ -131,14 +132,9 @@ def parse_day(text: str) -> datetime.date:
 
 
 def parse_hours(text: str) -> Hours:
-    if text.strip().lower() == "all":
-        return ALL_DAY
-    time = r"([0-3]?\d)(?:[:.]([0-5]\d))?"  # a timetable's day runs on past 24:00
-    if not (match := re.fullmatch(rf"\s*{time}\s*(?:-|–|to)\s*{time}\s*", text)):
+    if not (span := span_of(text)):
         raise FeedError(f"{text!r} is not a span of hours. Write --hours as 07:00-21:00, 23-5 or all.")
-    start, end = (3600 * int(match[i]) + 60 * int(match[i + 1] or 0) for i in (1, 3))
-    length = min(end - start, DAY_SECONDS) if end > start else (end - start) % DAY_SECONDS
-    return Hours(start % DAY_SECONDS, length or DAY_SECONDS)
+    return Hours(60 * span[0], 60 * span[1])
 
 
 def slug(text: str) -> str:

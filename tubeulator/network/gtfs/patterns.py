@@ -8,6 +8,7 @@ import numpy as np
 
 from tubeulator.errors import FeedError
 from tubeulator.network.geometry import distance_metres
+from tubeulator.network.gtfs.hourly import Departures
 from tubeulator.network.gtfs.options import ALL_DAY, DAY_SECONDS, DAYTIME, Hours
 from tubeulator.network.gtfs.report import ImportReport
 from tubeulator.network.gtfs.stop_times import calls_by_trip
@@ -53,15 +54,15 @@ class _FaultyTrip(Exception):
 
 def read_patterns(
     feed: Feed, trips: Trips, stops: Stops, report: ImportReport, hours: Hours | None = None
-) -> list[Pattern]:
-    """Of the trips that set off within the hours. Those outside are kept aside, in case there are no others.
+) -> tuple[list[Pattern], Departures]:
+    """Of the trips that set off within the hours or, if there are none, of the rest. The departures are of them all.
 
     An empty run, which nobody may board or leave, is a pattern with no stops: it still interrupts its block.
     """
     window = hours or DAYTIME
     inside, outside = _Patterns(trips, stops), _Patterns(trips, stops)
     distances: dict[bytes, np.ndarray] = {}
-    faults = []
+    departures, faults = Departures(), []
     empty_runs = []
     usable = interpolated = 0
     for calls in calls_by_trip(feed, trips, stops, report):
@@ -84,6 +85,8 @@ def read_patterns(
             interpolated += 1
         trip = calls["trip"][0]
         starts = trips.departures.get(trips.ids[trip], calls["departure"][:1])
+        calling = calls["access"] > 0
+        departures.add(trips.routes[trip], calls["stop"][calling], times[calling], starts)
         if (within := window.include(starts)).any():
             inside.add(calls, times, starts[within])
         else:
@@ -103,7 +106,7 @@ def read_patterns(
     if inside.count and outside.count:
         report.dropped.append(f"Dropped {counted(outside.count, 'trip')} outside {window}; --hours chooses others.")
     report.hours = window if inside.count else ALL_DAY
-    return [*(inside if inside.count else outside).by_calls.values(), *empty_runs]
+    return [*(inside if inside.count else outside).by_calls.values(), *empty_runs], departures
 
 
 def hours_of_service(patterns: list[Pattern], window: Hours) -> float:

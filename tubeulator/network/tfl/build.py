@@ -14,11 +14,13 @@ from tubeulator.errors import FeedError
 from tubeulator.network.schema import Network, Service
 from tubeulator.network.services import longest_patterns
 from tubeulator.network.tfl.elizabeth import elizabeth_changes
+from tubeulator.network.tfl.hourly import with_hours
 from tubeulator.network.tfl.interchanges import RAIL_WALKS, TUBE_WALKS, read_interchanges, short_walks
 from tubeulator.network.tfl.services import (
     STAND_MINUTES,
     counted_trains,
     listed_services,
+    passing_trains,
     pooled_on_shared_track,
     timetabled_services,
 )
@@ -40,7 +42,10 @@ UNTIMETABLED_MODES = ("overground", "elizabeth-line")
 
 
 def import_tfl(folder: Path, all_rail: bool = False) -> Network:
-    """The Tube or, with `all_rail`, the Tube, DLR, Elizabeth line and Overground."""
+    """The Tube or, with `all_rail`, the Tube, DLR, Elizabeth line and Overground.
+
+    A folder called `numbat` beside it gives the trains by the hour, and their capacities.
+    """
     try:
         return _build(folder, all_rail)
     except OSError as error:
@@ -58,6 +63,7 @@ def _build(folder: Path, all_rail: bool) -> Network:
 
     patterns_of, minutes_of, notes = {}, {}, list(RAIL_LIMITS if all_rail else ())
     trains_of: dict[tuple[str, tuple[str, ...]], tuple[float, ...]] = {}
+    saturdays = {}
     for line in lines:
         sequence, timetables = sequences[line.id], None
         if sequence["mode"] in UNTIMETABLED_MODES:
@@ -75,6 +81,7 @@ def _build(folder: Path, all_rail: bool) -> Network:
         if timetables:
             counts = counted_trains(timetables, patterns_of[line.id], station_of)
             trains_of |= {(line.id, stops): trains for stops, trains in zip(patterns_of[line.id], counts)}
+            saturdays[line.id] = passing_trains(timetables, station_of, "Saturday")
         minutes_of[line.id] = {(station_of[a], station_of[b]): time for (a, b), time in minutes.items()}
     minutes_of |= pooled_on_shared_track(minutes_of)
 
@@ -94,7 +101,7 @@ def _build(folder: Path, all_rail: bool) -> Network:
         changes, walks = read_interchanges(csv.DictReader(file), stations, lines, lines_at, walk_names)
     if all_rail:
         changes += elizabeth_changes(stations, lines_at)
-    return Network(
+    network = Network(
         name="london-rail" if all_rail else "london",
         title="London rail, no National Rail" if all_rail else "London Underground",
         credit=CREDIT,
@@ -106,6 +113,8 @@ def _build(folder: Path, all_rail: bool) -> Network:
         walks=tuple(walks),
         water=_coarse_outlines(_read_json(folder / "thames.geojson")),
     )
+    by_hour = folder.resolve().parent / "numbat"
+    return with_hours(network, by_hour, saturdays) if by_hour.is_dir() else network
 
 
 def _read_json(path: Path) -> Any:

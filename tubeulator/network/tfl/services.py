@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from tubeulator.network.clock import DAYTIME_HOURS, HOURS
 from tubeulator.network.geometry import distance_metres
 from tubeulator.network.schema import Station
 from tubeulator.network.services import longest_patterns, runs_within, trains_per_hour
@@ -15,8 +16,6 @@ Pattern = tuple[str, ...]
 HopMinutes = dict[tuple[str, str], float]
 
 MIN_DAYTIME_TRAINS = 8
-# By first departure. Piccadilly trains call at Turnham Green only outside these hours.
-DAYTIME_HOURS = range(7, 21)
 MIN_HOP_MINUTES = 0.5
 # The Overground's source has hops of a minute, which no train achieves from departure to departure.
 MIN_OVERGROUND_HOP_MINUTES = 2.0
@@ -37,7 +36,8 @@ def timetabled_services(timetables: dict[str, Any], sequence: dict[str, Any]) ->
     """A line's dependable weekday patterns, and each hop's mean time from departure to departure."""
     daytime: Counter[Pattern] = Counter()
     hop_times = defaultdict(list)
-    for stops, times, hour in _weekday_trains(timetables):
+    for stops, times, hour in _trains(timetables):
+        # Piccadilly trains call at Turnham Green only outside the daytime.
         daytime[stops] += hour in DAYTIME_HOURS
         for hop, (left, next_left) in zip(pairwise(stops), pairwise(times)):
             hop_times[hop].append(next_left - left)
@@ -79,9 +79,7 @@ def counted_trains(
 ) -> list[tuple[float, ...]]:
     """Daytime trains per hour on each hop of a line's patterns, which are by station."""
     listed = Counter(
-        tuple(station_of[stop] for stop in stops)
-        for stops, _, hour in _weekday_trains(timetables)
-        if hour in DAYTIME_HOURS
+        tuple(station_of[stop] for stop in stops) for stops, _, hour in _trains(timetables) if hour in DAYTIME_HOURS
     )
     passing: Counter[Pattern] = Counter()
     for stops, trains in listed.items():
@@ -99,6 +97,17 @@ def counted_trains(
         tuple(round(count * max(1, totals[b, a] / totals[a, b]), 2) for (a, b), count in zip(pairwise(stops), by_hop))
         for stops, by_hop in zip(patterns, counts)
     ]
+
+
+def passing_trains(
+    timetables: dict[str, Any], station_of: dict[str, str], day: str
+) -> dict[tuple[str, str], np.ndarray]:
+    """[hours] for each hop, on the day with which a schedule's name begins."""
+    passing: dict[tuple[str, str], np.ndarray] = defaultdict(lambda: np.zeros(HOURS))
+    for stops, times, _ in _trains(timetables, day):
+        for (start, end), time in zip(pairwise(stops), times):
+            passing[station_of.get(start, start), station_of.get(end, end)][int(time // 60) % HOURS] += 1
+    return dict(passing)
 
 
 def listed_services(
@@ -132,8 +141,8 @@ def pooled_on_shared_track(minutes_of: dict[str, HopMinutes]) -> dict[str, HopMi
     return {line: {hop: round(float(np.mean(times[hop])), 1) for hop in minutes_of[line]} for line in SUB_SURFACE_LINES}
 
 
-def _weekday_trains(timetables: dict[str, Any]) -> Iterator[tuple[Pattern, list[float], int]]:
-    """Each train's stops, its departure from each in minutes, and the hour at which it sets off."""
+def _trains(timetables: dict[str, Any], day: str = "Monday") -> Iterator[tuple[Pattern, list[float], int]]:
+    """Each train's stops, its departure from each in minutes after midnight, and the hour at which it sets off."""
     for response in timetables["timetables"].values():
         if "timetable" not in response:  # TfL asked which direction was meant
             continue
@@ -141,9 +150,10 @@ def _weekday_trains(timetables: dict[str, Any]) -> Iterator[tuple[Pattern, list[
         for route in response["timetable"]["routes"]:
             calls = {str(p["id"]): _departures(first_stop, p["intervals"]) for p in route["stationIntervals"]}
             for schedule in route["schedules"]:
-                if schedule["name"].startswith("Monday"):
+                if schedule["name"].startswith(day):
                     for journey in schedule["knownJourneys"]:
-                        yield *calls[str(journey["intervalId"])], int(journey["hour"])
+                        (stops, times), hour = calls[str(journey["intervalId"])], int(journey["hour"])
+                        yield stops, [60 * hour + int(journey["minute"]) + time for time in times], hour
 
 
 def _departures(first_stop: str, intervals: list[dict[str, Any]]) -> tuple[Pattern, list[float]]:
