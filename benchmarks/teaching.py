@@ -26,9 +26,9 @@ from tubeulator.routing.pricing import price
 from tubeulator.routing.split import Splits
 from tubeulator.search.beam import decode
 from tubeulator.search.options import SearchOptions
+from tubeulator.training.evaluation.cases import Case, stress_cases
 from tubeulator.training.evaluation.metrics import DISRUPTION_TESTS, PROPOSAL_GROUPS, proposal_scores
 from tubeulator.training.evaluation.scoreboard import UNCHANGED, even_sample, groups_of, judge_first_routes
-from tubeulator.training.evaluation.stress import Case, stress_cases
 from tubeulator.training.rerouting import rides_new
 
 RUNS = (

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.commands import run
+from tests.commands import run, succeed
 from tubeulator import JourneyError, TubeulatorError
 from tubeulator.cli.pair_files import check_results_output, read_pair_file, results_content
 from tubeulator.training.evaluation.comparing import difference
@@ -118,3 +118,19 @@ def test_the_paired_interval_covers_the_truth():
         *_, low, high = difference(first[None] * 1.0, second[None] * 1.0)
         covered += low <= 0.04 <= high
     assert 0.92 <= covered / 400 <= 0.98
+
+
+def test_the_results_say_what_was_disrupted_and_each_row_may_have_its_own(london, tmp_path):
+    rows = "Brixton,Angel,,", "Brixton,Angel,Bank shut,", "Brixton,Angel,none,Holborn", "Brixton,Angel,snow,"
+    (tmp_path / "pairs.csv").write_text("\n".join(["from,to,Disruptions,via", *rows]))
+    flags = "--model", "exact", "--out"
+    succeed("route-many", tmp_path / "pairs.csv", "--delay", "Victoria", 3, *flags, tmp_path / "first.csv")
+    succeed("route-many", tmp_path / "first.csv", *flags, tmp_path / "again.csv")
+    first, again = (pd.read_csv(tmp_path / f"{name}.csv") for name in ("first", "again"))
+    slow = "Victoria delayed ×3"
+    assert first["Disruptions"].tolist() == [slow, f"{slow}; Bank shut", slow, "snow"]
+    asked = {}, {"shut": "Bank"}, {"via": ["Holborn"]}
+    wanted = [london.routes("Brixton", "Angel", delayed={"Victoria": 3}, **more)[0].minutes for more in asked]
+    assert first["minutes"][:3].tolist() == wanted and "not a disruption" in first["error"][3]
+    assert again[first.columns].equals(first)
+    assert london.route_many([("Oval", "Angel")], suspended=["Victoria"])["disruptions"][0] == "Victoria suspended"

@@ -12,8 +12,8 @@ from tests.conftest import TINY
 from tests.networks import automaton_of, both_ways, build, town
 from tubeulator.network.files import save_user_network
 from tubeulator.routing.bulk import all_references
+from tubeulator.training.evaluation.cases import stress_cases
 from tubeulator.training.evaluation.comparing import difference
-from tubeulator.training.evaluation.stress import stress_cases
 
 LIMITS = [
     {},

@@ -18,12 +18,13 @@ from tubeulator.errors import (
 )
 
 if TYPE_CHECKING:
+    from tubeulator.library.comparing import compare
     from tubeulator.library.diagrams import Diagram, diagram
     from tubeulator.library.experiments import experiment
     from tubeulator.library.explanation import Explanation
     from tubeulator.library.fitting import fit_passengers
     from tubeulator.library.flows import Flows
-    from tubeulator.library.measuring import compare, evaluate, outcomes, runs
+    from tubeulator.library.measuring import evaluate, outcomes, runs
     from tubeulator.library.router import Router
     from tubeulator.library.training import train
     from tubeulator.models.decoders.base import Context, Decoder, DecoderState
@@ -96,7 +97,8 @@ _HOMES = {
     **dict.fromkeys(("Detokenised", "Progress", "Reason", "Rules"), "models.rules.base"),
     "StationRules": "models.rules.stations",
     "Scores": "models.scoring",
-    **dict.fromkeys(("compare", "evaluate", "outcomes", "runs"), "library.measuring"),
+    "compare": "library.comparing",
+    **dict.fromkeys(("evaluate", "outcomes", "runs"), "library.measuring"),
     "experiment": "library.experiments",
     "fit_passengers": "library.fitting",
     "register_decoder": "models.registry",

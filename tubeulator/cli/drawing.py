@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from tubeulator.cli.options import journey_arguments, network_option, search_arguments, search_options
+from tubeulator.cli.progress import progress
 from tubeulator.errors import ConfigError
 
 dark_option = click.option("--dark", is_flag=True, help="On a dark ground.")
@@ -52,11 +53,13 @@ def export(
     if len(models) > 2:
         raise ConfigError(f"There is room for two models side by side, not {len(models)}.")
     sides = []
-    for model in models:
-        router = Router.load(model, network).without(*flags["without"])
-        seen = router.explain(origin, destination, **search_arguments(flags), **journey_arguments(flags))
-        sides.append(Shown(seen))
-    save_searches(out, sides, lambda: layout_for(router.topology, layout), dark, title=title, tree=tree)
+    with progress("Loading the model and searching") as report:
+        for model in models:
+            router = Router.load(model, network).without(*flags["without"])
+            seen = router.explain(origin, destination, **search_arguments(flags), **journey_arguments(flags))
+            sides.append(Shown(seen))
+        report(None, f"Drawing {out}")
+        save_searches(out, sides, lambda: layout_for(router.topology, layout), dark, title=title, tree=tree)
     print("\n".join([*taken_names(router, [origin, destination, *flags["via"]]), f"Saved {out}"]))
 
 
@@ -92,12 +95,13 @@ def diagram(
         checked_format(out, *PICTURES)
     else:
         check_output(out.expanduser(), SIGNATURE, "a diagram")
-    if effort is not None or seed is not None:
-        layout = generate(topology, effort or 1, seed or 0)
-    else:
-        layout = layout_for(topology) if is_picture else diagram_layout(topology)
-    if is_picture:
-        Diagram(layout).save(out, dark=dark, title=title)
-    else:
-        write_diagram(out, DiagramFile.of(layout))
+    with progress("Drawing the diagram"):
+        if effort is not None or seed is not None:
+            layout = generate(topology, effort or 1, seed or 0)
+        else:
+            layout = layout_for(topology) if is_picture else diagram_layout(topology)
+        if is_picture:
+            Diagram(layout).save(out, dark=dark, title=title)
+        else:
+            write_diagram(out, DiagramFile.of(layout))
     print(f"Saved {out}")

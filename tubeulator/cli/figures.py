@@ -7,6 +7,7 @@ import pandas as pd
 
 from tubeulator.library.router import Router
 from tubeulator.text.wording import counted, percent
+from tubeulator.training.evaluation.comparing import CHEAPEST, MEAN_COST
 from tubeulator.training.evaluation.metrics import METRICS, PROPOSAL_GROUPS, STRESS_METRICS
 
 BY_LENGTH = ("greedy", "top1_within_1min")
@@ -22,17 +23,22 @@ def evaluation_lines(summary: dict[str, Any]) -> Iterator[str]:
     if (cost := summary.get("cost")) and cost["mean"] is not None:
         yield f"Mean cost of the first route: {cost['mean']:.2f} (the fastest routes cost {cost['fastest_mean']:.2f})"
     if cost and cost["top1_within_1min"] is not None:
-        cheap = {"undisrupted": cost["top1_within_1min"], **cost.get("stress", {})}
-        yield f"Within a minute of the cheapest: {'; '.join(f'{test}, {share:.1%}' for test, share in cheap.items())}"
+        yield f"First route within a minute of the cheapest: {cost['top1_within_1min']:.1%}"
     if forced := summary.get("teacher_forced"):
         heads = "".join(f", {head} head {share:.2%}" for head, share in (forced.get("heads") or {}).items())
         yield f"Teacher-forced: {forced['step_accuracy']:.3%} of steps right{heads}"
-    if tests := summary.get("stress"):
-        columns = [*STRESS_METRICS, "arrived", "retried"]
-        yield f"\n{'test':<11}{'pairs':>5}" + "".join(f"  {name}" for name in columns)
-        for test, row in tests.items():
-            cells = ["-" if row[name] is None else f"{row[name]:.1%}" for name in columns]
-            yield f"{test:<11}{row['pairs']:>5}" + "".join(f"  {c:>{len(name)}}" for c, name in zip(cells, columns))
+    if summary.get("stress"):
+        yield from ["", *stress_lines(summary)]
+
+
+def stress_lines(summary: dict[str, Any]) -> Iterator[str]:
+    cheap = (summary.get("cost") or {}).get("stress")
+    columns = [*STRESS_METRICS, "arrived", "retried", *([CHEAPEST] if cheap else [])]
+    yield f"{'test':<11}{'pairs':>5}" + "".join(f"  {name}" for name in columns)
+    for test, own in summary["stress"].items():
+        row = own | {CHEAPEST: (cheap or {}).get(test)}
+        cells = ["-" if row[name] is None else f"{row[name]:.1%}" for name in columns]
+        yield f"{test:<11}{row['pairs']:>5}" + "".join(f"  {c:>{len(name)}}" for c, name in zip(cells, columns))
 
 
 def route_fit_lines(fit: dict[str, Any], split: str) -> Iterator[str]:
@@ -88,6 +94,12 @@ def comparison_lines(comparison: dict[str, Any], split: str) -> Iterator[str]:
     yield from difference_lines(comparison["metrics"] | comparison["stress"])
     if comparison["stress"]:
         yield "The stress tests are compared on top1_within_1min."
+    if shares := {name: row for name, row in comparison["cost"].items() if name != MEAN_COST}:
+        yield "\nFirst route within a minute of the cheapest, undisrupted and then in each stress test:"
+        yield from difference_lines({name.removeprefix("cheapest_"): row for name, row in shares.items()})
+    if mean := comparison["cost"].get(MEAN_COST):
+        change = f"{mean['difference']:+.2f} ({mean['low']:+.2f} to {mean['high']:+.2f})"
+        yield f"\nMean cost of the first route: {mean['first']:.2f} against {mean['second']:.2f}, {change}"
     for metric in BY_LENGTH:
         yield f"\n{metric}, by stations:"
         yield from difference_lines(comparison["by_length"][metric])

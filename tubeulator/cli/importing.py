@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from tubeulator.cli.options import network_out_option
+from tubeulator.cli.progress import progress
 
 if TYPE_CHECKING:
     from tubeulator.network.schema import Network
@@ -45,7 +46,8 @@ def import_gtfs(
 
     check_network_output(out)
     options = gtfs.GtfsOptions.as_typed(route_types, day, walk_metres, name, encoding, hours)
-    network, report = gtfs.import_gtfs(feed, options)
+    with progress(f"Importing {feed}"):
+        network, report = gtfs.import_gtfs(feed, options)
     for line, seats, standing in capacity:
         for each in [each.id for each in network.lines] if line.lower() == "all" else [line]:
             network = network.model_copy(update={"lines": with_capacity(network.lines, each, seats, standing)})
@@ -65,7 +67,9 @@ def import_tfl(folder: Path, out: Path | None, all_rail: bool) -> None:
     from tubeulator.network.files import check_network_output
 
     check_network_output(out)
-    _save(tfl.import_tfl(folder, all_rail), out)
+    with progress(f"Importing {folder}"):
+        network = tfl.import_tfl(folder, all_rail)
+    _save(network, out)
 
 
 def _save(network: "Network", out: Path | None) -> None:

@@ -2,21 +2,21 @@
 
 import json
 import os
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import click
 
 from tubeulator.cli.options import (
-    decoding_options,
-    disruption_arguments,
-    disruption_options,
     encoding_option,
+    journey_arguments,
     json_option,
     model_option,
     network_option,
     routes_option,
     search_arguments,
+    search_options,
     threads_option,
     use_threads,
 )
@@ -24,6 +24,21 @@ from tubeulator.cli.progress import progress
 
 split_option = click.option("--split", help="train, validation or test (default). With --routes, also all.")
 limit_option = click.option("--limit", type=click.IntRange(min=1), metavar="PAIRS", help="Use only this many pairs.")
+stress_pairs_option = click.option(
+    "--stress-pairs", type=click.IntRange(min=1), metavar="CASES", help="How many each stress test may have."
+)
+cost_option = click.option(
+    "--cost", multiple=True, metavar="NAME=AMOUNT", help="Also judge by this cost, as in change=10 or Central=1.5."
+)
+
+
+def _asked(flags: dict[str, Any]) -> dict[str, Any]:
+    """The flags that were given about what to measure, as the library takes them."""
+    from tubeulator.routing.own_cost import parse_cost
+
+    named = {key: flags.get(key) for key in ("split", "limit", "stress", "stress_pairs")} | journey_arguments(flags)
+    cost = {"cost": parse_cost(flags["cost"])} if flags["cost"] else {}
+    return {key: value for key, value in named.items() if value} | cost | search_arguments(flags)
 
 
 @click.command()
@@ -33,37 +48,42 @@ limit_option = click.option("--limit", type=click.IntRange(min=1), metavar="PAIR
 @limit_option
 @routes_option
 @encoding_option
-@decoding_options
-@disruption_options
-@click.option("--out", type=Path, metavar="FILE.csv", help="Also write a row for each pair.")
+@click.option(
+    "--stress", multiple=True, metavar="TEST", help="Run only closed, suspended, delayed, shut, three, via, or all."
+)
+@stress_pairs_option
+@cost_option
+@search_options
+@click.option(
+    "--out", type=Path, metavar="FILE.csv", help="Also write a row for each pair, or with --stress each case."
+)
 @click.option("--save", is_flag=True, help="Replace the results that the checkpoint stores.")
 @json_option
 @threads_option
 def evaluate(model: str, network: str, routes: Path | None, as_json: bool, threads: int, **flags: Any) -> None:
     """Measure a model against the exact router, or against a file of routes."""
-    from tubeulator.cli.figures import diagnostic_lines, evaluation_lines, route_fit_lines
+    from tubeulator.cli.figures import diagnostic_lines, evaluation_lines, route_fit_lines, stress_lines
     from tubeulator.library import measuring
     from tubeulator.library.router import Router
 
-    if model != "exact":
-        use_threads(threads)
-    measured = Router.load(model, network).without(*flags["without"]) if flags["without"] else model
-    with progress() as report:
-        report(None, "Evaluating")
+    with progress("Loading the model") as report:
+        if model != "exact":
+            use_threads(threads)
+        measured = Router.load(model, network).without(*flags["without"]) if flags["without"] else model
         summary = measuring.evaluate(
             measured,
             network,
             routes=routes,
-            progress=lambda share, text: report(None, text),
-            **{key: flags[key] for key in ("split", "limit", "encoding", "save", "out")},
-            **disruption_arguments(flags),
-            **search_arguments(flags),
+            progress=report,
+            **{key: flags[key] for key in ("encoding", "save", "out")},
+            **_asked(flags),
         )
-    lines = (
-        route_fit_lines(summary, summary["split"])
-        if routes
-        else [*diagnostic_lines(summary), *evaluation_lines(summary)]
-    )
+    if routes:
+        lines = route_fit_lines(summary, summary["split"])
+    else:
+        lines = (
+            stress_lines(summary) if flags["stress"] else chain(diagnostic_lines(summary), evaluation_lines(summary))
+        )
     print(json.dumps(summary) if as_json else "\n".join(lines))
 
 
@@ -73,21 +93,23 @@ def evaluate(model: str, network: str, routes: Path | None, as_json: bool, threa
 @network_option
 @split_option
 @limit_option
-@disruption_options
+@stress_pairs_option
+@cost_option
+@search_options
 @json_option
-def compare(
-    first: str, second: str, network: str, split: str | None, limit: int | None, as_json: bool, **flags: Any
-) -> None:
+def compare(first: str, second: str, network: str, as_json: bool, **flags: Any) -> None:
     """Compare two sides on the pairs that they share. A side is one run, or several with different seeds."""
     from tubeulator.cli.figures import comparison_lines
-    from tubeulator.library import measuring
+    from tubeulator.library import comparing
+    from tubeulator.library.router import Router
 
-    left, right = ([side] if os.path.isdir(side) else side.split(",") for side in (first, second))
-    with progress() as report:
-        comparison = measuring.compare(
-            left, right, network, split=split, limit=limit, progress=report, **disruption_arguments(flags)
-        ).attrs
-    print(json.dumps(comparison) if as_json else "\n".join(comparison_lines(comparison, split or "test")))
+    def runs_of(side: str) -> list[Any]:
+        names = [side] if os.path.isdir(side) else side.split(",")
+        return [Router.load(name, network).without(*flags["without"]) if flags["without"] else name for name in names]
+
+    with progress("Loading the runs") as report:
+        comparison = comparing.compare(runs_of(first), runs_of(second), network, progress=report, **_asked(flags)).attrs
+    print(json.dumps(comparison) if as_json else "\n".join(comparison_lines(comparison, flags["split"] or "test")))
 
 
 @click.command()

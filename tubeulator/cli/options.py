@@ -54,16 +54,16 @@ _DISRUPTIONS: dict[str, dict[str, Any]] = {
 _DISRUPTION_OPTIONS = [click.option(f"--{name}", multiple=True, **how) for name, how in _DISRUPTIONS.items()]
 _IN_BASELINE: dict[str, Any] = {"multiple": True, "help": "The same, on the day to compare with."}
 _BASELINE_OPTIONS = [click.option(f"--baseline-{name}", **how | _IN_BASELINE) for name, how in _DISRUPTIONS.items()]
-via_option = click.option("--via", multiple=True, metavar="STATION", help="Go via this station.")
+_via_option = click.option("--via", multiple=True, metavar="STATION", help="Go via this station.")
 
 
 def _all_of(options: list[Any]) -> Callable[[Callable[..., None]], Callable[..., None]]:
     return lambda command: reduce(lambda inner, option: option(inner), reversed(options), command)
 
 
-decoding_options, disruption_options = _all_of(_DECODING_OPTIONS), _all_of(_DISRUPTION_OPTIONS)
+disruption_options = _all_of(_DISRUPTION_OPTIONS)
 baseline_options = _all_of(_BASELINE_OPTIONS)
-search_options = _all_of([*_DECODING_OPTIONS, via_option, *_DISRUPTION_OPTIONS])
+search_options = _all_of([*_DECODING_OPTIONS, _via_option, *_DISRUPTION_OPTIONS])
 
 
 def search_arguments(flags: dict[str, Any]) -> dict[str, Any]:

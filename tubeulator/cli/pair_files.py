@@ -10,13 +10,15 @@ from pathlib import Path
 import pandas as pd
 
 from tubeulator.errors import JourneyError
-from tubeulator.files.other_columns import check_plain_pairs
+from tubeulator.files.other_columns import check_plain_pairs, columns_called
 from tubeulator.files.second_tables import repeated_headers
 from tubeulator.files.spreadsheets import Grid
 from tubeulator.files.storage import check_output, write_atomically
 from tubeulator.files.tables import ENDS, Table, no_header, read_source
+from tubeulator.library.batch import VIA
 from tubeulator.network.names import StationFinder
 from tubeulator.network.topology import Topology
+from tubeulator.routing.disruption_text import COLUMN
 from tubeulator.search.notes import TOOK, WALKING
 from tubeulator.text.markup import csv_bytes
 from tubeulator.text.wording import JOINER, joined_stations
@@ -52,6 +54,8 @@ def results_content(pairs: pd.DataFrame, results: pd.DataFrame, topology: Topolo
     """The user's columns and then the results, which replace an earlier run's. Stations are ids only in JSON."""
     own = pairs.drop(columns=_earlier_results(pairs))
     results = results.drop(columns=list(ENDS))
+    for name, heading in columns_called(own, *results.filter([COLUMN, VIA])).items():  # now with what the flags add
+        own[heading] = results.pop(name)
     if not as_json:
         names = {station.id: station.id if JOINER in station.name else station.name for station in topology.stations}
         stations = results["stations"].map(lambda ids: joined_stations(map(names.__getitem__, ids)), na_action="ignore")

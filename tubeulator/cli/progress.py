@@ -2,29 +2,79 @@
 
 import contextlib
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from tubeulator.text.wording import time_left_words
 
+PATIENCE = 2.0  # seconds of silence in a log
+REMINDER = 20.0  # seconds between lines about work that cannot tell how far it has got
+
 
 @contextlib.contextmanager
-def progress() -> Iterator[Callable[[Any, str], None]]:
-    """A bar on a terminal. In a log, a line whenever the activity changes."""
-    from rich.console import Console
-    from rich.progress import Progress
+def progress(activity: str = "") -> Iterator[Callable[[Any, str], None]]:
+    """A bar on a terminal, and lines in a log. Call it with the share that is done, or None, and what is happening."""
+    with _bar() if sys.stderr.isatty() else _Log() as report:
+        report(None, activity)
+        yield report
 
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("", total=None)
+
+@contextlib.contextmanager
+def _bar() -> Iterator[Callable[[Any, str], None]]:
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        measured, unmeasured = (bar.add_task("", total=total, visible=False) for total in (1, None))
 
         def report(share: float | None, text: str) -> None:
-            if not console.is_terminal and share is not None and text != bar.tasks[0].description:
-                print(text, file=sys.stderr, flush=True)
-            bar.update(task, description=text, completed=share, total=None if share is None else 1)
+            bar.update(measured, description=text, completed=share, visible=share is not None)
+            bar.update(unmeasured, description=text, visible=share is None)
 
         yield report
+
+
+class _Log:
+    """A line for each new activity, and for each tenth of a long one. Quick work of unknown length gets none."""
+
+    def __init__(self) -> None:
+        self._text, self._printed, self._tenth = "", "", 0
+        self._began, self._last_line = time.monotonic(), time.monotonic()
+        self._stopped = threading.Event()
+        self._reminding = threading.Thread(target=self._remind, daemon=True)
+
+    def __enter__(self) -> Callable[[Any, str], None]:
+        self._reminding.start()
+        return self._report
+
+    def __exit__(self, *error: object) -> None:
+        self._stopped.set()
+        self._reminding.join()
+
+    def _report(self, share: float | None, text: str) -> None:
+        self._text = text
+        if share is None:
+            return
+        is_due = int(10 * share) != self._tenth and time.monotonic() - self._last_line > PATIENCE
+        if text != self._printed or is_due:
+            self._tenth = int(10 * share)
+            self._print("" if "% done" in text or not 0.01 <= share < 1 else f" ({int(100 * share)}% of the whole)")
+
+    def _remind(self) -> None:
+        """By the processor's clock, so that a busy machine does not make a quick command talk."""
+        busy_since = time.process_time()
+        while not self._stopped.wait(PATIENCE / 4):
+            if self._text and self._text != self._printed and time.process_time() - busy_since > PATIENCE:
+                self._print("")
+            elif self._printed and time.monotonic() - self._last_line > REMINDER:
+                self._print(f" ({time.monotonic() - self._began:.0f} seconds so far)")
+
+    def _print(self, more: str) -> None:
+        self._printed, self._last_line = self._text, time.monotonic()
+        print(self._text + more, file=sys.stderr, flush=True)
 
 
 def counting(report: Callable[[Any, str], None], activity: str) -> Callable[[int, int], None]:

@@ -32,9 +32,10 @@ def route(origin: str, destination: str, model: str, network: str, as_json: bool
     from tubeulator.cli.terminal import route_lines, route_notes, taken_names
     from tubeulator.library.router import Router
 
-    router = Router.load(model, network).without(*flags["without"])
-    journey = router.journey(origin, destination, **journey_arguments(flags))
-    beam = router.search(journey, **search_arguments(flags))
+    with progress("Loading the model and searching"):
+        router = Router.load(model, network).without(*flags["without"])
+        journey = router.journey(origin, destination, **journey_arguments(flags))
+        beam = router.search(journey, **search_arguments(flags))
     routes = beam.routes
     notes = [
         *taken_names(router, [origin, *flags["via"], destination], journey),
@@ -65,9 +66,10 @@ def route_many(
     from tubeulator.library.router import Router
 
     check_results_output(out, pairs)
-    router = Router.load(model, network).without(*flags["without"])
-    table = read_pair_file(pairs, router.topology, encoding)
-    with progress() as report:
+    with progress("Loading the model") as report:
+        router = Router.load(model, network).without(*flags["without"])
+        report(None, f"Reading {pairs}")
+        table = read_pair_file(pairs, router.topology, encoding)
         results = router.route_many(
             table,
             notes=True,

@@ -55,8 +55,8 @@ def train(
     if costs:
         changed[setting_name("cost", decoder_spec(model or ""))] = parse_cost(costs)
     profile = profile or (None if init or (resume and out) else DEFAULT_PROFILE)
-    use_threads(threads)
-    with progress() as report:
+    with progress("Preparing to train") as report:
+        use_threads(threads)
         router = training.train(
             model,
             network,
@@ -87,9 +87,9 @@ def experiment(name: str, settings: tuple[str, ...], threads: int, **options: An
     from tubeulator.training.experiments.declared import OURS
     from tubeulator.training.profiles import parse_settings
 
-    use_threads(threads)
     for each in OURS if name == "all" else [name]:
-        with progress() as report:
+        with progress("Preparing the experiment") as report:
+            use_threads(threads)
             found = experiments.experiment(each, settings=parse_settings(settings), progress=report, **options).attrs
         print(f"{found['question']} (saved in {found['file']})")
         for claim, verdict, evidence, _ in map(dict.values, found["claims"]):

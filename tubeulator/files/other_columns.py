@@ -1,7 +1,7 @@
 """Columns that nobody asked for, but that change what a table's rows mean. None is passed over in silence."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -55,8 +55,15 @@ def check_usual(source: str, others: pd.DataFrame, advice: str) -> None:
 
 
 def check_plain_pairs(source: str, table: pd.DataFrame) -> None:
-    advice = "Pairs are all routed alike. Route such rows by themselves, with it as an option, and rename the column."
-    check_usual(source, table, advice)
+    """But for the columns `disruptions` and `via`, which are obeyed."""
+    advice = "Write it in words in a column called disruptions, or give the station in one called via."
+    check_usual(source, table.drop(columns=[*columns_called(table, "disruptions", "via").values()]), advice)
+
+
+def columns_called(table: pd.DataFrame, *names: str) -> dict[str, Hashable]:
+    """The first heading that is each of these names, in any case."""
+    headings = {str(heading).strip().casefold(): heading for heading in reversed(table.columns)}
+    return {name: headings[name] for name in names if name in headings}
 
 
 def summed(source: str, keys: pd.DataFrame, amounts: np.ndarray, others: pd.DataFrame) -> Sum:

@@ -3,25 +3,29 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Any
 
 import pandas as pd
 
 from tubeulator.errors import JourneyError, StationError, TubeulatorError
 from tubeulator.files.headings import column_named
-from tubeulator.files.other_columns import check_plain_pairs
+from tubeulator.files.other_columns import check_plain_pairs, columns_called, says_nothing
 from tubeulator.files.tables import ENDS
 from tubeulator.library.backends import Backend
 from tubeulator.progress import Progress
-from tubeulator.routing.disruptions import Disruptions
+from tubeulator.routing.disruption_text import COLUMN, disruptions_text
+from tubeulator.routing.disruptions import Disruptions, combined
 from tubeulator.routing.exact import best_journey, fastest_route
 from tubeulator.routing.journey import Journey
 from tubeulator.routing.requests import RequestReader
 from tubeulator.search.notes import taken_words, walk_words
 from tubeulator.search.options import SearchOptions
 from tubeulator.search.route import Route, Routes
+from tubeulator.text.wording import joined_stations
 
 COLUMNS = ["from", "to", "minutes", "changes", "probability", "stations", "error"]
+VIA = "via"
 
 
 @dataclass(frozen=True)
@@ -34,9 +38,18 @@ class PairBatch:
     disruptions: Disruptions
     options: SearchOptions
 
-    def _journey(self, origin: str, destination: str) -> Journey:
+    def _asked(self, own: dict[str, Any]) -> tuple[tuple[int, ...], Disruptions]:
+        """A row's waypoints and disruptions, from its `own` cells and from what every pair shares."""
+        cell = own.get(VIA)
+        is_blank = says_nothing(cell) and not (isinstance(cell, str) and cell in self.reader.topology.index)
+        via = () if is_blank else self.reader.waypoints(cell)
+        if via and self.waypoints and via != self.waypoints:
+            raise JourneyError("This row has its own waypoints, and others were given for every pair.")
+        return via or self.waypoints, combined([*self.disruptions, *self.reader.in_words(own.get(COLUMN))])
+
+    def _journey(self, origin: str, destination: str, via: tuple[int, ...], disruptions: Disruptions) -> Journey:
         ends = self.reader.end(origin), self.reader.end(destination)
-        return best_journey(self.backend.automaton, *ends, self.waypoints, self.disruptions)
+        return best_journey(self.backend.automaton, *ends, via, disruptions)
 
     def _routes(self, journeys: list[Journey]) -> Iterator[Route | JourneyError]:
         firsts = self.backend.first_routes(journeys, self.options)
@@ -59,21 +72,24 @@ class PairBatch:
         reader = self.reader
         rows: list[dict[str, Any]] = []
         wanted: dict[Journey, list[dict[str, Any]]] = {}
-        for pair in _pairs(pairs):
-            rows.append(row := {})
+        for pair, own in zip(_pairs(pairs), _own_cells(pairs)):
+            rows.append(row := dict(own))
             try:
+                via, disruptions = self._asked(own)
+                row[VIA] = joined_stations(map(reader.topology.name, via))
+                row[COLUMN] = disruptions_text(reader.topology, disruptions)
                 if isinstance(pair, str) or not isinstance(pair, Iterable) or len(ends := list(pair)) != 2:
                     raise JourneyError(f"Each pair is two stations, not {pair!r}.")
                 row["from"], row["to"] = ends
                 for column, end in zip(COLUMNS, ends):
                     if pd.isna(end) is True or not str(end).strip():
                         raise JourneyError(f"The “{column}” station is blank.")
-                if not self.waypoints and (shared := _meanings(ends[0], reader) & _meanings(ends[1], reader)):
+                if not via and (shared := _meanings(ends[0], reader) & _meanings(ends[1], reader)):
                     with suppress(JourneyError):  # it is no journey, but a name that is too vague still raises
-                        self._journey(*ends)
+                        self._journey(*ends, via, disruptions)
                     row |= {"minutes": 0.0, "changes": 0, "stations": [reader.topology.stations[min(shared)].id]}
                 else:
-                    wanted.setdefault(self._journey(*ends), []).append(row)
+                    wanted.setdefault(self._journey(*ends, via, disruptions), []).append(row)
             except TubeulatorError as error:
                 row["error"] = str(error)
 
@@ -85,7 +101,8 @@ class PairBatch:
                     row["notes"] = _notes(reader, (row["from"], row["to"]), found)
             progress(done := done + len(same), len(rows))
         index = pairs.index if isinstance(pairs, pd.DataFrame) else None
-        table = pd.DataFrame(rows, columns=[*COLUMNS, "notes"] if notes else COLUMNS, index=index)
+        asked = [column for column in (COLUMN, VIA) if not all(says_nothing(row.get(column)) for row in rows)]
+        table = pd.DataFrame(rows, columns=[*COLUMNS, *["notes"] * bool(notes), *asked], index=index)
         types = {"minutes": float, "changes": "Int64", "probability": float}
         return table.astype(types | {"notes": object} if notes else types)
 
@@ -106,6 +123,14 @@ def _meanings(name: str, reader: RequestReader) -> set[int]:
 def _figures(route: Route) -> dict[str, Any]:
     stations = [station.id for station in route.stations]
     return {"minutes": route.minutes, "changes": route.changes, "probability": route.probability, "stations": stations}
+
+
+def _own_cells(pairs: Any) -> Iterable[dict[str, Any]]:
+    """Each row's `disruptions` and `via`, where a table has those columns."""
+    if not isinstance(pairs, pd.DataFrame) or not (headings := columns_called(pairs, COLUMN, VIA)):
+        return repeat({})
+    columns = (pairs.iloc[:, list(pairs.columns).index(heading)] for heading in headings.values())
+    return (dict(zip(headings, cells)) for cells in zip(*columns))
 
 
 def _pairs(pairs: Any) -> Iterable[Any]:

@@ -215,7 +215,8 @@ class Router:
         """A row per pair, with its first route. A bad pair gets a message in `error`, and does not stop the rest.
 
         Args:
-            pairs: A list of (from, to), or a table with those columns.
+            pairs: A list of (from, to), or a table with those columns. Its rows may have their own `disruptions`, in
+                words, and `via`. The result has those two columns too, if any row was disrupted or had a waypoint.
             notes: Add a column that says which station a name was taken for, and when walking would be quicker.
             progress: Called with (pairs done, pairs in all). The other arguments are as for `routes`.
         """
@@ -223,7 +224,7 @@ class Router:
 
         disruptions = self.reader.disruptions(avoid, closed, **take_disruptions(more))
         options = self.search_options(beam, temperature, **more)
-        batch = PairBatch(self.backend, self.reader, self.reader.stations(via, "via"), disruptions, options)
+        batch = PairBatch(self.backend, self.reader, self.reader.waypoints(via), disruptions, options)
         return batch.table(pairs, notes, progress)
 
     def matrix(self, *, progress: Progress = unreported, **more: Any) -> pd.DataFrame:
@@ -377,7 +378,7 @@ class Router:
         """What `routes` is asked, checked and by station index. The arguments are as for `routes`."""
         ends = self.reader.end(origin), self.reader.end(destination)
         disruptions = self.reader.disruptions(avoid, closed, **more)
-        return best_journey(self.automaton, *ends, self.reader.stations(via, "via"), disruptions)
+        return best_journey(self.automaton, *ends, self.reader.waypoints(via), disruptions)
 
     def search(
         self,

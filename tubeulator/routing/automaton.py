@@ -11,6 +11,7 @@ from functools import cache, lru_cache
 from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -50,6 +51,7 @@ class Automaton:
         self.station, self.previous = graph.station, graph.previous  # [states]
         self.sources, self.targets, self.turns_back = graph.sources, graph.targets, graph.turns_back  # [edges]
         self._usual = self
+        self._held = WeakValueDictionary[Disruptions, Automaton]()
         self._disrupted = lru_cache(REMEMBERED_CONDITIONS)(self._disrupt)
         self._set_costs(Conditions(topology))
 
@@ -121,8 +123,11 @@ class Automaton:
         return GuardedStates(self.graph, np.where(self.turns_back, np.inf, self.costs), reach)
 
     def _disrupt(self, disruptions: Disruptions) -> "Automaton":
-        disrupted = copy.copy(self)
-        disrupted._set_costs(Conditions(self.topology, disruptions))
+        """A batch of journeys may hold more than are remembered, and each is then found again while it is held."""
+        if (disrupted := self._held.get(disruptions)) is None:
+            disrupted = copy.copy(self)
+            disrupted._set_costs(Conditions(self.topology, disruptions))
+            self._held[disruptions] = disrupted
         return disrupted
 
     def _set_costs(self, conditions: Conditions) -> None:

@@ -80,6 +80,8 @@ class References:
     pairs: np.ndarray  # [pairs, 2]
     routes: np.ndarray  # [pairs, 3, longest], padded with PAD
     costs: np.ndarray  # [pairs, 3], infinite where there is no such route
+    via: tuple[int, ...] = ()  # the waypoints of every pair
+    doubles_back: np.ndarray | None = None  # [pairs], if there are any: as for a Journey
 
     @property
     def exists(self) -> np.ndarray:
@@ -93,7 +95,8 @@ class References:
         return len(self.pairs)
 
     def take(self, rows: np.ndarray | slice) -> "References":
-        return References(self.pairs[rows], self.routes[rows], self.costs[rows])
+        doubles_back = None if self.doubles_back is None else self.doubles_back[rows]
+        return References(self.pairs[rows], self.routes[rows], self.costs[rows], self.via, doubles_back)
 
     def of(self, row: int) -> list[tuple[int, ...]]:
         return [tuple(route[route != PAD].tolist()) for route in self.routes[row] if route[0] != PAD]

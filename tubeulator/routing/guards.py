@@ -12,7 +12,7 @@ from itertools import chain
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.sparse.csgraph import dijkstra
+from scipy.sparse.csgraph import breadth_first_order, dijkstra
 
 from tubeulator.errors import JourneyError
 from tubeulator.routing.states import StateGraph
@@ -115,19 +115,56 @@ class GuardedStates:
     @cached_property
     def _backwards(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The edges by target; and as CSR, with a last row that leads to every node."""
-        order = np.argsort(self.target, kind="stable")
+        order = np.argsort(
+            self.target.astype(np.min_scalar_type(self.size)), kind="stable"
+        )  # small types sort by radix
         columns = np.concatenate([self.source[order], np.arange(self.size)])
         row_starts = np.append(self.target[order].searchsorted(np.arange(self.size + 1)), len(columns))
         return self.edge[order], columns.astype(np.int32), row_starts.astype(np.int32)
 
+    @cached_property
+    def _numbers(self) -> dict[tuple[int, int], int]:
+        """Each node, by the guarded stations behind it and its state."""
+        return {node: number for number, node in enumerate(zip(self._behind, self.state.tolist()))}
+
     def _copy_states(self, max_nodes: int) -> None:
-        self._near = near = self._guards_in_reach()
+        """Breadth first from the states themselves. Both ways give the same nodes and edges, in the same order."""
+        self._near = self._guards_in_reach()
         own = [self.bits.get(station, 0) for station in self.graph.station.tolist()]
+        if len(self.reach) <= FEW_GUARDS:
+            self._copy_for_every_set(np.array(self._near), np.array(own), max_nodes)
+        else:
+            self._copy_as_found(self._near, own, max_nodes)
+
+    def _copy_for_every_set(self, near: np.ndarray, own: np.ndarray, max_nodes: int) -> None:
+        """With few guards, it is far quicker to lay out every copy that could exist, and keep those reached."""
+        states, sets = len(own), np.arange(2 ** len(self.reach))[:, None]
+        behind, way = (sets & own[self.target] == 0).nonzero()
+        onward, root = self.target[way], len(sets) * states
+        targets = ((behind | own[onward]) & near[onward]) * states + onward
+        degrees = np.bincount(behind * states + self.source[way], minlength=root)
+        firsts = np.concatenate([[0], degrees, [states]]).cumsum()
+        columns = np.concatenate([targets, (own & near) * states + self.state])
+        every = csr_array((np.ones(len(columns)), columns, firsts), (root + 1, root + 1))
+        reached = breadth_first_order(every, root, return_predecessors=False)[1:].astype(int)
+        if len(reached) > max_nodes + 1:
+            raise TooManyLoops
+        number, degrees = np.empty(root, int), degrees[reached]
+        number[reached] = np.arange(len(reached))
+        kept = np.arange(degrees.sum()) + np.repeat(firsts[reached] - degrees.cumsum() + degrees, degrees)
+        self.edge, self.source, self.target = (
+            self.edge[way[kept]],
+            number[reached].repeat(degrees),
+            number[targets[kept]],
+        )
+        self._behind, self.state = (reached // states).tolist(), reached % states
+
+    def _copy_as_found(self, near: list[int], own: list[int], max_nodes: int) -> None:
         ways: list[list[tuple[int, int]]] = [[] for _ in own]
         for edge, source, target in zip(self.edge.tolist(), self.source.tolist(), self.target.tolist()):
             ways[source].append((edge, target))
         nodes = [(bit & near[state], state) for state, bit in enumerate(own)]
-        self._numbers = numbers = {node: number for number, node in enumerate(nodes)}
+        numbers = {node: number for number, node in enumerate(nodes)}
         edges: list[int] = []
         for source, (behind, state) in enumerate(nodes):  # which grows as copies are found
             if source > max_nodes:
@@ -139,7 +176,7 @@ class GuardedStates:
                         nodes.append(node)
                     edges += edge, source, target
         self.edge, self.source, self.target = np.array(edges, int).reshape(-1, 3).T
-        self.state = np.array([state for _, state in nodes])
+        self._behind, self.state = [behind for behind, _ in nodes], np.array([state for _, state in nodes])
 
     def _guards_in_reach(self) -> list[int]:
         """[states], as bits: the guarded stations with a loop through each state that is within their reach."""

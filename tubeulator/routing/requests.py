@@ -42,6 +42,12 @@ class RequestReader:
     def stations(self, names: Any, argument: str) -> tuple[int, ...]:
         return tuple(map(self.station, as_list(names, argument)))
 
+    def waypoints(self, via: Any) -> tuple[int, ...]:
+        """From a list, or from a table's cell, which may be blank or hold several, as in "Bank > Oval"."""
+        if isinstance(via, str) or (pd.api.types.is_scalar(via) and pd.isna(via)):
+            return self.route(via)
+        return self.stations(via, "via")
+
     def route(self, cell: Any) -> tuple[int, ...]:
         """From a list of stations, or from text such as "Angel > Old Street". Empty for a blank."""
         if isinstance(cell, str):

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
+from tubeulator.cores import in_slices, on_every_core
 from tubeulator.errors import JourneyError
 from tubeulator.models.policy import Policy
 from tubeulator.passengers.route_pricing import price_routes
@@ -13,7 +15,7 @@ from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.exact import Stations
 from tubeulator.routing.journey import Journey
 from tubeulator.routing.matrix import minutes_matrix
-from tubeulator.search.beam import search_many
+from tubeulator.search.beam import search_many, worth_sharing
 from tubeulator.search.options import SearchOptions
 from tubeulator.search.planner import plan
 
@@ -54,19 +56,28 @@ def _beams(
     automaton: Automaton, policy: Policy, pairs: np.ndarray, options: SearchOptions, progress: Progress
 ) -> Iterator[list[Found]]:
     """The routes that can be ridden, for each pair that has any."""
-    disruptions = automaton.conditions.disruptions
     pairs = pairs[np.argsort(pairs[:, 1], kind="stable")]
+    parts = [pairs[rows] for rows in in_slices(len(pairs), PAIRS_AT_ONCE)]
+    found = on_every_core(
+        partial(_ridden, automaton, policy, options), parts, worth_sharing(policy, options, len(pairs))
+    )
     for done in range(0, len(pairs), PAIRS_AT_ONCE):
         progress(done, len(pairs))
-        waiting = [Journey(a, b, disruptions=disruptions) for a, b in pairs[done : done + PAIRS_AT_ONCE].tolist()]
-        for floor in (options.floor, 0.0):
-            beams = list(search_many(policy, waiting, replace(options, floor=floor)))
-            minutes = iter(price_routes(automaton, [each.stations for beam in beams for each in beam])[0].tolist())
-            priced = [[(each.stations, each.score, next(minutes)) for each in beam] for beam in beams]
-            ridden = [[found for found in beam if found[2] > 0] for beam in priced]
-            yield from filter(None, ridden)
-            waiting = [journey for journey, beam in zip(waiting, ridden) if not beam]
-        for found in (plan(policy, journey, replace(options, floor=0.0)) for journey in waiting):
-            if found.hypotheses:
-                yield [(h.stations, h.score, each.minutes) for h, each in zip(found.hypotheses, found.itineraries)]
+        yield from next(found)
     progress(len(pairs), max(1, len(pairs)))
+
+
+def _ridden(automaton: Automaton, policy: Policy, options: SearchOptions, pairs: np.ndarray) -> list[list[Found]]:
+    waiting = [Journey(a, b, disruptions=automaton.conditions.disruptions) for a, b in pairs.tolist()]
+    done: list[list[Found]] = []
+    for floor in (options.floor, 0.0):
+        beams = list(search_many(policy, waiting, replace(options, floor=floor)))
+        minutes = iter(price_routes(automaton, [each.stations for beam in beams for each in beam])[0].tolist())
+        priced = [[(each.stations, each.score, next(minutes)) for each in beam] for beam in beams]
+        ridden = [[found for found in beam if found[2] > 0] for beam in priced]
+        done += filter(None, ridden)
+        waiting = [journey for journey, beam in zip(waiting, ridden) if not beam]
+    for retry in (plan(policy, journey, replace(options, floor=0.0)) for journey in waiting):
+        if retry.hypotheses:
+            done.append([(h.stations, h.score, each.minutes) for h, each in zip(retry.hypotheses, retry.itineraries)])
+    return done

@@ -11,12 +11,13 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from tubeulator.cores import WORTH_SHARING, in_slices, on_every_core
 from tubeulator.models.policy import Policy
 from tubeulator.models.rules.base import Progress, StageMasks, stages_of
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.journey import Journey
 from tubeulator.routing.pricing import minutes_of
-from tubeulator.search.options import SearchOptions
+from tubeulator.search.options import DEFAULT_BEAM, SearchOptions
 from tubeulator.search.proposer import Proposer
 from tubeulator.search.recorder import Recorder
 from tubeulator.search.selectors import Candidates, Starts, selector_for, starts_of
@@ -57,6 +58,11 @@ def fastest_first(automaton: Automaton, journey: Journey, beam: list[Hypothesis]
     return sorted(beam, key=lambda hypothesis: minutes_of(automaton, hypothesis.stations))
 
 
+def worth_sharing(policy: Policy, options: SearchOptions, journeys: int) -> bool:
+    """Whether to search so many on every core. A hook may keep notes, which a worker would take away with it."""
+    return journeys >= WORTH_SHARING and policy.device.type == "cpu" and options.adjust is None
+
+
 def decode(policy: Policy, journeys: Sequence[Journey], options: SearchOptions) -> Iterator[list[tuple[int, ...]]]:
     """The station sequences in each journey's beam, for any number of journeys."""
     for beam in search_many(policy, journeys, options):
@@ -72,12 +78,17 @@ def search_many(
     if policy.decoder.works_by_destination:
         at_once = min(at_once, DESTINATIONS_AT_ONCE)
         order.sort(key=lambda i: (i // SORTED_AT_ONCE, len(journeys[i].via), journeys[i].destination))
-    found: dict[int, list[Hypothesis]] = {}
-    waiting = 0
     alike = (list(run) for _, run in groupby(order, lambda i: len(journeys[i].via)))
-    for batch in (run[start : start + at_once] for run in alike for start in range(0, len(run), at_once)):
+    batches = [run[rows] for run in alike for rows in in_slices(len(run), at_once)]
+
+    def search(batch: list[int]) -> list[list[Hypothesis]]:
         forced = [prefixes[i] for i in batch] if prefixes else ()
-        found |= zip(batch, beam_search(policy, [journeys[i] for i in batch], options, forced).beams)
+        return beam_search(policy, [journeys[i] for i in batch], options, forced).beams
+
+    found: dict[int, list[Hypothesis]] = {}
+    waiting, shared = 0, worth_sharing(policy, options, len(journeys) * rows_each // DEFAULT_BEAM)
+    for batch, beams in zip(batches, on_every_core(search, batches, shared)):
+        found |= zip(batch, beams)
         while waiting in found:
             yield found.pop(waiting)
             waiting += 1

@@ -34,12 +34,14 @@ class Proposer:
         self.rules, self.options, self.processors = policy.rules, options, processors_for(options)
         known = journeys if options.told else [replace(journey, disruptions=()) for journey in journeys]
         self.scorer = policy.decoder.scorer(policy.memory, known, policy.device, options.rounds)
-        self._masks_dead_ends = False
+        self._walled_in = np.zeros(len(journeys), dtype=bool)
         self._prefixes: list[list[str]] = []  # each row's ids, kept only for a hook
 
     def start(self, stage: int, progress: Progress, starts: Starts) -> None:
         # The way to a waypoint can wall off much of the network, and a model that starts afresh there cannot know it.
-        self._masks_dead_ends |= self.rules.looks_ahead and self.rules.is_whole and any(s.past[1:] for s in starts)
+        if self.rules.looks_ahead and self.rules.is_whole:
+            self._walled_in[[start.journey for start in starts if start.past[1:]]] = True
+        self._masks_dead_ends = bool(self._walled_in.any())
         if self.options.adjust:
             stations = self.rules.topology.stations
             self._prefixes = [[stations[station].id for station in start.hypothesis.stations] for start in starts]
@@ -51,7 +53,7 @@ class Proposer:
         self.scorer.advance(token, progress)
         tokens, reasons = rules.options(progress, masks)
         if self._masks_dead_ends:
-            reasons = np.where(rules.dead_ends(progress, masks) & (reasons == 0), np.int8(Reason.DEAD_END), reasons)
+            reasons = self._without_dead_ends(reasons, progress, masks)
         allowed = reasons == 0
         forced = None if masks.off_prefix is None else allowed & rules.follows_prefix(progress, masks, step)
         offered = allowed if forced is None else forced
@@ -77,6 +79,13 @@ class Proposer:
         if self._prefixes:
             rows = zip(parent.tolist(), token.tolist())
             self._prefixes = [[*self._prefixes[row], self.rules.token_id(at.item(row), each)] for row, each in rows]
+
+    def _without_dead_ends(self, reasons: np.ndarray, progress: Progress, masks: StageMasks) -> np.ndarray:
+        """Only for the journeys that need it, so that each is searched in a batch as it would be alone."""
+        dead, rows = np.zeros(reasons.shape, dtype=bool), self._walled_in[progress.stage]
+        if rows.any():
+            dead[rows] = self.rules.dead_ends(progress.take(rows), masks)
+        return np.where(dead & (reasons == 0), np.int8(Reason.DEAD_END), reasons)
 
     def _processed(
         self, candidates: Candidates, progress: Progress, forks: np.ndarray, logits: np.ndarray

@@ -13,13 +13,14 @@ from tubeulator.models.sampling import Sampler, Stations
 from tubeulator.routing.bulk import References
 from tubeulator.routing.split import Splits
 from tubeulator.search.options import SearchOptions
+from tubeulator.training.evaluation.cases import stress_cases
 from tubeulator.training.evaluation.costing import costed
 from tubeulator.training.evaluation.judging import journeys_of
 from tubeulator.training.evaluation.measure import free_running, greedy_hits
 from tubeulator.training.evaluation.metrics import DISRUPTION_TESTS, proposal_scores
 from tubeulator.training.evaluation.route_fit import route_fit
 from tubeulator.training.evaluation.scoreboard import even_sample, judge_first_routes
-from tubeulator.training.evaluation.stress import greedy_share, stress_cases
+from tubeulator.training.evaluation.stress import greedy_share
 from tubeulator.training.examples import Examples, RouteSet
 from tubeulator.training.forcing import teacher_force
 from tubeulator.training.losses import batch_loss, wrong_choices

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import os
+import shlex
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -17,7 +18,7 @@ from tubeulator.models.checkpoints.manifest import LOCK, MANIFEST, Manifest, Net
 from tubeulator.models.checkpoints.networks import trained_topology
 from tubeulator.models.config import NAVIGATOR, PASSENGERS
 from tubeulator.models.registry import decoder_specs
-from tubeulator.network.files import BUNDLED, earlier_fingerprints, released_network
+from tubeulator.network.files import BUNDLED, earlier_fingerprints, released_network, user_networks
 from tubeulator.network.topology import Topology
 from tubeulator.paths import CHECKPOINTS, DATA, user_folder
 from tubeulator.text.wording import split_snapshot
@@ -170,11 +171,27 @@ def find_checkpoint(model: str | Path, topology: Topology) -> Path:
         return Path(folder)
     if runs:
         return runs[-1]
+    if elsewhere := _networks_with(str(model), topology):
+        raise CheckpointError(
+            f"There is no model called {str(model)!r} for {topology.network.title}, but you have a run of that name on "
+            f"another network. Add {' or '.join(elsewhere)}."
+        )
     choices = ", ".join([EXACT, *(name for name, entry in entries.items() if entry.usable)])
     raise CheckpointError(
         f"There is no model called {str(model)!r} for {topology.network.title}, and no such folder. "
         f"Choose one of {choices}, or make one with `{train_command(str(model), topology)}`."
     )
+
+
+def _networks_with(name: str, topology: Topology) -> list[str]:
+    """The --network flags that would find a user's runs of this name."""
+    flags = []
+    for run in every_run():
+        if run.name == name and (found := run.manifest) and not trained_topology(run.folder, found, topology):
+            is_named = found.network.name in (*BUNDLED, *user_networks()) and not found.network.parent
+            copy = run.folder / found.files.get("network", "")
+            flags.append(f"--network {shlex.quote(found.network.name if is_named else str(copy))}")
+    return list(dict.fromkeys(flags))
 
 
 def _nearness(trained: NetworkStamp, topology: Topology) -> tuple[bool, bool]:

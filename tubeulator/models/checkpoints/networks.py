@@ -62,7 +62,7 @@ def require_network(folder: Path, manifest: Manifest, topology: Topology) -> Top
         return trained
     raise CheckpointError(
         f"{folder} was trained on another network ({manifest.network.title}), whose stations or lines differ from "
-        f"those of {topology.network.title}. Choose its own network, or train a model on this one."
+        f"those of {topology.network.title}. Choose its own network with --network, or train a model on this one."
     )
 
 

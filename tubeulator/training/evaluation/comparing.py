@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 
 from tubeulator.errors import CheckpointError
-from tubeulator.training.evaluation.metrics import CASE_COLUMNS, METRICS, Z_95, length_bucket
+from tubeulator.routing.own_cost import Cost, OwnCost
+from tubeulator.text.wording import counted
+from tubeulator.training.evaluation.metrics import CASE_COLUMNS, METRICS, STRESS_TESTS, Z_95, length_bucket
 
 ONE_RUN_A_SIDE = (
     "With one run a side, the interval covers the sample of pairs, and leaves out the spread between seeds. Two short "
@@ -17,6 +19,9 @@ ONE_RUN_A_SIDE = (
 )
 ONE_SIDE_HAS_ONE = "One side is a single run, so its spread between seeds is taken to be the other's."
 SEEDS_INCLUDED = "The interval covers the sample of pairs, and the spread between each side's runs."
+ENOUGH_CASES = 500  # in a stress test, whose interval then reaches about 3 points each way
+UNSEEN = 0.05  # an interval that reaches further than this each way could hide a loss that matters
+MEAN_COST, CHEAPEST = "mean_cost", "cheapest_within_1min"
 
 
 class Results(NamedTuple):
@@ -39,7 +44,7 @@ class Difference(NamedTuple):
     high: float
 
 
-def difference(first: np.ndarray, second: np.ndarray) -> Difference:
+def difference(first: np.ndarray, second: np.ndarray, are_shares: bool = True) -> Difference:
     """Each is [runs, pairs]. The half-widths for the pairs and for the runs add as independent errors do."""
     by_pair = first.mean(axis=0) - second.mean(axis=0)
     padded = np.append(by_pair, [1.0, -1.0])  # Bonett and Price: Wald's interval, after adding one win and one loss
@@ -48,8 +53,9 @@ def difference(first: np.ndarray, second: np.ndarray) -> Difference:
         float(padded.mean()),
         math.hypot(of_pairs, _half_width_of_runs(first.mean(axis=1), second.mean(axis=1))),
     )
+    most = 1.0 if are_shares else math.inf
     shares = (float(each.mean()) for each in (first, second, by_pair))
-    return Difference(len(by_pair), *shares, max(-1.0, middle - half), min(1.0, middle + half))  # type: ignore[call-arg,arg-type]
+    return Difference(len(by_pair), *shares, max(-most, middle - half), min(most, middle + half))  # type: ignore[call-arg,arg-type]
 
 
 def seeds_words(first_runs: int, second_runs: int) -> str:
@@ -58,18 +64,26 @@ def seeds_words(first_runs: int, second_runs: int) -> str:
     return ONE_SIDE_HAS_ONE if 1 in (first_runs, second_runs) else SEEDS_INCLUDED
 
 
-def comparison(first: Sequence[Results], second: Sequence[Results]) -> dict[str, Any]:
-    """Each metric and stress test on the pairs that every run has: over all of them, and by length."""
+def comparison(first: Sequence[Results], second: Sequence[Results], cost: OwnCost | None = None) -> dict[str, Any]:
+    """Each metric and stress test on the pairs that every run has: over all of them, and by length.
+
+    With a `cost`, every run's tables must have been judged by it.
+    """
     runs = [*first, *second]
     pairs = _shared([run.pairs for run in runs], ["origin", "destination"])
     if pairs[0].empty:
         raise CheckpointError("These checkpoints were tested on different pairs, so they cannot be compared.")
     measures = {metric: (pairs[0]["length"], np.array([each[metric] for each in pairs], float)) for metric in METRICS}
+    if isinstance(cost, Cost):
+        measures[CHEAPEST] = pairs[0]["length"], np.array([each["cost_lost"] <= 1 for each in pairs], float)
     if not any(run.stress.empty for run in runs):
         cases = _shared([run.stress for run in runs], CASE_COLUMNS)
         hits = np.array([each["top1_lost"] <= 1 for each in cases], float)
         for test, rows in cases[0].groupby("test", sort=False):
             measures[str(test)] = rows["length"], hits[:, rows.index]
+            if isinstance(cost, Cost):
+                cheap = np.array([each["cost_lost"][rows.index] <= 1 for each in cases], float)
+                measures[f"cheapest_{test}"] = rows["length"], cheap
 
     def between_sides(hits: np.ndarray) -> dict[str, Any]:
         return difference(hits[: len(first)], hits[len(first) :])._asdict()
@@ -79,14 +93,37 @@ def comparison(first: Sequence[Results], second: Sequence[Results]) -> dict[str,
         return {str(bucket): between_sides(hits[:, rows]) for bucket, rows in buckets.items()}
 
     overall = {name: between_sides(hits) for name, (_, hits) in measures.items()}
+    stress = {name: row for name, row in overall.items() if name in STRESS_TESTS}
+    by_cost = {name: row for name, row in overall.items() if name not in (*METRICS, *STRESS_TESTS)}
+    if cost and (costs := _routed_by_all(np.array([each["cost"] for each in pairs]))).size:
+        by_cost[MEAN_COST] = difference(costs[: len(first)], costs[len(first) :], are_shares=False)._asdict()
+    notes = [*(run.note for run in runs), _unseen_words(stress), f"The cost is {cost}." if cost else ""]
     return {
         "models": [", ".join(run.name for run in side) for side in (first, second)],
         "pairs": len(pairs[0]),
         "metrics": {name: row for name, row in overall.items() if name in METRICS},
-        "stress": {name: row for name, row in overall.items() if name not in METRICS},
+        "stress": stress,
+        "cost": by_cost,
         "by_length": {name: by_length(*measured) for name, measured in measures.items()},
-        "notes": [*(run.note for run in runs if run.note), seeds_words(len(first), len(second))],
+        "notes": [*filter(None, notes), seeds_words(len(first), len(second))],
     }
+
+
+def _routed_by_all(costs: np.ndarray) -> np.ndarray:
+    return costs[:, ~np.isnan(costs).any(axis=0)]
+
+
+def _unseen_words(stress: dict[str, dict[str, Any]]) -> str:
+    """Says so if the stress tests have too few cases to rule out a loss."""
+    few = [row for row in stress.values() if row["pairs"] < ENOUGH_CASES and row["high"] - row["low"] > 2 * UNSEEN]
+    if not few:
+        return ""
+    widest = max(few, key=lambda row: row["high"] - row["low"])
+    return (
+        f"A stress test here has only {counted(widest['pairs'], 'case')}, so it cannot show a difference of less than "
+        f"about {50 * (widest['high'] - widest['low']):.0f} points. If the network has the pairs for more, "
+        f"--stress-pairs {ENOUGH_CASES} measures them."
+    )
 
 
 def _half_width_of_runs(first: np.ndarray, second: np.ndarray) -> float:

@@ -6,12 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tubeulator.cores import WORTH_SHARING, in_slices, on_every_core
 from tubeulator.routing.automaton import Automaton, at_cost
 from tubeulator.routing.bulk import all_references
 from tubeulator.routing.exact import fastest_route
 from tubeulator.routing.journey import Journey
 from tubeulator.routing.own_cost import Cost, CostFunction, OwnCost
 from tubeulator.training.attempts import Stations, attempts_table
+from tubeulator.training.evaluation.cases import Case
+
+CASES_AT_ONCE = 100
 
 
 def route_costs(
@@ -37,6 +41,20 @@ def with_costs(table: pd.DataFrame, automaton: Automaton, journeys: Sequence[Jou
     return table.assign(
         cost=own, fastest_cost=fastest, cost_lost=(own - least_costs(automaton, journeys, cost)).round(2)
     )
+
+
+def costed_cases(
+    table: pd.DataFrame, automaton: Automaton, cases: Sequence[Case], cost: OwnCost | None
+) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """For a `Cost`: the stress tests' table `with_costs`, and each one's share within a minute of the cheapest."""
+    if not (isinstance(cost, Cost) and cases):
+        return table, {}
+    journeys, parts = [case.journey for case in cases], in_slices(len(cases), CASES_AT_ONCE)
+    costs = on_every_core(
+        lambda rows: with_costs(table[rows], automaton, journeys[rows], cost), parts, len(cases) >= WORTH_SHARING
+    )
+    table = pd.concat(costs)
+    return table, {"stress": (table["cost_lost"] <= 1).groupby(table["test"], sort=False).mean().to_dict()}
 
 
 def costed(

@@ -2,21 +2,26 @@
 
 import zlib
 from collections import defaultdict
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from tubeulator.cores import WORTH_SHARING, in_slices, on_every_core
+from tubeulator.progress import Report, unreported
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.bulk import References
 from tubeulator.routing.costs import CHANGE_SLOTS
 from tubeulator.routing.disruptions import Disruptions
 from tubeulator.routing.exact import reference_routes
 from tubeulator.routing.journey import Journey
-from tubeulator.routing.pricing import price
+from tubeulator.routing.pricing import minutes_of
 from tubeulator.routing.split import Splits
+from tubeulator.training.evaluation.cases import Case, stored_disruptions
 
 Routes = list[tuple[int, ...]]
+PAIRS_AT_ONCE = 500  # between two reports of progress, and for each core
 
 
 class Measured(NamedTuple):
@@ -64,16 +69,56 @@ def judge_routes(
     return pd.DataFrame(rows)
 
 
-def judge_exact(automaton: Automaton, references: References) -> pd.DataFrame:
+def case_row(automaton: Automaton, case: Case, greedy: Routes, beam: Routes) -> dict[str, Any]:
+    """One case of a stress test. `automaton` is under its disruptions."""
+    test, journey, fastest = case
+    lost = minutes_lost(automaton, case, beam)
+    first = next(iter(lost), ())
+    return {
+        "test": test,
+        "origin": journey.origin,
+        "destination": journey.destination,
+        "via": journey.via[0] if journey.via else -1,
+        "disruptions": stored_disruptions(journey.disruptions),
+        "length": len(fastest.stations),
+        "minutes": fastest.minutes,
+        "greedy_lost": min(minutes_lost(automaton, case, greedy).values(), default=np.nan),
+        "top1_lost": lost.get(first, np.nan),
+        "best_lost": min(lost.values(), default=np.nan),
+        "top1_wrong_turn": wrong_turn(first, [fastest.stations]),
+        "arrived": bool(first),
+        "route": first,
+        "fastest_route": fastest.stations,
+    }
+
+
+def minutes_lost(automaton: Automaton, case: Case, routes: Routes) -> dict[tuple[int, ...], float]:
+    """By each route that can be ridden, in their order."""
+    minutes = ((route, minutes_of(automaton, route)) for route in routes)
+    return {route: round(each - case.fastest.minutes, 2) for route, each in minutes if each < np.inf}
+
+
+def judge_exact(automaton: Automaton, references: References, report: Report = unreported) -> pd.DataFrame:
     """The exact router, one pair at a time, against the references found in bulk: a check of both."""
-    routes = [
-        reference_routes(automaton, journey) for journey in journeys_of(references, automaton.conditions.disruptions)
-    ]
+    journeys, routes = journeys_of(references, automaton.conditions.disruptions), list[Routes]()
+
+    def search(rows: slice) -> list[Routes]:
+        return [reference_routes(automaton, journey) for journey in journeys[rows]]
+
+    for found in on_every_core(search, in_slices(len(journeys), PAIRS_AT_ONCE), len(journeys) >= WORTH_SHARING):
+        routes += found
+        report(len(routes) / len(journeys), f"Routing {len(journeys):,} journeys")
     return judge_routes(automaton, references, routes, routes)
 
 
+def judge_exact_cases(automaton: Automaton, cases: list[Case]) -> pd.DataFrame:
+    own = ((automaton.under(case.journey.disruptions), case, [case.fastest.stations]) for case in cases)
+    return pd.DataFrame([case_row(disrupted, case, routes, routes) for disrupted, case, routes in own])
+
+
 def journeys_of(references: References, disruptions: Disruptions = ()) -> list[Journey]:
-    return [Journey(origin, destination, disruptions=disruptions) for origin, destination in references.pairs.tolist()]
+    back = repeat(False) if references.doubles_back is None else references.doubles_back.tolist()
+    return [Journey(a, b, references.via, may, disruptions) for (a, b), may in zip(references.pairs.tolist(), back)]
 
 
 def _first_rideable(
@@ -82,8 +127,8 @@ def _first_rideable(
     for route in routes:
         if route in known:
             return route, known[route]
-        if itinerary := price(automaton, route):
-            return route, itinerary.minutes
+        if (minutes := minutes_of(automaton, route)) < np.inf:
+            return route, minutes
     return (), np.nan
 
 

@@ -1,35 +1,36 @@
 """Measuring a model against reference routes."""
 
-from itertools import groupby
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
 
+from tubeulator.cores import in_slices, on_every_core
 from tubeulator.models.config import TrainConfig
 from tubeulator.models.decoders.base import StepDecoder
 from tubeulator.models.policy import Policy
-from tubeulator.progress import Report, unreported
+from tubeulator.progress import Report, in_parts, unreported, within
 from tubeulator.routing.bulk import References
 from tubeulator.routing.disruptions import Disruptions
 from tubeulator.routing.journey import Journey
-from tubeulator.routing.own_cost import Cost
-from tubeulator.search.beam import ROWS_AT_ONCE, beam_search, decode
+from tubeulator.search.beam import ROWS_AT_ONCE, beam_search, decode, search_many, worth_sharing
+from tubeulator.search.floors import decode_until
 from tubeulator.search.options import SearchOptions
 from tubeulator.search.trace import ROOT
-from tubeulator.training.evaluation.costing import costed, with_costs
-from tubeulator.training.evaluation.judging import Measured, Routes, journeys_of, judge_routes
+from tubeulator.training.evaluation.cases import stress_cases
+from tubeulator.training.evaluation.costing import costed, costed_cases
+from tubeulator.training.evaluation.judging import PAIRS_AT_ONCE, Measured, Routes, journeys_of, judge_routes
 from tubeulator.training.evaluation.metrics import STRESS_PAIRS, STRESS_TESTS, summarise, summarise_stress
 from tubeulator.training.evaluation.scoreboard import with_groups
-from tubeulator.training.evaluation.stress import judge_cases, stress_cases
+from tubeulator.training.evaluation.stress import judge_cases
 from tubeulator.training.examples import Examples
 from tubeulator.training.forcing import teacher_force
 from tubeulator.training.losses import wrong_choices
 
 FORCED_SAMPLE = 300
 GREEDY = SearchOptions(width=1)
-PAIRS_PER_REPORT = 500
+COST_OF_A_CASE = 4  # to draw and to search, in undisrupted pairs
 
 
 def measure(
@@ -41,30 +42,30 @@ def measure(
     options: SearchOptions | None = None,
     disruptions: Disruptions = (),
 ) -> Measured:
-    """Under `disruptions`, the `references` must be too. There is then no teacher forcing, and no stress test."""
+    """Under `disruptions`, the `references` must be too.
+
+    With those, or with waypoints, there is no teacher forcing, and no stress test.
+    """
     options = options or SearchOptions(config.default_beam)
-    policy = policy.with_mask(options.mask).remembering()
-    table = with_groups(policy.rules.automaton, _routed_in_parts(policy, references, options, report, disruptions))
-    table, by_cost = costed(table, policy.rules.automaton, journeys_of(references, disruptions), config.cost)
-    if disruptions:
-        return Measured(summarise(table) | {"beam": options.width} | by_cost, table, pd.DataFrame())
+    policy, automaton = policy.with_mask(options.mask).remembering(), policy.rules.automaton
+    is_plain = not (disruptions or references.via)
+    cases_each = min(stress_pairs, len(references)) * is_plain
+    routed = len(references) / (len(references) + COST_OF_A_CASE * len(STRESS_TESTS) * cases_each)
+    table = _routed_in_parts(policy, references, options, within(report, 0, routed), disruptions)
+    table, by_cost = costed(with_groups(automaton, table), automaton, journeys_of(references, disruptions), config.cost)
+    summary = summarise(table) | by_cost | {"beam": options.width}
+    if not is_plain:
+        return Measured(summary, table, pd.DataFrame())
     if isinstance(policy.decoder, StepDecoder):
         steps, forced = teacher_forced(policy, config, references, options.temperature)
     else:
         steps, forced = forced_by_search(policy, references, options.rounds)
-    report(0.4, "Drawing disruptions")
-    drawn = stress_cases(policy.rules.automaton, references, stress_pairs)
-    tests, tables = groupby(drawn, lambda case: case.test), []
-    for done, (test, some) in enumerate(tests):
-        report(0.5 + done / 2 / len(STRESS_TESTS), f"Stress test {done + 1}: {test}")
-        tables.append(judge_cases(policy, list(some), options))
-    cases = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
-    stress = summarise_stress(cases)
-    if isinstance(config.cost, Cost) and drawn:
-        cases = with_costs(cases, policy.rules.automaton, [case.journey for case in drawn], config.cost)
-        by_cost["cost"]["stress"] = (cases["cost_lost"] <= 1).groupby(cases["test"], sort=False).mean().to_dict()
-    extras = by_cost | {"beam": options.width, "teacher_forced": forced, "stress": stress}
-    return Measured(summarise(table) | extras, table.assign(steps=steps), cases)
+    drawing, judging = in_parts(within(report, routed, 1), 2)
+    drawn = stress_cases(automaton, references, stress_pairs, report=drawing) if stress_pairs else []
+    cases, cheap = costed_cases(judge_cases(policy, drawn, options, judging), automaton, drawn, config.cost)
+    summary.get("cost", {}).update(cheap)
+    summary |= {"teacher_forced": forced, "stress": summarise_stress(cases)}
+    return Measured(summary, table.assign(steps=steps), cases)
 
 
 def greedy_hits(policy: Policy, references: References) -> np.ndarray:
@@ -81,14 +82,19 @@ def free_running(
 ) -> pd.DataFrame:
     """`trace_failures` finds the wrong turns of greedy routes that never arrive."""
     journeys, automaton = journeys_of(references, disruptions), policy.rules.automaton.under(disruptions)
-    one = settings.greedy()
-    greedy = greedy_attempts(policy, journeys, one) if trace_failures else list(decode(policy, journeys, one))
-    return judge_routes(automaton, references, greedy, list(decode(policy, journeys, settings)))
+    greedy = list(search_many(policy, journeys, one := settings.greedy()))
+    wanted = [set(references.of(row)) for row in range(len(references))]
+    # With part of the mask lifted, a route could be faster than any of those.
+    can_stop = policy.with_mask(settings.mask).rules.is_whole or not settings.by_minutes
+    beams = decode_until(policy, journeys, settings, lambda row, beam: can_stop and wanted[row] <= {*beam}, greedy)
+    attempts = [[hypothesis.stations for hypothesis in beam] for beam in greedy]
+    if trace_failures:
+        _add_failures(policy, journeys, one, attempts)
+    return judge_routes(automaton, references, attempts, beams)
 
 
-def greedy_attempts(policy: Policy, journeys: list[Journey], options: SearchOptions = GREEDY) -> list[Routes]:
-    """Each journey's greedy route or, if it never arrived, as far as it got."""
-    attempts = list(decode(policy, journeys, options))
+def _add_failures(policy: Policy, journeys: list[Journey], options: SearchOptions, attempts: list[Routes]) -> None:
+    """To each greedy attempt that never arrived, as far as it got."""
     lost = [i for i, attempt in enumerate(attempts) if not attempt]
     for start in range(0, len(lost), ROWS_AT_ONCE):
         rows = lost[start : start + ROWS_AT_ONCE]
@@ -99,7 +105,6 @@ def greedy_attempts(policy: Policy, journeys: list[Journey], options: SearchOpti
             reached[owner[-1]] += policy.rules.path(reached[owner[-1]][-1], token)[1:]  # type: ignore[assignment]
         for i, stations in zip(rows, reached):
             attempts[i].append(stations)
-    return attempts
 
 
 @torch.no_grad()
@@ -157,9 +162,14 @@ def _routed_in_parts(
     disruptions: Disruptions,
 ) -> pd.DataFrame:
     """The parts go by destination, so that the navigator still shares its waves."""
-    order, tables = np.argsort(references.pairs[:, 1], kind="stable"), []
-    for done in range(0, len(order), PAIRS_PER_REPORT):
-        report(0.4 * done / len(order), f"Routing {len(order):,} journeys: {10 * done // len(order) * 10}% done")
-        rows = order[done : done + PAIRS_PER_REPORT]
-        tables.append(free_running(policy, references.take(rows), settings, True, disruptions).set_axis(rows))
+    order = np.argsort(references.pairs[:, 1], kind="stable")
+    parts, tables = [order[rows] for rows in in_slices(len(order), PAIRS_AT_ONCE)], list[pd.DataFrame]()
+
+    def route(rows: np.ndarray) -> pd.DataFrame:
+        return free_running(policy, references.take(rows), settings, True, disruptions).set_axis(rows)
+
+    report(0, activity := f"Routing {len(order):,} journeys")
+    for table in on_every_core(route, parts, worth_sharing(policy, settings, len(order))):
+        tables.append(table)
+        report(len(tables) / len(parts), activity)
     return pd.concat(tables).sort_index().reset_index(drop=True)

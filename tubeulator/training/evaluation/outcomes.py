@@ -1,29 +1,63 @@
 """A table with a row for each pair, as it is measured, in words that a person can read."""
 
 from collections.abc import Sequence
+from functools import cache
+from typing import Any
 
 import pandas as pd
 
 from tubeulator.network.topology import Topology
+from tubeulator.routing.disruption_text import disruptions_text
+from tubeulator.routing.disruptions import Disruptions
 from tubeulator.text.wording import joined_stations
-from tubeulator.training.evaluation.metrics import METRICS
+from tubeulator.training.evaluation.cases import case_disruptions
+from tubeulator.training.evaluation.metrics import METRICS, STRESS_METRICS
 
 
-def outcomes_table(topology: Topology, pairs: pd.DataFrame) -> pd.DataFrame:
-    """From `judge_routes`."""
+def outcomes_table(
+    topology: Topology, pairs: pd.DataFrame, via: Sequence[int] = (), disruptions: Disruptions = ()
+) -> pd.DataFrame:
+    """From `judge_routes`. Any waypoints and disruptions get a column, so that each row says all that was asked."""
+    asked = {"disruptions": disruptions_text(topology, disruptions), "via": joined_stations(map(topology.name, via))}
     figures = {
-        "stops": pairs["length"] - 1,
-        "length": pairs["length"],
-        "minutes": (pairs["minutes"] + pairs["top1_lost"]).round(2),
-        "fastest_minutes": pairs["minutes"],
-        "minutes_lost": pairs["top1_lost"],
-        "greedy_minutes_lost": pairs["greedy_lost"],
+        **{column: words for column, words in asked.items() if words},
+        **_minutes(pairs),
         "fastest_changes": pairs["changes"],
         **{metric: pairs[metric] for metric in METRICS},
-        **pairs.filter(["proposal", "cost", "fastest_cost", "cost_lost"]),
-        "wrong_turn_at": [topology.name(station) if station >= 0 else None for station in pairs["top1_wrong_turn"]],
     }
-    return in_words(topology, pairs[["origin", "destination"]].assign(**figures, **pairs[["route", "fastest_route"]]))
+    return _with_routes(topology, pairs, figures)
+
+
+def cases_table(topology: Topology, cases: pd.DataFrame) -> pd.DataFrame:
+    """From `judge_cases`. `Router.routes` takes a row's `via` and `disruptions` as they are."""
+    words = cache(lambda stored: disruptions_text(topology, case_disruptions(topology, stored)))
+    figures = {
+        "test": cases["test"],
+        "disruptions": cases["disruptions"].map(words),
+        "via": [topology.name(station) if station >= 0 else "" for station in cases["via"]],
+        **_minutes(cases),
+        "best_minutes_lost": cases["best_lost"],
+        **{metric: cases[column] <= 1 for metric, column in STRESS_METRICS.items()},
+        "arrived": cases["arrived"],
+    }
+    return _with_routes(topology, cases, figures)
+
+
+def _minutes(rows: pd.DataFrame) -> dict[str, pd.Series]:
+    return {
+        "stops": rows["length"] - 1,
+        "length": rows["length"],
+        "minutes": (rows["minutes"] + rows["top1_lost"]).round(2),
+        "fastest_minutes": rows["minutes"],
+        "minutes_lost": rows["top1_lost"],
+        "greedy_minutes_lost": rows["greedy_lost"],
+    }
+
+
+def _with_routes(topology: Topology, rows: pd.DataFrame, figures: dict[str, Any]) -> pd.DataFrame:
+    turns = [topology.name(station) if station >= 0 else None for station in rows["top1_wrong_turn"]]
+    figures = {**figures, **rows.filter(["proposal", "cost", "fastest_cost", "cost_lost"]), "wrong_turn_at": turns}
+    return in_words(topology, rows[["origin", "destination"]].assign(**figures, **rows[["route", "fastest_route"]]))
 
 
 def in_words(topology: Topology, pairs: pd.DataFrame) -> pd.DataFrame:

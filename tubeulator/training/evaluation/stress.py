@@ -1,138 +1,73 @@
-"""The stress tests: disrupt a journey's fastest route or add a waypoint, and see if the model finds the new one."""
+"""The stress tests: with a journey disrupted or given a waypoint, does the model find the new fastest route?"""
 
-import contextlib
-import json
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from itertools import islice
-from threading import Lock
-from typing import NamedTuple
+from functools import partial
+from itertools import groupby
 
 import numpy as np
 import pandas as pd
-from cachetools import LRUCache, cached
 
-from tubeulator.errors import JourneyError
+from tubeulator.cores import in_slices, on_every_core
 from tubeulator.models.policy import Policy
-from tubeulator.routing.automaton import REMEMBERED_CONDITIONS, Automaton
-from tubeulator.routing.bulk import References
-from tubeulator.routing.disruptions import Kind
-from tubeulator.routing.exact import fastest_route, settle_doubling_back
-from tubeulator.routing.incidents import Ridden, draw_incident
-from tubeulator.routing.journey import Journey
-from tubeulator.routing.pricing import Itinerary, price
-from tubeulator.search.beam import decode
+from tubeulator.progress import Report, unreported
+from tubeulator.routing.automaton import REMEMBERED_CONDITIONS
+from tubeulator.routing.pricing import minutes_of
+from tubeulator.search.beam import decode, search_many, worth_sharing
+from tubeulator.search.floors import decode_until
 from tubeulator.search.options import SearchOptions
 from tubeulator.search.planner import plan
-from tubeulator.training.evaluation.judging import Routes, wrong_turn
-from tubeulator.training.evaluation.metrics import DISRUPTION_TESTS, STRESS_PAIRS, STRESS_TESTS
+from tubeulator.training.evaluation.cases import Case
+from tubeulator.training.evaluation.judging import Routes, case_row, minutes_lost
+from tubeulator.training.evaluation.metrics import STRESS_TESTS
 
-CASES_AT_ONCE = REMEMBERED_CONDITIONS  # so that each case's costs are worked out once
-KINDS = [Kind(test) for test in DISRUPTION_TESTS[:-1]]
-
-
-class Case(NamedTuple):
-    test: str
-    journey: Journey
-    fastest: Itinerary
+CASES_AT_ONCE = 100
+STATES_AT_ONCE = 400_000  # each case holds its own costs while it is searched, which is much on a large network
 
 
-def stress_cases(
-    automaton: Automaton, references: References, count: int = STRESS_PAIRS, tests: Sequence[str] = STRESS_TESTS
-) -> list[Case]:
-    """The same for every model: up to `count` for each test."""
-    return [case for test in tests for case in _first_cases(automaton, references, test, count)]
-
-
-# Drawing them is a third of measuring a model, and a comparison or an experiment measures several.
-@cached(
-    LRUCache(2 * len(STRESS_TESTS)),
-    key=lambda automaton, references, *more: (automaton.topology.fingerprint, references.pairs.tobytes(), *more),
-    lock=Lock(),
-)
-def _first_cases(automaton: Automaton, references: References, test: str, count: int) -> list[Case]:
-    return list(islice(_cases(automaton, references, test), count))
-
-
-def judge_cases(policy: Policy, cases: list[Case], options: SearchOptions) -> pd.DataFrame:
+def judge_cases(policy: Policy, cases: list[Case], options: SearchOptions, report: Report = unreported) -> pd.DataFrame:
     """A row per case. Minutes lost are the first attempt's, or missing."""
-    policy, rows = policy.remembering(), []
-    for case, greedy, beam in _searched(policy, cases, options):
-        journey, fastest = case.journey, case.fastest
-        automaton = policy.rules.automaton.under(journey.disruptions)
-        routes = [itinerary for stations in beam if (itinerary := price(automaton, stations))]
-        lost = [round(itinerary.minutes - fastest.minutes, 2) for itinerary in routes]
-        rows.append(
-            {
-                "test": case.test,
-                "origin": journey.origin,
-                "destination": journey.destination,
-                "via": journey.via[0] if journey.via else -1,
-                "disruptions": json.dumps([[d.kind, d.stations, d.line, d.factor] for d in journey.disruptions]),
-                "length": len(fastest.stations),
-                "minutes": fastest.minutes,
-                "greedy_lost": _minutes_lost(automaton, greedy, fastest),
-                "top1_lost": lost[0] if lost else np.nan,
-                "best_lost": min(lost, default=np.nan),
-                "top1_wrong_turn": wrong_turn(routes[0].stations, [fastest.stations]) if routes else -1,
-                "arrived": bool(routes or plan(policy, journey, options).itineraries),
-                "route": routes[0].stations if routes else (),
-                "fastest_route": fastest.stations,
-            }
-        )
+    policy, rows = policy.with_mask(options.mask).remembering(), list[dict[str, object]]()
+    batches, shared = _batches(policy, cases), worth_sharing(policy, options, len(cases))
+    for judged in on_every_core(partial(_judged, policy, options), batches, shared):
+        test = cases[len(rows)].test
+        report(len(rows) / len(cases), f"Stress test {STRESS_TESTS.index(test) + 1}: {test}")
+        rows += judged
     return pd.DataFrame(rows)
 
 
-def _searched(policy: Policy, cases: list[Case], options: SearchOptions) -> Iterator[tuple[Case, Routes, Routes]]:
-    """Greedily and then with the beam, a few at a time, so that the second search finds the first one's work."""
-    for start in range(0, len(cases), CASES_AT_ONCE):
-        journeys = [case.journey for case in cases[start : start + CASES_AT_ONCE]]
-        greedy = list(decode(policy, journeys, options.greedy()))
-        yield from zip(cases[start:], greedy, decode(policy, journeys, options))
+def _batches(policy: Policy, cases: list[Case]) -> list[list[Case]]:
+    """A model that solves for each destination remembers only a few solutions, and each batch is searched again."""
+    most = REMEMBERED_CONDITIONS if policy.decoder.works_by_destination else CASES_AT_ONCE
+    size = max(1, min(most, STATES_AT_ONCE // len(policy.rules.automaton.states)))
+    tests = (list(same) for _, same in groupby(cases, lambda case: case.test))
+    return [same[rows] for same in tests for rows in in_slices(len(same), size)]
+
+
+def _judged(policy: Policy, options: SearchOptions, cases: list[Case]) -> list[dict[str, object]]:
+    journeys = [case.journey for case in cases]
+    automata = [policy.rules.automaton.under(journey.disruptions) for journey in journeys]
+
+    def holds_fastest(number: int, routes: Routes) -> bool:
+        """With part of the mask lifted, a route could beat the exact router's."""
+        fastest = cases[number].fastest.minutes
+        return policy.rules.is_whole and any(minutes_of(automata[number], route) == fastest for route in routes)
+
+    greedy = list(search_many(policy, journeys, options.greedy()))
+    beams = decode_until(policy, journeys, options, holds_fastest, greedy)
+    rows = [
+        case_row(automaton, case, [each.stations for each in single], beam)
+        for automaton, case, single, beam in zip(automata, cases, greedy, beams)
+    ]
+    return [
+        row | {"arrived": bool(row["route"] or plan(policy, journey, options).itineraries)}
+        for row, journey in zip(rows, journeys)
+    ]
 
 
 def greedy_share(policy: Policy, cases: list[Case]) -> float | None:
     """How often the greedy route is within a minute of the fastest."""
-    beams, automaton = decode(policy, [case.journey for case in cases], SearchOptions(1)), policy.rules.automaton
-    lost = [_minutes_lost(automaton.under(c.journey.disruptions), beam, c.fastest) for c, beam in zip(cases, beams)]
-    return float(np.mean(np.array(lost) <= 1)) if cases else None
-
-
-def _cases(automaton: Automaton, references: References, test: str) -> Iterator[Case]:
-    """Journeys that have no route left are skipped."""
-    random = np.random.default_rng(STRESS_TESTS.index(test))
-    return (
-        _with_waypoints(automaton, references, random)
-        if test == "via"
-        else _disrupted(automaton, references, test, random)
-    )
-
-
-def _with_waypoints(automaton: Automaton, references: References, random: np.random.Generator) -> Iterator[Case]:
-    """Any other station is as likely, so most waypoints lie far off the way."""
-    for origin, destination in references.pairs.tolist():
-        via = int(random.choice(np.delete(np.arange(automaton.topology.size), [origin, destination])))
-        with contextlib.suppress(JourneyError):
-            journey = settle_doubling_back(automaton, Journey(origin, destination, (via,)))
-            if fastest := fastest_route(automaton, journey):
-                yield Case("via", journey, fastest)
-
-
-def _disrupted(automaton: Automaton, references: References, test: str, random: np.random.Generator) -> Iterator[Case]:
-    for row, pair in enumerate(references.pairs.tolist()):
-        journey, fastest = Journey(*pair), price(automaton, references.of(row)[0])
-        with contextlib.suppress(JourneyError):  # too tangled for the exact router to give the answer
-            for _ in range(3 if test == "three" else 1):
-                if fastest:
-                    kinds = [KINDS[i] for i in random.permutation(len(KINDS))] if test == "three" else [Kind(test)]
-                    drawn = (draw_incident(automaton.topology, Ridden.of(fastest), kind, random) for kind in kinds)
-                    incident = next((each for each in drawn if each and each not in journey.disruptions), None)
-                    journey = replace(journey, disruptions=(*journey.disruptions, *filter(None, [incident])))
-                    fastest = fastest_route(automaton, journey) if incident else None
-            if fastest:
-                yield Case(test, journey, fastest)
-
-
-def _minutes_lost(automaton: Automaton, beam: list[tuple[int, ...]], fastest: Itinerary) -> float:
-    itinerary = price(automaton, beam[0]) if beam else None
-    return round(itinerary.minutes - fastest.minutes, 2) if itinerary else np.nan
+    within = []
+    for some in _batches(policy, cases):
+        automata = [policy.rules.automaton.under(case.journey.disruptions) for case in some]
+        for automaton, case, beam in zip(automata, some, decode(policy, [c.journey for c in some], SearchOptions(1))):
+            within.append(any(lost <= 1 for lost in minutes_lost(automaton, case, beam).values()))
+    return float(np.mean(within)) if cases else None

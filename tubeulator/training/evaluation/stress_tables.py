@@ -1,6 +1,5 @@
 """The stress tests as tables, and what a disruption costs across the whole map."""
 
-import json
 from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
@@ -9,7 +8,7 @@ import pandas as pd
 from tubeulator.models.checkpoints.manifest import Evaluation
 from tubeulator.network.topology import Topology
 from tubeulator.routing.automaton import Automaton
-from tubeulator.routing.disruptions import Disruptions, Kind, closure, combined, delay, shutting, suspension
+from tubeulator.routing.disruptions import Disruptions
 from tubeulator.routing.exact import minutes_to
 from tubeulator.routing.journey import Journey
 from tubeulator.search.route import Route
@@ -41,17 +40,6 @@ def stress_by_length(cases: Mapping[str, pd.DataFrame], test: str, metric: str) 
             share = float((part[STRESS_METRICS[metric]] <= 1).mean())
             rows.append((model, bucket, len(part), share, *wilson_interval(share, len(part))))
     return pd.DataFrame(rows, columns=["model", "bucket", "pairs", metric, "low", "high"])
-
-
-def case_disruptions(topology: Topology, stored: str) -> Disruptions:
-    """From the `disruptions` column of a checkpoint's stored cases."""
-    build = {
-        Kind.CLOSED: lambda at, line, factor: closure(topology, *at),
-        Kind.SUSPENDED: lambda at, line, factor: suspension(topology, line, *at),
-        Kind.SHUT: lambda at, line, factor: shutting(*at),
-        Kind.DELAYED: lambda at, line, factor: delay(line, factor),
-    }
-    return combined(build[kind](*rest) for kind, *rest in json.loads(stored))
 
 
 def line_to_suspend(topology: Topology, station: int) -> int | None:
