@@ -1,7 +1,7 @@
 """The short cuts of batch work give what the long way does: floors, guards, kept cases, and every core."""
 
+import io
 import os
-import time
 from functools import partial
 
 import numpy as np
@@ -96,15 +96,17 @@ def test_a_part_that_fails_or_draws_random_numbers_behaves_as_on_one_core(two_co
     assert list(cores.on_every_core(lambda n: n if os.getpid() == parent else os._exit(1), [1, 2])) == [1, 2]
 
 
-def test_a_log_hears_of_long_work_and_not_of_quick_work(capsys, monkeypatch):
+def test_a_log_hears_of_long_work_and_not_of_quick_work(monkeypatch):
+    monkeypatch.setattr("sys.stderr", log := io.StringIO())
     with progress.progress("Quick"):
         pass
     monkeypatch.setattr(progress, "PATIENCE", 0.001)
-    heard = ""
     with progress.progress("Long") as report:
-        while not heard:
-            heard += capsys.readouterr().err
-        for share in (0, 0.02, 0.5):
-            time.sleep(0.002)
-            report(share, "Measured")
-    assert (heard + capsys.readouterr().err).splitlines() == ["Long", "Measured", "Measured (50% of the whole)"]
+        while "\n" not in log.getvalue():  # busy, as the work would be
+            pass
+        report(0.02, "Measured")
+        monkeypatch.setattr(progress, "PATIENCE", -1)
+        report(0.03, "Measured")
+        report(0.5, "Measured")
+    lines = ["Long", "Measured (2% of the whole)", "Measured (50% of the whole)"]
+    assert log.getvalue().splitlines() == lines

@@ -38,7 +38,7 @@ def total(london, tmp_path):
     [
         ("suspended", ["", "Victoria"]),
         ("Closed sections", ["", "Bank - Moorgate"]),
-        ("disruptions", ["none", "Victoria suspended"]),
+        ("incident", ["none", "Victoria suspended"]),
         ("delayed", ["{}", "{'Jubilee': 2}"]),
         ("shut", ["", "✓"]),
         ("is_disrupted", ["0", "1"]),
@@ -76,6 +76,13 @@ def test_a_column_that_changes_the_meaning_is_named(total, kind, heading, cells)
 )
 def test_other_columns_leave_the_sum_as_it_is(total, kind, heading, cells):
     assert total(kind, heading, cells) == 30
+
+
+@pytest.mark.parametrize("kind", ["demand", "matrix", "counts"])
+def test_only_routes_may_have_disruptions_in_words(total, kind):
+    with pytest.raises(JourneyError, match="“disruptions”"):
+        total(kind, "disruptions", ["none", "Victoria suspended"])
+    assert total("routes", "disruptions", ["none", "Victoria suspended"]) == 30
 
 
 def test_pairs_with_disruptions_of_their_own_are_not_routed_without_them(london, tmp_path):

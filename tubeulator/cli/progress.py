@@ -43,7 +43,7 @@ class _Log:
     def __init__(self) -> None:
         self._text, self._printed, self._tenth = "", "", 0
         self._began, self._last_line = time.monotonic(), time.monotonic()
-        self._stopped = threading.Event()
+        self._stopped, self._turn = threading.Event(), threading.Lock()
         self._reminding = threading.Thread(target=self._remind, daemon=True)
 
     def __enter__(self) -> Callable[[Any, str], None]:
@@ -55,22 +55,24 @@ class _Log:
         self._reminding.join()
 
     def _report(self, share: float | None, text: str) -> None:
-        self._text = text
-        if share is None:
-            return
-        is_due = int(10 * share) != self._tenth and time.monotonic() - self._last_line > PATIENCE
-        if text != self._printed or is_due:
-            self._tenth = int(10 * share)
-            self._print("" if "% done" in text or not 0.01 <= share < 1 else f" ({int(100 * share)}% of the whole)")
+        with self._turn:
+            self._text = text
+            if share is None:
+                return
+            is_due = int(10 * share) != self._tenth and time.monotonic() - self._last_line > PATIENCE
+            if text != self._printed or is_due:
+                self._tenth = int(10 * share)
+                self._print("" if "% done" in text or not 0.01 <= share < 1 else f" ({int(100 * share)}% of the whole)")
 
     def _remind(self) -> None:
         """By the processor's clock, so that a busy machine does not make a quick command talk."""
         busy_since = time.process_time()
         while not self._stopped.wait(PATIENCE / 4):
-            if self._text and self._text != self._printed and time.process_time() - busy_since > PATIENCE:
-                self._print("")
-            elif self._printed and time.monotonic() - self._last_line > REMINDER:
-                self._print(f" ({time.monotonic() - self._began:.0f} seconds so far)")
+            with self._turn:
+                if self._text and self._text != self._printed and time.process_time() - busy_since > PATIENCE:
+                    self._print("")
+                elif self._printed and time.monotonic() - self._last_line > REMINDER:
+                    self._print(f" ({time.monotonic() - self._began:.0f} seconds so far)")
 
     def _print(self, more: str) -> None:
         self._printed, self._last_line = self._text, time.monotonic()

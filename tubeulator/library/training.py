@@ -14,7 +14,7 @@ from tubeulator.progress import Report, unreported
 from tubeulator.routing.automaton import Automaton, load_automaton
 from tubeulator.routing.journey import Journey
 from tubeulator.training.profiles import TAUGHT, plan_run
-from tubeulator.training.route_files import read_routes
+from tubeulator.training.route_files import for_disrupted_routes, read_routes
 from tubeulator.training.starting import Start
 
 
@@ -43,7 +43,8 @@ def train(
         profile: The recipe: "quick" (the default here), "standard", "published-dev" or "published-full".
         out: The checkpoint's folder, new or empty. The default is a new one in the user folder.
         routes: A file or a table with `stations` and perhaps `count`, to learn from in place of the exact
-            router's routes. Whole pairs are held out.
+            router's routes. Whole pairs are held out. A route may have its `disruptions` beside it, in words. A
+            table of `outcomes` will do as it is, and teaches each row's `fastest_route`.
         init: A finished checkpoint to train further, by name, folder or `Router`. The run has its shape, and the
             profile "taught" unless you give another. On a proposal, that teaches a model the new map.
         resume: Continue the interrupted run in `out`. Whatever is left unsaid stays as it was.
@@ -75,7 +76,8 @@ def train(
         start.manifest.config if start else None,
     )
     counted = None if routes is None else read_routes(routes, automaton, encoding)
-
+    if counted and counted.disruptions and not resume:
+        config = for_disrupted_routes(config, counted, start is not None, settings)
     journey = None if watch is None else _watched(watch, automaton)
 
     from tubeulator.training import run  # after the checks, since torch is slow to load

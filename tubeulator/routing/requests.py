@@ -38,6 +38,7 @@ class RequestReader:
         self.station, self.line = self.names.find, LineFinder(topology.network.lines).find
         self.end = self.names.find_end
         self._phrase = lru_cache(REMEMBERED_PHRASES)(self._read_phrase)
+        self._named = lru_cache(REMEMBERED_PHRASES)(self.station)  # a file of routes names each again and again
 
     def stations(self, names: Any, argument: str) -> tuple[int, ...]:
         return tuple(map(self.station, as_list(names, argument)))
@@ -56,7 +57,8 @@ class RequestReader:
             return ()
         with contextlib.suppress(KeyError, TypeError):  # ids need no search
             return tuple(map(self.topology.index.__getitem__, cell := list(cell)))
-        return tuple(self.station(getattr(station, "id", station)) for station in cell)
+        names = (getattr(station, "id", station) for station in cell)
+        return tuple(self._named(name) if isinstance(name, str) else self.station(name) for name in names)
 
     def disruptions(
         self,

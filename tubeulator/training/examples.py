@@ -3,16 +3,18 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import islice
+from itertools import groupby, islice, pairwise, repeat
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from tubeulator.models.config import TrainConfig
 from tubeulator.models.rules.base import PAD, Rules, padded
+from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.bulk import References
 from tubeulator.routing.disruptions import Disruptions
 from tubeulator.routing.exact import MAX_REFERENCES
+from tubeulator.routing.journey import Journey
 from tubeulator.training.evaluation.scoreboard import UNCHANGED, groups_of
 from tubeulator.training.near_misses import NearMisses
 from tubeulator.training.rerouting import Rerouted, Rerouter
@@ -22,11 +24,14 @@ Stations = tuple[int, ...]
 
 @dataclass(frozen=True)
 class RouteSet:
+    """A pair is listed once for each set of disruptions that it has routes under."""
+
     pairs: np.ndarray  # [pairs, 2]
     first: np.ndarray  # [pairs + 1]: where each pair's routes begin, the best first
     routes: np.ndarray  # [routes, longest], padded. A row may be empty
     weights: np.ndarray  # [routes]
     counted: bool = False  # the weights are journeys, so they also say how often to draw each pair
+    disruptions: tuple[Disruptions, ...] = ()  # [pairs], if any has some
 
     @classmethod
     def of_references(cls, references: References, config: TrainConfig) -> Self:
@@ -40,11 +45,17 @@ class RouteSet:
 
     @classmethod
     def of_counts(cls, counts: Mapping[Stations, float]) -> Self:
+        return cls.of_disrupted_counts({((), route): count for route, count in counts.items()})
+
+    @classmethod
+    def of_disrupted_counts(cls, counts: Mapping[tuple[Disruptions, Stations], float]) -> Self:
         """The same counts give the same set, in whatever order they come."""
-        routes = sorted(counts, key=lambda route: (route[0], route[-1], -counts[route], route))
-        pairs, first = np.unique([(route[0], route[-1]) for route in routes], axis=0, return_index=True)
-        weights = np.array([counts[route] for route in routes], dtype=float)
-        return cls(pairs, np.append(first, len(routes)), padded(routes).astype(np.int32), weights, counted=True)
+        rows = sorted((route[0], route[-1], own, -count, route) for (own, route), count in counts.items())
+        asked, sizes = zip(*((key, len(list(same))) for key, same in groupby(rows, lambda row: row[:3])))
+        origins, destinations, disruptions = zip(*asked)
+        routes, weights = padded([row[4] for row in rows]).astype(np.int32), -np.array([row[3] for row in rows], float)
+        pairs, first = np.column_stack([origins, destinations]), np.cumsum([0, *sizes])
+        return cls(pairs, first, routes, weights, True, disruptions if any(disruptions) else ())
 
     def __len__(self) -> int:
         return len(self.pairs)
@@ -58,7 +69,13 @@ class RouteSet:
         sizes = np.diff(self.first)[pairs]
         first = np.append(0, sizes.cumsum())
         rows = np.arange(first[-1]) + np.repeat(self.first[pairs] - first[:-1], sizes)
-        return RouteSet(self.pairs[pairs], first, self.routes[rows], self.weights[rows], self.counted)
+        own = tuple(self.disruptions[pair] for pair in pairs.tolist()) if self.disruptions else ()
+        return RouteSet(self.pairs[pairs], first, self.routes[rows], self.weights[rows], self.counted, own)
+
+    def journeys(self) -> list[Journey]:
+        """[pairs]."""
+        every = zip(self.pairs.tolist(), self.disruptions or repeat(()))
+        return [Journey(origin, destination, disruptions=own) for (origin, destination), own in every]
 
     def stations(self) -> list[Stations]:
         return [tuple(station for station in route if station != PAD) for route in self.routes.tolist()]
@@ -80,7 +97,7 @@ class Batch(NamedTuple):
     alternative_weights: np.ndarray  # [routes, slots]
     near_misses: NearMisses | None
     disruptions: Sequence[Disruptions] = ()  # per route, if any route has some
-    targets: np.ndarray | None = None  # [routes, steps, neighbour slots], as in Rerouted; 0 for reference routes
+    targets: np.ndarray | None = None  # [routes, steps, neighbour slots], as in Rerouted; for others, only its -1s
 
 
 class Examples:
@@ -111,7 +128,8 @@ class Examples:
             changed[groups_of(rules.automaton, self.pairs[self.usable]) != UNCHANGED] = config.changed_repeats
         self._pool = np.repeat(self.usable, np.maximum(np.where(short, config.short_repeats, 1), changed))
         self._journeys = totals[self._pool] if routes.counted else None
-        self._automaton = rules.automaton
+        self._automaton, self._disruptions = rules.automaton, routes.disruptions
+        self._barred = _barred_neighbours(rules.automaton, routes) if routes.disruptions else None
 
     @property
     def routes_per_epoch(self) -> int:
@@ -171,9 +189,24 @@ class Examples:
         order = np.argsort(-self.lengths[taken], kind="stable")
         steps = self.lengths[taken[order[0]]]
         tokens, alternatives = (self.tokens[each[order], :steps].astype(np.int64) for each in (taken, rows))
-        return Batch(
-            examples[order], self.pairs[examples[order]], tokens, alternatives, weights[order], self.near_misses
-        )
+        examples = examples[order]
+        batch = Batch(examples, self.pairs[examples], tokens, alternatives, weights[order], self.near_misses)
+        if self._barred is None:
+            return batch
+        own = [self._disruptions[example] for example in examples.tolist()]
+        return batch._replace(disruptions=own, targets=-self._barred[taken[order], :steps].astype(np.float32))
+
+
+def _barred_neighbours(automaton: Automaton, routes: RouteSet) -> np.ndarray:
+    """[routes, steps, neighbour slots]: the options along each route that its own disruptions close."""
+    neighbours = automaton.topology.neighbours
+    barred = np.zeros((*routes.routes.shape, automaton.topology.neighbour_table.shape[1]), dtype=bool)
+    for row, (stations, pair) in enumerate(zip(routes.stations(), routes.pair_of.tolist())):
+        disrupted, frontier = automaton.under(routes.disruptions[pair]), automaton.follow(stations[:1])
+        for step, (at, onward) in enumerate(pairwise(stations)) if routes.disruptions[pair] else ():
+            barred[row, step, : len(neighbours[at])] = [not disrupted.step(frontier, each) for each in neighbours[at]]
+            frontier = disrupted.follow((at, onward), frontier)
+    return barred
 
 
 def spaced_draws(weights: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:
@@ -193,12 +226,14 @@ def _joined(batch: Batch, rerouted: list[Rerouted]) -> Batch:
         batch.tokens,
         batch.alternatives,
     )
+    if batch.targets is not None:
+        targets[:first, : batch.tokens.shape[1]] = batch.targets
     for row, route in enumerate(rerouted, first):
         tokens[row, : len(route.tokens)], targets[row, : len(route.tokens)] = route.tokens, route.targets
     alternatives[first:, 0], weights[:first], weights[first:, 0] = tokens[first:], batch.alternative_weights, 1
     examples = np.concatenate([batch.example, -1 - np.arange(len(rerouted))])
     pairs = np.concatenate([batch.pairs, [route.pair for route in rerouted]])
-    disruptions = [()] * first + [route.disruptions for route in rerouted]
+    disruptions = [*(batch.disruptions or [()] * first), *(route.disruptions for route in rerouted)]
     order = np.argsort(-(tokens != PAD).sum(axis=1), kind="stable")
     columns = (column[order] for column in (examples, pairs, tokens, alternatives, weights))
     return Batch._make((*columns, batch.near_misses, [disruptions[row] for row in order], targets[order]))

@@ -114,7 +114,8 @@ def _ranked_options(
         return None
     ranked = np.zeros(allowed.shape, dtype=np.float32)
     if batch.near_misses is not None:
-        usual = np.flatnonzero(batch.example[route] >= 0)
+        is_disrupted = np.array([*map(bool, batch.disruptions)] or [False] * len(batch.pairs))
+        usual = np.flatnonzero((batch.example[route] >= 0) & ~is_disrupted[route])
         stations = np.column_stack([np.full(len(batch.pairs), NOWHERE), batch.pairs[:, 0], batch.tokens])
         previous, destination = stations[route[usual], step[usual]], batch.pairs[route[usual], 1]
         ranked[usual] = batch.near_misses.targets(previous, at[usual], destination, allowed[usual])
@@ -176,7 +177,7 @@ class _Teacher(NamedTuple):
         return tokens, allowed if mask_visited else allowed | (reasons == Reason.VISITED.value)
 
     def _disrupted(self, at: np.ndarray, tokens: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        """[rows, slots]: the options that a rerouted route's own mask barred."""
+        """[rows, slots]: the options that a disrupted route's own mask barred."""
         barred = np.where(targets < 0, self.rules.topology.neighbour_table[at], PAD)
         return (tokens[:, :, None] == barred[:, None]).any(axis=2)
 

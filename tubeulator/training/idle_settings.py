@@ -75,7 +75,7 @@ def _idle_fields(config: TrainConfig, automaton: Automaton, from_routes: bool) -
         yield "mask_visited", f"with mask={config.mask}, training masks nothing"
     if config.mask == "own" and not (config.sampling or config.corruption):
         yield "mask", "without sampling or corruption, the model's own position is the teacher's"
-    if config.reads_disruptions and not config.disrupted_share:
+    if config.reads_disruptions and not config.disrupted_share and not from_routes:
         yield "reads_disruptions", "with no disrupted_share, it meets no disruption to learn from"
 
 

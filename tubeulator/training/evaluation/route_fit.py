@@ -10,6 +10,7 @@ import pandas as pd
 
 from tubeulator.models.checkpoints.manifest import RouteFit
 from tubeulator.routing.automaton import Automaton
+from tubeulator.routing.disruption_text import COLUMN, disruptions_text
 from tubeulator.routing.exact import fastest_route
 from tubeulator.routing.journey import Journey
 from tubeulator.routing.track import track_in_common
@@ -31,13 +32,16 @@ def route_outcomes(
 ) -> pd.DataFrame:
     """A row for each route that was taken. No policy stands for the exact router."""
     stations, pair_of, weights = routes.stations(), routes.pair_of, routes.weights
-    firsts = _first_routes(automaton, policy, [Journey(*pair) for pair in routes.pairs.tolist()], options)
+    journeys = routes.journeys()
+    firsts, own = _first_routes(automaton, policy, journeys, options), [journeys[pair] for pair in pair_of]
+    words = [disruptions_text(automaton.topology, each.disruptions) for each in own] if routes.disruptions else None
     is_first = np.array([route == firsts[pair] for route, pair in zip(stations, pair_of)])
     commonest = is_first & (weights == weights[routes.first[pair_of]])  # in a tie, either is
     columns = {
+        **({COLUMN: words} if words else {}),
         "journeys": weights,
         "share_of_pair": weights / np.bincount(pair_of, weights)[pair_of],
-        "log_probability": log_probabilities(policy, stations, options) if policy else np.nan,
+        "log_probability": log_probabilities(policy, own, stations, options) if policy else np.nan,
         "first_is_commonest": np.isin(pair_of, pair_of[commonest]),
         "track_in_common": [track_in_common(route, firsts[pair]) for route, pair in zip(stations, pair_of)],
         "taken_route": stations,
@@ -65,13 +69,17 @@ def summarise_routes(table: pd.DataFrame) -> RouteFit:
     )
 
 
-def log_probabilities(policy: "Policy", routes: Sequence[Stations], options: SearchOptions) -> np.ndarray:
+def log_probabilities(
+    policy: "Policy", journeys: Sequence[Journey], routes: Sequence[Stations], options: SearchOptions
+) -> np.ndarray:
     """What `Router.score` gives each route. Minus infinity where the mask or the model's tokens rule it out."""
     from tubeulator.search.beam import search_many
 
     width = 1 if policy.rules.heads == ("station",) else SEARCH_FOR_LEGS
-    plain = replace(SearchOptions(width, options.temperature), mask=options.mask, rounds=options.rounds)
-    beams = search_many(policy, [Journey(route[0], route[-1]) for route in routes], plain, routes)
+    plain = replace(
+        SearchOptions(width, options.temperature), mask=options.mask, rounds=options.rounds, told=options.told
+    )
+    beams = search_many(policy, journeys, plain, routes)
     return np.array(
         [next((h.score for h in beam if h.stations == route), -math.inf) for beam, route in zip(beams, routes)]
     )
