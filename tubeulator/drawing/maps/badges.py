@@ -71,7 +71,10 @@ def place_badges(frame: Frame, badges: list[Badge], obstacles: Obstacles) -> lis
         centres[slides, 0] = centres[slides, 0].clip(half[0] + 2, frame.size[0] - half[0] - 2)
         ends = np.clip(anchors[point], centres - half, centres + half)
         leaders = anchors[point, None] + (ends - anchors[point])[:, None] * _ALONG[:, None]
-        penalty = 0.08 * way + 0.3 * point + ON_ROUTE * _covered(centres, half, drawn, obstacles.radii) ** 0.3
+        is_own = np.fromiter(map(badge.sections.__contains__, obstacles.sections), bool)
+        own, theirs = ((drawn[which], obstacles.radii[which]) for which in (is_own, ~is_own))
+        on_theirs = _covered(centres, half, *theirs)
+        penalty = 0.08 * way + 0.3 * point + ON_ROUTE * (on_theirs + _covered(centres, half, *own)) ** 0.3
         penalty += ON_STATION * np.sqrt(_covered(centres, half, stations, np.full(len(stations), 2)))
         outside = (np.maximum(half - centres, 0) + np.maximum(centres + half - frame.size, 0)).sum(axis=1)
         penalty += 3 * outside
@@ -80,12 +83,12 @@ def place_badges(frame: Frame, badges: list[Badge], obstacles: Obstacles) -> lis
             is_led |= ~is_nearest_its_own(boxes, owners, stations, np.arange(len(stations)))
             penalty += LEADER * is_led
         else:
-            foreign = np.array([section not in badge.sections for section in obstacles.sections], bool)
-            theirs = drawn[foreign], obstacles.radii[foreign]
             is_lost = (_covered(anchors, np.zeros(2), *theirs) > 0) | ~frame.holds(anchors)
-            penalty += COLLISION * ((_covered(centres, half, *theirs) > 0) | is_lost[point] | (outside > 0))
-            for share in (0.4, 0.8):  # a leader that crosses another route seems to point at it
-                penalty += ON_ROUTE * (_covered(anchors[point] * (1 - share) + ends * share, np.zeros(2), *theirs) > 0)
+            penalty += COLLISION * ((on_theirs > 0) | is_lost[point] | (outside > 0))
+            # A leader that crosses another route seems to point at it.
+            penalty += ON_ROUTE * (_covered(leaders[:, 1::3].reshape(-1, 2), np.zeros(2), *theirs) > 0).reshape(
+                -1, 2
+            ).sum(axis=1)
             is_led[:] = True
         others, halves = np.array(taken).reshape(-1, 2, 2).transpose(1, 0, 2)
         penalty += COLLISION * _covered(centres, half + 1, others, halves.T)
@@ -106,11 +109,10 @@ def place_badges(frame: Frame, badges: list[Badge], obstacles: Obstacles) -> lis
 
 def _covered(centres: np.ndarray, half: np.ndarray, points: np.ndarray, radii: np.ndarray) -> np.ndarray:
     """How many `points` a box would touch at each of the `centres`. They may have `radii` across and `radii` down."""
-    (x, y), (east, south) = centres.T.astype(np.float32, order="C"), points.T.astype(np.float32, order="C")
-    across, down = (half[:, None] + radii).astype(np.float32)
-    is_near = (
-        (east + across > x.min()) & (east - across < x.max()) & (south + down > y.min()) & (south - down < y.max())
-    )
-    east, south, across, down = (each[is_near, None] for each in (east, south, across, down))
-    touches = (x > east - across) & (x < east + across) & (y > south - down) & (y < south + down)
-    return touches.sum(axis=0, dtype=np.int32)
+    (x, y), _ = own, theirs = [each.T.astype(np.float32, order="C") for each in (centres, points)]
+    reach = (half[:, None] + radii).astype(np.float32)
+    low, high = theirs - reach, theirs + reach
+    is_near = (high > own.min(axis=1, keepdims=True)) & (low < own.max(axis=1, keepdims=True))
+    (west, north), (east, south) = (each[:, is_near[0] & is_near[1], None] for each in (low, high))
+    touches = (x > west) & (x < east) & (y > north) & (y < south)
+    return touches.view(np.uint8).sum(axis=0, dtype=np.uint16).astype(int)
