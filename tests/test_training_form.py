@@ -94,16 +94,16 @@ def test_a_stopped_run_can_be_compared_resumed_or_deleted(training_page, stops, 
     stops += [32, 32]  # within the first epoch
     for _ in range(2):
         app = rerun(button(training_page(train="1", proposal=proposal, **JOURNEY), "Train").click())
-    assert plain(app.info).count("was stopped after 32 routes") == 2 and not app.error
+    assert plain(app.info).count("was stopped. Its model after 32 routes is kept") == 2 and not app.error
     with monkeypatch.context() as patched:
         patched.setenv("TUBEULATOR_READ_ONLY", "1")
         labels = {each.label for each in training_page(train="1", proposal=proposal).button}
-        assert not labels & {"Train", "Resume", "Delete it"}
+        assert not labels & {"Train", "Resume", "Delete"}
         for act in (uploads.stop_training, uploads.delete_training):
             with pytest.raises(tb.TubeulatorError, match="read-only"):
                 act(home / "run")
 
-    app = rerun(app.button(key="delete-gru-reward-quick-2").click())
+    app = rerun(button(rerun(app.button(key="delete-gru-reward-quick-2").click()), "Delete it").click())
     assert not list(home.glob("runs/*/*-2")) and len(Job.every()) == 1 and not app.warning
     link, watched = side_by_side(app), tables(rerun(button(app, "Show its curve").click()))[0]
     explored = visit(**link, beam="5")

@@ -24,19 +24,26 @@ def import_feed(job: Job, feed: str, out: str, options: dict[str, Any], title: s
 
 def train(job: Job, network: str, out: str, decoder: str | None, **options: Any) -> None:
     from tubeulator.models.checkpoints.catalogue import can_resume
+    from tubeulator.training.watching import WATCHED_BEAM
 
     resume = can_resume(Path(out))
     points = {point["routes"]: point for point in job.points if resume}
 
     def record(point: dict[str, Any]) -> None:
-        beam = [{"stations": [s.id for s in route.stations], "score": route.score} for route in point.get("beam", ())]
-        points[point["routes"]] = point | {"beam": beam}
+        points[point["routes"]] = point | {"beam": list(map(_stored_route, point.get("beam", ())))}
         job.record([points[routes] for routes in sorted(points)])
 
     job.record(list(points.values()))
     model = tb.train(decoder, network, out=out, resume=resume, progress=reporter(job), on_point=record, **options)
-    if model.manifest and model.manifest.snapshot is not None:
+    if (stopped_at := model.manifest and model.manifest.snapshot) is not None:
+        if "watch" in options and stopped_at not in points:  # so that the last beam shown is of the model that is kept
+            origin, destination = options["watch"]
+            record({"routes": stopped_at, "beam": model.routes(origin, destination, WATCHED_BEAM)})
         raise tb.StopTraining
+
+
+def _stored_route(route: "tb.Route") -> dict[str, Any]:
+    return {"stations": [station.id for station in route.stations], "probability": route.probability}
 
 
 def evaluate(job: Job, network: str, out: str, model: str) -> None:

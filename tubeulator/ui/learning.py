@@ -1,5 +1,6 @@
 """A run as it learns: its curve, and its beam on one journey at each point of that."""
 
+import math
 from typing import Any
 
 import pandas as pd
@@ -100,4 +101,4 @@ def _show_beam(run: Run, manifest: Manifest, point: Point, table: Any) -> None:
 def _routes(page: Page, point: Point) -> list[Route]:
     automaton, index = page.city.exact.automaton, page.topology.index
     priced = ((price(automaton, tuple(map(index.__getitem__, each["stations"]))), each) for each in point["beam"])
-    return [Route(page.topology, itinerary, score=each["score"]) for itinerary, each in priced if itinerary]
+    return [Route(page.topology, way, score=math.log(max(each["probability"], 1e-300))) for way, each in priced if way]

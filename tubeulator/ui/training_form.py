@@ -29,6 +29,7 @@ HOW_IT_LEARNS = {
 }
 WAIT = "It trains for a few minutes on one processor core, and goes on if you leave the page."
 FIRST_FACTOR = 1.5
+WATCHED_POINTS = 3  # for each tenfold of routes: from random weights, most is learned within the first epoch
 
 
 def whole_form(page: Page) -> None:
@@ -69,7 +70,7 @@ def whole_form(page: Page) -> None:
 
 def brief_form(page: Page, recipe: Recipe, run: Run, field: Callable[[], object], button: str = "Train") -> None:
     """The one `field` that this page leaves to choose, for a `run` with a name of its own, and a link to the rest."""
-    with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         field()
         if hosting.read_only():
             return
@@ -86,8 +87,14 @@ def brief_form(page: Page, recipe: Recipe, run: Run, field: Callable[[], object]
             st.rerun()
 
 
-def model_field(model: str) -> None:
-    st.selectbox("Model", trainable_decoders(), format_func=model_label, **url.bound("model", model, url.OF_A_MODEL))
+def model_field(model: str, hide_label: bool = False) -> None:
+    st.selectbox(
+        "Model",
+        trainable_decoders(),
+        format_func=model_label,
+        label_visibility="collapsed" if hide_label else "visible",
+        **url.bound("model", model, url.OF_A_MODEL),
+    )
 
 
 def _start_field(page: Page, recipe: Recipe) -> None:
@@ -161,6 +168,8 @@ def _is_sound(page: Page, recipe: Recipe) -> bool:
 
 
 def _start(page: Page, recipe: Recipe, folder: Path, journey: Journey | None = None) -> None:
-    stations = page.topology.stations
-    watch = {"watch": [stations[journey.origin].id, stations[journey.destination].id]} if journey else {}
-    uploads.start_training(page.network_file(), recipe.model, folder, **recipe.options(), **watch)
+    options = recipe.options()
+    if journey:
+        options["watch"] = [page.topology.stations[end].id for end in (journey.origin, journey.destination)]
+        options |= {} if recipe.start else {"curve_points": WATCHED_POINTS}
+    uploads.start_training(page.network_file(), recipe.model, folder, **options)

@@ -131,15 +131,21 @@ def _controls(run: Run, is_running: bool) -> bool:
     resume = not (is_running or has_diverged) and st.button(
         "Resume", key=f"resume-{key}", icon=":material/play_arrow:", help=hint
     )
-    if is_stopping or not is_running:
-        st.button("Delete it", key=f"delete-{key}", type="tertiary", on_click=_delete, args=(run.folder,))
+    if (is_stopping or not is_running) and st.button("Delete", key=f"delete-{key}", icon=":material/delete:"):
+        _confirm_deletion(run.folder)
     return resume
 
 
-def _delete(folder: Path) -> None:
-    uploads.delete_training(folder)
-    if st.query_params.get("run") == folder.name:
-        url.write({}, ("run", "seen"))
+@st.dialog("Delete this run?")
+def _confirm_deletion(folder: Path) -> None:
+    def delete() -> None:
+        uploads.delete_training(folder)
+        if st.query_params.get("run") == folder.name:
+            url.write({}, ("run", "seen"))
+
+    st.markdown(markdown_text(f"{folder.name} will be deleted, with all that it has learned so far."))
+    if st.button("Delete it", type="primary", on_click=delete):
+        st.rerun()
 
 
 def _say_how_it_ended(run: Run) -> None:
@@ -148,8 +154,8 @@ def _say_how_it_ended(run: Run) -> None:
         st.success(markdown_text(f"{run.name} is ready. {_result_words(manifest.evaluation)}"))
     elif run.job.is_asked_to_stop and failure == STOPPED:
         seen = manifest.snapshots[-1].routes if manifest and manifest.snapshots else 0
-        when = f"after {counted(seen, 'route')}" if seen else "before it had learned anything"
-        st.info(markdown_text(f"{run.name} was stopped {when}."))
+        kept = f"Its model after {counted(seen, 'route')} is kept." if seen else "It had not yet learned anything."
+        st.info(markdown_text(f"{run.name} was stopped. {kept}"))
     else:
         st.error(markdown_text(f"{run.name} stopped early. {failure}"))
 

@@ -16,10 +16,16 @@ def learning_chart(figures: pd.DataFrame, manifest: Manifest, colour: str, marke
     end, lines = manifest.config.epochs * (manifest.epoch_routes or 0), _lines(figures, manifest, colour)
     x = {"title": "Further routes seen" if manifest.init else "Routes seen", "range": [-0.02 * end, 1.02 * end]}
     title = "Within a minute" if lines[0][0].startswith("proposal/") else "On validation journeys"
-    chart = figure(230, x=x, y={"tickformat": ".0%", "range": [0, 1.04], "title": title}, showlegend=True)
+    chart = figure(
+        230 if marked is None else 290,
+        x=x,
+        y={"tickformat": ".0%", "range": [0, 1.04], "title": title},
+        showlegend=True,
+    )
     for column, name, shade in lines:
         line = {"color": shade, "dash": "dot" if column == "first_probability" else "solid"}
-        chart.add_scatter(x=figures["routes"], y=figures[column], name=name, mode="lines+markers", line=line)
+        known = figures.dropna(subset=column)
+        chart.add_scatter(x=known["routes"], y=known[column], name=name, mode="lines+markers", line=line)
     if marked is not None:
         chart.add_vline(marked, line={"color": GREY, "width": 1})
     return chart
