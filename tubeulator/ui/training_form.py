@@ -147,7 +147,7 @@ def _reward_fields(page: Page, recipe: Recipe) -> None:
             help="Minutes on such a line count several times over. A factor below 1 favours it.",
             **url.bound("lines", list(factors), on_change=lines_chosen, among=lines),
         )
-    with st.container(horizontal=True, key="factor-notices"):
+    with st.container(horizontal=True, key="each-factor-notices"):
         for line, factor in factors.items():
             st.number_input(
                 markdown_text(f"Factor for {line}"),
