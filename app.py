@@ -43,6 +43,15 @@ def compare(page: Page, request: Request, journey: Journey, display: Display) ->
     for key, row in controls.items():  # drawn before any model loads, so the page paints at once
         with row:
             side_controls(page, setups[key], journey)
+    references = cache.routes(page.city.exact, journey)
+    framed = likely_stations(journey, []) | {*references[0].itinerary.stations}
+    if page.topology.size <= SMALL_NETWORK:
+        framed = set(range(page.topology.size))
+    waiting = {key: column.empty() for key, column in columns.items()}
+    if cache.is_cold() and any(setup.is_neural for setup in setups.values()) and not playing:
+        for key, place in waiting.items():
+            with place.container():
+                beam_panel.waiting_map(page, journey, framed, key)
     for key, column in columns.items():
         with column, st.container(key=f"{key}-notices"), explained():
             if side := beam_panel.search_side(page, setups[key], journey, display.order):
@@ -50,7 +59,6 @@ def compare(page: Page, request: Request, journey: Journey, display: Display) ->
             with controls[key]:
                 rounds_control(page, setups[key], journey)
 
-    references = cache.routes(page.city.exact, journey)
     names = {
         key: name + (", on a retry," if sides[key].beam.retried else "")
         for key, name in side_names(setups).items()
@@ -72,12 +80,8 @@ def compare(page: Page, request: Request, journey: Journey, display: Display) ->
     with training:
         beam_panel.say_if_trained_on(list(sides.values()), journey)
 
-    framed = likely_stations(journey, [side.outcomes for side in sides.values()]) | {*references[0].itinerary.stations}
-    if page.topology.size <= SMALL_NETWORK:
-        framed = set(range(page.topology.size))
-    # A map that holds still while the wave spreads.
-    elif any(setup.search.rounds is not None for setup in setups.values()):
-        framed = likely_stations(journey, []) | {*references[0].itinerary.stations}
+    if all(setup.search.rounds is None for setup in setups.values()):  # a map holds still while the wave spreads
+        framed |= likely_stations(journey, [side.outcomes for side in sides.values()])
     keys: list[Key] = []
     if playing:
         player(page, journey, sides, framed)
@@ -88,7 +92,10 @@ def compare(page: Page, request: Request, journey: Journey, display: Display) ->
         for key, side in sides.items():
             with columns[key]:
                 legend = beam_panel.beam_map(page, journey, display, framed, references[0], side, key, parting=parts_at)
+            waiting.pop(key).empty()
             keys = keys if keys and side.model == EXACT else legend  # one scale serves both, in a model's words
+    for place in waiting.values():
+        place.empty()
     map_key(
         page,
         [

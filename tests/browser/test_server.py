@@ -1,12 +1,14 @@
 """What outlives a tab or a server, and what a read-only one refuses."""
 
+import json
 import shutil
 
 import psutil
+import pytest
 from playwright.sync_api import expect
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
-from benchmarks.serving import CHROMIUM, server, settled
+from benchmarks.serving import CHROMIUM, server, session, settled
 from tests.browser.driving import open_link, parameters, until
 from tests.conftest import ROOT, needs
 from tubeulator.jobs import Job
@@ -61,21 +63,42 @@ def test_uploads_and_their_runs_outlive_two_tabs_and_a_killed_server(page, home,
 def status_of_an_upload(page, address):
     """On Streamlit's own route, which needs no uploader on the page."""
     sessions = []
-    page.on("websocket", lambda socket: socket.on("framereceived", lambda frame: sessions.append(frame)))
+    page.once("websocket", lambda socket: socket.on("framereceived", lambda frame: sessions.append(frame)))
     open_link(page, address, {}, "city")
     messages = map(ForwardMsg.FromString, sessions)
-    session = next(each.new_session.initialize.session_id for each in messages if each.HasField("new_session"))
+    known = next(each.new_session.initialize.session_id for each in messages if each.HasField("new_session"))
     token = next(cookie["value"] for cookie in page.context.cookies() if "xsrf" in cookie["name"])
     file = {"name": "feed.zip", "mimeType": "application/zip", "buffer": b"0" * 1000}
     return page.request.put(
-        f"{address}/_stcore/upload_file/{session}/file", multipart={"file": file}, headers={"X-Xsrftoken": token}
+        f"{address}/_stcore/upload_file/{known}/file", multipart={"file": file}, headers={"X-Xsrftoken": token}
     ).status
 
 
-def test_a_read_only_server_takes_no_upload_on_streamlit_s_own_route(page, home):
-    with server(home, flags=["--read-only"]) as (address, _):
-        assert status_of_an_upload(page, address) == 413
-        page.goto("about:blank")
+@pytest.fixture(scope="module")
+def cold_server(tmp_path_factory):
+    """A read-only one's address, and what it drew for its very first visitor."""
+    with server(tmp_path_factory.mktemp("home"), flags=["--read-only"]) as (address, _):
+        with session(address) as explore:
+            first = explore({"from": "Bank", "to": "Oval"})
+            second = explore({"from": "Bank", "to": "Angel"})
+        yield address, first, second
+
+
+def test_a_cold_server_draws_the_pickers_and_both_maps_before_the_beams(cold_server):
+    def maps(elements):
+        scenes = (
+            json.loads(each.bidi_component.bytes) for each in elements if each.bidi_component.component_name == "map"
+        )
+        return ["selected" in {layer["name"] for layer in scene["layers"]} for scene in scenes]
+
+    _, first, second = cold_server
+    assert maps(first) == [False, False, True, True] and maps(second) == [True, True]
+    last_picker = max(i for i, each in enumerate(first) if each.HasField("selectbox"))
+    assert not maps(first[:last_picker])
+
+
+def test_a_read_only_server_takes_no_upload_on_streamlit_s_own_route(page, cold_server):
+    assert status_of_an_upload(page, cold_server[0]) == 413
 
 
 def test_a_forwarded_visitor_is_read_only_while_the_owner_is_not(page, address):

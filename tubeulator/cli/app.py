@@ -10,7 +10,8 @@ import time
 
 import click
 
-SLOW_TO_IMPORT = ("tubeulator.drawing.maps.beams", "torch", "tubeulator.library.model_backends")
+FOR_THE_MAPS, FOR_THE_BEAMS = "tubeulator.drawing.maps.beams", "torch"
+HEAD_START = 3  # seconds in which a visitor who is already there gets the maps, before PyTorch takes the processor
 
 
 @click.command("app")
@@ -47,10 +48,15 @@ def _warm_up() -> None:
 
     while not any(each.status == psutil.CONN_LISTEN for each in psutil.Process().net_connections("tcp")):
         time.sleep(0.02)
+    _import(FOR_THE_MAPS)
+    time.sleep(HEAD_START)
+    _import(FOR_THE_BEAMS)
+
+
+def _import(module: str) -> None:
     gc.disable()  # importing makes no garbage, and looking for some took a fifth of its time
     try:
-        for module in SLOW_TO_IMPORT:
-            importlib.import_module(module)
+        importlib.import_module(module)
     finally:
         gc.freeze()
         gc.enable()

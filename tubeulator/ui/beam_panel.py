@@ -29,6 +29,7 @@ from tubeulator.ui import map_clicks, url
 from tubeulator.ui.costs import COST_COLUMN, costs_of, dearness_words
 from tubeulator.ui.export_menu import export_menu
 from tubeulator.ui.journey_controls import Request
+from tubeulator.ui.maps import show_map
 from tubeulator.ui.menu import PAGES
 from tubeulator.ui.page import Page
 from tubeulator.ui.setups import Setup
@@ -173,6 +174,13 @@ def beam_map(
         canvas, f"map-{key}", partial(_select, key), side=key, title="" if side else page.topology.network.title
     )
     return canvas.legend()
+
+
+def waiting_map(page: Page, journey: Journey, framed: set[int], key: str) -> None:
+    """The journey on the network, to look at until the beams come."""
+    canvas = page.canvas(framed, 0.5, MAP_HEIGHT)
+    draw_beam(canvas, journey, [], 0, "", 0)
+    show_map(canvas, f"waiting-{key}")
 
 
 def show_hypotheses(

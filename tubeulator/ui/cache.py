@@ -110,6 +110,11 @@ def router(place: LoadedNetwork, name: str, models: dict[str, Entry]) -> Router:
         raise CheckpointError(str(error) + hosting.if_writable(f"To make one, run: {command}")) from error
 
 
+def is_cold() -> bool:
+    """Whether the next neural model will have to wait for PyTorch."""
+    return not _start_torch.cache_info().currsize
+
+
 def explain(model: Router, journey: Journey, options: SearchOptions, prefix: tuple[int, ...] = ()) -> Explanation:
     # Attention, or options at every station, take megabytes, so few of those searches are kept.
     unmasked = not (model.masked if options.mask is None else options.mask)
@@ -177,10 +182,16 @@ def _proposed(parent: str, link: str, _base: LoadedNetwork, _draft: Draft) -> Lo
 def _router(
     network: str, name: str, folder: str, files: tuple[str, ...], _automaton: Automaton, _manifest: Manifest
 ) -> Router:
+    if _manifest.config.abilities.learns_from != "counts":
+        _start_torch()
+    return Router(_automaton, Path(folder), manifest=_manifest, name=name)
+
+
+@lru_cache(maxsize=1)
+def _start_torch() -> None:
     import torch
 
     torch.set_num_threads(1)  # searches are too small to split, and users already run in parallel
-    return Router(_automaton, Path(folder), manifest=_manifest, name=name)
 
 
 @st.cache_resource(max_entries=32, show_spinner=False)
