@@ -1,3 +1,5 @@
+import contextlib
+from functools import partial
 from urllib.parse import urlparse
 
 import pytest
@@ -20,10 +22,48 @@ def address(tmp_path_factory):
         yield address
 
 
+@pytest.fixture(scope="package")
+def tab(browser):
+    """One for all the tests, since a new one takes a second to compile Streamlit's scripts."""
+    return new_page(browser)
+
+
 @pytest.fixture
-def page(browser):
-    page, outside = new_page(browser), []
-    page.on("request", lambda r: outside.append(r.url) if urlparse(r.url).hostname not in ("localhost", None) else None)
-    yield page
-    assert page.get_by_test_id("stException").count() == 0 and not outside
-    page.context.close()
+def page(tab):
+    """As new, but for its history. A test that adds a script or a listener takes `own_page`."""
+    with checked(tab, partial(reset, tab, tab.viewport_size)):
+        yield tab
+
+
+@pytest.fixture
+def own_page(browser):
+    with checked(page := new_page(browser), page.context.close):
+        yield page
+
+
+@contextlib.contextmanager
+def checked(page, tidy):
+    """Nothing is asked of another machine, and no exception is left on the page."""
+    outside = []
+
+    def note(request):
+        if urlparse(request.url).hostname not in ("localhost", None):
+            outside.append(request.url)
+
+    page.on("request", note)
+    try:
+        yield
+        assert page.get_by_test_id("stException").count() == 0 and not outside
+    finally:
+        page.remove_listener("request", note)
+        tidy()
+
+
+def reset(page, size):
+    for other in (each for each in page.context.pages if each is not page):
+        other.close()
+    page.evaluate("() => { if (location.protocol === 'http:') localStorage.clear(), sessionStorage.clear() }")
+    page.goto("about:blank")
+    page.context.clear_cookies()
+    page.mouse.move(0, 0)
+    page.set_viewport_size(size)

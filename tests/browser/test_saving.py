@@ -2,8 +2,12 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
+from benchmarks.serving import CHROMIUM
 from tests.browser.driving import open_link
+from tests.conftest import needs
 from tests.maps.test_export import words_in
+
+pytestmark = needs(CHROMIUM, "Chromium")
 
 
 def test_a_map_is_saved_with_the_title_and_the_scale_that_were_typed(page, address):

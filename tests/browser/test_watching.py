@@ -25,7 +25,7 @@ addEventListener("mouseup", () => start(() => timers.forEach((tick) => tick()), 
 
 def test_playback_runs_in_the_browser_and_follows_the_trace(page, address, shipped):
     sent = []
-    page.on("websocket", lambda socket: socket.on("framesent", lambda frame: sent.append(frame)))
+    page.once("websocket", lambda socket: socket.on("framesent", lambda frame: sent.append(frame)))
     open_link(page, address, JOURNEY | {"left_beam": 2, "right_beam": 200})
     page.get_by_role("button", name="Play the search").click()
     counter, left = page.locator(".player output"), page.locator(".player .side").first
@@ -94,7 +94,8 @@ def test_every_example_opens_with_its_sentence(page, address):
     assert box["y"] + box["height"] <= 720
 
 
-def test_clicking_a_snapshot_opens_its_beam(page, address):
+def test_clicking_a_snapshot_opens_its_beam(own_page, address):
+    page = own_page
     page.add_init_script(TICK_AFTER_EVERY_CLICK)
     open_link(page, address, {"models": "hybrid"}, "training")
     diamond = page.get_by_test_id("stPlotlyChart").first.locator(".scatterlayer .trace").nth(2).locator(".point").nth(3)

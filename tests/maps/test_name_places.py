@@ -2,6 +2,7 @@
 
 import math
 import re
+from itertools import compress
 
 import numpy as np
 import pytest
@@ -27,19 +28,20 @@ SLACK = 2  # pixels
 def words(canvas, frame):
     """Each name and badge that is shown whole, with its box."""
     for layer in (layer for layer in canvas.scene(frame) if layer.kind in ("names", "badges")):
-        for row in (row for row in layer.rows if row.get("least", 0) <= frame.em + 0.02 < row.get("most", math.inf)):
-            half = np.array(text_size(row["text"])) * layer.size / 2
-            middle = frame.of_places([row["at"]])[0] + row["offset"] + half * row.get("side", 0) * (1, -1)
-            if (half <= middle).all() and (middle + half <= frame.size).all():
-                yield row, shapely.box(*(middle - half), *(middle + half))
+        if rows := [row for row in layer.rows if row.get("least", 0) <= frame.em + 0.02 < row.get("most", math.inf)]:
+            halves = np.array([text_size(row["text"]) for row in rows]) * layer.size / 2
+            middles = frame.of_places([row["at"] for row in rows]) + [row["offset"] for row in rows]
+            middles += halves * [row.get("side", (0, 0)) for row in rows] * (1, -1)
+            is_whole = ((halves <= middles) & (middles + halves <= frame.size)).all(axis=1)
+            yield from compress(zip(rows, shapely.box(*(middles - halves).T, *(middles + halves).T)), is_whole)
 
 
-def strays(canvas, frame):
+def strays(canvas, frame, shown=None):
     """The names that have no leader and lie nearer to another station, and those whose leader is another's."""
     names, spots = map_names(canvas.topology), canvas.layout.spots  # an interchange has a spot in each lane
     owners = np.array([spot.station for spot in spots])
     stations, astray = shapely.points(frame.of_points(as_array([spot.at for spot in spots]))), []
-    for row, box in (each for each in words(canvas, frame) if "side" in each[0]):
+    for row, box in (each for each in shown or words(canvas, frame) if "side" in each[0]):
         assert "".join(row["text"].split()) == "".join(names[row["station"]].split())
         distances = shapely.distance(
             shapely.Point(frame.of_places([row["leader"]])[0]) if "leader" in row else box, stations
@@ -52,13 +54,13 @@ def strays(canvas, frame):
 def named(canvas, frame=None):
     """The stations whose names can be read. No words overlap, and no leader runs through a name."""
     frame = frame or canvas.frame
-    rows, boxes = zip(*words(canvas, frame))
+    rows, boxes = zip(*(shown := [*words(canvas, frame)]))
     inner = shapely.buffer(boxes, -0.3)
     assert shapely.STRtree(inner).query(inner).shape[1] == len(boxes)
     names = [box for row, box in zip(rows, inner) if "side" in row]
     leaders = [frame.of_places([row["leader"], row["at"]]) for row in rows if "leader" in row and "side" in row]
     assert not shapely.intersects(shapely.MultiLineString(leaders), shapely.buffer(names, -2.5)).any()
-    assert not strays(canvas, frame)
+    assert not strays(canvas, frame, shown)
     return {row["station"] for row in rows if "station" in row}
 
 
