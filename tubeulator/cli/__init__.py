@@ -1,7 +1,9 @@
 """The command line, a file per group of commands. Each imports what it needs, so that `--help` starts at once."""
 
+import atexit
 import contextlib
 import errno
+import gc
 import io
 import logging
 import os
@@ -72,6 +74,8 @@ def _plain_messages() -> Iterator[None]:
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # or Python would look for garbage among all that it is about to free
+    gc.set_threshold(100_000)  # batch work makes millions of small objects, and hardly any circles of them
     # Before PyTorch loads. Its threads otherwise spin as they wait, which doubles a search's time if a core is busy.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     if isinstance(sys.stdout, io.TextIOWrapper):

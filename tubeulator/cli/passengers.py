@@ -82,9 +82,9 @@ def flows(
     when = When.as_typed(hours, day)
     if out:
         check_flows_output(out)
-    router = Router.load(model, network)
-    other = Router.load(model, baseline_network) if baseline_network else router
-    with progress() as report:
+    with progress("Loading the model") as report:
+        router = Router.load(model, network)
+        other = Router.load(model, baseline_network) if baseline_network else router
         journeys, routing = demand_from(demand, router.automaton, encoding, when.day), counting(report, "Routing")
         found = router.flows(journeys, hours=hours, day=day, progress=routing, **disruption_arguments(flags))
         if (baseline := disruption_arguments(flags, "baseline_")) or baseline_network:
@@ -93,8 +93,9 @@ def flows(
         errors = found.errors(counts, encoding=encoding) if counts else {}
         found.impact()
         closures = found.rank_closures(counting(report, "Trying each closure")) if rank_closures else None
-    if out:
-        found.save(out, table=table if closures is None else closures, crop=crop, title=title, scale=scale)
+        if out:
+            report(None, f"Writing {out}")
+            found.save(out, table=table if closures is None else closures, crop=crop, title=title, scale=scale)
     if as_json:
         print(json.dumps(flow_document(found, closures, errors, table)))
     else:

@@ -1,26 +1,28 @@
-"""The back ends that search: a neural model's, and the passengers model's."""
+"""The back ends that search: a neural model's, and the passengers model's.
+
+Searching needs torch, which is slow to import. The passengers model's flows do not, so it is imported where it is used.
+"""
 
 import copy
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import reduce
+from functools import cached_property, reduce
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from tubeulator.errors import JourneyError
 from tubeulator.library.backends import Backend
 from tubeulator.models.checkpoints.catalogue import find_model
-from tubeulator.models.checkpoints.loading import load_policy
+from tubeulator.models.checkpoints.fits import stored_fit
 from tubeulator.models.checkpoints.manifest import Manifest
 from tubeulator.models.checkpoints.networks import require_network
 from tubeulator.models.config import PASSENGERS
-from tubeulator.models.passengers import Passengers
-from tubeulator.models.policy import Policy
 from tubeulator.network.topology import Topology
 from tubeulator.passengers.assignment import ChosenLoads, ListedLoads
 from tubeulator.passengers.choice import RouteChoice
+from tubeulator.passengers.defaults import default_fit
 from tubeulator.passengers.demand import Demand
 from tubeulator.passengers.feeling import Feeling, feeling_of
 from tubeulator.passengers.likeliest import likeliest_minutes
@@ -30,27 +32,34 @@ from tubeulator.routing.automaton import Automaton, parent_automaton
 from tubeulator.routing.disruptions import Disruptions
 from tubeulator.routing.journey import Journey
 from tubeulator.routing.pricing import Itinerary
-from tubeulator.search.all_pairs import first_minutes, route_shares
-from tubeulator.search.next_step import next_step
 from tubeulator.search.options import SearchOptions
-from tubeulator.search.planner import first_routes, plan
 from tubeulator.search.route import Beam, Decoding, Route
+
+if TYPE_CHECKING:
+    from tubeulator.models.policy import Policy
 
 
 class NeuralBackend(Backend):
     folder: Path
     manifest: Manifest
-    policy: Policy
 
-    def __init__(self, name: str, folder: Path, manifest: Manifest, policy: Policy) -> None:
-        self.name, self.folder, self.manifest, self.policy = name, folder, manifest, policy
-        self.automaton = policy.rules.automaton
+    def __init__(self, name: str, folder: Path, manifest: Manifest, automaton: Automaton, trained: Topology) -> None:
+        self.name, self.folder, self.manifest, self.automaton = name, folder, manifest, automaton
+        self._trained = trained
+
+    @cached_property
+    def policy(self) -> "Policy":  # type: ignore[override]
+        from tubeulator.models.checkpoints.loading import load_policy
+
+        return load_policy(self.folder, self.automaton, self.manifest, self._trained)
 
     def check(self, options: SearchOptions) -> None:
         if options.rounds is not None and not self.manifest.config.abilities.thinks_in_rounds:
             raise JourneyError(f"`rounds` is for the navigator. The {self.name} model does not think in rounds.")
 
     def search(self, journey: Journey, options: SearchOptions, prefix: tuple[int, ...]) -> Beam:
+        from tubeulator.search.planner import plan
+
         policy = self.policy.with_mask(options.mask)
         found = plan(policy, journey, replace(options, record=True), prefix)
         routes = [
@@ -60,6 +69,8 @@ class NeuralBackend(Backend):
         return Beam(routes, found.trace, found.retried, found.first_attempt, policy.rules)
 
     def first_routes(self, journeys: Sequence[Journey], options: SearchOptions) -> Iterator[Route | None]:
+        from tubeulator.search.planner import first_routes
+
         for journey, found in zip(journeys, first_routes(self.policy, journeys, options)):
             yield found and Route(self.automaton.topology, found[1], score=found[0].score, via=journey.via)
 
@@ -76,13 +87,24 @@ class NeuralBackend(Backend):
     def next_step(
         self, journey: Journey, prefix: tuple[int, ...], options: SearchOptions
     ) -> list[tuple[str, str, float]]:
+        from tubeulator.search.next_step import next_step
+
         return next_step(self.policy, journey, prefix, options)
 
     def minutes(self, disruptions: Disruptions, options: SearchOptions, progress: Progress) -> np.ndarray:
-        return first_minutes(self.automaton.under(disruptions), self.policy, options, progress)
+        from tubeulator.search.all_pairs import first_minutes
+
+        known = self._known_minutes(disruptions, options)
+        return first_minutes(self.automaton.under(disruptions), self.policy, options, progress, known)
+
+    def _known_minutes(self, disruptions: Disruptions, options: SearchOptions) -> np.ndarray | float:
+        """Those that need no search, and NaN for the rest."""
+        return np.nan
 
     def loads(self, demand: Demand, disruptions: Disruptions, options: SearchOptions, progress: Progress) -> Loads:
         """Its beams are read as shares."""
+        from tubeulator.search.all_pairs import route_shares
+
         routes = route_shares(self.automaton.under(disruptions), self.policy, demand.station_pairs(), options, progress)
         return ListedLoads(self.automaton, demand, routes, disruptions)
 
@@ -108,22 +130,22 @@ class NeuralBackend(Backend):
 class PassengerBackend(NeuralBackend):
     """A search can follow it like any model, but all its routes can also be solved for at once."""
 
-    def __init__(self, name: str, folder: Path, manifest: Manifest, policy: Policy, model: Passengers) -> None:
-        super().__init__(name, folder, manifest, policy)
-        self.fit, self.route_choice = model.fit, model.route_choice
+    def __init__(self, name: str, folder: Path, manifest: Manifest, automaton: Automaton, trained: Topology) -> None:
+        super().__init__(name, folder, manifest, automaton, trained)
+        self.fit = fit = stored_fit(folder, manifest) if "fit" in manifest.files else default_fit(automaton.topology)
+        self.route_choice = RouteChoice(automaton, fit.preferences)
 
     def loads(self, demand: Demand, disruptions: Disruptions, options: SearchOptions, progress: Progress) -> Loads:
         if not options.told:
             return super().loads(demand, disruptions, options, progress)
         return ChosenLoads(self.route_choice, demand, disruptions).solved(progress)
 
-    def minutes(self, disruptions: Disruptions, options: SearchOptions, progress: Progress) -> np.ndarray:
+    def _known_minutes(self, disruptions: Disruptions, options: SearchOptions) -> np.ndarray | float:
         if self.switched_off or options != SearchOptions(self.manifest.config.default_beam):
-            return super().minutes(disruptions, options, progress)
+            return np.nan
         graph, log_weights = self.route_choice.weighted(disruptions, None)
         origins = graph.chunks(np.arange(self.automaton.topology.size))
-        known = np.concatenate([likeliest_minutes(graph, log_weights, some) for some in origins])
-        return first_minutes(self.automaton.under(disruptions), self.policy, options, progress, known)
+        return np.concatenate([likeliest_minutes(graph, log_weights, some) for some in origins])
 
     def solver(self) -> RouteChoice:
         return self.route_choice
@@ -135,7 +157,9 @@ class PassengerBackend(NeuralBackend):
 def open_backend(
     name: str, folder: Path, manifest: Manifest, automaton: Automaton, trained: Topology | None = None
 ) -> NeuralBackend:
-    policy = load_policy(folder, automaton, manifest, trained)
-    if isinstance(policy.decoder, Passengers):
-        return PassengerBackend(name, folder, manifest, policy, policy.decoder)
-    return NeuralBackend(name, folder, manifest, policy)
+    trained = trained or require_network(folder, manifest, automaton.topology)
+    if manifest.config.decoder == PASSENGERS:
+        return PassengerBackend(name, folder, manifest, automaton, trained)
+    backend = NeuralBackend(name, folder, manifest, automaton, trained)
+    _ = backend.policy  # loaded now, so that a damaged checkpoint is refused as it is opened
+    return backend
