@@ -10,9 +10,10 @@ from tubeulator.errors import ConfigError
 from tubeulator.network.files import earlier_fingerprints
 from tubeulator.text.markup import markdown_text
 from tubeulator.text.wording import counted
-from tubeulator.training.evaluation.metrics import METRICS
+from tubeulator.training.evaluation.comparing import CHEAPEST
+from tubeulator.training.evaluation.metrics import METRICS, TEST_NAMES
 from tubeulator.training.experiments.declared import OURS, our_experiment
-from tubeulator.training.experiments.design import Experiment
+from tubeulator.training.experiments.design import Experiment, measure_name, measure_words
 from tubeulator.training.experiments.results import ExperimentResult, load_result, own_experiments, result_path
 from tubeulator.training.experiments.tables import (
     arms_table,
@@ -24,6 +25,7 @@ from tubeulator.training.experiments.tables import (
     verdicts_table,
 )
 from tubeulator.training.experiments.verdicts import CAUSES_COLLAPSE, NO, NOT_REPRODUCED, REPRODUCED, YES
+from tubeulator.training.profiles import DEFAULT_MODEL
 from tubeulator.ui import hosting, url
 from tubeulator.ui.page import Page, explained, open_page
 from tubeulator.ui.widgets import chart, csv_button, show_table
@@ -51,12 +53,13 @@ def say_where_measured(page: Page, result: ExperimentResult) -> None:
 
 def show_charts(experiment: Experiment, result: ExperimentResult, measured: pd.DataFrame) -> None:
     mixed, seeded = (
-        any(arm.model or arm.checkpoint for arm in experiment.arms.values()),
+        any(arm.model or arm.checkpoint or arm.init or experiment.init for arm in experiment.arms.values()),
         any(len(arm.seeds) > 1 for arm in result.arms),
     )
-    colour = GREY if mixed else model_colour(experiment.model)  # a colour always means one model
-    wanted = dict.fromkeys(["greedy", "any_in_beam", *(claim.metric for claim in experiment.judged())])
-    metrics: list[str] = [metric for metric in wanted if metric in measured]
+    colour = GREY if mixed else model_colour(experiment.model or DEFAULT_MODEL)  # a colour always means one model
+    claims = experiment.judged(result.by_cost)
+    wanted = dict.fromkeys(["greedy", "any_in_beam", *(claim.measure for claim in claims if not claim.stress)])
+    metrics = [metric for metric in wanted if metric in measured and measured[metric].notna().all()]
     seeds = seeds_table(result, metrics) if seeded else None
     figures = {
         "Accuracy": charts.metrics_chart(measured, metrics, colour, seeds),
@@ -72,7 +75,14 @@ def show_charts(experiment: Experiment, result: ExperimentResult, measured: pd.D
             "What each part is worth, by length": charts.length_chart(by_length),
             "Accuracy": figures["Accuracy"],
         }
-    for column, (title, figure) in zip([*st.columns(2, gap="large"), *st.columns(2, gap="large")], figures.items()):
+    for test in experiment.stress_tests:
+        own = dict.fromkeys([measure_name("top1_within_1min", test), *(c.measure for c in claims if c.stress == test)])
+        if shown := [name for name in own if name in measured and measured[name].notna().all()]:
+            counts = measured.assign(pairs=max(arm.cases.get(test, 0) for arm in result.arms))
+            ticks = seeds_table(result, shown) if seeded else None
+            figures[f"Stress test: {TEST_NAMES[test].lower()}"] = charts.metrics_chart(counts, shown, colour, ticks)
+    columns = [column for _ in range(0, len(figures), 2) for column in st.columns(2, gap="large")]
+    for column, (title, figure) in zip(columns, figures.items()):
         with column:
             st.subheader(title, anchor=False)
             chart(figure, title, title)
@@ -116,10 +126,15 @@ def show(page: Page, experiment: Experiment, result: ExperimentResult) -> None:
             "A figure shows learning only where it beats both controls: an untrained model, and the station alone."
         )
         show_table(probes_table(result), "probes")
-    show_table(table, "arms", shares=[*METRICS, "all_in_three", "first_probability"], digits=1)
-    trains = any(not arm.checkpoint for arm in experiment.arms.values())
+    in_words = {name: measure_words(name) for name in table if ":" in name}
+    shares = [*METRICS, "all_in_three", "first_probability", CHEAPEST, *in_words.values()]
+    show_table(table.rename(columns=in_words), "arms", shares=shares, digits=1)
+    trains = [arm for arm in experiment.arms.values() if not arm.checkpoint]
+    profiles = " or ".join(dict.fromkeys(map(experiment.profile_of, trains)))
+    starts = " or ".join(dict.fromkeys(filter(None, (arm.init or experiment.init for arm in trains))))
     budget = " ".join(f"{key}={value}" for key, value in experiment.settings.items()) if trains else ""
-    trained = f" Trained by the {experiment.profile} profile{', with:' if budget else '.'}" if trains else ""
+    how = f"by the {profiles} profile{f', starting from {starts}' if starts else ''}{', with:' if budget else '.'}"
+    trained = f" Trained {how}" if trains else ""
     st.caption(markdown_text(f"Measured on validation journeys of {result.network.title}.{trained}"))
     if budget:
         st.code(budget, language=None, wrap_lines=True)

@@ -12,12 +12,13 @@ from tubeulator.text.markup import html_text
 from tubeulator.text.wording import counted
 from tubeulator.training.evaluation import failures
 from tubeulator.training.evaluation.cases import case_disruptions
-from tubeulator.training.evaluation.stress_tables import TEST_NAMES
+from tubeulator.training.evaluation.metrics import TEST_NAMES
 from tubeulator.ui import cache, links, url
 from tubeulator.ui.browser import open_in_explorer
 from tubeulator.ui.evaluating import offer_evaluations
 from tubeulator.ui.map_key import map_key
 from tubeulator.ui.maps import show_map
+from tubeulator.ui.own_costs import say_how_judged, taught_cost
 from tubeulator.ui.page import Page, explained, open_page
 from tubeulator.ui.widgets import Column, choice_table
 
@@ -40,6 +41,9 @@ COLUMNS = [
 HEIGHT = 450
 NO_ROUTE = "No route"
 LISTS = failures.KINDS | {test: f"Over a minute slow with {name.lower()}" for test, name in TEST_NAMES.items()}
+BY_COST = {
+    kind: words.replace(" slow", " above the cheapest") for kind, words in LISTS.items() if "misses" not in words
+}
 
 
 def results_of(page: Page, name: str, kind: str) -> pd.DataFrame:
@@ -49,7 +53,7 @@ def results_of(page: Page, name: str, kind: str) -> pd.DataFrame:
     if role not in entry.manifest.files:
         return pd.DataFrame()
     page.show_timetable_notice(entry)
-    table = cache.test_pairs(entry, page.topology, role)
+    table = failures.by_own_cost(cache.test_pairs(entry, page.topology, role))
     return table[table["test"] == kind] if role == "stress" else table
 
 
@@ -68,8 +72,7 @@ def failure_list(page: Page, table: pd.DataFrame, kind: str, sides: dict[str, li
     shown = table.assign(
         minutes_lost=lost.mask(lost.isna(), NO_ROUTE),
         other_model_lost=other.mask(other.isna(), NO_ROUTE).where(table["other_model_tried"], "Not tested"),
-        first_wrong_turn=table["first_wrong_turn"].fillna(""),
-    )
+    ).fillna({"first_wrong_turn": ""})
     if "disruptions" in shown:  # which need the room
         shown = shown.drop(columns=["stations", "fastest_minutes"])
     columns = [column for column in COLUMNS if column.key in ("rank", *shown)]
@@ -86,10 +89,14 @@ def failure_list(page: Page, table: pd.DataFrame, kind: str, sides: dict[str, li
 with open_page("Failures", INTRODUCTION) as page:
     offer_evaluations(page)
     page.require_models(page.finished)
-    kind = url.choice("kind", list(LISTS), "greedy")
+    listed = next((name for side in url.SIDES if (name := page.model_on(side)) != EXACT), EXACT)
+    # A model that was taught a cost does not aim for the exact router's routes, so it cannot be said to miss them.
+    lists = BY_COST if taught_cost(page.entry(listed)) else LISTS
+    kind = url.choice("kind", list(LISTS), next(iter(lists)))
+    kind = kind if kind in lists else next(iter(lists))
     with st.container(horizontal=not page.screen.narrow, vertical_alignment="bottom"):
         model, other = page.model_picker("left", "Model"), page.model_picker("right", "Beside")
-        st.selectbox("Show", list(LISTS), format_func=LISTS.__getitem__, **url.bound("kind", kind))
+        st.selectbox("Show", list(lists), format_func=lists.__getitem__, **url.bound("kind", kind))
     if model == other == EXACT:
         st.info("The exact router is the yardstick, so it has no failures. Choose a trained model.")
         st.stop()
@@ -112,15 +119,25 @@ with open_page("Failures", INTRODUCTION) as page:
     subject = (
         f"{model_label(model)} and {model_label(other)} put different routes first"
         if kind == "disagree"
-        else f"{model_label(model)}, {LISTS[kind].lower()}"
+        else f"{model_label(model)}, {lists[kind].lower()}"
     )
     words = f"{subject}: {len(table):,} of {counted(len(ours), 'test journey')}."
     if routeless := table["minutes_lost"].isna().sum():
         words += f" {model_label(model) if kind == 'disagree' else 'It'} finds no route for {routeless:,} of them."
     st.html(f'<p class="verdict">{html_text(words)}</p>')
+    for name in results:
+        say_how_judged(
+            page.entry(name),
+            "What it loses here is its cost above the cheapest route.",
+            "No search can find the cheapest route under a function, so it fails only where it finds no route.",
+        )
+    sides = {"left": [model], "right": [other]}
+    if taught_cost(page.entry(model)):  # wrong turns are known only against the fastest route
+        failure_list(page, table.drop(columns="first_wrong_turn"), kind, sides)
+        st.stop()
     map_column, table_column = st.columns([2, 3], gap="medium")
     with map_column:
         wrong_turn_map(page, model, table)
     with table_column:
-        failure_list(page, table, kind, {"left": [model], "right": [other]})
+        failure_list(page, table, kind, sides)
     map_key(page)

@@ -5,12 +5,15 @@ from functools import partial
 import streamlit as st
 
 from tubeulator.drawing.charts import accuracy as charts
+from tubeulator.routing.own_cost import Cost
 from tubeulator.text.markup import html_text
 from tubeulator.training.evaluation import tables as accuracy
-from tubeulator.training.evaluation.metrics import METRICS
-from tubeulator.training.evaluation.stress_tables import TEST_NAMES, stress_by_length
+from tubeulator.training.evaluation.failures import by_own_cost
+from tubeulator.training.evaluation.metrics import METRICS, TEST_NAMES
+from tubeulator.training.evaluation.stress_tables import stress_by_length
 from tubeulator.ui import cache, url
 from tubeulator.ui.evaluating import offer_evaluations
+from tubeulator.ui.own_costs import say_how_charted, taught_cost
 from tubeulator.ui.page import Page, explained, open_page
 from tubeulator.ui.widgets import chart, csv_button, show_table
 
@@ -34,7 +37,8 @@ with open_page("Journey length", INTRODUCTION) as page:
     picker, measure = st.columns([2, 2], vertical_alignment="bottom")
     with picker:
         chosen = page.models_picker(page.with_snapshots(page.finished), opening_models(page))
-    metric = url.choice("metric", list(charts.METRIC_NAMES), "greedy")
+    by_cost = {name for name in chosen if isinstance(taught_cost(page.entry(name)), Cost)}
+    metric = url.choice("metric", list(charts.METRIC_NAMES), "top1_within_1min" if by_cost else "greedy")
     measure.segmented_control(
         "Measure",
         list(charts.METRIC_NAMES),
@@ -51,7 +55,13 @@ with open_page("Journey length", INTRODUCTION) as page:
             pairs[name], evaluations[name] = cache.test_pairs(entry, page.topology), entry.manifest.evaluation
             if "stress" in entry.manifest.files:
                 cases[name] = cache.test_pairs(entry, page.topology, "stress")
+            if name in by_cost:
+                for tables in (each for each in (pairs, cases) if name in each):
+                    tables[name] = by_own_cost(tables[name])
+                share = float(pairs[name]["top1_within_1min"].mean())
+                evaluations[name] = evaluations[name].model_copy(update={"top1_within_1min": share})
             page.show_timetable_notice(entry)
+            say_how_charted(entry)
     if not pairs:
         st.stop()
 

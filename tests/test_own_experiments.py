@@ -156,3 +156,29 @@ def test_any_run_can_keep_its_best_loss():
         router := tb.train("gru", town(), **SHORT | {"epochs": 6, "learning_rate": 0.3}, keep="loss")
     ).manifest.history
     assert router.manifest.saved_epoch == min(history, key=lambda epoch: epoch.validation_loss).epoch
+
+
+def test_an_arm_starts_from_a_checkpoint_and_a_claim_is_judged_on_a_stress_test(town_run):
+    network, short = save_user_network(town()).stem, {"epochs": 1, "epoch_routes": 64, "validation_beam_pairs": 2}
+    arms = {"Before": {"checkpoint": town_run}, "After": {"init": town_run, "cost": tb.Cost(9), **short}}
+    claim = {"text": "It still reroutes", "arm": "After", "baseline": "Before", "stress": "closed", "expect": "same"}
+    table = tb.experiment("kept", network=network, seeds=1, arms=arms, claims=[claim])
+    taught = tb.train(init=town_run, network=network, cost=tb.Cost(9), stress_pairs=1, **short)
+    compared = tb.compare(taught, town_run, split="validation")
+    for ours, theirs in (("closed:top1_within_1min", "closed"), ("cheapest_within_1min",) * 2, ("greedy",) * 2):
+        assert table.loc[ours, list(compared)].tolist() == pytest.approx(compared.loc[theirs].tolist())
+    shares = "{:.1%} against {:.1%}".format(*compared.loc["closed", ["first", "second"]])
+    assert f"with a hop closed: {shares}" in table.attrs["claims"][0]["Our measurement"]
+    page = visit("pages/experiments.py", network=network, experiment="kept")
+    assert "Stress test: a hop closed" in plain(page.subheader) and "starting from" in plain(page.caption)
+    with pytest.raises(tb.ConfigError, match="in a stress test, the metric is one of"):
+        tb.experiment("kept", network=network, arms=arms, claims=[claim | {"metric": "greedy"}])
+
+
+def test_two_cost_functions_of_one_name_are_never_taken_for_each_other():
+    def mean_costs(*extras):
+        arms = {str(i): {"cost": lambda routes, extra=extra: routes.minutes + extra} for i, extra in enumerate(extras)}
+        table = tb.experiment("unnamed", network=town(), seeds=1, settings=SHORT, arms=arms)
+        return [arm.mean_cost // 1000 for arm in load_result(Path(table.attrs["file"])).arms]
+
+    assert mean_costs(1000, 2000) == [1, 2] and mean_costs(3000) == [3]

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from tubeulator.library.measuring import evaluate, outcomes, runs
     from tubeulator.library.router import Router
     from tubeulator.library.training import train
+    from tubeulator.library.widths import by_width
     from tubeulator.models.decoders.base import Context, Decoder, DecoderState
     from tubeulator.models.decoders.disruptions import DisruptionEmbedding
     from tubeulator.models.registry import register_decoder
@@ -68,6 +69,7 @@ __all__ = [
     "StopTraining",
     "TimetableWarning",
     "TubeulatorError",
+    "by_width",
     "compare",
     "diagram",
     "evaluate",
@@ -97,6 +99,7 @@ _HOMES = {
     **dict.fromkeys(("Detokenised", "Progress", "Reason", "Rules"), "models.rules.base"),
     "StationRules": "models.rules.stations",
     "Scores": "models.scoring",
+    "by_width": "library.widths",
     "compare": "library.comparing",
     **dict.fromkeys(("evaluate", "outcomes", "runs"), "library.measuring"),
     "experiment": "library.experiments",

@@ -1,5 +1,6 @@
 """What `outcomes`, `evaluate` and `compare` ask of a model: which journeys, and how it is to search them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -13,7 +14,7 @@ from tubeulator.routing.disruptions import Disruptions
 from tubeulator.routing.own_cost import OwnCost, usable_cost
 from tubeulator.routing.split import PARTS, Split, Splits
 from tubeulator.search.options import SearchOptions
-from tubeulator.training.evaluation.cases import stress_cases
+from tubeulator.training.evaluation.cases import Case, stress_cases
 from tubeulator.training.evaluation.costing import costed, costed_cases
 from tubeulator.training.evaluation.judging import Measured, journeys_of, judge_exact, judge_exact_cases
 from tubeulator.training.evaluation.metrics import STRESS_PAIRS, STRESS_TESTS, summarise, summarise_stress
@@ -66,15 +67,17 @@ class Trial:
         config = router.manifest.config.model_copy(update={"cost": self.cost or router.cost})
         return measure(router.policy, config, references, stress_pairs, report, self.options, self.disruptions)
 
-    def stressed(self, split: str | None, stress: Any, stress_pairs: int | None, report: Report) -> Measured:
-        """Only these stress tests, with no undisrupted pairs."""
-        tests, router = _tests_named(stress), self.router
+    def cases(self, split: str | None, tests: Sequence[str], count: int | None, report: Report) -> list[Case]:
         if self.via or self.disruptions:
             raise ConfigError("A stress test draws each case's own disruptions or waypoint, so it takes no others.")
-        references, count = self.references(split, within(report, 0, 0.05)), stress_pairs or self.limit or STRESS_PAIRS
-        cases = stress_cases(router.automaton, references, count, tests, within(report, 0.05, 0.5))
-        if not cases:
+        references, count = self.references(split, within(report, 0, 0.1)), count or self.limit or STRESS_PAIRS
+        if not (cases := stress_cases(self.router.automaton, references, count, tests, within(report, 0.1, 1))):
             raise ConfigError("That stress test has no case here: each disruption that it drew cut its journey off.")
+        return cases
+
+    def stressed(self, split: str | None, stress: Any, stress_pairs: int | None, report: Report) -> Measured:
+        """Only these stress tests, with no undisrupted pairs."""
+        router, cases = self.router, self.cases(split, tests_named(stress), stress_pairs, within(report, 0, 0.5))
         if router.policy:
             from tubeulator.training.evaluation.stress import judge_cases
 
@@ -98,7 +101,7 @@ def check_limit(limit: Any, name: str = "limit") -> None:
         require_count(limit, name, error=ConfigError)
 
 
-def _tests_named(stress: Any) -> tuple[str, ...]:
+def tests_named(stress: Any) -> tuple[str, ...]:
     asked = list(stress) if isinstance(stress, list | tuple) else [stress]
     if not asked or any(not isinstance(test, str) or test not in (*STRESS_TESTS, ALL) for test in asked):
         raise ConfigError(f"`stress` is one of {', '.join(STRESS_TESTS)}, a list of them, or all. Not {stress!r}.")

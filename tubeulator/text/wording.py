@@ -14,6 +14,7 @@ _HEADINGS = {
     "top1_within_1min": "First within a minute",
     "greedy_within_1min": "Greedy within a minute",
     "any_within_1min": "Any within a minute",
+    "cheapest_within_1min": "First within a minute of the cheapest",
     "any_in_beam": "Any in beam is right",
     "all_in_three": "A beam of 3 holds the best three",
     "first_probability": "First route's probability",

@@ -151,6 +151,13 @@ def losses(
     return model_losses(costs(exact, destination, disruptions), destination, disruptions, first_routes)
 
 
+@lru_cache(maxsize=32)
+def widths(model: Router, test: str) -> pd.DataFrame:
+    from tubeulator.library.widths import by_width  # the first page need not load what measures
+
+    return by_width(model, stress=test)
+
+
 _searches = lru_cache(maxsize=96)(Router.explain_journey)
 _large_searches = lru_cache(maxsize=12)(Router.explain_journey)
 

@@ -38,7 +38,10 @@ def metrics_chart(table: pd.DataFrame, metrics: list[str], colour: str, seeds: p
     chart = _by_arm(table, share_axis(lowest) | {"showgrid": True, "gridcolor": css_rgba(GREY, 0.18)})
     for i, metric in enumerate(metrics):
         intervals = pd.DataFrame(map(wilson_interval, table[metric], table["pairs"]), index=table.index)
-        heights = {arm: row + (i - (len(metrics) - 1) / 2) * 0.22 for row, arm in enumerate(table["arm"])}
+        heights = {
+            arm: row + (i - (len(metrics) - 1) / 2) * min(0.22, 0.7 / len(metrics))
+            for row, arm in enumerate(table["arm"])
+        }
         if seeds is not None:
             chart.add_scatter(
                 x=seeds[metric].tolist(),
@@ -55,8 +58,12 @@ def metrics_chart(table: pd.DataFrame, metrics: list[str], colour: str, seeds: p
             y=list(heights.values()),
             mode="markers",
             cliponaxis=False,
-            name=METRIC_NAMES.get(metric) or heading(metric),
-            marker={"color": colour, "size": 9, "symbol": ("circle", "square-open", "diamond")[i]},
+            name=METRIC_NAMES.get(metric) or heading(metric.rpartition(":")[2]),
+            marker={
+                "color": colour,
+                "size": 9,
+                "symbol": ("circle", "square-open", "diamond", "triangle-up-open", "x", "star")[i],
+            },
             error_x=interval_bars(table[metric], intervals[0], intervals[1], colour),
             hovertemplate="%{x:.1%}",
         )

@@ -58,7 +58,7 @@ def stress_cases(
 ) -> list[Case]:
     """Up to `count` for each test."""
     topology, size = automaton.topology, min(count, len(references))
-    causes = repr((DRAWING, topology.fingerprint, topology.root.fingerprint, count)).encode()
+    causes = repr((DRAWING, topology.fingerprint, topology.root.fingerprint, automaton.cost, count)).encode()
     digest = hashlib.sha256(causes + references.pairs.tobytes()).hexdigest()[:20]
     with _recent_lock:
         found = {test: _recent[f"{test}-{digest}"] for test in tests if f"{test}-{digest}" in _recent}

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from tubeulator.network.topology import Topology
-from tubeulator.routing.disruptions import disruption_words
+from tubeulator.routing.disruption_text import disruptions_text
 from tubeulator.training.evaluation.cases import case_disruptions
 from tubeulator.training.evaluation.metrics import CASE_COLUMNS
 
@@ -38,7 +38,7 @@ def stress_failures(topology: Topology, ours: pd.DataFrame, theirs: pd.DataFrame
     rows = rows.sort_values("top1_lost", ascending=False, na_position="first", kind="stable", ignore_index=True)
 
     def words(case: str) -> str:
-        return "; ".join(disruption_words(topology, each) for each in case_disruptions(topology, case))
+        return disruptions_text(topology, case_disruptions(topology, case))
 
     table = _journeys(topology, rows, "top1").assign(case=rows["disruptions"])
     if (rows["via"] >= 0).any():
@@ -61,6 +61,17 @@ def _journeys(topology: Topology, rows: pd.DataFrame, prefix: str) -> pd.DataFra
             "first_wrong_turn": rows[f"{prefix}_wrong_turn"].map(lambda s: topology.name(s) if s >= 0 else None),
         }
     )
+
+
+def by_own_cost(table: pd.DataFrame) -> pd.DataFrame:
+    """A stored table, with each first route judged by the cost that its model was taught, if there was one.
+
+    It loses what it costs above the cheapest. Under a function none is known, so only a missing route counts.
+    """
+    if "cost_lost" not in table:
+        return table
+    lost = table["cost_lost"].fillna(0).where(table["top1_lost"].notna())
+    return table.assign(top1_lost=lost, top1_within_1min=lost <= 1, top1_wrong_turn=-1)
 
 
 def as_exact(table: pd.DataFrame) -> pd.DataFrame:

@@ -9,6 +9,12 @@ METRICS = ("greedy", "top1", "top1_within_1min", "any_in_beam", "recall", "arriv
 BUCKETS = {"2-5": 5, "6-10": 10, "11-20": 20, "21-30": 30, "31+": math.inf}  # longest journey in each
 DISRUPTION_TESTS = ("closed", "suspended", "delayed", "shut", "three")
 STRESS_TESTS = (*DISRUPTION_TESTS, "via")
+TEST_NAMES = dict(
+    zip(
+        STRESS_TESTS,
+        ("A hop closed", "A line suspended", "A line delayed", "A station shut", "Three at once", "A waypoint"),
+    )
+)
 STRESS_PAIRS = 1000  # in each
 CASE_COLUMNS = ["test", "origin", "destination", "via", "disruptions"]  # together they name one case of those tests
 STRESS_METRICS = {"greedy_within_1min": "greedy_lost", "top1_within_1min": "top1_lost", "any_within_1min": "best_lost"}

@@ -34,12 +34,15 @@ def judge_cases(policy: Policy, cases: list[Case], options: SearchOptions, repor
     return pd.DataFrame(rows)
 
 
-def _batches(policy: Policy, cases: list[Case]) -> list[list[Case]]:
+def batch_size(policy: Policy) -> int:
     """A model that solves for each destination remembers only a few solutions, and each batch is searched again."""
     most = REMEMBERED_CONDITIONS if policy.decoder.works_by_destination else CASES_AT_ONCE
-    size = max(1, min(most, STATES_AT_ONCE // len(policy.rules.automaton.states)))
+    return max(1, min(most, STATES_AT_ONCE // len(policy.rules.automaton.states)))
+
+
+def _batches(policy: Policy, cases: list[Case]) -> list[list[Case]]:
     tests = (list(same) for _, same in groupby(cases, lambda case: case.test))
-    return [same[rows] for same in tests for rows in in_slices(len(same), size)]
+    return [same[rows] for same in tests for rows in in_slices(len(same), batch_size(policy))]
 
 
 def _judged(policy: Policy, options: SearchOptions, cases: list[Case]) -> list[dict[str, object]]:

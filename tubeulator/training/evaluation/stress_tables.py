@@ -1,6 +1,6 @@
 """The stress tests as tables, and what a disruption costs across the whole map."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -12,24 +12,51 @@ from tubeulator.routing.disruptions import Disruptions
 from tubeulator.routing.exact import minutes_to
 from tubeulator.routing.journey import Journey
 from tubeulator.search.route import Route
-from tubeulator.training.evaluation.metrics import STRESS_METRICS, STRESS_TESTS, length_bucket, wilson_interval
-
-TEST_NAMES = dict(
-    zip(
-        STRESS_TESTS,
-        ("A hop closed", "A line suspended", "A line delayed", "A station shut", "Three at once", "A waypoint"),
-    )
-)
+from tubeulator.training.evaluation.metrics import STRESS_METRICS, length_bucket, wilson_interval
 
 
 def stress_table(evaluations: Mapping[str, Evaluation], metric: str) -> pd.DataFrame:
-    """A row per model and test that has the figure."""
+    """A row per model and test that has the figure. One that was taught a `Cost` is judged by that, if it can be."""
     rows = []
     for model, evaluation in evaluations.items():
         for test, result in evaluation.stress.items():
             if result and (share := getattr(result, metric)) is not None:
+                if metric == "top1_within_1min" and evaluation.cost:
+                    share = evaluation.cost.stress.get(test, share)
                 rows.append((model, test, result.pairs, share, *wilson_interval(share, result.pairs), result.retried))
     return pd.DataFrame(rows, columns=["model", "test", "pairs", metric, "low", "high", "retried"])
+
+
+def width_table(widths: Sequence[int], pairs: int, shares: np.ndarray) -> pd.DataFrame:
+    """`shares` is [widths, 2]: of the beam's first route, and of its fastest."""
+    own, ranked = np.asarray(shares, float).T
+    figures = {"by_probability": own, "by_minutes": ranked, "timetable_adds": ranked - own}
+    return pd.DataFrame({"width": widths, "pairs": pairs, **figures})
+
+
+def stored_widths(evaluation: Evaluation, test: str) -> pd.DataFrame:
+    """`width_table` for the two widths that every evaluation stores, or empty."""
+    result = evaluation.stress.get(test)
+    if not result or result.greedy_within_1min is None or result.any_within_1min is None:
+        return pd.DataFrame()
+    shares = [[result.greedy_within_1min] * 2, [result.top1_within_1min, result.any_within_1min]]
+    return width_table([1, evaluation.beam], result.pairs, np.array(shares))
+
+
+def width_words(table: pd.DataFrame) -> str:
+    """What the widest beam of a `width_table` shows."""
+    width, own, ranked, added = table.loc[
+        table["width"].idxmax(), ["width", "by_probability", "by_minutes", "timetable_adds"]
+    ]
+    alone = (
+        f"With a beam of {width:.0f}, the model's own first route is within a minute on {own:.1%} of these journeys."
+    )
+    if added < 0.0005:
+        return f"{alone} Ranking its beam by the timetable adds nothing."
+    return (
+        f"{alone} Ranking that beam by the timetable makes it {ranked:.1%}. Those {100 * added:.1f} points are the "
+        "timetable's work: the model only drew up the shortlist."
+    )
 
 
 def stress_by_length(cases: Mapping[str, pd.DataFrame], test: str, metric: str) -> pd.DataFrame:

@@ -1,18 +1,26 @@
 """What an experiment is made of: arms, claims, and the journeys that they train and are measured on."""
 
+import os
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Annotated, Any, Literal, Self
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, get_args
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from tubeulator.errors import ConfigError
 from tubeulator.files.storage import first_problem
 from tubeulator.models.config import TrainConfig
+from tubeulator.network.topology import Topology
 from tubeulator.routing.bulk import PAD, References
+from tubeulator.routing.own_cost import as_cost, usable_cost
 from tubeulator.routing.split import Split, Splits
-from tubeulator.training.profiles import make_config, with_nones
+from tubeulator.text.wording import heading
+from tubeulator.training.evaluation.comparing import CHEAPEST
+from tubeulator.training.evaluation.metrics import TEST_NAMES
+from tubeulator.training.profiles import DEFAULT_MODEL, TAUGHT, make_config, plan_run, with_nones
+from tubeulator.training.starting import Start
 
 Prediction = Literal[
     "higher", "lower", "same", "marginal", "fails", "explodes", "collapses", "stays spread", "prevents collapse"
@@ -20,9 +28,23 @@ Prediction = Literal[
 Question = Literal["open", "better?", "worse?", "collapses?", "needed?"]
 Journeys = Literal["all", "few", "short", "long", "to most stations", "to the others"]  # see `subset`
 Metric = Literal["greedy", "top1", "top1_within_1min", "any_in_beam", "all_in_three"]
+StressTest = Literal["closed", "suspended", "delayed", "shut", "three", "via"]
+StressMetric = Literal["greedy_within_1min", "top1_within_1min", "any_within_1min"]
+CostMetric = Literal["cheapest_within_1min"]
+_OF_SPREAD = ("explodes", "collapses", "collapses?", "stays spread", "prevents collapse")  # which take no metric
+
+Folder = Annotated[str, BeforeValidator(lambda name: os.fspath(name) if isinstance(name, os.PathLike) else name)]
 
 MOST_SEEDS = 100
 _VALIDATION = {"validation_pairs": 500, "validation_beam_pairs": 2, "curve_points": 0, "snapshots": ()}
+
+
+def storable(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """A cost function is saved by its name."""
+    return {
+        name: as_cost(value) if name in ("cost", "reward_cost") and callable(value) else value
+        for name, value in settings.items()
+    }
 
 
 class Arm(BaseModel):
@@ -31,10 +53,16 @@ class Arm(BaseModel):
     model_config = ConfigDict(frozen=True, extra="allow")
 
     model: str | None = None  # None: the experiment's
-    checkpoint: str | None = None  # measure this one, and train nothing
+    init: Folder | None = None  # the checkpoint that its runs train further. None: the experiment's
+    checkpoint: Folder | None = None  # measure this one, and train nothing
     trained_on: Journeys = "all"
     temperature: Annotated[float, Field(ge=0.1, le=10)] = 1.0
     without: tuple[str, ...] = ()  # the parts to switch off while it is measured
+
+    @model_validator(mode="before")
+    @classmethod
+    def _storable(cls, fields: Any) -> Any:
+        return storable(fields) if isinstance(fields, Mapping) else fields
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -50,9 +78,44 @@ class Claim(BaseModel):
     arm: str
     expect: Prediction | Question = "open"
     baseline: str = ""
-    metric: Metric = "greedy"
+    metric: Metric | StressMetric | CostMetric = "greedy"  # in a stress test, by default top1_within_1min
+    stress: StressTest | None = None  # judge it on the cases of this stress test
     stations: tuple[int, float] | None = None  # judge it only on journeys of so many stations, inclusive
     is_fix: bool = False  # for a collapse, so it is judged only if the baseline has collapsed
+
+    @model_validator(mode="before")
+    @classmethod
+    def _stress_metric(cls, fields: Any) -> Any:
+        is_stressed = isinstance(fields, Mapping) and fields.get("stress")
+        return {"metric": "top1_within_1min", **fields} if is_stressed else fields
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        allowed = (*get_args(StressMetric if self.stress else Metric), CHEAPEST)
+        if self.metric not in allowed:
+            where = "in a stress test" if self.stress else "with no stress test"
+            raise ValueError(f"{where}, the metric is one of {', '.join(allowed)}")
+        if self.stress and (self.stations or self.expect in _OF_SPREAD):
+            raise ValueError("a claim on a stress test compares two arms on all of its cases")
+        return self
+
+    @property
+    def measure(self) -> str:
+        return measure_name(self.metric, self.stress)
+
+
+def measure_name(metric: str, test: str | None = None) -> str:
+    """By which a result holds the hits."""
+    return f"{test}:{metric}" if test else metric
+
+
+def measure_words(measure: str) -> str:
+    test, _, metric = measure.rpartition(":")
+    return heading(metric) + (f", with {TEST_NAMES[test].lower()}" if test else "")
+
+
+def _as_several(given: Any) -> Any:
+    return (given,) if isinstance(given, str) else given
 
 
 class Experiment(BaseModel):
@@ -60,15 +123,17 @@ class Experiment(BaseModel):
 
     name: Annotated[str, Field(pattern=r"^\w[\w .-]{0,59}$")]
     question: str = ""
-    model: str = "gru"
+    model: str | None = None  # None: that of `init`, or else the GRU
+    init: Folder | None = None  # the checkpoint that every arm's runs train further
     network: str = "london"
-    profile: str = "quick"
-    settings: dict[str, Any] = {}  # of every arm
+    profile: str | None = None  # None: quick or, from a checkpoint, taught
+    settings: Annotated[dict[str, Any], AfterValidator(storable)] = {}  # of every arm
     seeds: Annotated[int, Field(ge=1, le=MOST_SEEDS)] = 3
     arms: Annotated[dict[str, Arm], Field(min_length=1)]
     claims: tuple[Claim, ...] = ()  # with none, each arm is set against the first
     measured_on: Journeys = "all"
     pairs: Annotated[int, Field(ge=1)] = 1000  # measured
+    stress: Annotated[tuple[StressTest, ...], BeforeValidator(_as_several)] = ()  # measured besides the claims' own
     probed: tuple[str, ...] = ()  # checkpoints whose states are probed too
     reported: str = ""  # what the posts found, on their own data
     method: str = ""  # what a reader must know of how it was run
@@ -89,26 +154,43 @@ class Experiment(BaseModel):
                 raise ValueError(f"the claim {claim.text!r} needs an arm or a baseline, and {min(unknown)!r} is none")
         if any("seed" in each for each in (self.settings, *(arm.settings for arm in self.arms.values()))):
             raise ValueError("each arm is run with every seed, so give `seeds`, and no setting called seed")
-        if any(arm.checkpoint and (arm.settings or arm.model) for arm in self.arms.values()):
-            raise ValueError("an arm that measures a checkpoint trains nothing, so it takes no model and no setting")
+        if any(arm.checkpoint and (arm.settings or arm.model or arm.init) for arm in self.arms.values()):
+            raise ValueError("an arm that measures a checkpoint trains nothing, so it takes no model, init or setting")
         return self
 
-    def config(self, arm: Arm, seed: int = 0) -> TrainConfig:
+    def start(self, arm: Arm, topology: Topology) -> Start | None:
+        return Start.of(init, topology) if (init := arm.init or self.init) and not arm.checkpoint else None
+
+    def profile_of(self, arm: Arm) -> str:
+        return self.profile or (TAUGHT if arm.init or self.init else "quick")
+
+    def config(self, arm: Arm, topology: Topology, seed: int = 0) -> TrainConfig:
         settings = _VALIDATION | {"seed": seed} | with_nones(self.settings | arm.settings)
-        config = make_config(arm.model or self.model, self.profile, settings)
+        model, profile = arm.model or self.model, self.profile_of(arm)
+        if start := self.start(arm, topology):
+            config = plan_run(topology, model, profile, settings, Path(), False, init=start.manifest.config)[0]
+        else:
+            config = make_config(model or DEFAULT_MODEL, profile, settings)
+            config = config.model_copy(update={"cost": usable_cost(config.cost, topology.network)})
         if config.abilities.learns_from != "routes":
             raise ConfigError(
                 f"An experiment cannot train {config.decoder}. Give a trained one as an arm's checkpoint."
             )
         return config
 
-    def judged(self) -> tuple[Claim, ...]:
+    @property
+    def stress_tests(self) -> list[str]:
+        asked = {*self.stress, *(claim.stress for claim in self.claims)}
+        return [test for test in get_args(StressTest) if test in asked]
+
+    def judged(self, by_cost: bool = False) -> tuple[Claim, ...]:
         first, *others = self.arms
-        metrics: tuple[Metric, ...] = ("greedy", "top1_within_1min")
+        metrics = ("greedy", "top1_within_1min", *[CHEAPEST] * by_cost)
+        measures = [*({"metric": metric} for metric in metrics), *({"stress": test} for test in self.stress)]
         return self.claims or tuple(
-            Claim(text=f"{arm}, against {first}", arm=arm, baseline=first, metric=metric)
+            Claim.model_validate({"text": f"{arm}, against {first}", "arm": arm, "baseline": first, **measure})
             for arm in others
-            for metric in metrics
+            for measure in measures
         )
 
 

@@ -13,11 +13,13 @@ from tubeulator.files.storage import check_output, first_problem, format_header,
 from tubeulator.models.checkpoints.manifest import Diversity, Metrics, NetworkStamp, Part
 from tubeulator.network.files import earlier_fingerprints
 from tubeulator.paths import user_folder
+from tubeulator.training.evaluation.comparing import CHEAPEST
 from tubeulator.training.experiments.declared import BUNDLED_RESULTS, OURS
 from tubeulator.training.experiments.design import Experiment, Metric
 
-# Version 1 has one seed, and no `seeds`, `hits` or `spread`; 2 has no `lengths` or `probes`; 3 has no `design`.
-FORMAT_VERSION = 4
+# Version 1 has one seed, and no `seeds`, `hits` or `spread`; 2 has no `lengths` or `probes`; 3 has no `design`;
+# 4 has no stress tests, costs or `init`.
+FORMAT_VERSION = 5
 EXPLODED_LOSS = 50  # nats a step; guessing among every station costs under 10
 PAIRED_METRICS: tuple[Metric, ...] = get_args(Metric)
 
@@ -32,6 +34,13 @@ class Figures(Part):
     fork_entropy_bits: float = 0.0  # wherever the mask leaves a choice
     by_width: dict[int, float] = Field(default_factory=dict)  # any_in_beam
     spread: Diversity | None = None
+    cases: dict[str, int] = Field(default_factory=dict)  # in each stress test that was measured
+    mean_cost: float | None = None  # of the first route, where an arm has a cost
+
+    def count(self, measure: str) -> int:
+        """Of the pairs or the cases on which it is taken."""
+        test = measure.rpartition(":")[0]
+        return self.cases.get(test, 0) if test else self.metrics.pairs if self.metrics else 0
 
     @property
     def exploded(self) -> bool:
@@ -39,12 +48,12 @@ class Figures(Part):
 
 
 class SeedResult(Figures):
-    hits: dict[str, str] = Field(default_factory=dict)  # by metric: a bit for each pair, in hexadecimal
+    hits: dict[str, str] = Field(default_factory=dict)  # by `measure_name`: a bit for each pair, in hexadecimal
 
     @model_validator(mode="after")
     def _check_hits(self) -> Self:
-        lengths = {len(bytes.fromhex(bits)) for bits in self.hits.values()}
-        if self.metrics and (lengths != {-(-self.metrics.pairs // 8)} or set(PAIRED_METRICS) - set(self.hits)):
+        are_whole = [len(bytes.fromhex(bits)) == -(-self.count(name) // 8) for name, bits in self.hits.items()]
+        if self.metrics and (not all(are_whole) or set(PAIRED_METRICS) - set(self.hits)):
             raise ValueError("hits must have a bit for each metric and pair")
         return self
 
@@ -61,14 +70,19 @@ class ArmResult(Figures):
         means = _mean([seed.model_dump(exclude={"hits"}) for seed in seeds])
         return cls(label=label, seeds=seeds, changed=changed or {}, **means)
 
+    @property
+    def measures(self) -> list[str]:
+        """Those for which every seed has hits."""
+        first = self.seeds[0].hits if self.seeds and self.metrics else {}
+        return [name for name in first if all(name in seed.hits for seed in self.seeds)]
+
     def hit_table(self, metric: str) -> np.ndarray:
         """[seeds, pairs], of 0 and 1."""
-        assert self.metrics
         bits = np.array([list(bytes.fromhex(seed.hits[metric])) for seed in self.seeds], dtype=np.uint8)
-        return np.unpackbits(bits, axis=1, count=self.metrics.pairs).astype(float)
+        return np.unpackbits(bits, axis=1, count=self.count(metric)).astype(float)
 
     def share(self, metric: str) -> float | None:
-        if self.metrics and self.seeds and metric in PAIRED_METRICS:
+        if metric in self.measures:
             return float(self.hit_table(metric).mean())
         return getattr(self.metrics, metric, None)
 
@@ -105,6 +119,10 @@ class ExperimentResult(Part):
     lengths: str = ""  # the stations on each pair's fastest route, in the order of the hits, with spaces between
     probes: list[Probe] = Field(default_factory=list)
     design: Experiment | None = None  # of a user's own
+
+    @property
+    def by_cost(self) -> bool:
+        return all(CHEAPEST in arm.measures for arm in self.arms)
 
     def pairs_of_length(self, least: float, most: float) -> np.ndarray:
         lengths = np.array(self.lengths.split(), dtype=int)

@@ -5,12 +5,11 @@ import hashlib
 import inspect
 import json
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Hashable
 from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 from pydantic import ValidationError
 from torch import Tensor
 
@@ -18,32 +17,25 @@ from tubeulator.errors import ConfigError
 from tubeulator.files.storage import format_header, read_document, write_atomically
 from tubeulator.models.checkpoints.catalogue import find_model
 from tubeulator.models.checkpoints.loading import load_policy
-from tubeulator.models.checkpoints.manifest import Epoch, Manifest, Metrics, NetworkStamp
+from tubeulator.models.checkpoints.manifest import Epoch, Manifest, NetworkStamp
 from tubeulator.models.config import TrainConfig
-from tubeulator.models.decoders.base import StepDecoder
 from tubeulator.models.policy import Policy
 from tubeulator.models.randomness import RandomStream
 from tubeulator.models.registry import decoder_spec
 from tubeulator.progress import Report, in_parts, unreported
-from tubeulator.routing.bulk import References
+from tubeulator.routing.own_cost import Cost, CostFunction, OwnCost
 from tubeulator.routing.split import Splits
-from tubeulator.search.beam import decode
-from tubeulator.search.options import SearchOptions
-from tubeulator.training.evaluation.collapse import measure_spread
-from tubeulator.training.evaluation.judging import journeys_of, judge_routes
-from tubeulator.training.evaluation.measure import teacher_forced
-from tubeulator.training.evaluation.metrics import summarise
+from tubeulator.training.evaluation.cases import stress_cases
 from tubeulator.training.evaluation.probes import probe_table
 from tubeulator.training.evaluation.runs import run_facts
-from tubeulator.training.experiments.design import MOST_SEEDS, Arm, Experiment, Journeys, SubsetSplits, subset
+from tubeulator.training.experiments.design import MOST_SEEDS, Arm, Experiment, SubsetSplits, subset
+from tubeulator.training.experiments.measuring import measure_arm
 from tubeulator.training.experiments.results import (
     FORMAT_VERSION,
-    PAIRED_METRICS,
     ArmResult,
     ExperimentResult,
     Probe,
     SeedResult,
-    packed,
 )
 from tubeulator.training.idle_settings import idle_settings
 from tubeulator.training.run import best_epoch
@@ -51,7 +43,6 @@ from tubeulator.training.tasks import decoder_task
 from tubeulator.training.trainer import DivergedError, Trainer, pick_device
 
 PROBED_PAIRS = 600
-WIDTHS = (1, 2, 3, 5, 20)
 
 TrainedEpochs = list[tuple[Epoch, dict[str, Tensor]]]  # each epoch, with its weights
 
@@ -62,9 +53,11 @@ class Runner:
     def __init__(self, experiment: Experiment, splits: Splits, kept: Path, afresh: bool = False) -> None:
         """Finished runs go into the folder `kept`, and are read from there unless it starts `afresh`."""
         self.experiment, self.splits, self.kept, self.afresh = experiment, splits, kept, afresh
-        self._trained: dict[tuple[TrainConfig, Journeys], TrainedEpochs] = {}
+        self._trained: dict[Hashable, TrainedEpochs] = {}
         # Validation pairs that had no part in choosing an epoch. Experiments never see the test split.
-        configs = [experiment.config(arm) for arm in experiment.arms.values()]
+        self.topology = topology = splits.automaton.topology
+        # An arm that only measures a checkpoint must not move them, so it counts as one trained by default.
+        configs = [experiment.config(arm, topology) for arm in experiment.arms.values()]
         choosing, validation = max(config.validation_pairs for config in configs), splits.validation
         rest = validation.take(slice(choosing if len(validation) > 2 * choosing else 0, None))
         self.pairs = subset(rest, experiment.measured_on).take(slice(experiment.pairs))
@@ -73,7 +66,8 @@ class Runner:
     def refuse_idle_settings(self, shared: Collection[str]) -> None:
         """An arm's own must have an effect on it, and each of those `shared` on some arm."""
         trained = {label: arm for label, arm in self.experiment.arms.items() if not arm.checkpoint}
-        idle = [dict(idle_settings(self.experiment.config(a), self.splits.automaton, False)) for a in trained.values()]
+        configs = (self.experiment.config(arm, self.topology) for arm in trained.values())
+        idle = [dict(idle_settings(config, self.splits.automaton, False)) for config in configs]
         for (label, arm), causes in zip(trained.items(), idle):
             for name in causes.keys() & {*arm.settings, *(name for name in shared if all(name in c for c in idle))}:
                 raise ConfigError(f"The setting {name} would have no effect on the arm {label!r}: {causes[name]}.")
@@ -91,7 +85,9 @@ class Runner:
                 within(0, title)
                 arm = arms[label]
                 found = self._stored(arm.checkpoint, arm) if arm.checkpoint else self._new(arm, seed, title, within)
-                write_atomically(file, json.dumps(format_header("run", FORMAT_VERSION) | found.model_dump()).encode())
+                if file:
+                    document = format_header("run", FORMAT_VERSION) | found.model_dump()
+                    write_atomically(file, json.dumps(document).encode())
             seeds[label].append(found)
         return ExperimentResult(
             name=experiment.name,
@@ -108,14 +104,27 @@ class Runner:
         runs = (_read_run(self._file(design, label, seed)) for seed in seeds)
         return list(filter(None, takewhile(bool, runs)))
 
-    def _file(self, design: Experiment, label: str, seed: int) -> Path:
-        """Named after all that decides the run's result."""
-        arm, topology = design.arms[label], self.splits.automaton.topology
+    def _file(self, design: Experiment, label: str, seed: int) -> Path | None:
+        """Named after all that decides the run's result. None under a cost function, which may have changed unseen."""
+        arm, topology = design.arms[label], self.topology
+        if isinstance(cost := self._cost(design, arm), CostFunction):
+            return None
         manifest = find_model(arm.checkpoint, topology)[1] if arm.checkpoint else None
-        config = manifest.config if manifest else design.config(arm, seed)
+        config = manifest.config if manifest else design.config(arm, topology, seed)
+        manifest = start.manifest if (start := design.start(arm, topology)) else manifest
         causes: list[object] = [config, manifest and manifest.files, arm.trained_on, arm.temperature, arm.without]
         causes += [topology.fingerprint, self.pairs.pairs.tolist(), _plugin_source(config.decoder)]
+        causes += [cost, design.stress_tests]
         return self.kept / f"{hashlib.sha256(repr(causes).encode()).hexdigest()[:20]}.json"
+
+    def _cost(self, design: Experiment, arm: Arm) -> OwnCost | None:
+        """By which an arm is judged: its own or, if it has none, that of the first arm that has."""
+        for each in (arm, *design.arms.values()):
+            found = find_model(each.checkpoint, self.topology)[1].config if each.checkpoint else None
+            cost = (found or design.config(each, self.topology)).cost
+            if isinstance(cost, Cost) or (cost and cost.call):
+                return cost
+        return None
 
     def _probes(self, name: str) -> list[Probe]:
         policy, manifest = self._load(name)
@@ -134,18 +143,22 @@ class Runner:
             seconds=facts["seconds"],
             train_loss=(manifest.history[-1].train_loss or 0) if manifest.history else 0,
             kept_epoch=manifest.saved_epoch,
-            **_measure(policy, manifest.config, self.pairs, arm),
+            **self._measured(policy, manifest.config, arm),
         )
 
     def _new(self, arm: Arm, seed: int, title: str, report: Report) -> SeedResult:
-        config = self.experiment.config(arm, seed)
+        config, start = self.experiment.config(arm, self.topology, seed), self.experiment.start(arm, self.topology)
         splits = self.splits if arm.trained_on == "all" else SubsetSplits(self.splits, arm.trained_on)
         task = decoder_task(config, splits)
-        if (key := (config.model_copy(update={"keep": "accuracy"}), arm.trained_on)) not in self._trained:
+        function = config.cost.call if isinstance(config.cost, CostFunction) else None  # two may have one name
+        key = config.model_copy(update={"keep": "accuracy"}), arm.trained_on, start and start.folder, id(function)
+        if key not in self._trained:
+            if start:
+                task.load_weights(start.weights_for(task.model, self.topology))
             self._trained[key] = _train(Trainer(task), title, report)
         run = self._trained[key]
         outcome = SeedResult(
-            routes=len(run) * task.routes_per_epoch,
+            routes=len(run) * task.routes_per_epoch + (start.origin.routes if start else 0),
             seconds=run[-1][0].seconds if run else 0,
             train_loss=run[-1][0].train_loss if len(run) == config.epochs else None,
             kept_epoch=0,
@@ -155,13 +168,18 @@ class Runner:
         kept = best_epoch([epoch for epoch, _ in run], config).epoch
         task.load_weights(run[kept - 1][1])
         with RandomStream(seed, task.device).in_use():  # a decoder may draw numbers even as it is measured
-            figures = _measure(task.model.policy(), config, self.pairs, arm)
+            figures = self._measured(task.model.policy(), config, arm)
         return outcome.model_copy(update={"kept_epoch": kept, **figures})
 
+    def _measured(self, policy: Policy, config: TrainConfig, arm: Arm) -> dict[str, Any]:
+        tests = self.experiment.stress_tests
+        cases = stress_cases(self.splits.automaton, self.pairs, self.experiment.pairs, tests)
+        return measure_arm(policy, config, self.pairs, cases, arm, self._cost(self.experiment, arm))
 
-def _read_run(file: Path) -> SeedResult | None:
+
+def _read_run(file: Path | None) -> SeedResult | None:
     try:
-        return SeedResult.model_validate(read_document(file, "run", FORMAT_VERSION, ConfigError))
+        return file and SeedResult.model_validate(read_document(file, "run", FORMAT_VERSION, ConfigError))
     except (ConfigError, ValidationError):  # it is made again
         return None
 
@@ -185,28 +203,3 @@ def _train(trainer: Trainer, title: str, report: Report) -> TrainedEpochs:
             epoch = trainer.run_epoch(number, seconds, lambda: report(next(steps) / total, title))
             run.append((epoch, trainer.task.weights()))
     return run
-
-
-def _measure(policy: Policy, config: TrainConfig, pairs: References, arm: Arm) -> dict[str, Any]:
-    """Every figure is of the same pairs."""
-    for part in arm.without:
-        if part not in policy.parts:
-            raise ConfigError(f"The {config.decoder} model has no part called {part!r} to switch off.")
-        policy = policy.without(part)
-    temperature = arm.temperature
-    journeys, wanted = journeys_of(pairs), list(map(pairs.of, range(len(pairs))))
-    widths = [width for width in WIDTHS if width <= config.default_beam]
-    beams = {width: list(decode(policy, journeys, SearchOptions(width, temperature))) for width in widths}
-    table = judge_routes(policy.rules.automaton, pairs, beams[1], beams[config.default_beam])
-    table["all_in_three"] = [set(beam) >= set(routes) for beam, routes in zip(beams[3], wanted)]
-    found = pd.DataFrame({w: [not set(b).isdisjoint(r) for b, r in zip(beams[w], wanted)] for w in widths})
-    figures: dict[str, Any] = {
-        "metrics": Metrics(**summarise(table)),
-        "hits": {metric: packed(table[metric].to_numpy()) for metric in PAIRED_METRICS},
-        "beam_gap": float((table["any_in_beam"] & ~table["greedy"]).mean()),
-        "by_width": {width: float(found[width].mean()) for width in widths},
-    }
-    if isinstance(policy.decoder, StepDecoder):  # any other scores only within a search
-        figures["spread"] = measure_spread(policy, config, pairs, temperature)
-        figures["fork_entropy_bits"] = teacher_forced(policy, config, pairs, temperature)[1]["fork_entropy_bits"]
-    return figures

@@ -13,7 +13,7 @@ from tubeulator.training.experiments.verdicts import NEGLIGIBLE, difference_on, 
 
 
 def verdicts_table(experiment: Experiment, result: ExperimentResult) -> pd.DataFrame:
-    rows = [(claim.text, *judge_claim(claim, result), rule_words(claim)) for claim in experiment.judged()]
+    rows = [(claim.text, *judge_claim(claim, result), rule_words(claim)) for claim in experiment.judged(result.by_cost)]
     return pd.DataFrame(rows, columns=["Claim", "Verdict", "Our measurement", "Judged by"])
 
 
@@ -24,7 +24,8 @@ def differences_table(experiment: Experiment, result: ExperimentResult) -> pd.Da
     rows = [
         (metric, arm.label, *change, verdict_word("open", change))
         for arm in others
-        for metric in (PAIRED_METRICS if all(each.metrics and each.seeds for each in (arm, baseline)) else ())
+        for metric in arm.measures
+        if metric in baseline.measures
         for change in [difference_on(arm, baseline, metric, slice(None))]
     ]
     return pd.DataFrame(rows, columns=["metric", "arm", *Difference._fields, "verdict"]).set_index("metric")
@@ -34,7 +35,9 @@ def losses_by_length(experiment: Experiment, result: ExperimentResult) -> pd.Dat
     """For the parts whose loss costs most: the difference in each length bucket, with its paired interval."""
     arms, rows = {arm.label: arm for arm in result.arms}, []
     for claim in experiment.claims:
-        if claim.expect != "needed?" or claim.stations or not {claim.arm, claim.baseline} <= arms.keys():
+        if claim.expect != "needed?" or claim.stations or claim.measure not in PAIRED_METRICS:
+            continue
+        if not {claim.arm, claim.baseline} <= arms.keys():
             continue
         compared = arms[claim.arm], arms[claim.baseline], claim.metric
         if difference_on(*compared, slice(None)).high < -NEGLIGIBLE:
@@ -59,7 +62,7 @@ def seeds_table(result: ExperimentResult, metrics: list[str]) -> pd.DataFrame:
     return pd.DataFrame(
         {"arm": arm.label, "seed": seed} | {metric: arm.hit_table(metric)[seed].mean() for metric in metrics}
         for arm in result.arms
-        for seed in range(len(arm.seeds) if arm.metrics else 0)
+        for seed in range(len(arm.seeds) if {*metrics} <= {*arm.measures} else 0)
     )
 
 
@@ -73,8 +76,9 @@ def _arm_row(arm: ArmResult) -> dict[str, object]:
     }
     if arm.metrics:
         row |= arm.metrics.model_dump() | {"fork_entropy_bits": arm.fork_entropy_bits}
-    if arm.metrics and arm.seeds:
-        row["all_in_three"] = arm.share("all_in_three")
+    row |= {measure: arm.share(measure) for measure in arm.measures if measure not in row}
+    if arm.mean_cost is not None:
+        row["mean_cost"] = arm.mean_cost
     return row | (arm.spread.model_dump(exclude={"pairs"}) if arm.spread else {})
 
 
@@ -88,6 +92,8 @@ def changed_words(result: ExperimentResult) -> str:
 def interval_words(experiment: Experiment, result: ExperimentResult) -> list[str]:
     runs = {arm.label: len(arm.seeds) for arm in result.arms}
     compared = [
-        (claim.arm, claim.baseline) for claim in experiment.judged() if runs.keys() >= {claim.arm, claim.baseline}
+        (claim.arm, claim.baseline)
+        for claim in experiment.judged(result.by_cost)
+        if runs.keys() >= {claim.arm, claim.baseline}
     ]
     return list(dict.fromkeys(seeds_words(runs[arm], runs[baseline]) for arm, baseline in compared))

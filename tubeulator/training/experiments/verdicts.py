@@ -6,11 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from tubeulator.models.checkpoints.manifest import Diversity
-from tubeulator.text.wording import heading
-from tubeulator.training.evaluation.comparing import Difference, difference
+from tubeulator.training.evaluation.comparing import CHEAPEST, Difference, difference
 from tubeulator.training.evaluation.metrics import difference_interval
-from tubeulator.training.experiments.design import Claim
-from tubeulator.training.experiments.results import EXPLODED_LOSS, ArmResult, ExperimentResult, Figures
+from tubeulator.training.experiments.design import Claim, measure_words
+from tubeulator.training.experiments.results import EXPLODED_LOSS, PAIRED_METRICS, ArmResult, ExperimentResult, Figures
 
 REPRODUCED, NOT_REPRODUCED, TOO_CLOSE = "Reproduced", "Did not reproduce", "Too close to call"
 NOT_TESTED, NOT_MEASURED, NOTHING_TO_FIX = "Not tested", "Not measured", "Nothing to fix"
@@ -42,7 +41,7 @@ def judge_claim(claim: Claim, result: ExperimentResult) -> Verdict:
     arms = {arm.label: arm for arm in result.arms}
     if claim.arm not in arms or (claim.baseline and claim.baseline not in arms):
         return Verdict(NOT_MEASURED, "the stored result lacks this arm")
-    arm = arms[claim.arm]
+    arm, compared = arms[claim.arm], (claim.arm, claim.baseline)
     if claim.is_fix and (plain := _collapse(arms[claim.baseline])).word != REPRODUCED:
         word = NOTHING_TO_FIX if plain.word == NOT_REPRODUCED else NOT_TESTED
         evidence = judge_claim(claim.model_copy(update={"is_fix": False}), result).evidence
@@ -58,6 +57,9 @@ def judge_claim(claim: Claim, result: ExperimentResult) -> Verdict:
     if claim.expect in _OF_COLLAPSE:
         word, evidence = _collapse(arm)
         return Verdict(dict(zip((REPRODUCED, NOT_REPRODUCED), _OF_COLLAPSE[claim.expect])).get(word, word), evidence)
+    if claim.measure not in PAIRED_METRICS and not all(claim.measure in arms[x].measures for x in compared):
+        cause = "an arm has no Cost to be judged by" if claim.metric == CHEAPEST else "this result has no such cases"
+        return Verdict(NOT_TESTED, cause)
     if claim.stations or claim.expect == "needed?":
         return _part(claim, arm, arms[claim.baseline], result)
     return _comparison(claim, arm, arms[claim.baseline])
@@ -133,26 +135,29 @@ def _agreed(outcomes: list[bool | None]) -> str:
 
 
 def _comparison(claim: Claim, arm: ArmResult, baseline: ArmResult) -> Verdict:
-    ours, theirs = arm.share(claim.metric), baseline.share(claim.metric)
+    ours, theirs = arm.share(claim.measure), baseline.share(claim.measure)
     if ours is None or theirs is None:
         return Verdict(NOT_TESTED, "this result lacks the measure")
     if arm.model_copy(update={"label": baseline.label}) == baseline:
         return Verdict(NOT_TESTED, "both arms kept the same weights")
-    shares = f"{heading(claim.metric).lower()}: {ours:.1%} against {theirs:.1%}"
+    shares = f"{measure_words(claim.measure).lower()}: {ours:.1%} against {theirs:.1%}"
     if min(ours, theirs) >= CEILING or max(ours, theirs) <= 1 - CEILING:
         return Verdict(NOT_TESTED, f"{shares}, which leaves no room for a difference")
-    change = _difference(arm, baseline, claim.metric, ours, theirs)
+    change = _difference(arm, baseline, claim.measure, ours, theirs)
     return Verdict(verdict_word(claim.expect, change), f"{shares}, {_points(change)}")
 
 
 def _part(claim: Claim, arm: ArmResult, baseline: ArmResult, result: ExperimentResult) -> Verdict:
     """The same weights with and without a part, so two arms at the ceiling are an answer."""
-    pairs = result.pairs_of_length(*(claim.stations or (0, math.inf)))
+    span = claim.stations or (0, math.inf)
+    pairs = np.arange(arm.count(claim.measure)) if claim.stress else result.pairs_of_length(*span)
     if not len(pairs):
         return Verdict(NOT_TESTED, "no journey measured is of that length")
-    change = difference_on(arm, baseline, claim.metric, pairs)
+    change = difference_on(arm, baseline, claim.measure, pairs)
     shares = f"{change.first:.1%} without it, {change.second:.1%} with it"
-    return Verdict(verdict_word(claim.expect, change), f"{heading(claim.metric).lower()}: {shares}, {_points(change)}")
+    return Verdict(
+        verdict_word(claim.expect, change), f"{measure_words(claim.measure).lower()}: {shares}, {_points(change)}"
+    )
 
 
 def _points(change: Difference) -> str:

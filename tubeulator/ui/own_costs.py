@@ -1,0 +1,29 @@
+"""What the pages of stored results say of a model that was taught a cost."""
+
+import streamlit as st
+
+from tubeulator.models.checkpoints.catalogue import Entry
+from tubeulator.models.checkpoints.lessons import lesson_words
+from tubeulator.models.labels import model_label
+from tubeulator.routing.own_cost import Cost, OwnCost
+from tubeulator.text.markup import markdown_text
+
+
+def taught_cost(entry: Entry | None) -> OwnCost | None:
+    return entry.manifest.config.cost if entry and entry.manifest else None
+
+
+def say_how_judged(entry: Entry | None, by_cost: str, by_function: str) -> None:
+    """Each is the sentence for that kind of cost. Nothing is said of a model that was taught none."""
+    if entry and entry.manifest and (cost := taught_cost(entry)):
+        judged = by_cost if isinstance(cost, Cost) else by_function
+        st.caption(markdown_text(f"{model_label(entry.name)}: {lesson_words(entry.manifest)} {judged}"))
+
+
+def say_how_charted(entry: Entry | None) -> None:
+    against_fastest = "against the fastest route, which it does not aim for."
+    say_how_judged(
+        entry,
+        f"“First within a minute” sets it against the cheapest route. Every other measure sets it {against_fastest}",
+        f"No search can find the cheapest route under a function, so these measures set it {against_fastest}",
+    )
