@@ -1,4 +1,4 @@
-"""python -m benchmarks [speed] [scaling] [flows] [teaching] [browser] [memory]"""
+"""python -m benchmarks [speed] [scaling] [commands] [flows] [teaching] [browser] [memory]"""
 
 import importlib
 import sys
@@ -6,6 +6,7 @@ import sys
 PARTS = (
     "scaling",
     "speed",
+    "commands",
     "flows",
     "teaching",
     "browser",

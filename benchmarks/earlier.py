@@ -9,15 +9,15 @@ COMMIT = "80df989"
 ROOT = Path(__file__).parent.parent
 
 
-def earlier_release() -> Path:
+def earlier_release(commit: str = COMMIT) -> Path:
     """`python -m tubeulator` in this folder runs it, on today's libraries."""
-    if not (folder := ROOT / "build" / COMMIT).exists():
-        with tarfile.open(fileobj=io.BytesIO(subprocess.check_output(["git", "archive", COMMIT], cwd=ROOT))) as archive:
+    if not (folder := ROOT / "build" / commit).exists():
+        with tarfile.open(fileobj=io.BytesIO(subprocess.check_output(["git", "archive", commit], cwd=ROOT))) as archive:
             archive.extractall(folder, filter="data")
     return folder
 
 
-def beside(work: str, ours: float, earlier: float, unit: str, target: float) -> tuple[str, ...]:
+def beside(work: str, ours: float, earlier: float, unit: str, target: float | None) -> tuple[str, ...]:
     times = (f"{each:.{int(unit == 's')}f} {unit}" for each in (ours, earlier))
-    verdict = "met" if ours <= target * earlier else "MISSED"
-    return work, *times, f"{ours / earlier:.2f}× its time", f"≤ {target:g}×: {verdict}"
+    verdict = f"≤ {target:g}×: {'met' if ours <= target * earlier else 'MISSED'}" if target else "none"
+    return work, *times, f"{ours / earlier:.2f}× its time", verdict
