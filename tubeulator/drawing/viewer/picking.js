@@ -41,13 +41,17 @@ class Picker {
   }
 
   // The station whose pixel costs least, unless all cost infinitely much.
-  cheapest(cost, among = [...this.stations.values()]) {
-    const costed = among.map((each) => [cost(this.place(each), each.row.station), each]);
-    return costed.reduce((best, each) => (each[0] < best[0] ? each : best), [Infinity, null])[1];
+  cheapest(cost, among = this.stations.values()) {
+    let [least, best] = [Infinity, null];
+    for (const each of among) {
+      const own = cost(this.place(each), each.row.station);
+      if (own < least) [least, best] = [own, each];
+    }
+    return best;
   }
 
-  place({ row }) {
-    return this.painter.view.place(row.at);
+  place(find) {
+    return (find.pixel ??= this.painter.view.place(find.row.at));
   }
 
   words(pixel) {
@@ -56,11 +60,11 @@ class Picker {
     return this.stations.get(found?.row?.station) ?? (found?.layer.pickable ? found : null);
   }
 
-  covers({ layer, row }, pixel) {
-    const { painter } = this;
+  covers(find, pixel) {
+    const [{ painter }, { layer, row }] = [this, find];
     const unit = painter.unit(layer);
-    if (layer.kind === "paths") return distanceTo(painter.points(row, row.width * unit), pixel) <= (row.width * unit) / 2 + SLACK;
-    const at = painter.view.place(row.at);
+    if (layer.kind === "paths") return distanceTo((find.points ??= painter.points(row, row.width * unit)), pixel) <= (row.width * unit) / 2 + SLACK;
+    const at = this.place(find);
     // Slack round a station would leave no room for short sections.
     if (layer.kind === "dots") return distanceTo([at], pixel) <= row.radius * unit + ("station" in row ? 0 : SLACK);
     return painter.holds(at) && overlap(painter.box(at, row.offset, row.text, layer.size, layer.padding), [...pixel, ...pixel]);
