@@ -6,6 +6,10 @@ BIN := .venv/bin
 run: .venv/installed
 	$(BIN)/streamlit run app.py
 
+# The tests start dozens of processes, which would each compile the code again, and compete with threads of their own.
+test test-install: export PYTHONDONTWRITEBYTECODE =
+test test-install: export OMP_NUM_THREADS = 1
+
 test: .venv/installed
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
