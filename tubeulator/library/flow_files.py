@@ -12,6 +12,7 @@ from tubeulator.drawing.saving import PICTURES, checked_format, checked_suffix, 
 from tubeulator.errors import ConfigError
 from tubeulator.files import workbooks
 from tubeulator.files.storage import check_output, write_atomically
+from tubeulator.network.clock import When
 from tubeulator.passengers import geojson
 from tubeulator.passengers.flow_tables import FlowTables
 from tubeulator.text.markup import csv_bytes
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 
 TABLES = ("hops", "pairs", "stations", "lines")
 HOURLY = "hourly"  # one more, of flows for some hours
+PLAYER = ".html"
+_FIGURES = (*PICTURES, PLAYER)
 A4_MAP = (880, 560)  # pixels. Across the page, its names are 6.7 points, and larger in landscape
 _HEADINGS = re.compile(
     rb"from,to,(line,(hours,)?)?(passengers|share|journeys),(\w+,)*from_name,to_name|id,name,entries,exits,|id,line,boardings,"
@@ -58,7 +61,7 @@ def check_flows_output(path: str | Path) -> str:
     if not isinstance(path, str | Path):
         raise ConfigError(f"Flows are saved to a file's name, not to {path!r}.")
     is_text = Path(path).suffix.lower() in ("", ".txt")
-    if (suffix := ".csv" if is_text else checked_suffix(path, *PICTURES, *_SIGNATURES)) in PICTURES:
+    if (suffix := ".csv" if is_text else checked_suffix(path, *_FIGURES, *_SIGNATURES)) in _FIGURES:
         return checked_format(path, suffix)
     check_output(Path(path).expanduser(), _SIGNATURES[suffix], "the results of flows")
     return suffix
@@ -70,6 +73,8 @@ def save_flows(flows: Results, path: str | Path, table: str | pd.DataFrame, view
     suffix, title = check_flows_output(path), chosen_title(title, flows.title())
     if suffix in PICTURES:
         content = picture(flows_svg(flows, view, title), suffix)
+    elif suffix == PLAYER:
+        content = flows_player(flows, view, title).encode()
     elif suffix == ".geojson":
         rows = flows.for_people(table)
         content = geojson.flows_geojson(flows.tables, rows, title, [flows.summary(), *flows.notes()])
@@ -97,6 +102,27 @@ def flows_workbook(flows: Results, title: str | None = None) -> bytes:
 
 def flows_svg(flows: Results, view: FlowView, title: str | None = None) -> str:
     return flows_canvas(flows, view).svg(flows.title() if title is None else title, flows.summary())
+
+
+def check_playable(when: When) -> None:
+    if len(when.hours) < 2:
+        raise ConfigError(
+            'The player goes from hour to hour, so it needs flows for two or more: a range, such as "06:00-10:00", or '
+            '"all" for the whole day.'
+        )
+
+
+def flows_player(flows: Results, view: FlowView, title: str | None = None) -> str:
+    """The hours, played one after another, as one HTML file."""
+    from tubeulator.drawing.palette import Screen
+    from tubeulator.drawing.player import DAY, player_page
+    from tubeulator.drawing.player.day import day_show
+    from tubeulator.library.diagrams import layout_for
+
+    check_playable(flows.tables.loads.when)
+    layout, screen = layout_for(flows.tables.loads.topology, view.layout), Screen(dark=view.dark)
+    data, keys = day_show(layout, screen, flows.tables)
+    return player_page(layout, screen, data, title or flows.title(), flows.summary(), DAY, keys, flows.notes())
 
 
 def flows_canvas(flows: Results, view: FlowView) -> "Canvas":

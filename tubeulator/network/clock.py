@@ -9,6 +9,7 @@ Day = Literal["weekday", "saturday", "sunday"]
 DAYS: tuple[Day, ...] = ("weekday", "saturday")  # on which flows can be asked for
 HOURS = 24
 DAYTIME_HOURS = range(7, 21)
+MORNING_FIRST = (*range(4, HOURS), *range(4))  # the hours as a railway's day has them
 _TIME = r"([0-3]?\d)(?:[:.]([0-5]\d)(?::00)?|([0-5]\d))?"  # a timetable's day runs on past 24:00
 
 

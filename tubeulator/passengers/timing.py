@@ -69,6 +69,11 @@ class Timing:
         return replace(self.demand, journeys=journeys, periods=(), follows=(), whole_day=self.demand)
 
     @cached_property
+    def busiest_hour(self) -> float:
+        """Its journeys."""
+        return max(float(self.journeys(hour).sum()) for hour in range(HOURS))
+
+    @cached_property
     def _per_weight(self) -> np.ndarray:
         return self.demand.journeys / (self._leaving.T @ self._arriving)
 

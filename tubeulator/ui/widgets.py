@@ -10,6 +10,7 @@ import streamlit as st
 
 from tubeulator.text.markup import csv_bytes, html_text
 from tubeulator.text.wording import heading
+from tubeulator.ui import url
 
 if TYPE_CHECKING:
     import plotly.graph_objects as go
@@ -40,6 +41,14 @@ def component(name: str, js: str, css: str | None = None, html: str | None = Non
 def inline_label(text: str) -> None:
     """Beside a row of widgets, not above it: every line saved brings the maps up the screen."""
     st.html(f'<span class="inline-label">{html_text(text)}</span>', width="content")
+
+
+def play_button(offer: str, playing: bool) -> None:
+    label, icon = ("Close the player", "close") if playing else (offer, "play_arrow")
+    # Of one type either way, since a change of type makes a new button, which would lose the focus.
+    st.button(
+        label, key="play", type="primary", icon=f":material/{icon}:", on_click=url.write, args=({"play": not playing},)
+    )
 
 
 def choice_table(

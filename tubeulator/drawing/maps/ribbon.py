@@ -88,7 +88,7 @@ def add_ribbon(
             ridden[section][line] += amount
     carrying = {
         section: tuple(
-            _Carried(line, by_line[line], rims[section, line]) for line in _in_lanes(canvas, section, by_line)
+            _Carried(line, by_line[line], rims[section, line]) for line in in_lanes(canvas, section, by_line)
         )
         for section, by_line in passing.items()
     }
@@ -116,20 +116,20 @@ def add_ribbon(
         if own:
             canvas.keep_clear(section, width, unit)
         if colour and (line := max(ridden[section], key=ridden[section].__getitem__)) is not None:
-            cores.append(_stroke(canvas, section, rgba(_line_colour(canvas, line)), CORE))
+            cores.append(section_stroke(canvas, section, rgba(shown_colour(canvas, line)), CORE))
     canvas.add(Layer("paths", "threads", threads, Unit(LINE_WIDTH, 1.7, 200), lanes=True, dashed=True))
     _add_strands(canvas, strands, unit)
     if signed:
         paper = rgba(canvas.screen.paper)
-        cores = [_stroke(canvas, section, paper, CASED, strand.aside) for section, strand in strands]
+        cores = [section_stroke(canvas, section, paper, CASED, strand.aside) for section, strand in strands]
         for section, strand in strands:
-            cores.append(_stroke(canvas, section, rgba(_line_colour(canvas, strand.line)), CORE, strand.aside))
+            cores.append(section_stroke(canvas, section, rgba(shown_colour(canvas, strand.line)), CORE, strand.aside))
     canvas.add(Layer("paths", "ribbon-lines", cores, unit, lanes=signed))
     if colour:
         _add_stops(canvas, strands)
     if threads:
         canvas.keys.append(Key(f"Under {words(FAINT * full)}", canvas.screen.ink, 1.5, shape="dashes", is_scale=True))
-    canvas.keys += (keys := _scale(canvas, colour, signed, full, unit, words, caption))
+    canvas.keys += (keys := scale_keys(canvas, colour, signed, full, unit, words, caption))
     if any(strand.rim for _, strand in strands):
         said, faint = f"{keys[0].words} {FROM_NEW_STATIONS}", canvas.screen.added
         canvas.keys.append(keys[0]._replace(words=said, colour=faint, edge=faint))
@@ -171,7 +171,7 @@ def _paints(canvas: Canvas, colour: str | None, line: int | None, change: float 
         return (GAIN, GAIN) if change > 0 else (blend(screen.paper, LOSS, 0.16), LOSS)
     if colour:
         return ribbon_paints(colour, screen.paper, screen.ink)
-    return _line_colour(canvas, line), screen.paper
+    return shown_colour(canvas, line), screen.paper
 
 
 def _core(colour: str | None, signed: bool) -> float:
@@ -179,11 +179,11 @@ def _core(colour: str | None, signed: bool) -> float:
     return CASED if signed else CORE if colour else 0
 
 
-def _line_colour(canvas: Canvas, line: int | None) -> str:
+def shown_colour(canvas: Canvas, line: int | None) -> str:
     return visible(canvas.line_colour(canvas.topology.walk_line if line is None else line), canvas.screen.dark)
 
 
-def _in_lanes(canvas: Canvas, section: Hop, lines: Collection[int | None]) -> list[int | None]:
+def in_lanes(canvas: Canvas, section: Hop, lines: Collection[int | None]) -> list[int | None]:
     """From left to right."""
 
     def lane(line: int | None) -> float:
@@ -201,7 +201,7 @@ def _thread(canvas: Canvas, section: Hop, colour: str) -> Row:
     return {"path": canvas.tracks.section(*section), "colour": rgba(colour, 0.75), "width": width, "offset": offset}
 
 
-def _stroke(canvas: Canvas, section: Hop, colour: list[int], width: float, aside: float = 0) -> Row:
+def section_stroke(canvas: Canvas, section: Hop, colour: list[int], width: float, aside: float = 0) -> Row:
     path = canvas.tracks.section(*section)
     return {"path": path, "colour": colour, "width": round(width, 3), "offset": round(aside / width, 3)}
 
@@ -215,10 +215,10 @@ def _add_strands(canvas: Canvas, strands: list[tuple[Hop, _Strand]], unit: Unit)
         beside = "-beside" if aside else ""
         if rim:
             rows[f"ribbon-rims{beside}"].append(
-                _stroke(canvas, section, rgba(canvas.screen.added), width + rim + OUTLINE, aside)
+                section_stroke(canvas, section, rgba(canvas.screen.added), width + rim + OUTLINE, aside)
             )
-        rows[f"ribbon-edges{beside}"].append(_stroke(canvas, section, edge, width + OUTLINE, aside))
-        rows[f"ribbon{beside}"].append(_stroke(canvas, section, fill, width, aside) | {"section": section})
+        rows[f"ribbon-edges{beside}"].append(section_stroke(canvas, section, edge, width + OUTLINE, aside))
+        rows[f"ribbon{beside}"].append(section_stroke(canvas, section, fill, width, aside) | {"section": section})
     for name, own in rows.items():
         canvas.add(Layer("paths", name, own, unit, lanes=name.endswith("beside")))
 
@@ -238,7 +238,7 @@ def _carried_words(canvas: Canvas, carried: _Carried, words: Callable[[float], s
     return ("" if line is None else f"{canvas.topology.line_names[line]}: ") + ", ".join(figures)
 
 
-def _scale(
+def scale_keys(
     canvas: Canvas,
     colour: str | None,
     signed: bool,

@@ -1,4 +1,4 @@
-"""The player: its script and style, what it is given, and the whole of it as one HTML file."""
+"""The player, of a search or of a day: its scripts and styles, and the whole of it as one HTML file."""
 
 import hashlib
 import json
@@ -8,16 +8,17 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tubeulator.drawing.layout.plan import Layout
-from tubeulator.drawing.maps.backdrop import legend_html
+from tubeulator.drawing.maps.backdrop import line_keys
+from tubeulator.drawing.maps.legend import keys_html
 from tubeulator.drawing.maps.ribbon import PALE, ribbon_paints
 from tubeulator.drawing.maps.rows import script_json
+from tubeulator.drawing.maps.scene import Key
 from tubeulator.drawing.palette import Screen, blend, is_light
-from tubeulator.drawing.player.scene import scene
+from tubeulator.drawing.player.scene import search_scene
 from tubeulator.routing.journey import Journey
 from tubeulator.text.markup import html_text
 
-SCRIPTS = ("search", "../viewer/layers", "ribbon", "map", "lists", "player")
-KEYS = "Space plays and pauses. ← and → step, Home and End jump, + and − zoom, and 0 frames the search again."
+KEYS = "Space plays and pauses. ← and → step, Home and End jump, + and − zoom, and 0 resets the view."
 POLICY = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:"
 
 
@@ -32,15 +33,22 @@ class Search(NamedTuple):
     rule: str = ""  # what decides the cut-off, if not probability alone
 
 
-@cache
-def script() -> str:
-    """It defines `mountPlayer`."""
-    return "\n".join(_read(f"{name}.js") for name in SCRIPTS)
+class Show(NamedTuple):
+    """What is played. Its scripts define `makeShow`, for the clock and the controls that all share."""
+
+    scripts: tuple[str, ...]
+    styles: tuple[str, ...]
+
+    def script(self) -> str:
+        """It defines `mountPlayer`."""
+        return "\n".join(_read(f"{name}.js") for name in ("../viewer/layers", "stage", *self.scripts, "player"))
+
+    def style(self) -> str:
+        return "".join(_read(f"{name}.css") for name in ("player", *self.styles))
 
 
-@cache
-def style() -> str:
-    return _read("player.css")
+SEARCH = Show(("search", "ribbon", "map", "lists", "sides"), ())
+DAY = Show(("../viewer/picking", "day_chart", "day_map", "day"), ("day",))
 
 
 def player_data(
@@ -49,19 +57,30 @@ def player_data(
     """None leaves a side empty."""
     sides = [search and search._asdict() | _paints(search.colour, screen) for search in searches]
     return {
-        "scene": scene(layout, screen, journey, framed, [search.route for search in searches if search]),
+        "scene": search_scene(layout, screen, journey, framed, [search.route for search in searches if search]),
         "searches": sides,
         # The browser keeps its place through a rerun, unless the searches have changed.
         "identity": hashlib.sha256(json.dumps([journey.origin, searches]).encode()).hexdigest(),
     }
 
 
-def player_page(layout: Layout, screen: Screen, data: dict[str, Any], title: str, subtitle: str) -> str:
-    """A page that fills its window or frame, and can make no request."""
+def player_page(
+    layout: Layout,
+    screen: Screen,
+    data: dict[str, Any],
+    title: str,
+    subtitle: str,
+    show: Show = SEARCH,
+    keys: Sequence[Key] = (),
+    notes: Sequence[str] = (),
+) -> str:
+    """A page that fills its window or frame, and can make no request. `keys` and `notes` go at its foot."""
     colours = (
         f"--st-text-color:{screen.ink};background:{screen.paper};color-scheme:{'dark' if screen.dark else 'light'}"
     )
-    credit = f"{layout.topology.network.credit} Drawn by Tubeulator."
+    credit = layout.topology.network.credit
+    footnote = " ".join([*(note for note in notes if note not in credit), credit, "Drawn by Tubeulator."])
+    legend = keys_html([*keys, *line_keys(layout.topology, screen)])
     return f"""<!doctype html>
 <html lang="en" style="{colours}">
 <head>
@@ -70,14 +89,14 @@ def player_page(layout: Layout, screen: Screen, data: dict[str, Any], title: str
 <meta http-equiv="Content-Security-Policy" content="{POLICY}">
 <link rel="icon" href="data:,">
 <title>{html_text(title)}</title>
-<style>{style()}{_read("page.css")}</style>
+<style>{show.style()}{_read("page.css")}</style>
 </head>
 <body>
 <header><h1>{html_text(title)}</h1><p>{html_text(subtitle)}</p></header>
 <main></main>
-<footer>{legend_html(layout.topology, screen)}<p class="keys">{KEYS}</p><p>{html_text(credit)}</p></footer>
+<footer>{legend}<p class="keys">{KEYS}</p><p>{html_text(footnote)}</p></footer>
 <script>
-{script()}
+{show.script()}
 mountPlayer({{ data: {script_json(data)}, parentElement: document.querySelector("main"), keyboard: document }});
 </script>
 </body>
@@ -91,5 +110,6 @@ def _paints(colour: str, screen: Screen) -> dict[str, str]:
     return {"body": body, "edge": edge, "pale": pale, "ink": "#10141C" if is_light(colour) else "#FFFFFF"}
 
 
+@cache
 def _read(name: str) -> str:
     return (Path(__file__).parent / name).read_text("utf-8")

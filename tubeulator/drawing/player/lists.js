@@ -3,12 +3,6 @@
 const LEADERS = 5;
 const ROWS_WITHOUT_FOLDING = 7;
 
-function element(tag, className, ...children) {
-  const made = Object.assign(document.createElement(tag), { className });
-  made.append(...children);
-  return made;
-}
-
 function drawn(each) {
   return each.draws ? ` ×${each.draws}` : "";
 }

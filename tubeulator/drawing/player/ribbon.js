@@ -50,13 +50,3 @@ class Ribbon {
     for (const { points, jump } of this.pieces.values()) painter.stroke(points.map(painter.view.place), colour, width, jump ? [5, 4] : [], opacity);
   }
 }
-
-function firstPart(points, share) {
-  if (share === 1) return points;
-  const lengths = points.slice(1).map(([x, y], i) => Math.hypot(x - points[i][0], y - points[i][1]));
-  let left = share * lengths.reduce((sum, length) => sum + length);
-  let i = 0;
-  while (i < lengths.length - 1 && left > lengths[i]) left -= lengths[i++];
-  const end = points[i].map((from, axis) => from + ((points[i + 1][axis] - from) * left) / (lengths[i] || 1));
-  return [...points.slice(0, i + 1), end];
-}
