@@ -8,7 +8,7 @@ from tubeulator.drawing.maps.scene import Key
 from tubeulator.models.checkpoints.catalogue import EXACT
 from tubeulator.routing.journey import Journey
 from tubeulator.search.outcomes import difference_words, headline, parting
-from tubeulator.text.markup import html_text
+from tubeulator.text.markup import html_text, markdown_text
 from tubeulator.ui import beam_panel, cache, url
 from tubeulator.ui.beam_panel import Display
 from tubeulator.ui.disruption_controls import disruption_chips
@@ -34,7 +34,8 @@ def compare(page: Page, request: Request, journey: Journey, display: Display) ->
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="headline"):
         sentence, training = st.empty(), st.empty()
         play_button("Play the search", playing)
-        beam_panel.display_controls(display)
+        beam_panel.display_controls(page, display)
+    hour_notices = st.container(key="hour-notices")
     columns = dict(zip(url.SIDES, st.columns(2, gap="medium")))
     sides, st.session_state["followed"] = {}, None
     controls = {
@@ -83,6 +84,10 @@ def compare(page: Page, request: Request, journey: Journey, display: Display) ->
 
     if all(setup.search.rounds is None for setup in setups.values()):  # a map holds still while the wave spreads
         framed |= likely_stations(journey, [side.outcomes for side in sides.values()])
+    with hour_notices, explained():
+        display = beam_panel.with_crowds(page, display, journey)
+        if display.crowds:
+            st.caption(markdown_text(display.crowds.words()))
     keys: list[Key] = []
     if playing:
         player(page, journey, sides, framed)

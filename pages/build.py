@@ -1,22 +1,30 @@
 """Build: draw a line, see who gains, and teach it to a model."""
 
+import contextlib
+
 import numpy as np
 import streamlit as st
+from streamlit.errors import StreamlitAPIException
 
 from tubeulator.drawing.maps.flows import add_new_track, draw_savings
 from tubeulator.drawing.maps.scene import Key
 from tubeulator.drawing.palette import rgba
+from tubeulator.library.flow_files import HOURLY
 from tubeulator.library.flows import Flows
 from tubeulator.models.config import PASSENGERS
+from tubeulator.network.clock import WHOLE_WEEKDAY
+from tubeulator.network.proposed import NewLine
 from tubeulator.passengers.comparison import NOTICED_MINUTES
 from tubeulator.passengers.words import three_figures
 from tubeulator.text.markup import html_text, markdown_text
 from tubeulator.ui import flow_cache, flow_panels, map_clicks, url
-from tubeulator.ui.build_controls import drawing_controls, scheme_row
+from tubeulator.ui.build_controls import capacity_fields, drawing_controls, scheme_row
 from tubeulator.ui.demand_upload import demand_in_force
 from tubeulator.ui.editing import FRAMED, Editor
+from tubeulator.ui.flow_hours import MORNING_PEAK
 from tubeulator.ui.map_key import map_key
 from tubeulator.ui.maps import show_map
+from tubeulator.ui.menu import PAGES
 from tubeulator.ui.page import Page, explained, open_page
 from tubeulator.ui.teaching import teaching_panel
 from tubeulator.ui.widgets import Column, choice_table
@@ -25,7 +33,7 @@ INTRODUCTION = (
     "Click stations in order to draw a line, or empty ground for a new station. A click on the first stop closes a "
     "ring. The link holds it all, and every other page takes it."
 )
-VIEWS = {"relief": "Lines relieved", "saved": "Minutes saved", "models": "Models"}
+VIEWS = {"relief": "Lines relieved", "saved": "Minutes saved", "peak": "Morning peak", "models": "Models"}
 HEIGHT = 520
 CENTRAL_STATIONS, ON_A_PHONE = 70, 24  # few enough for a finger to tell apart
 ROWS = 8
@@ -56,8 +64,8 @@ def draw_map(editor: Editor, flows: Flows | None, view: str) -> list[Key]:
     stops = list(map(page.city.exact.find, editor.stops))
     if stops:
         canvas.label(stops[-1], colour=page.screen.ink)
-    if flows and view == "relief":
-        flows.draw(canvas)
+    if flows and view in ("relief", "peak"):
+        flows.draw(canvas, change=view == "relief")
     elif flows and view == "saved":
         draw_savings(canvas, flows.comparison)
         canvas.notes += flows.notes()
@@ -98,6 +106,17 @@ def gains_table(page: Page, flows: Flows) -> None:
         flow_panels.open_pair(page, PASSENGERS, flows.loads, *pairs[["from", "to"]].iloc[row])
 
 
+def peak_panel(editor: Editor, flows: Flows) -> None:
+    """Where no train's fullness is known, relief is told in passengers."""
+    if isinstance(line := editor.current, NewLine) and len(line.stops) > 1:
+        capacity_fields(editor, line.name, "line")
+    is_rated = flows.hops["usual_fullness"].notna().any()
+    flow_panels.leading_table(flows, HOURLY if is_rated else "hops", relieved=True)
+    with contextlib.suppress(StreamlitAPIException):  # a page that is run as the main script has no siblings
+        link = url.shared_parameters() | {"play": ["1"], "hour": [], "day": []}
+        st.page_link(PAGES["Passengers"], label="Play its day", icon=":material/play_arrow:", query_params=link)
+
+
 with open_page("Build", INTRODUCTION) as page:
     editor = Editor(page)
     scheme_row(editor)
@@ -110,9 +129,10 @@ with open_page("Build", INTRODUCTION) as page:
         drawing_controls(editor)
         with st.container(key="progress-notices"), explained():  # above the map, it would move it between two clicks
             if page.topology.parent:
-                flows = flow_cache.flows(page.router(PASSENGERS), demand_in_force(page), ())
+                when = MORNING_PEAK if view == "peak" else WHOLE_WEEKDAY
+                flows = flow_cache.flows(page.router(PASSENGERS), demand_in_force(page), (), when=when)
     words = flows.summary() if flows else "Choose two stops, and see who gains."
-    verdict = f'<p class="verdict building" role="status">{html_text(words)}</p>'
+    verdict = f'<p class="verdict building{" hourly" if view == "peak" else ""}" role="status">{html_text(words)}</p>'
     with headline:
         if not page.screen.narrow:
             st.html(verdict)
@@ -134,9 +154,12 @@ with open_page("Build", INTRODUCTION) as page:
         st.caption(markdown_text(" ".join(flows.notes() if flows else ())))
     if flows:
         with controls:
-            gains_table(page, flows)
-            flow_panels.leading_table(flows, "lines", relieved=True)
-            map_clicks.take_click()  # a line's row opens nothing
+            if view == "peak":
+                peak_panel(editor, flows)
+            else:
+                gains_table(page, flows)
+                flow_panels.leading_table(flows, "lines", relieved=True)
+            map_clicks.take_click()  # these rows open nothing
         if view == "models":
             with models:
                 teaching_panel(page)

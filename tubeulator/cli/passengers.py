@@ -36,7 +36,7 @@ from tubeulator.cli.progress import counting, progress
     "--out",
     type=Path,
     metavar="FILE",
-    help="A table as .csv or .geojson, all of them as .xlsx, or the map as .svg, .png or .pdf.",
+    help="A table as .csv or .geojson, all as .xlsx, the map as .svg, .png or .pdf, or the day's player as .html.",
 )
 @click.option(
     "--table",
@@ -74,14 +74,14 @@ def flows(
 ) -> None:
     """Send a demand over the network, and say what disruptions cost and how full the trains are."""
     from tubeulator.cli.flow_output import flow_document, flow_lines
-    from tubeulator.library.flow_files import check_flows_output
+    from tubeulator.library.flow_files import PLAYER, check_flows_output, check_playable
     from tubeulator.library.router import Router
     from tubeulator.library.sending import demand_from
     from tubeulator.network.clock import When
 
+    if out and check_flows_output(out) == PLAYER:
+        check_playable(When.as_typed(hours := hours or "all"))
     when = When.as_typed(hours, day)
-    if out:
-        check_flows_output(out)
     with progress("Loading the model") as report:
         router = Router.load(model, network)
         other = Router.load(model, baseline_network) if baseline_network else router

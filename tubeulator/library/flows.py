@@ -413,7 +413,8 @@ class Flows:
         """Each line as wide as its load, to pan and zoom. Showing it needs the internet, from which pydeck loads.
 
         Args:
-            change: Against a baseline, show where passengers leave and where they go. False shows the loads.
+            change: Against a baseline, show where passengers leave and where they go. False shows the loads
+                and, for some hours, how crowded the trains are each way.
             layout: "diagram", "magnified" or "geography".
             dark: On a dark ground.
             crop: Show only what changed, at a size that is legible on A4.
@@ -434,6 +435,8 @@ class Flows:
         scale: float | None = None,
     ) -> None:
         """Write the `map` as .svg, .png or .pdf, all the tables as .xlsx, or one table as .csv or .geojson.
+
+        Flows for two or more hours can also be written as .html: a player that goes through them, in one file.
 
         Args:
             table: For CSV and GeoJSON: "hops", "pairs", "stations", "lines" or, for some hours, "hourly".

@@ -37,13 +37,18 @@ def fullest_hops(fullness: Fullness, routes: Iterable[Route] | Route | pd.DataFr
 
 def leg_fullness(fullness: Fullness, route: Route) -> pd.DataFrame:
     """See `Flows.legs`."""
-    table, legs = fullness.over_range, _legs(fullness, route)
-    fullest = [links[np.nan_to_num(table["per_train"].to_numpy()[links], nan=-1).argmax()] for links in legs]
+    table, fullest = fullness.over_range, fullest_links(fullness, route)
     names = [[route.topology.name(leg.stations[end]) for leg in route.itinerary.legs] for end in (0, -1)]
     found = pd.DataFrame(route.legs)[["line", "from", "to"]].join(
         table.loc[fullest, LEG_FIGURES].reset_index(drop=True)
     )
     return found.assign(from_name=names[0], to_name=names[1])
+
+
+def fullest_links(fullness: Fullness, route: Route) -> list[int]:
+    """One for each leg."""
+    per_train = np.nan_to_num(fullness.over_range["per_train"].to_numpy(), nan=-1)
+    return [links[per_train[links].argmax()] for links in _legs(fullness, route)]
 
 
 def _legs(fullness: Fullness, route: Route) -> list[list[int]]:

@@ -82,6 +82,13 @@ class Draft:
         names = [edit.name for edit in self.edits if isinstance(edit, NewLine)]
         return self.adding(NewLine(name=free_name("New line", names), stops=(), colour=default_colour(len(names))))
 
+    def with_capacity(self, line: str, seats: int | None, standing: int | None) -> "Draft":
+        """In place of any that the line was given before. Without both figures, it has its own again, if any."""
+        kept = replace(self, edits=tuple(e for e in self.edits if not (isinstance(e, Capacity) and e.line == line)))
+        if seats is None or standing is None:
+            return kept
+        return kept.adding(checked(Capacity, line=line, seats=seats, standing=standing))
+
     def changing(self, old: Edit, **fields: Any) -> "Draft":
         """Whatever names a station or a line follows its new name. A new station that nothing uses any more goes."""
         new = checked(type(old), **dict(old) | fields)

@@ -42,8 +42,8 @@ def slowness_words(minutes: float, fastest: float) -> str:
     return f"The first route is {lost:.1f} minutes slower than the fastest, which takes {fastest:.1f}."
 
 
-def legs_html(route: Route) -> str:
-    return itinerary_html(route.topology, route.itinerary)
+def legs_html(route: Route, badges: Sequence[str] = ()) -> str:
+    return itinerary_html(route.topology, route.itinerary, badges)
 
 
 def route_names(routes: Sequence[Route]) -> list[str]:

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 import pandas as pd
 import streamlit as st
@@ -16,6 +17,7 @@ from tubeulator.library.explanation import Explanation
 from tubeulator.library.router import Router
 from tubeulator.models.checkpoints.manifest import OWN_LOOP
 from tubeulator.models.labels import Variant, model_label
+from tubeulator.network.clock import WHOLE_WEEKDAY, When
 from tubeulator.passengers.feeling import Feeling, feeling_words
 from tubeulator.routing.journey import Journey
 from tubeulator.search import outcomes as beams
@@ -28,6 +30,7 @@ from tubeulator.text.wording import percent
 from tubeulator.ui import map_clicks, url
 from tubeulator.ui.costs import COST_COLUMN, costs_of, dearness_words
 from tubeulator.ui.export_menu import export_menu
+from tubeulator.ui.flow_hours import day_buttons, hour_slider, read_when
 from tubeulator.ui.journey_controls import Request
 from tubeulator.ui.maps import show_map
 from tubeulator.ui.menu import PAGES
@@ -36,6 +39,9 @@ from tubeulator.ui.setups import Setup
 from tubeulator.ui.sides import remember_shown
 from tubeulator.ui.widgets import Column, choice_table
 
+if TYPE_CHECKING:
+    from tubeulator.ui.flow_legs import Crowds
+
 TRAINED_ON = "A training journey", "These two stations are among the pairs that this network's models learn from."
 HELD_OUT = (
     "Not a training journey",
@@ -43,6 +49,7 @@ HELD_OUT = (
 )
 MAP_HEIGHT = 380
 FEELS = "Perceived minutes: changes, waits and lines, weighed as the passengers model has them"
+CROWDING = "How full each leg is, at its fullest"
 ORDERS = ("probability", "minutes")
 DEFAULT_LANES = 5
 
@@ -53,6 +60,8 @@ class Display:
     fastest: bool
     tiles: bool
     lanes: int
+    when: When = WHOLE_WEEKDAY
+    crowds: "Crowds | None" = None  # of that hour, once the journey's disruptions are known
 
 
 @dataclass(frozen=True)
@@ -126,10 +135,10 @@ def search_side(page: Page, setup: Setup, journey: Journey, order: str, inspect:
 def read_display() -> Display:
     lanes = url.number("lanes", int, 1, MAX_BEAM, DEFAULT_LANES)
     tiles = st.query_params.get("tiles") == "1"
-    return Display(url.choice("order", ORDERS, ORDERS[0]), url.flag("exact"), tiles, lanes)
+    return Display(url.choice("order", ORDERS, ORDERS[0]), url.flag("exact"), tiles, lanes, read_when())
 
 
-def display_controls(display: Display) -> None:
+def display_controls(page: Page, display: Display) -> None:
     with url.panel("Display", "display", icon=":material/layers:") as is_open:
         if not is_open:
             return
@@ -143,6 +152,16 @@ def display_controls(display: Display) -> None:
             help="The ribbon holds the whole beam.",
             **url.bound("lanes", display.lanes),
         )
+        hour_slider(page.topology, display.when, "No hour", "How full the trains are")
+        day_buttons(display.when)
+
+
+def with_crowds(page: Page, display: Display, journey: Journey) -> Display:
+    if not display.when.hours:
+        return display
+    from tubeulator.ui.flow_legs import Crowds  # the first view has no hour, and need not load the flows
+
+    return replace(display, crowds=Crowds.at(page, display.when, journey.disruptions))
 
 
 def selected_index(side: str, routes: Sequence[Route | Outcome], order: str = ORDERS[0]) -> int:
@@ -170,6 +189,8 @@ def beam_map(
         add_wave(canvas, side.seen)
     draw_beam(canvas, journey, outcomes, selected, colour, display.lanes, fastest if display.fastest else None)
     add_parting(canvas, parting)
+    if display.crowds and side and side.route:
+        display.crowds.tag(canvas, side.route)
     map_clicks.clickable_map(
         canvas, f"map-{key}", partial(_select, key), side=key, title="" if side else page.topology.network.title
     )
@@ -196,7 +217,9 @@ def show_hypotheses(
     if miss := _miss_words(side, costs, references[0]):
         st.warning(markdown_text(f"{model_label(side.heading)}: {miss}"), icon=":material/hourglass_bottom:")
     summary = html_text(side.summary(side.selected + 1, costs))
-    st.html(f"{model_html(side.heading)} · <b>{summary}</b>{legs_html(side.route) if side.route else ''}")
+    crowds = display.crowds if display.crowds and display.crowds.are_known else None
+    legs = legs_html(side.route, crowds.badges(side.route) if crowds else ()) if side.route else ""
+    st.html(f"{model_html(side.heading)} · <b>{summary}</b>{legs}")
     rows = beams.beam_rows(outcomes, references, other)
     if display.order == "minutes":
         rows.sort(key=lambda row: math.inf if math.isnan(row["minutes"]) else row["minutes"])
@@ -211,6 +234,7 @@ def show_hypotheses(
         Column("minutes_lost", "Slower", 1, "Minutes lost against the fastest route", signed=True, minor=True),
         Column("changes", "Changes", 0, minor=True),
         Column("lines", "Lines"),
+        *([Column("crowding", "Trains", help=CROWDING, sorts_by="fullness", beneath="lines")] if crowds else []),
         Column("reference", "Best 3", help="One of the exact router's three best routes", right=True, minor=True),
         Column(
             "rank_in_other_beam",
@@ -225,6 +249,7 @@ def show_hypotheses(
         probability, felt = outcomes[row["rank"] - 1].probability, feelings[row["rank"] - 1]
         row |= {"reference": TICKS[row["reference"]], "chance": None if probability is None else percent(probability)}
         row |= {"feels": felt and felt.total, "cost": costs[row["rank"] - 1] if costs else None}
+        row |= crowds.cells(outcomes[row["rank"] - 1].route) if crowds else {}
     if words := feeling_words(
         [each.route.minutes if each.route else math.nan for each in outcomes], feelings, side.selected
     ):

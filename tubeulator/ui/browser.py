@@ -63,7 +63,7 @@ def open_in_explorer(parameters: dict[str, list[str]], keep: Sequence[str] = ())
     `st.switch_page` leaves this page's timers going, and a late tick blanks the new page. It also overwrites this
     page's entry in the history.
     """
-    kept = url.parameters("network", "proposal", *url.SIDES, "tiles", "layout", "demand", *keep)
+    kept = url.parameters("network", "proposal", *url.SIDES, "tiles", "layout", "demand", "hour", "day", *keep)
     link = {key: values for key, values in (kept | parameters).items() if values}
     follower = component("link_follower", asset("follow_link.js"))
     with st.container(key="hidden-link"):

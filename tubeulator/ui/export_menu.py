@@ -100,6 +100,15 @@ def export_menu(
             download("GeoJSON", partial(beam_geojson, outcomes, page.topology), f"{name}.geojson")
 
 
+@st.fragment
+def day_menu(title: str, player: Callable[[str | None], str], table: Callable[[], bytes]) -> None:
+    with url.panel("Export", "day-export", icon=ICON, type="tertiary") as is_open, st.container(gap=None):
+        if is_open:
+            asked = _ask_title("day", title)
+            download("The player, as one HTML file", lambda: player(asked.title), "day.html")
+            download("Every hop in every hour, as CSV", table, "day.csv")
+
+
 def _ask_title(key: str, usual: str) -> _Asked:
     asked = st.session_state.setdefault(f"{key}-asked", _Asked())
     typed = st.text_input("Title", placeholder=usual, max_chars=LONGEST_TITLE, live=AT_ONCE, key=f"{key}-title")

@@ -13,6 +13,8 @@ from cachetools import LRUCache
 
 from tubeulator.library.flows import Flows
 from tubeulator.library.router import Router
+from tubeulator.library.sending import Sender
+from tubeulator.network.clock import WHOLE_WEEKDAY, When
 from tubeulator.passengers.demand import Basis, Demand
 from tubeulator.passengers.loads import Loads
 from tubeulator.passengers.london_results import london_results
@@ -31,12 +33,14 @@ _kept: LRUCache[Hashable, tuple[Any, int]] = LRUCache(MOST_PAIRS, getsizeof=item
 _lock = threading.Lock()
 
 
-def flows(router: Router, demand: Demand, disruptions: Disruptions, baseline: Disruptions = ()) -> Flows:
+def flows(
+    router: Router, demand: Demand, disruptions: Disruptions, baseline: Disruptions = (), when: When = WHOLE_WEEKDAY
+) -> Flows:
     def loads(under: Disruptions, day: str) -> Loads:
         def work(progress: Progress) -> Loads:
-            return router.backend.loads(demand, under, router.search_options(), progress)
+            return Sender(router.backend, demand, router.search_options(), when, progress).under(under)
 
-        return _remembered((router, demand, under), demand.journeys.size, f"Routing every journey{day}", work)
+        return _remembered((router, demand, under, when), demand.journeys.size, f"Routing every journey{day}", work)
 
     def compared(progress: Progress) -> Flows:
         found = Flows(router.backend, now, lambda: loads((), " on the usual day"))
@@ -44,7 +48,7 @@ def flows(router: Router, demand: Demand, disruptions: Disruptions, baseline: Di
 
     before = loads(baseline, " in the baseline" if baseline else " on the usual day" if disruptions else "")
     if router.topology.parent and not (disruptions or baseline):
-        usual = _parents_loads(router, on_parent(demand))
+        usual = _parents_loads(router, demand, when)
         return _remembered(before, 2 * demand.journeys.size, "", lambda _: Flows(router.backend, before, lambda: usual))
     if disruptions == baseline:
         return Flows(router.backend, before)
@@ -52,14 +56,16 @@ def flows(router: Router, demand: Demand, disruptions: Disruptions, baseline: Di
     return _remembered((now, before), 2 * demand.journeys.size, "", compared)
 
 
-def _parents_loads(router: Router, demand: Demand) -> Loads:
+def _parents_loads(router: Router, demand: Demand, when: When) -> Loads:
     """Each edit of a proposal makes a new router and a new demand, so these are known by their content."""
 
     def work(progress: Progress) -> Loads:
-        return router.backend.on_parent().loads(demand, (), router.search_options(), progress)
+        return Sender(router.backend, demand, router.search_options(), when, progress).usual
 
     model = router.folder, router.manifest and tuple(router.manifest.files.values()), router.backend.switched_off
-    key = model, demand.topology, demand.places, hashlib.sha256(demand.journeys.tobytes()).digest()
+    old = on_parent(demand)
+    content = old.topology, old.places, hashlib.sha256(old.journeys.tobytes()).digest()
+    key = model, when, content if when == WHOLE_WEEKDAY else demand  # the content says nothing of its hours
     return _remembered(key, demand.journeys.size, "Routing every journey without it", work)
 
 

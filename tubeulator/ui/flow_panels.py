@@ -1,5 +1,6 @@
 """The lists beside the map of loads, and what a click on that map offers."""
 
+from collections.abc import Callable
 from functools import partial
 from itertools import pairwise, product
 
@@ -7,13 +8,15 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from tubeulator.library.flows import TABLES, Flows
+from tubeulator.library.flow_files import HOURLY, TABLES
+from tubeulator.library.flows import Flows
 from tubeulator.library.router import Router
 from tubeulator.models.checkpoints.catalogue import EXACT
+from tubeulator.network.clock import WHOLE_WEEKDAY
 from tubeulator.network.topology import Hop
 from tubeulator.passengers.closures import CUT_OFF_MINUTES
 from tubeulator.passengers.comparison import NOTICED_MINUTES
-from tubeulator.passengers.demand import place_id, place_name
+from tubeulator.passengers.demand import Demand, place_id, place_name
 from tubeulator.passengers.impact_words import cost_words
 from tubeulator.passengers.loads import Loads
 from tubeulator.passengers.stretches import LISTED
@@ -27,10 +30,11 @@ from tubeulator.text.wording import heading
 from tubeulator.ui import cache, flow_cache, links, map_clicks, url
 from tubeulator.ui.browser import open_in_explorer
 from tubeulator.ui.disruption_controls import SECTION_DASH, adding
+from tubeulator.ui.flow_hours import hour_words
 from tubeulator.ui.page import Page
 from tubeulator.ui.widgets import Column, choice_table, download
 
-TABS = {"hops": "Stretches", "pairs": "Journeys", "stations": "Stations", "lines": "Lines"}
+TABS = {HOURLY: "Trains", "hops": "Stretches", "pairs": "Journeys", "stations": "Stations", "lines": "Lines"}
 NOUNS = {"hops": "Stretch", "pairs": "Journey", "stations": "Station"}
 # Its heading with no baseline and with one, and the column that ranks it in each case.
 LEADING = {
@@ -45,6 +49,7 @@ RELIEVED = {
     "stations": "Stations with fewer changes",
     "lines": "Lines that are most relieved, in boardings",
 }
+FULLNESS = "Of its seats, and its standing room at 4 people a square metre"
 ROWS = 7
 CLOSURES = 6
 USERS = 6
@@ -53,10 +58,11 @@ RANKED_UNASKED = 60  # stations, up to which a ranking takes about a second
 
 def table_panel(flows: Flows) -> None:
     """The head of one table, and the downloads."""
-    name = url.choice("table", TABLES, TABLES[0])
+    names = list(TABS if flows.when.hours and not flows.are_shares else TABLES)
+    name = asked if (asked := url.choice("table", list(TABS), names[0])) in names else names[0]
     st.segmented_control(
         "Table",
-        TABLES,
+        names,
         format_func=TABS.__getitem__,
         required=True,
         label_visibility="collapsed",
@@ -67,18 +73,40 @@ def table_panel(flows: Flows) -> None:
         leading_table(flows, name, relieved=True)
     with st.container(horizontal=True, gap="small"):
         download("This table (CSV)", partial(flows.csv, name), f"{name}.csv")
-        download("All four (Excel)", flows.workbook, "flows.xlsx")
+        download("All the tables (Excel)", flows.workbook, "flows.xlsx")
 
 
 def leading_table(flows: Flows, name: str, relieved: bool = False) -> None:
     """The rows that are busiest or gain most or, if `relieved`, those at the other end of the table."""
-    title, rows, columns = _leading_rows(flows, name, relieved)
+    title, rows, columns = _train_rows(flows, relieved) if name == HOURLY else _leading_rows(flows, name, relieved)
+    title += f", {hour_words(*flows.when.hours)}" if len(flows.when.hours) == 1 else ""
     st.subheader(title, anchor=False)
     key = f"{name}-relieved" if relieved else name
     if rows.empty:
         st.caption("There are none." if flows.has_baseline else "Nobody travels.")
     elif (row := choice_table(key, title, rows.to_dict("records"), columns, height=400)) is not None:
         st.session_state["clicked"] = rows["click"].iloc[row]
+
+
+def _train_rows(flows: Flows, relieved: bool) -> tuple[str, pd.DataFrame, list[Column]]:
+    """Where nothing fills, or no capacity is known, they are the fullest."""
+    table = flows.fuller(ROWS, relieved=relieved)
+    title = "Trains that are most relieved" if relieved else "Trains that fill most"
+    if table.empty and not relieved:
+        table, title = flows.fullest(ROWS), "The fullest trains"
+    index, is_rated = flows.demand.topology.index, table["fullness"].notna().any()
+    table = table.assign(
+        name=table["from_name"] + " to " + table["to_name"],
+        click=[{"section": [index[a], index[b]]} for a, b in zip(table["from"], table["to"])],
+        hour=table["hours"].str[:5],
+        **{key: table[key] * 100 for key in table.filter(like="fullness")},
+    )
+    columns = [Column("name", "Stretch"), Column("line", "Line")]
+    columns += [Column("hour", "Hour")] if len(flows.when.hours) > 1 else []
+    if not is_rated:
+        return title, table, [*columns, Column("per_train", "On each train", 0)]
+    columns += [Column("usual_fullness", "Before", 0, suffix="%")] if "usual_fullness" in table else []
+    return title, table, [*columns, Column("fullness", "Full", 0, FULLNESS, suffix="%")]
 
 
 def _leading_rows(flows: Flows, name: str, relieved: bool) -> tuple[str, pd.DataFrame, list[Column]]:
@@ -119,23 +147,23 @@ def _leading_rows(flows: Flows, name: str, relieved: bool) -> tuple[str, pd.Data
     return RELIEVED[name] if relieved else changed if flows.has_baseline else usual, table, columns
 
 
-def closure_list(page: Page, router: Router, flows: Flows) -> None:
+def closure_list(page: Page, router: Router, demand: Demand, flows: Flows) -> None:
     """Each is ranked alone, so a click puts it in place of any other disruptions but those of the baseline."""
     st.subheader("Closures that would cost most", anchor=False)
-    ranked = flow_cache.known_closures(router, flows.demand)
+    ranked = flow_cache.known_closures(router, demand)
     if ranked is None:
         offer = st.empty()
         if page.topology.size > RANKED_UNASKED and not offer.button("Rank the closures"):
             return
         offer.empty()
-        ranked = flow_cache.closures(router, flows.demand)
+        ranked = flow_cache.closures(router, demand)
     kept = flows.comparison.usual.disruptions
     with st.container(gap=None, key="closures"):
         for rank, row in enumerate(ranked.head(CLOSURES).to_dict("records"), 1):
             ends = [page.topology.index[row[end]] for end in ("from", "to")]
             line = row.get("suspended")
             name = markdown_text(SECTION_DASH.join(map(page.topology.name, ends)) + (f" ({line} only)" if line else ""))
-            label = f"**{rank}\\. {name}** {markdown_text(cost_words(flows.demand, row, router.policy is not None))}"
+            label = f"**{rank}\\. {name}** {markdown_text(cost_words(demand, row, router.policy is not None))}"
             topology = page.topology
             shut = suspension(topology, topology.line_names.index(line), *ends) if line else closure(topology, *ends)
             changes = adding(page, kept, shut)
@@ -144,10 +172,12 @@ def closure_list(page: Page, router: Router, flows: Flows) -> None:
     applies = "add it to the baseline" if kept else "apply it"
     assumed = f"A journey cut off counts as {CUT_OFF_MINUTES} minutes."
     minutes = minutes_words(router.policy is not None)
-    st.caption(f"Each alone on the usual day, by {routes}; click to {applies}. {minutes} {assumed}")
+    day = "on the usual day" if flows.when == WHOLE_WEEKDAY else "over the whole of a usual weekday"
+    st.caption(f"Each alone {day}, by {routes}; click to {applies}. {minutes} {assumed}")
 
 
-def offer_click(page: Page, flows: Flows, model: str) -> None:
+def offer_click(page: Page, flows: Flows, model: str, chart: Callable[[Hop], None]) -> None:
+    """`chart` draws what else there is to say of a stretch."""
     if link := st.session_state.pop("journey-to-open", None):
         open_in_explorer(link)
     click = map_clicks.take_click()
@@ -162,7 +192,14 @@ def offer_click(page: Page, flows: Flows, model: str) -> None:
         actions_by_line = map_clicks.section_actions(page, flows.disruptions, *stretch)
         loads, users = flows.loads_using(stretch, USERS)
         whose = "Who uses it" if loads is flows.loads else "Who usually uses it"
-        map_clicks.offer(title, actions_by_line, lambda: _users(page, model, loads, stretch, users, whose))
+
+        def more() -> None:
+            above = st.container(key="chart-notices")
+            _users(page, model, loads, stretch, users, whose)
+            with above:  # last, since it needs the whole day
+                chart(stretch)
+
+        map_clicks.offer(title, actions_by_line, more)
 
 
 def open_pair(page: Page, model: str, loads: Loads, start: str, end: str) -> None:

@@ -22,7 +22,7 @@ _OF_A_SIDE = (*KEYWORDS, "without")
 SETTINGS = tuple(f"{side}_{name}" for side in SIDES for name in _OF_A_SIDE)
 SHARED = (
     *("network", "proposal", "from", "to", "via", *DISRUPTIONS, *SIDES, "beam", "temperature", *SETTINGS),
-    *("order", "exact", "tiles", "layout", "lanes", "demand", *BASELINE),
+    *("order", "exact", "tiles", "layout", "lanes", "demand", "hour", "day", *BASELINE),
 )
 OF_A_MODEL = ("start", "objective")  # the training form's choices that another model may not have
 OF_A_NETWORK = ("start", "factor", "run", "seen")  # and those of the Training page that another network may not

@@ -151,11 +151,15 @@ class Canvas:
         for station in stations:
             (self._needed if plain_too or station in self.layout.railway.interchanges else self._passed).append(station)
 
-    def tag(self, sections: Sequence[Hop], text: str, colour: str, **found: Any) -> None:
-        """A label that points at one of `sections`, best the first. `found` is what the pointer finds on it."""
+    def tag(self, sections: Sequence[Hop], text: str, colour: str, amid: bool = False, **found: Any) -> None:
+        """A label that points at one of `sections`, best the first. `found` is what the pointer finds on it.
+
+        It is left out where it could be taken for other track's, unless it may stand `amid` that.
+        """
         samples = [self.tracks.samples(section) for section in sections]
         points = [each[round(share * (len(each) - 1))] for share in (0.5, 0.3, 0.7) for each in samples]
         row, own = self._badge_colours(colour) | found, frozenset(sections)
+        own |= {section for section, _, _ in self._taken if amid}
         self._badges.setdefault(text, Badge(np.array(points[:TAG_POINTS]), text, row, size=TAG_SIZE, sections=own))
 
     def keep_clear(self, stations: Sequence[int], width: float = 5, unit: Unit | None = None) -> None:

@@ -7,7 +7,9 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from tubeulator.drawing.layout.plan import Layout
 from tubeulator.drawing.layout.railway import section_of
 from tubeulator.drawing.maps.canvas import Canvas
 from tubeulator.drawing.maps.ribbon import STATED, check_scale, in_lanes, scale_keys, section_stroke, shown_colour
@@ -21,14 +23,13 @@ from tubeulator.passengers.words import amount_words, rounded
 # Each is further from the paper than the last, so that they differ without colour too.
 _LIGHT = dict(zip(CROWDING, ("#A5D6D0", "#F5A623", "#D01C3F", "#3D0B37")))
 _DARK = dict(zip(CROWDING, ("#2B6468", "#C98A1B", "#FF6B7D", "#FFE3FA")))
-ONE_WAY = Unit(3.2, 5.5, 15, zooms=False)  # the width of the most that go one way
+ONE_WAY = Unit(4, 6, 16, zooms=False)  # the width of the most that go one way
 LEAST = 0.07  # of that, so that the colour of a quiet train can be seen
-LANE = 0.11  # of that: each line, in its own colour, between the two bands
+LANE = 0.1  # of that: each line, in its own colour, between the two bands
 NEW_LANES = 4  # that are left for a proposal's track, which is drawn over them
 RELIEF = 0.22  # of that: the stripe beside a relieved train
 LEAST_RELIEF = 0.03  # of its capacity
 TAGGED = 3
-KEEPS_LEFT = "Each way is drawn on its left"
 
 
 class Way(NamedTuple):
@@ -44,18 +45,25 @@ def crowding_colours(screen: Screen) -> dict[str, str]:
     return _DARK if screen.dark else _LIGHT
 
 
-def ways_of(canvas: Canvas, fullness: Fullness) -> list[Way]:
+def ways_of(layout: Layout, fullness: Fullness) -> list[Way]:
     """Those on which any train runs. A non-stop hop is on every section that it passes."""
-    links, topology, running = fullness.loads.links, canvas.topology, defaultdict(list)
+    links, topology, running = fullness.loads.links, layout.topology, defaultdict(list)
     for link in np.flatnonzero(np.nansum(fullness.loads.trains, axis=0)).tolist():
-        for step in pairwise(canvas.layout.railway.passed(tuple(links.ends[link].tolist()), links.line.item(link))):
+        for step in pairwise(layout.railway.passed(tuple(links.ends[link].tolist()), links.line.item(link))):
             running[step].append(link)
     new, ways = {section_of(*hop) for _, hop in topology.own_track}, []
     for (a, b), own in running.items():
         section = section_of(a, b)
-        lanes = max(len(canvas.layout.railway.sections.get(section, ())), NEW_LANES * (section in new))
+        lanes = max(len(layout.railway.sections.get(section, ())), NEW_LANES * (section in new))
         ways.append(Way(section, -1 if a < b else 1, round(lanes * LANE / 2, 3), own))
     return ways
+
+
+def links_over(layout: Layout, fullness: Fullness, stretch: Hop) -> list[int]:
+    """Those that join its two stations, and those that pass over it without stopping, either way."""
+    ways, ends = ways_of(layout, fullness), fullness.loads.links.ends.tolist()
+    section = section_of(*stretch)
+    return sorted({link for way in ways for link in way.links if section in (way.section, section_of(*ends[link]))})
 
 
 def most_one_way(ways: list[Way], passengers: np.ndarray) -> float:
@@ -76,7 +84,7 @@ def add_crowds(canvas: Canvas, fullness: Fullness, scale: float | None = None, r
 
     With `relief`, a stripe marks the trains on which people stood in the baseline, and that are now emptier.
     """
-    loads, ways = fullness.loads, ways_of(canvas, fullness)
+    loads, ways = fullness.loads, ways_of(canvas.layout, fullness)
     passengers, rows = loads.by_hour.sum(axis=0), fullness.over_range.to_dict("records")
     canvas.largest, unit = most_one_way(ways, passengers), ONE_WAY if scale is None else STATED
     check_scale(scale, canvas.largest)
@@ -127,7 +135,7 @@ def crowd_keys(canvas: Canvas, fullness: Fullness, ways: list[Way], full: float 
             keys.append(Key("No capacity given", plain_colours(canvas, fullness)[0], 9))
     caption = "of journeys" if demand.basis == Basis.EVEN else "passengers"
     scale = scale_keys(canvas, None, False, full, unit, partial(amount_words, demand), caption) if full else []
-    keys += [key._replace(words=f"{key.words}. {KEEPS_LEFT}") for key in scale[1:]]
+    keys += [key._replace(words=f"{key.words} one way, drawn on its left") for key in scale[1:]]
     return keys
 
 
@@ -136,16 +144,14 @@ def tag_trains(canvas: Canvas, fullness: Fullness, is_compared: bool, is_scheme:
     leading = fullness.changed(TAGGED, relieved=is_scheme) if is_compared else fullness.fullest(0)
     fullest = fullness.fullest(TAGGED)
     fullest = fullest[fullest["crowding"].isin([PACKED, OVERFULL])] if len(leading) else fullest
-    links, colours, tagged = fullness.loads.links, crowding_colours(canvas.screen), set()
-    for table in (leading, fullest):
-        for link, row in zip(table.index, table.to_dict("records")):
-            line, ends = links.line.item(link), links.ends[link].tolist()
-            if link not in tagged:
-                tagged.add(link)
-                figure = f"{rounded(row['per_train'])} a train" if np.isnan(row["fullness"]) else _change_words(row)
-                sections, tip = canvas.sections_along(ends, line), _link_words(fullness, link, row["passengers"], row)
-                colour = LOSS if is_scheme and table is leading else colours.get(row["crowding"], canvas.screen.ink)
-                canvas.tag(sections, f"{canvas.topology.line_names[line]} {figure}", colour, section=sections[0], tip=tip)
+    links, colours = fullness.loads.links, crowding_colours(canvas.screen)
+    table = pd.concat([leading, fullest.drop(leading.index, errors="ignore")]).iloc[: TAGGED + 1]
+    for link, row in zip(table.index, table.to_dict("records")):
+        line, tip = links.line.item(link), _link_words(fullness, link, row["passengers"], row)
+        figure = f"{rounded(row['per_train'])} a train" if np.isnan(row["fullness"]) else _change_words(row)
+        colour = LOSS if is_scheme and link in leading.index else colours.get(row["crowding"], canvas.screen.ink)
+        sections, words = canvas.sections_along(links.ends[link].tolist(), line), canvas.topology.line_names[line]
+        canvas.tag(sections, f"{words}: {figure}", colour, amid=True, section=sections[0], tip=tip)
 
 
 def _is_relieved(fullness: Fullness) -> np.ndarray:

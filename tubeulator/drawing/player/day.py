@@ -33,7 +33,7 @@ def day_show(
     assert fullness
     canvas = Canvas(topology, screen, SIZES[screen.narrow], range(topology.size), layout=layout)
     add_ground(canvas, tables)
-    below, ways = len(canvas.layers), crowds.ways_of(canvas, fullness)
+    below, ways = len(canvas.layers), crowds.ways_of(layout, fullness)
     full, peaks = crowds.most_one_way(ways, fullness.loads.by_hour), fullness.loads.by_hour.max(axis=0)
     for way in ways if full else ():
         canvas.keep_clear(way.section, 2 * (way.gap + crowds.LEAST + peaks[way.links].sum() / full), UNIT)
@@ -114,11 +114,15 @@ def _opening(tables: FlowTables) -> int | None:
     assert fullness
     changed = fullness.changed(1, tables.comparison.networks_differ) if tables.compared else pd.DataFrame()
     busiest = int(fullness.loads.by_hour.sum(axis=1).argmax())
-    return next(iter([*changed.index.tolist(), *fullness.fullest(1).index.tolist(), *_leading(fullness, busiest)]), None)
+    return next(
+        iter([*changed.index.tolist(), *fullness.fullest(1).index.tolist(), *_leading(fullness, busiest)]), None
+    )
 
 
 def _listed(values: np.ndarray, digits: int) -> list:
     """Short, as JSON."""
     rounded = values.round(digits)
     whole = np.nan_to_num(rounded).astype(int)
-    return np.where(np.isnan(rounded), np.array(None), np.where(rounded == whole, whole.astype(object), rounded)).tolist()
+    return np.where(
+        np.isnan(rounded), np.array(None), np.where(rounded == whole, whole.astype(object), rounded)
+    ).tolist()

@@ -53,15 +53,16 @@ class DayMap extends Stage {
     const [step, later] = [Math.floor(time), Math.ceil(time)];
     const shade = Math.round(SHADES * Math.min(Math.max((time - step - 0.5) / FADING + 0.5, 0), 1)) / SHADES;
     const colour = (link, at) => day.crowding[link.crowding[at]]?.colour ?? (link.isRated ? day.crowding[0].colour : day.plain[link.line]);
-    const [fills, arrows, outline, labelled] = [new Map(), new Path2D(), new Path2D(), pointed ?? chosen];
-    let label;
+    const [fills, arrows, outline] = [new Map(), new Path2D(), new Path2D()];
+    const { ink, paper } = this.scene.colours;
+    let label, ring;
     for (const { points, left, gap, links, middle, heading, isLong } of this.ways) {
       let inner = gap * unit;
       for (const link of links) {
         const width = unit * (day.bands.least * Math.min(1, between(link.trains, time)) + between(link.passengers, time) / (day.bands.full || 1));
         const key = `${colour(link, step)} ${colour(link, later)}`;
         if (!fills.has(key)) fills.set(key, { path: new Path2D(), rank: link.crowding[step] + link.crowding[later] });
-        for (const path of [fills.get(key).path, ...(link.stretch === labelled?.stretch ? [outline] : [])]) {
+        for (const path of [fills.get(key).path, ...(link === pointed ? [outline] : [])]) {
           const corner = (i, by) => [points[i][0] + left[i][0] * by, points[i][1] + left[i][1] * by];
           path.moveTo(...corner(0, inner));
           for (let i = 0; i < points.length; i++) path.lineTo(...corner(i, inner + width));
@@ -74,7 +75,8 @@ class DayMap extends Stage {
           arrows.lineTo(x + (size * east) / 2, y + (size * south) / 2);
           arrows.lineTo(x - size * (south + east / 2), y + size * (east - south / 2));
         }
-        if (link === labelled) label ??= { at: middle, gap: unit + 14, text: `${link.lineName} · ${link.brief(Math.round(time))}`, back: this.scene.colours.ink, ink: this.scene.colours.paper };
+        if (link === chosen) ring ??= middle;
+        if (link === pointed) label ??= { at: middle, gap: unit + 14, text: `${link.lineName} · ${link.brief(Math.round(time))}`, back: ink, ink: paper };
         inner += width;
       }
     }
@@ -84,8 +86,9 @@ class DayMap extends Stage {
       pen.fillStyle = paint(from.map((value, i) => value + (to[i] - value) * shade));
       pen.fill(path);
     }
-    Object.assign(pen, { strokeStyle: this.scene.colours.paper, lineWidth: 1.1, lineCap: "round" }).stroke(arrows);
-    Object.assign(pen, { strokeStyle: this.scene.colours.ink, lineWidth: 1.5 }).stroke(outline);
+    Object.assign(pen, { strokeStyle: paper, lineWidth: 1.1, lineCap: "round" }).stroke(arrows);
+    Object.assign(pen, { strokeStyle: ink, lineWidth: 1.5 }).stroke(outline);
+    if (ring) painter.dot(ring, unit + 3, "transparent", ink, 1.8);
     this.drawOver(label);
   }
 }
