@@ -169,5 +169,5 @@ def test_build_shows_the_peaks_relief_and_takes_a_capacity():
     sized = tb.Router.load("passengers", scheme.capacity("New line", 30, 40)).flows(DAILY, hours=HOUR)
     assert html_text(sized.summary()) in html(app) and np.isfinite(sized.hops.query("trains > 0").fullness).all()
     app, made = given("seats", -1)
-    assert made == [(30, 40)] and "0 or more" in plain(app.error)
+    assert made == [(30, 40)] and "at least 0" in plain(app.error)
     assert given("standing", None)[1] == []
