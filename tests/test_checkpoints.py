@@ -25,6 +25,7 @@ TARGETS = {
     ("navigator", "london"): {"top1_within_1min": 0.995},
     ("navigator", "london-rail"): {"top1_within_1min": 0.995},
     ("gru-unmasked", "london"): {},
+    ("gru-reward", "london"): {},
     ("gru-published", "london"): {},
     ("hybrid-published", "london"): {},
     ("transformer-published", "london"): {},
@@ -116,5 +117,5 @@ def test_attention_is_not_even(shipped, model):
     assert shipped(model).explain("Morden", "Epping", 1).attention(1).max(axis=(1, 2)).min() > 5 / 272
 
 
-def test_all_checkpoints_together_are_under_70_mb():
-    assert sum(path.stat().st_size for path in (ROOT / "checkpoints").rglob("*")) < 70e6
+def test_all_checkpoints_together_are_under_85_mb():
+    assert sum(path.stat().st_size for path in (ROOT / "checkpoints").rglob("*")) < 85e6
