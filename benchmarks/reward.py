@@ -14,9 +14,9 @@ from tubeulator.routing.pricing import price
 from tubeulator.routing.split import Splits
 from tubeulator.search.beam import decode
 from tubeulator.search.options import SearchOptions
+from tubeulator.training.evaluation.cases import stress_cases
 from tubeulator.training.evaluation.costing import route_costs
 from tubeulator.training.evaluation.judging import journeys_of
-from tubeulator.training.evaluation.stress import stress_cases
 
 MODELS = ("gru-reward", "hybrid-reward", "gru-reinforce")
 PAIRS, CASES, LISTED_ROUTES = 1000, 500, 10

@@ -84,6 +84,7 @@ class TrainableModel(RouteModel):
         measure, table = usable_cost(cost, automaton.topology.network), _pairs_table(pairs)
         asked = zip(table["from"].tolist(), table["to"].tolist(), self._disruptions(table, disruptions))
         journeys = [_journey(automaton, *each) for each in asked]
+        self._held = [automaton.under(each.disruptions) for each in journeys]  # or scoring would work them out again
         random = np.random.default_rng(int(torch.randint(2**62, ())) if seed is None else checked.seed)
         was_training = self.training
         try:
