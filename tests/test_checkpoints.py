@@ -26,6 +26,7 @@ TARGETS = {
     ("navigator", "london-rail"): {"top1_within_1min": 0.995},
     ("gru-unmasked", "london"): {},
     ("gru-reward", "london"): {},
+    ("hybrid-reward", "london"): {},
     ("gru-published", "london"): {},
     ("hybrid-published", "london"): {},
     ("transformer-published", "london"): {},
