@@ -26,6 +26,7 @@ TARGETS = {
     ("navigator", "london-rail"): {"top1_within_1min": 0.995},
     ("gru-unmasked", "london"): {},
     ("gru-reward", "london"): {},
+    ("gru-reinforce", "london"): {},
     ("hybrid-reward", "london"): {},
     ("gru-published", "london"): {},
     ("hybrid-published", "london"): {},
@@ -120,3 +121,11 @@ def test_attention_is_not_even(shipped, model):
 
 def test_all_checkpoints_together_are_under_85_mb():
     assert sum(path.stat().st_size for path in (ROOT / "checkpoints").rglob("*")) < 85e6
+
+
+def test_the_collapsed_gru_differs_only_in_its_entropy(shipped):
+    spread, collapsed = (shipped(model).manifest for model in ("gru-reward", "gru-reinforce"))
+    assert {key for key, value in spread.config if value != getattr(collapsed.config, key)} == {"entropy"}
+    assert (spread.config.objective, spread.init, collapsed.config.entropy) == ("reward", None, 0)
+    assert spread.history[-1].first_probability < 0.85 < 0.95 < collapsed.history[-1].first_probability
+    assert collapsed.history[-1].top1_within_1min < 0.9 < 0.99 <= spread.history[-1].top1_within_1min
