@@ -11,7 +11,7 @@ import time
 import click
 
 FOR_THE_MAPS, FOR_THE_BEAMS = "tubeulator.drawing.maps.beams", "torch"
-HEAD_START = 3  # seconds in which a visitor who is already there gets the maps, before PyTorch takes the processor
+HEAD_START = 3  # seconds in which a visitor may come, and get the maps before PyTorch takes the processor
 
 
 @click.command("app")
@@ -50,7 +50,8 @@ def _warm_up() -> None:
         time.sleep(0.02)
     _import(FOR_THE_MAPS)
     time.sleep(HEAD_START)
-    _import(FOR_THE_BEAMS)
+    if "tubeulator.ui" not in sys.modules:  # or a page has begun, and loads it once its maps are drawn
+        _import(FOR_THE_BEAMS)
 
 
 def _import(module: str) -> None:

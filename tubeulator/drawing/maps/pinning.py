@@ -19,6 +19,8 @@ LOST_IN_TRACK = 55  # of a leader that lies over track, beyond which nobody can 
 GAP = 2  # from a mark, or a ribbon, to its name
 OWN_MARK = 2  # of a leader, which may still be on its own station's mark
 ALONG = GAP + np.unique(np.r_[0:26:2, 26:70:4, 70:190:8, LEADERS]).astype(np.float32)  # where a leader is looked at
+TIPS = np.searchsorted(ALONG, np.add(LEADERS, GAP))  # where each length ends
+SPANS = np.diff(ALONG, prepend=ALONG[0]) * (ALONG[TIPS, None] >= ALONG)  # [lengths, along]: what each look stands for
 BREATH = (AROUND * (2.5, 0.1, 2.5, 0.1)).astype(np.float32)[:, None]  # round a name
 # What a place costs, in pixels of leader.
 ANY_LEADER = 9
@@ -151,14 +153,12 @@ def _anchors(
     rays = np.s_[:, None, :, FIRST_LED : FIRST_LED + LED.shape[1]]
     under = ground.grid.at(*(starts[rays] + outwards[rays] * ALONG[:, None, None]))  # [along, names, ways]
     under[ALONG <= GAP + OWN_MARK] &= ~(MARK | INTERCHANGE)
-    tips = np.searchsorted(ALONG, np.add(LEADERS, GAP))
-    met, over_track, at_tip = (np.zeros(ends.shape[1:], kind) for kind in (np.uint8, np.float32, np.uint8))
-    for values, along in (
-        (met, np.bitwise_or.accumulate(under)),
-        (over_track, ((under & TRACK) * np.diff(ALONG, prepend=ALONG[0])[:, None, None]).cumsum(axis=0)),
-        (at_tip, under),
-    ):
-        values[:, FIRST_LED:] = np.concatenate(along[tips], axis=1)
+    on_track = np.tensordot(SPANS, (under & TRACK).astype(np.float32), 1)
+    passed = [np.bitwise_or.reduce(under[: tip + 1]) for tip in TIPS]
+    met, over_track, at_tip = (
+        np.concatenate([np.zeros((len(stations), FIRST_LED), each[0].dtype), *each], axis=1)
+        for each in (passed, on_track, under[TIPS])
+    )
 
     costs = LENGTHS + ANY_LEADER * (LENGTHS > 0) + over_track
     costs += THROUGH_A_STOP * (met & MARK > 0) + THROUGH_AN_INTERCHANGE * (met & INTERCHANGE > 0)
