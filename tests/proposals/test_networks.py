@@ -13,6 +13,7 @@ from tests.commands import succeed
 from tests.conftest import ROOT
 from tests.networks import automaton_of, both_ways, brute_price, build, random_network, town
 from tests.proposals.drawing import trains_by_hop
+from tubeulator.drawing.layout import additions
 from tubeulator.network import schemes
 from tubeulator.network.drafts import Draft
 from tubeulator.network.files import load_network, save_network
@@ -257,3 +258,17 @@ def test_no_schemes_track_crosses_itself(name):
     tracks = tb.diagram(proposal).tracks
     hops = {tuple(sorted(hop)) for _, *hop in proposal.own_track}
     assert shapely.MultiLineString([tracks[hop] for hop in hops]).is_simple
+
+
+def test_a_line_drawn_stop_by_stop_has_the_diagram_that_it_would_have_at_once():
+    def tracks(stops, *earlier):
+        proposal = tb.Proposal("london").station("Quay", 51.49, -0.1)
+        for other in earlier:
+            proposal = proposal.line("Earlier", other)
+        return tb.diagram(proposal.line("New", stops)).tracks
+
+    stops, crossing = ["Angel", "Oval", "Quay", "Bank"], ["Old Street", "Vauxhall"]
+    tracks(stops[:3]), tracks(stops)
+    remembered = tracks(stops, crossing)
+    additions._Plan._costs.cache_clear()
+    assert tracks(stops, crossing) == remembered

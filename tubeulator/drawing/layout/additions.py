@@ -1,11 +1,13 @@
 """A proposal's diagram: its parent's, untouched, with the new stations and track laid among it."""
 
 import cmath
-from collections.abc import Iterator, Sequence
+import threading
+from collections.abc import Hashable, Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
 import shapely
+from cachetools import LRUCache, cached
 from scipy.spatial import KDTree
 
 from tubeulator.drawing.layout.lettering import box_of
@@ -142,6 +144,11 @@ class _Plan:
     def _true(self, station: int) -> complex:
         return self.warp.drawn(self.topology.stations[station].lat, self.topology.stations[station].lon)
 
+    def _all_so_far(self, ways: list[Path], heading: complex | None) -> Hashable:
+        new_places = [*self.places.values()][self.topology.old_size :]
+        return self.parent, tuple(self.laid), tuple(new_places), ways[0], heading
+
+    @cached(LRUCache(256), _all_so_far, threading.Lock())  # each stop that is added lays the whole line again
     def _costs(self, ways: list[Path], heading: complex | None) -> np.ndarray:
         samples = [_samples([way]) for way in ways]
         owner = np.repeat(np.arange(len(ways)), [len(each[0]) for each in samples])

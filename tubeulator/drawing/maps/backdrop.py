@@ -1,6 +1,7 @@
 """The rows that every map of a network shares. They are built, and written as JSON, once."""
 
 import math
+import threading
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
@@ -9,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 import shapely
+from cachetools import LRUCache, cached
 
 from tubeulator.drawing.layout.plan import (
     DIAGRAM,
@@ -34,6 +36,7 @@ CORE = 0.36  # of a line's width
 ALIKE = 30  # the distance in red, green and blue within which two colours look the same
 LONG_WALK_STRENGTH = 0.4  # its share of the ink
 SAMPLE_STEP = 1.2  # ems
+MOST_CURVES = 4096
 
 
 class Core(NamedTuple):
@@ -53,7 +56,6 @@ class Tracks:
         self.layout = layout
         self.stations = places(layout, layout.points[: layout.topology.size])
         self._sections = {section: self._curve(section) for section in layout.tracks}
-        self._samples: dict[Hop, np.ndarray] = {}
         self._passed: dict[tuple[int, int, int | None], list[Hop]] = {}
         self._hops = {hop: self._joined(hop) for hop in layout.topology.hops}
 
@@ -77,26 +79,31 @@ class Tracks:
 
     def samples(self, section: Hop) -> np.ndarray:
         """The layout's points at even steps along a section. The middle one is half way."""
-        if section in self._samples:
-            return self._samples[section]
-        curve = np.array(self.layout.section_curve(*section))
-        along = np.r_[0, np.abs(np.diff(curve)).cumsum()]
-        steps = 2 * min(int(along[-1] / SAMPLE_STEP / 2) + 1, 8)
-        samples = as_array(np.interp(np.linspace(0, along[-1], steps + 1), along, curve).tolist())
-        if section in self._sections:
-            self._samples[section] = samples
-        return samples
+        return _samples(tuple(self.layout.section_curve(*section)))
 
     def middle(self, section: Hop) -> Place:
         samples = self.samples(section)
-        return places(self.layout, samples[[len(samples) // 2]])[0]
+        return _polyline(self.layout, (complex(*samples[len(samples) // 2].tolist()),))[0]
 
     def _curve(self, section: Hop) -> Polyline:
-        return Polyline(places(self.layout, as_array(self.layout.section_curve(*section))))
+        return _polyline(self.layout, tuple(self.layout.section_curve(*section)))
 
     def _joined(self, hop: Hop) -> Polyline:
         first, *rest = (self.section(*each) for each in pairwise(self.layout.railway.passed(hop)))
         return Polyline([*first, *(place for each in rest for place in each[1:])])
+
+
+# These two go by the curve itself, since each edit of a proposal makes a new layout of much the same curves.
+@lru_cache(maxsize=MOST_CURVES)
+def _samples(curve: tuple[complex, ...]) -> np.ndarray:
+    along = np.r_[0, np.abs(np.diff(curve)).cumsum()]
+    steps = 2 * min(int(along[-1] / SAMPLE_STEP / 2) + 1, 8)
+    return as_array(np.interp(np.linspace(0, along[-1], steps + 1), along, curve).tolist())
+
+
+@cached(LRUCache(MOST_CURVES), lambda layout, curve: (*layout.origin.tolist(), layout.em, curve), threading.Lock())
+def _polyline(layout: Layout, curve: tuple[complex, ...]) -> Polyline:
+    return Polyline(places(layout, as_array(curve)))
 
 
 @lru_cache(maxsize=12)
