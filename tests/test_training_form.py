@@ -33,14 +33,16 @@ def training_page():
 
 @pytest.fixture
 def stops(monkeypatch):
-    """Jobs run at once, in this process, with a tiny model. Each presses Stop at the next of these routes seen."""
+    """Trainings run at once, in this process, with a tiny model. Each presses Stop at the next of these routes seen."""
     stops, start, record = [], Job.start, Job.record
 
     def at_once(job, task, **arguments):
+        if task != "train":  # a page may ask for its diagram
+            return start(job, task, **arguments)
         with monkeypatch.context() as patched:
             patched.setattr("psutil.Popen", lambda *_, **__: mock.Mock(pid=os.getpid()))
             start(job, task, **arguments)
-        worker.run(job, task, job.request["arguments"] | ({} if "init" in arguments else TINY) | BRIEF)
+        return worker.run(job, task, job.request["arguments"] | ({} if "init" in arguments else TINY) | BRIEF)
 
     def record_and_stop(job, points):
         record(job, points)
