@@ -73,7 +73,7 @@ def offer_training(page: Page) -> None:
 
 def show_runs(runs: list[Run]) -> None:
     """Those that have yet to finish, and the latest. The one that the link names is shown as it learns."""
-    names, running = [run.folder.name for run in runs], [run for run in runs if run.job.is_running]
+    names, running = [run.folder.name for run in runs], [run for run in runs if run.is_running]
     if "run" not in st.query_params and running:  # so that it stays open once it has finished
         url.write({"run": running[-1].folder.name})
     if (opened := st.query_params.get("run")) and opened not in names:

@@ -64,7 +64,7 @@ def first_chart(app):
     return {trace["name"]: trace for trace in json.loads(app.get("plotly_chart")[0].proto.spec)["data"]}
 
 
-def test_what_the_form_shows_is_what_is_trained_and_its_beam_is_the_models_own(training_page, stops):
+def test_what_the_form_shows_is_what_is_trained_and_its_beam_is_the_models_own(training_page, stops, monkeypatch):
     app = training_page(**JOURNEY)
     assert not app.number_input and "Train" not in [each.label for each in app.button]
     app = rerun(button(app, "Train a model").click())
@@ -74,7 +74,9 @@ def test_what_the_form_shows_is_what_is_trained_and_its_beam_is_the_models_own(t
 
     model = tb.Router.load("hybrid-reward-quick", town())
     assert (model.cost, model.manifest.config.entropy) == (tb.Cost(7, {"Ring": 2}), 0)
-    app = visit(PAGES["Training"], **app.query_params)  # as after a reload, or a restart
+    with monkeypatch.context() as patched:
+        patched.setattr(Job, "is_running", True)  # as its worker still is, for a moment
+        app = visit(PAGES["Training"], **app.query_params)  # as after a reload, or a restart
     assert "is ready" in plain(app.success) and "cheapest" in plain(app.success) and not app.warning
     routes = model.routes("Stop A", "Stop J", 5)
     assert tables(app)[0]["probability"].tolist() == pytest.approx([route.probability for route in routes], abs=1e-4)

@@ -31,7 +31,7 @@ MAP_HEIGHT = 400
 
 
 def show_learning(run: Run, with_beam: bool = True) -> None:
-    is_live = run.job.is_running
+    is_live = run.is_running
     st.fragment(_learning, run_every=SECONDS_BETWEEN_LOOKS if is_live else None)(run, with_beam, is_live)
 
 

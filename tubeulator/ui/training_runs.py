@@ -49,6 +49,11 @@ class Run:
         return bool(self.entry and self.entry.usable)
 
     @property
+    def is_running(self) -> bool:
+        """Its worker outlives its last commit by a moment, and nothing would redraw the page after that."""
+        return not self.is_ready and self.job.is_running
+
+    @property
     def has_begun(self) -> bool:
         """And has yet to finish. One that a command has taken over is no longer the app's."""
         if self.is_ready:
@@ -98,8 +103,7 @@ def show_run(run: Run, link: Link | None = None, can_open: bool = False) -> None
     """`link` changes what its side-by-side view opens. With `can_open`, a button asks the page for its curve."""
     if not (run.is_ready or run.has_begun):
         return
-    job, key = run.job, run.folder.name
-    is_running = job.is_running and not run.is_ready
+    job, key, is_running = run.job, run.folder.name, run.is_running
     if not is_running and run.has_moved_on:
         st.rerun()
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key=f"run-of-{key}"):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from tubeulator.models.checkpoints.manifest import OWN_LOOP, Manifest
 from tubeulator.models.labels import model_label
 
-COLLAPSED = 0.9  # of the probability, on the first route
+COLLAPSED, CLEAR_GAP = 0.85, 0.05  # of the probability on the first route, and how much less the other run has there
 
 
 class Collapse(NamedTuple):
@@ -31,7 +31,7 @@ def collapse_among(manifests: dict[str, Manifest]) -> Collapse | None:
     if not (names := next(pairs, None)):
         return None
     spread, collapsed = (runs[name].history[-1] for name in names)
-    has_collapsed = (spread.first_probability or 0) < COLLAPSED <= (collapsed.first_probability or 0)
+    has_collapsed = (collapsed.first_probability or 0) >= max(COLLAPSED, (spread.first_probability or 0) + CLEAR_GAP)
     without = "Without entropy, the beam collapses" if has_collapsed else "Without entropy"
     words = (
         f"{without}: “{model_label(names[1])}” ends by giving its first route {collapsed.first_probability:.0%} of "
