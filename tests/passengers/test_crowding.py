@@ -12,7 +12,7 @@ from tests.networks import both_ways, build
 from tests.passengers.cities import by_hop, grid_city, random_journeys, with_trains
 from tests.passengers.enumerating import ways
 from tubeulator.network.schema import Change
-from tubeulator.passengers import crowding
+from tubeulator.passengers import crowding, elasticity
 from tubeulator.passengers.perception import UNFITTED
 
 HOUR, SEATS, STANDING = "08:00-09:00", 20, 60
@@ -41,7 +41,7 @@ def listed_equilibrium(network, usual=None, sizes=None, **disruptions):
     routes = {pair: ways(network, *pair, UNFITTED, **disruptions) for pair in JOURNEYS}
     minutes = {line: each * disruptions.get("delayed", {}).get(line, 1) for line, each in MINUTES.items()}
     expected = Counter(usual)
-    for _ in range(1500 if usual else 1):
+    for _ in range(400 if usual else 1):
         loads, total = Counter(), 0
         for pair, found in routes.items():
             weights = []
@@ -56,13 +56,15 @@ def listed_equilibrium(network, usual=None, sizes=None, **disruptions):
             total -= JOURNEYS[pair] * math.log(sum(weights)) / UNFITTED.sensitivity
             for weight, (*_, hops) in zip(weights, found):
                 loads.update(dict.fromkeys(hops, JOURNEYS[pair] * weight / sum(weights)))
-        expected = Counter({hop: 0.98 * expected[hop] + 0.02 * loads[hop] for hop in {*expected, *loads}})
+        expected = Counter({hop: 0.95 * expected[hop] + 0.05 * loads[hop] for hop in {*expected, *loads}})
     assert not usual or sum(abs(expected[hop] - loads[hop]) for hop in expected) < 0.01
     return loads, total
 
 
 @pytest.mark.parametrize("disruptions", [{"suspended": ["Green"]}, {"delayed": {"Red": 1.3}}, {}])
-def test_the_equilibrium_and_its_cost_are_those_of_listed_routes(disruptions):
+def test_the_equilibrium_and_its_cost_are_those_of_listed_routes(disruptions, monkeypatch):
+    if "delayed" in disruptions:  # as on a network too large for Newton's method
+        monkeypatch.setattr(crowding, "MOST_NEWTON_LINKS", 0)
     network, sizes = three_ways(), {} if disruptions else {"Red": (60, 150)}
     changed = tb.Proposal(network).capacity("Red", *sizes["Red"]) if sizes else network
     peak = tb.Router.load("passengers", changed).flows(table_of(JOURNEYS), hours=HOUR, **disruptions)
@@ -121,6 +123,15 @@ def test_it_converges_however_full_the_trains_and_loses_nobody(seed, scale):
     peak = tb.Router.load("passengers", network).flows(table_of(journeys, scale), hours=HOUR, suspended=["Line 1"])
     assert 1 < peak.loads.solves < crowding.MOST_SOLVES and peak.loads.gap <= 1e-4
     assert peak.stations["entries"].sum() == pytest.approx(scale * sum(journeys.values()))
+
+
+def test_the_slopes_for_newtons_method_are_those_of_the_loads(monkeypatch):
+    monkeypatch.setattr(elasticity, "SAMPLED_PAIRS", 100_000)
+    loads = tb.Router.load("passengers", three_ways()).flows(table_of(JOURNEYS)).loads
+    links, nudge = np.arange(0, loads.links.size, 2), 1e-5
+    slopes = elasticity.load_slopes(loads, list(loads.logit().solutions(loads.demand.destinations)), links)
+    nudged = [loads.crowded(nudge * (np.arange(loads.links.size) == link)).passengers for link in links]
+    assert np.allclose(slopes, (loads.passengers - nudged)[:, links] / nudge, atol=0.1) and slopes.max() > 100
 
 
 def test_it_says_if_it_did_not_converge(monkeypatch):

@@ -43,10 +43,11 @@ class ChosenLoads(Loads):
     def moves(self) -> np.ndarray:
         return self.solved().moves
 
-    def solved(self, progress: Progress = unreported, logit: Logit | None = None) -> "ChosenLoads":
-        """With its loads worked out now."""
+    def solved(self, progress: Progress = unreported, solutions: Iterable[Solution] = ()) -> "ChosenLoads":
+        """With its loads worked out now, perhaps from `solutions` that are at hand."""
         log_sums, moves, done = np.full(self.demand.journeys.shape, np.nan), np.zeros(len(self.link_of_move)), 0
-        for solution in (logit or self.logit()).solutions(destinations := self.demand.destinations):
+        destinations = self.demand.destinations
+        for solution in solutions or self.logit().solutions(destinations):
             progress(done, len(destinations))
             done += len(solution.destinations)
             log_sums[:, solution.destinations] = solution.log_sums()

@@ -65,6 +65,8 @@ def hours_notes(loads: HourlyLoads, is_changed: bool) -> Iterator[str]:
     if not loads.when.hours:
         return
     yield _spread_words(demand.whole_day or demand, day_words(day))
+    if loads.cut_off and (trains.by_hour(day)[list(loads.when.hours)] == 0).any():
+        yield "Some hops have no train in some of these hours, and a journey that needs one then has no route."
     if not trains.days:
         yield "This network has no trains by the hour, so the same trains run all day."
     uncounted = {each.line for each in loads.topology.root.network.services if not each.trains_per_hour}
@@ -98,14 +100,14 @@ def _spread_words(demand: Demand, day: str) -> str:
 
 def _change_sentences(fullness: Fullness, impact: Mapping[str, float], is_scheme: bool) -> Iterator[str]:
     if abs(minutes := impact["crowding_minutes"]) >= 1:
-        if minutes * impact["extra_minutes"] > 0 and abs(minutes) <= abs(impact["extra_minutes"]):
+        if minutes * impact["extra_minutes"] > 0 and abs(minutes) < 1.001 * abs(impact["extra_minutes"]):
             yield (
                 f"{'Crowding' if minutes > 0 else 'Relief from crowding'} accounts for {rounded(abs(minutes))} of "
                 + (f"the minutes {'lost' if minutes > 0 else 'saved'}.")
             )
         else:
             what = "lost to more crowding" if minutes > 0 else "saved by relief from crowding"
-            yield f"That includes {rounded(abs(minutes))} minutes {what}."
+            yield f"The total counts {rounded(abs(minutes))} minutes {what}."
     for relieved in (True, False) if is_scheme else (False,):
         for link, row in _rows(fullness.changed(1, relieved)):
             if relieved or not is_scheme or row["crowding"] != SEATS_FREE:

@@ -21,6 +21,7 @@ SMALLEST_WEIGHT, LARGEST_WEIGHT = 1e-250, 1e40  # a load holds one weight over a
 MAX_LOOP_WEIGHT = 0.1  # through any one node
 MAX_LOOP_WEIGHT_PER_STATION = 0.002  # of all loops together
 CELLS_IN_CACHE = 30_000
+NODES_AT_ONCE = 64
 LEAST_COST = 1e-9
 MAX_EXPONENT = 700  # of e, in a float
 
@@ -29,7 +30,7 @@ _limiting_threads = Lock()  # the limit is the whole process's, so solves that o
 
 
 @contextmanager
-def _one_thread() -> Iterator[None]:
+def one_thread() -> Iterator[None]:
     """The dense blocks are small. BLAS's threads gain nothing on them, and lose fivefold if a core is busy."""
     with _limiting_threads, _thread_pools().limit(limits=1, user_api="blas"):
         yield
@@ -53,12 +54,21 @@ class Logit:
         return splu(system, "MMD_AT_PLUS_A", diag_pivot_thresh=0, relax=1, options={"SymmetricMode": True})
 
     def solve(self, right: np.ndarray, transposed: bool = False) -> np.ndarray:
-        with _one_thread():
+        with one_thread():
             return np.ascontiguousarray(self.factors.solve(right, "T" if transposed else "N"))
 
     def solve_from_places(self) -> None:
         """Keep the weight from each place to each node, so that sending any demand is a product and not a solve."""
-        self.from_places = self.solve(np.eye(self.graph.size, len(self.graph.places), order="F"), transposed=True)
+        self.from_places = np.empty((self.graph.size, len(self.graph.places)))
+        for some, weights in self.weights_into(np.arange(len(self.graph.places)), backwards=True):
+            self.from_places[:, some] = weights
+
+    def weights_into(self, nodes: np.ndarray, backwards: bool = False) -> Iterator[tuple[slice, np.ndarray]]:
+        """For a few of these nodes at a time: [all nodes, those], the weight of the ways to each, or else from it."""
+        for some in (slice(start, start + NODES_AT_ONCE) for start in range(0, len(nodes), NODES_AT_ONCE)):
+            marks = np.zeros((self.graph.size, len(nodes[some])), order="F")
+            marks[nodes[some], np.arange(marks.shape[1])] = 1
+            yield some, self.solve(marks, backwards)
 
     def loops_are_rare(self, leeway: float = 1) -> bool:
         """Each pivot is 1 less the weight of some loops through its node. At 0 or below, the sum of routes diverges."""
@@ -167,7 +177,7 @@ class Solution:
     def _spread(self, starts: np.ndarray, entering: np.ndarray | None = None) -> np.ndarray:
         """[nodes, destinations]: the weight that reaches each node."""
         if entering is None and self.logit.from_places is not None:
-            with _one_thread():
+            with one_thread():
                 return self.logit.from_places @ starts
         entering = np.zeros(self.to_go.shape) if entering is None else entering
         entering[: len(starts)] += starts
