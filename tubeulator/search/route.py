@@ -35,7 +35,8 @@ def itinerary_html(topology: Topology, itinerary: Itinerary, badges: Sequence[st
     for leg, badge in zip(itinerary.legs, chain(badges, repeat(""))):
         colour = lines[leg.line].colour if leg.line < len(lines) else "transparent"
         change = f"{leg.change_minutes:g} to change + " if leg.change_minutes else ""
-        words = html_text(leg_words(topology, leg)) + badge
+        words = html_text(leg_words(topology, leg))
+        words = f"<div>{words} {badge}</div>" if badge else words
         items.append(f'<li><i style="background:{colour}"></i>{words}<span>{change}{leg.minutes:.1f} min</span></li>')
     return f'<ul class="legs">{"".join(items)}</ul>'
 

@@ -20,13 +20,14 @@ from tubeulator.passengers.demand import Basis
 from tubeulator.passengers.fullness import CROWDING, OVERFULL, PACKED, Fullness
 from tubeulator.passengers.words import amount_words, rounded
 
-# Each is further from the paper than the last, so that they differ without colour too.
+# The fuller the train, the more it stands out from the paper.
 _LIGHT = dict(zip(CROWDING, ("#A5D6D0", "#F5A623", "#D01C3F", "#3D0B37")))
-_DARK = dict(zip(CROWDING, ("#2B6468", "#C98A1B", "#FF6B7D", "#FFE3FA")))
-ONE_WAY = Unit(4, 6, 16, zooms=False)  # the width of the most that go one way
+_DARK = dict(zip(CROWDING, ("#2F6F73", "#C48519", "#FF5470", "#FFE3FA")))
+ONE_WAY = Unit(3.6, 6, 16, zooms=False)  # the width of the most that go one way
 LEAST = 0.07  # of that, so that the colour of a quiet train can be seen
-LANE = 0.1  # of that: each line, in its own colour, between the two bands
-NEW_LANES = 4  # that are left for a proposal's track, which is drawn over them
+LANE = 0.11  # of that: each line, in its own colour, between the two bands
+CASING = 0.05  # of that: the paper on each side of those lines
+NEW_LANES = 3  # that are left for a proposal's track, which is drawn over them
 RELIEF = 0.22  # of that: the stripe beside a relieved train
 LEAST_RELIEF = 0.03  # of its capacity
 TAGGED = 3
@@ -55,7 +56,7 @@ def ways_of(layout: Layout, fullness: Fullness) -> list[Way]:
     for (a, b), own in running.items():
         section = section_of(a, b)
         lanes = max(len(layout.railway.sections.get(section, ())), NEW_LANES * (section in new))
-        ways.append(Way(section, -1 if a < b else 1, round(lanes * LANE / 2, 3), own))
+        ways.append(Way(section, -1 if a < b else 1, round(lanes * LANE / 2 + CASING, 3), own))
     return ways
 
 
@@ -145,7 +146,9 @@ def tag_trains(canvas: Canvas, fullness: Fullness, is_compared: bool, is_scheme:
     fullest = fullness.fullest(TAGGED)
     fullest = fullest[fullest["crowding"].isin([PACKED, OVERFULL])] if len(leading) else fullest
     links, colours = fullness.loads.links, crowding_colours(canvas.screen)
-    table = pd.concat([leading, fullest.drop(leading.index, errors="ignore")]).iloc[: TAGGED + 1]
+    table = pd.concat([leading, fullest.drop(leading.index, errors="ignore")]).iloc[
+        : 2 if canvas.screen.narrow else TAGGED + 1
+    ]
     for link, row in zip(table.index, table.to_dict("records")):
         line, tip = links.line.item(link), _link_words(fullness, link, row["passengers"], row)
         figure = f"{rounded(row['per_train'])} a train" if np.isnan(row["fullness"]) else _change_words(row)

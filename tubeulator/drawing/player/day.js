@@ -71,7 +71,7 @@ function makeShow(day, clock, camera, moved) {
 
   const isRated = [...links.values()].some((link) => link.isRated);
   const heading = day.shares ? "The busiest stretches" : isRated ? "The fullest trains" : "Most passengers on a train";
-  const meaning = element("p", "meaning", "Each way runs on its left, as wide as its passengers. The ringed stretch is charted: click any other.");
+  const meaning = element("p", "meaning", "Each way is drawn on its left, as wide as its passengers. The ringed stretch is charted: click any other.");
   const stage = element("div", "stage", map.canvas, element("p", "clock", time, `on a ${day.day}`), meaning);
   return {
     root: element("div", "day", stage, element("aside", "", element("h4", "", heading), leading, picker, charted)),

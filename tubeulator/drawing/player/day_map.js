@@ -76,7 +76,7 @@ class DayMap extends Stage {
           arrows.lineTo(x - size * (south + east / 2), y + size * (east - south / 2));
         }
         if (link === chosen) ring ??= middle;
-        if (link === pointed) label ??= { at: middle, gap: unit + 14, text: `${link.lineName} · ${link.brief(Math.round(time))}`, back: ink, ink: paper };
+        if (link === pointed) label ??= { at: middle, gap: unit + 14, text: `${link.lineName} to ${day.stations[link.ends[1]]} · ${link.brief(Math.round(time))}`, back: ink, ink: paper };
         inner += width;
       }
     }
