@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import numpy as np
 from PIL import Image
 from playwright.sync_api import Page
 
@@ -21,12 +22,12 @@ CHARTED = "Northern: Clapham North – Stockwell"
 
 
 @contextlib.contextmanager
-def player(save: Callable[[Path], None], height: int) -> Iterator[Page]:
+def player(save: Callable[[Path], None], width: int, height: int) -> Iterator[Page]:
     """Paused at its start."""
     with tempfile.TemporaryDirectory() as folder, chromium() as browser:
         save(file := Path(folder) / "player.html")
         page = new_page(browser)
-        page.set_viewport_size({"width": 1100, "height": height})
+        page.set_viewport_size({"width": width, "height": height})
         page.goto(file.as_uri())
         page.keyboard.press("Home")
         yield page
@@ -39,7 +40,7 @@ def seen(page: Page) -> Image.Image:
 def record_search(out: Path) -> None:
     left, right = (Router.load(model).explain(*JOURNEY, 5, closed=CLOSED) for model in ("gru", "hybrid"))
     frames = []
-    with player(lambda file: left.save(file, right), 700) as page:
+    with player(lambda file: left.save(file, right), 1100, 700) as page:
         for _ in range(max(len(left.frames), len(right.frames))):
             page.keyboard.press("ArrowRight")
             frames.append(seen(page))
@@ -52,8 +53,8 @@ def record_search(out: Path) -> None:
 def record_day(out: Path) -> None:
     """It starts at 08:00, which is all that some viewers show."""
     day, frames = Router.load("passengers").flows(hours="05:00-01:00"), []
-    with player(day.save, 600) as page:
-        page.add_style_tag(content="header, .controls, footer p { display: none }")
+    with player(day.save, 1360, 620) as page:
+        page.add_style_tag(content="header, .controls, .stage .meaning, footer p { display: none }")
         page.get_by_role("combobox").select_option(label=CHARTED)
         for frame in range((len(day.when.hours) - 1) * FRAMES_AN_HOUR + 1):
             scrub = "(scrubber, time) => Object.assign(scrubber, { value: time }).oninput()"
@@ -61,7 +62,7 @@ def record_day(out: Path) -> None:
             frames.append(seen(page))
     first = day.when.hours.index(8) * FRAMES_AN_HOUR
     # With one palette, each frame holds only what has changed.
-    palette = frames[first].quantize(128, Image.Quantize.FASTOCTREE)
+    palette = Image.fromarray(np.vstack(frames[first::first])).quantize(255, Image.Quantize.FASTOCTREE)
     frames = [frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames[first:] + frames[:first]]
     frames[0].save(out, save_all=True, append_images=frames[1:], duration=HOUR_MS // FRAMES_AN_HOUR, loop=0)
 
