@@ -18,6 +18,7 @@ from tubeulator.training.evaluation.entropy_words import collapse_among
 from tubeulator.training.evaluation.tables import CHEAPEST, history_table, runs_table, settings_table
 from tubeulator.ui import hosting, url
 from tubeulator.ui.browser import open_in_explorer
+from tubeulator.ui.examples import EXAMPLES
 from tubeulator.ui.learning import show_learning
 from tubeulator.ui.menu import PAGES
 from tubeulator.ui.page import Page, open_page
@@ -31,7 +32,8 @@ INTRODUCTION = (
 )
 
 
-COLLAPSE = ["gru-reward", "gru-reinforce"]  # the same budget, with entropy and without
+EXAMPLE = EXAMPLES["Collapse"].parameters
+COLLAPSE = [*EXAMPLE["left"], *EXAMPLE["right"]]  # the same budget, with entropy and without
 
 
 def progress_of(models: dict[str, Entry]) -> list[tuple[str, int, bool, bool]]:
@@ -99,7 +101,8 @@ def say_how_they_learned(page: Page, manifests: dict[str, Manifest]) -> None:
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="headline"):
             st.html(f'<p class="verdict">{html_text(found.words)}</p>')
             sides = {"left": [found.spread], "right": [found.collapsed]}
-            link = url.parameters("network", "proposal", "layout", "from", "to") | sides
+            link = url.parameters("network", "proposal", "layout", "from", "to")
+            link |= EXAMPLE if [found.spread, found.collapsed] == COLLAPSE else sides
             st.page_link(PAGES["Explore"], label="See both beams", icon=":material/arrow_forward:", query_params=link)
     for name, manifest in manifests.items():
         if lesson := lesson_words(manifest):

@@ -1,5 +1,7 @@
 """Each example's sentence, against the page that it opens."""
 
+from urllib.parse import parse_qs
+
 import pytest
 
 from tests.test_pages import button, html, layers, rerun, tables, visit
@@ -67,6 +69,21 @@ def thinking_longer(title, london):
     assert firsts(title)[1]["minutes_lost"] > 5 and firsts(title, left_rounds=["40"])[1]["minutes_lost"] == 0
 
 
+def collapse(title, london):
+    app, spread, collapsed = firsts(title)
+    good = tables(app)[0].head(3)
+    assert good["probability"].min() > 0.15 and good["minutes_lost"].max() < 1 and spread["minutes_lost"] == 0
+    assert collapsed["probability"] > 0.99 and collapsed["minutes_lost"] > 2
+    assert Router.load("gru-reward").split_of("Barons Court", "Borough") == "validation"
+
+    training = rerun(button(visit("pages/training.py"), "See a beam collapse").click())
+    last = Router.load("gru-reinforce").manifest.history[-1]
+    assert "the beam collapses" in html(training) and f"{last.first_probability:.1%} of the" in html(training)
+    assert [each.value for each in training.subheader][1:3] == ["First route's probability", "Regret"]
+    (link,) = (each.proto for each in training.get("page_link") if each.proto.label == "See both beams")
+    assert parse_qs(link.query_string) == EXAMPLES[title].parameters
+
+
 def three_beams(title, london):
     app, *both = firsts(title)
     assert all(first["probability"] < 0.75 for first in both) and html(app).count("A piece for each route") == 3
@@ -89,7 +106,7 @@ def test_one_example_after_another_doing_what_each_says():
     app = rerun(rerun(app.button(key="play").click()).pills(key="example").set_value("Thinking longer"))
     assert layers(app)["wave"]
     app = rerun(app.slider(key="left_rounds").set_value(9))
-    assert EXAMPLES["Thinking longer"].sentence in html(app) and len(EXAMPLES) <= 10
+    assert EXAMPLES["Thinking longer"].sentence in html(app) and len(EXAMPLES) <= 11
 
 
 def test_an_example_offers_back_the_proposal_whose_place_it_takes():

@@ -18,6 +18,7 @@ from tubeulator.network.drafts import Draft
 from tubeulator.network.files import save_user_network
 from tubeulator.network.proposed import NewLine
 from tubeulator.search.outcomes import Outcome, headline
+from tubeulator.training.evaluation.tables import history_table
 from tubeulator.ui import uploads
 from tubeulator.ui.menu import PAGES
 
@@ -178,3 +179,10 @@ def test_every_page_opens_a_model_from_a_loop_of_ones_own(training_page):
         app = training_page(models="untouched", x=x)
         assert "loop of your own" in plain(app.caption) and "Learning rate" not in plain(app.subheader)
         assert tables(app)[0]["Learned from"].tolist() == ["your own loop"]
+
+
+def test_regret_is_kept_apart_from_the_loss_in_nats_and_does_not_leap_at_the_end_of_an_epoch(shipped):
+    history = history_table({name: shipped(name).manifest for name in ("gru", "gru-reward")}).set_index("model")
+    assert history.loc["gru", "regret"].isna().all() and history.loc["gru-reward", "train_loss"].isna().all()
+    regret = history.loc["gru-reward", "regret"].dropna()
+    assert regret.iloc[0] > 10 and regret.iloc[-1] < 1 and regret.diff().max() < 1

@@ -77,6 +77,7 @@ def test_every_example_opens_with_its_sentence(page, address):
     page.set_viewport_size({"width": 1280, "height": 720})
     open_link(page, address, {})
     row = page.get_by_text("Try", exact=True).bounding_box()
+    assert len({page.get_by_text(title, exact=True).bounding_box()["y"] for title in EXAMPLES}) == 1  # on one line
     for title, example in EXAMPLES.items():
         page.get_by_text(title, exact=True).click()
         expect(page.locator(".example")).to_have_text(example.sentence)

@@ -91,6 +91,13 @@ EXAMPLES = {
         left_rounds="6",
         right="exact",
     ),
+    "Collapse": _example(
+        "Barons Court",
+        "Borough",
+        "Both learned by reward. With entropy, the beam keeps three good routes. With none, it bets on a slower one.",
+        left="gru-reward",
+        right="gru-reinforce",
+    ),
     "Three beams": _example(
         "Notting Hill Gate",
         "London Bridge",

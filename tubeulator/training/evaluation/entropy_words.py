@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from tubeulator.models.checkpoints.manifest import OWN_LOOP, Manifest
 from tubeulator.models.labels import model_label
+from tubeulator.text.wording import percent
 
 COLLAPSED, CLEAR_GAP = 0.85, 0.05  # of the probability on the first route, and how much less the other run has there
 
@@ -33,11 +34,14 @@ def collapse_among(manifests: dict[str, Manifest]) -> Collapse | None:
     spread, collapsed = (runs[name].history[-1] for name in names)
     has_collapsed = (collapsed.first_probability or 0) >= max(COLLAPSED, (spread.first_probability or 0) + CLEAR_GAP)
     without = "Without entropy, the beam collapses" if has_collapsed else "Without entropy"
+    first, right = (
+        [percent(getattr(each, figure)) for each in (collapsed, spread)]
+        for figure in ("first_probability", "top1_within_1min")
+    )
     words = (
-        f"{without}: “{model_label(names[1])}” ends by giving its first route {collapsed.first_probability:.0%} of "
-        f"the probability, and is within a minute of the fastest on {collapsed.top1_within_1min:.0%} of journeys. "
-        f"With entropy, “{model_label(names[0])}” gives it {spread.first_probability:.0%}, and is within a minute on "
-        f"{spread.top1_within_1min:.0%}."
+        f"{without}: “{model_label(names[1])}” ends by giving its first route {first[0]} of the probability, and is "
+        f"within a minute of the fastest on {right[0]} of journeys. With entropy, “{model_label(names[0])}” gives it "
+        f"{first[1]}, and is within a minute on {right[1]}."
     )
     return Collapse(*names, words)
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from tubeulator.models.checkpoints.manifest import OWN_LOOP, Epoch, Evaluation, Manifest
+from tubeulator.models.checkpoints.manifest import OWN_LOOP, Epoch, Evaluation, Manifest, Point
 from tubeulator.models.labels import model_label
 from tubeulator.training.evaluation.metrics import (
     METRICS,
@@ -158,10 +158,13 @@ def history_table(manifests: dict[str, Manifest], training_pairs: int = 1) -> pd
     for model, manifest in manifests.items():
         length, kept = _epoch_length(manifest, training_pairs), {snapshot.routes for snapshot in manifest.snapshots}
         blank = dict.fromkeys(_meaningless(manifest))
+        sampled = {point.epoch for point in manifest.curve if point.routes}
         for routes, point in points_of(manifest, training_pairs).items():
             epoch = routes / length if length else point.epoch
             place = {"model": model, "routes": routes, "epoch": epoch, "snapshot": routes in kept}
-            rows.append(place | point.model_dump(exclude={"epoch", "routes"}) | {"regret": point.train_loss} | blank)
+            # An epoch's mean lags behind the points within that epoch, and would draw a rise that never happened.
+            regret = point.train_loss if isinstance(point, Point) or point.epoch not in sampled else None
+            rows.append(place | point.model_dump(exclude={"epoch", "routes"}) | {"regret": regret} | blank)
     return pd.DataFrame(rows).assign(minutes=lambda table: table["seconds"] / 60)
 
 
