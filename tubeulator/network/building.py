@@ -264,7 +264,7 @@ class _Builder:
 def with_capacity(lines: tuple[Line, ...], name: str, seats: int, standing: int) -> tuple[Line, ...]:
     line = lines[LineFinder(lines).find(name)]
     try:
-        sized = Line(**dict(line) | {"seats": seats, "standing": standing})
+        sized = Line.model_validate(dict(line) | {"seats": seats, "standing": standing})
     except ValidationError as error:
         raise NetworkError(f"The {line.name}'s trains cannot have that capacity: {first_problem(error)}.") from error
     return tuple(sized if each is line else each for each in lines)

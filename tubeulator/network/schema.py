@@ -153,10 +153,11 @@ class Network(Record):
         stations |= {change.station for change in self.changes}
         stations |= {end for walk in self.walks for end in (walk.start, walk.end)}
         stations |= {end for change in self.changes for end in change.directions or ()}
-        stations |= {stop for each in (*self.throughs, *self.hourly_trains) for stop in each.stops}
+        stations |= {stop for through in self.throughs for stop in through.stops}
+        stations |= {stop for each in self.hourly_trains for stop in each.stops}
         if unknown := stations - {station.id for station in self.stations}:
             raise ValueError(f"station {min(unknown)!r} is used but not listed")
-        lines = {each.line for each in (*self.services, *self.hourly_trains)}
+        lines = {service.line for service in self.services} | {each.line for each in self.hourly_trains}
         lines |= {line for change in self.changes for line in (change.from_line, change.to_line) if line}
         lines |= {line for through in self.throughs for line in (through.from_line, through.to_line)}
         if unknown := lines - {line.id for line in self.lines}:

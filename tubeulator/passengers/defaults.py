@@ -12,7 +12,7 @@ from tubeulator.passengers.demand import Demand, even_demand
 from tubeulator.passengers.demand_model import DemandModel, load_demand_model
 from tubeulator.passengers.fits import Fit, load_fit
 from tubeulator.passengers.new_stations import on_proposal
-from tubeulator.passengers.timing import Timing
+from tubeulator.passengers.timing import Timing, tilted
 from tubeulator.passengers.trains import trains_of
 from tubeulator.paths import DATA
 from tubeulator.routing.automaton import Automaton, parent_automaton
@@ -56,8 +56,9 @@ def timing_of(demand: Demand, automaton: Automaton, day: Day) -> Timing:
         overall = profile.overall.clip(min=QUIETEST * profile.overall.max()) if is_any_hour else profile.overall
         usual = parent_automaton(automaton) if topology.parent else automaton.under(())
         minutes = minutes_matrix(usual, places) if demand.periods else None
-        profile = profile._replace(overall=overall * has_trains if has_trains.any() else overall)
-        demand.timings[day] = Timing(demand, profile, minutes)
+        overall = overall * has_trains if has_trains.any() else overall
+        overall = overall if minutes is None else tilted(overall, demand, minutes)
+        demand.timings[day] = Timing(demand, profile._replace(overall=overall), minutes)
     return demand.timings[day]
 
 

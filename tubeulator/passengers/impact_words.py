@@ -114,8 +114,8 @@ def _new_words(demand: Demand, whose: str, journeys: float, saved: float, percei
 def _idle_stations(comparison: Comparison) -> list[str]:
     """The new ones that can gain nothing as they stand, with what to do."""
     loads, topology, demand = comparison.loads, comparison.loads.topology, comparison.loads.demand
-    is_lost, starts_and_ends = most_of(demand.journeys, ~loads.has_route), demand.journeys.nonzero()
-    used = {station for place in np.union1d(*starts_and_ends).tolist() for station in demand.places[place]}
+    is_lost, day = most_of(demand.journeys, ~loads.has_route), (demand.whole_day or demand).journeys
+    used = {station for place in np.flatnonzero(day.any(axis=0) | day.any(axis=1)) for station in demand.places[place]}
     lost = [place for place, most in zip(demand.places, is_lost) if most and min(place) in topology.new_stations]
     sentences = []
     if names := [topology.name(station) for station in topology.new_stations if station not in used]:

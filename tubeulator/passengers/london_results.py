@@ -4,7 +4,8 @@ from functools import cache
 
 from tubeulator.errors import CheckpointError
 from tubeulator.files.storage import write_atomically
-from tubeulator.network.schema import Many, Record, Text
+from tubeulator.network.files import load_network
+from tubeulator.network.schema import Many, Record, Service, Text
 from tubeulator.network.topology import Topology
 from tubeulator.passengers.defaults import FOLDER
 from tubeulator.passengers.documents import load_record, record_content
@@ -22,12 +23,18 @@ class LondonResults(Record):
 
 
 def london_results(topology: Topology) -> LondonResults | None:
-    """None for any other network."""
-    return _stored() if _stored().fingerprint == topology.fingerprint and topology.network.counts_trains else None
+    """None for any other network. The fingerprint ignores trains, on which these depend."""
+    is_london = _stored().fingerprint == topology.fingerprint and topology.network.services == _services()
+    return _stored() if is_london else None
 
 
 def save_london_results(results: LondonResults) -> None:
     write_atomically(FILE, record_content(results, KIND, FORMAT_VERSION))
+
+
+@cache
+def _services() -> tuple[Service, ...]:
+    return load_network("london").services
 
 
 @cache

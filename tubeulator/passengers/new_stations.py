@@ -27,7 +27,7 @@ def on_proposal(demand: Demand, topology: Topology) -> Demand:
     old, journeys = len(demand.places), np.pad(demand.journeys, (0, len(new)))
     follows = list(demand.follows)
     for place, (station, count) in enumerate(new.items(), old):
-        near = [_neighbours(demand, station, demand.journeys.any(axis=axis)) for axis in (1, 0)]
+        near = [_neighbours(demand, station, demand.journeys.sum(axis=axis) > 0) for axis in (1, 0)]
         follows.append(Follows(place, *near))
         for matrix, neighbours in zip((journeys, journeys.T), near):
             spread = matrix[neighbours, :old].sum(axis=0)

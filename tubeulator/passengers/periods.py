@@ -46,10 +46,11 @@ def periods_of(pairs: Pairs, spans: pd.DataFrame, number: Callable[[str], int | 
         end: pairs.rows[end].map({name: number(name) for name in pairs.rows[end].unique()}) for end in ("from", "to")
     }
     totals = spans.assign(**ends, amount=pairs.rows["amount"]).dropna().groupby([*spans, *ends])["amount"].sum()
-    return tuple(
-        Period(start, minutes, *(own.index.get_level_values(end).to_numpy(int) for end in ends), own.to_numpy())
-        for (start, minutes), own in totals[totals > 0].groupby(level=list(spans))
-    )
+    periods = []
+    for (start, minutes), own in totals[totals > 0].groupby(level=list(spans)):
+        origin, destination = (own.index.get_level_values(end).to_numpy(int) for end in ends)
+        periods.append(Period(start, minutes, origin, destination, own.to_numpy()))
+    return tuple(periods)
 
 
 def within(pairs: Pairs, hours: Sequence[int]) -> Pairs:

@@ -15,6 +15,7 @@ from tubeulator.passengers.demand import Demand, Period
 
 STEEPEST = 1.5  # change in the log of the journeys, within an hour
 QUARTERS = 4
+SMOOTHINGS = 8
 
 
 class Profile(NamedTuple):
@@ -41,7 +42,7 @@ class Timing:
     def __init__(self, demand: Demand, profile: Profile, minutes: np.ndarray | None = None) -> None:
         self.demand, self._minutes = demand, minutes
         self._overall, self._arriving = profile.overall, profile.arriving
-        self._leaving = profile.overall[:, None] * profile.leaving
+        self._leaving = self._overall[:, None] * profile.leaving
 
     def journeys(self, hour: int) -> np.ndarray:
         """[origins, destinations]"""
@@ -82,8 +83,8 @@ class Timing:
         assert self._minutes is not None
         timed = []
         for period in self.demand.periods:
-            start = period.start + np.nan_to_num(self._minutes[period.origin, period.destination]) / 2
-            first, last = self._warped(start / 60), self._warped((start + period.minutes) / 60)
+            minutes = np.nan_to_num(self._minutes[period.origin, period.destination])
+            first, last = _half_made(self._overall, period, minutes)
             weight = sum(inside * self._weights(period, hour) for hour, inside in _overlaps(first, last))
             scale = np.divide(period.journeys, weight, out=np.zeros(len(first)), where=weight > 0)
             timed.append(_Timed(period, first, last, scale, period.journeys / (last - first) * (weight == 0)))
@@ -92,14 +93,45 @@ class Timing:
     def _weights(self, period: Period, hour: int) -> np.ndarray:
         return self._leaving[hour, period.origin] * self._arriving[hour, period.destination]
 
-    def _warped(self, times: np.ndarray) -> np.ndarray:
-        """Each hour's fraction becomes the share of its journeys that are past, since a peak builds within an hour."""
-        logs = np.log(self._overall.clip(min=self._overall.max() / 1000))
-        slopes = ((np.roll(logs, -1) - np.roll(logs, 1)) / 2).clip(-STEEPEST, STEEPEST)
-        past = np.exp(slopes[:, None] * np.arange(QUARTERS) / QUARTERS).cumsum(axis=1)
-        knots = np.append(0, np.arange(HOURS)[:, None] + past / past[:, -1:])
-        days, within = np.divmod(times, HOURS)
-        return HOURS * days + np.interp(within * QUARTERS, np.arange(len(knots)), knots)
+
+def tilted(overall: np.ndarray, demand: Demand, minutes: np.ndarray) -> np.ndarray:
+    """The profile times a smooth factor that brings it near the totals of a table's periods, as for a busier evening.
+
+    Only old stations count, so that a proposal's is its parent's.
+    """
+    is_old = np.array([max(place) < demand.topology.old_size for place in demand.places])
+    totals, inside = np.zeros(len(demand.periods)), np.zeros((len(demand.periods), HOURS))
+    for number, each in enumerate(demand.periods):
+        journeys = each.journeys * is_old[each.origin] * is_old[each.destination]
+        if total := journeys.sum():
+            mean = journeys @ np.nan_to_num(minutes[each.origin, each.destination]) / total
+            totals[number], (first, last) = total, _half_made(overall, each, np.array([mean]))
+            for hour, part in _overlaps(first, last):
+                inside[number, hour] += part.item() * (overall[hour] > 0)
+    totals, inside = totals[inside.any(axis=1)], inside[inside.any(axis=1)]
+    covered, logs = inside.sum(axis=0).clip(max=1), np.zeros(HOURS)
+
+    def around(values: np.ndarray) -> np.ndarray:
+        return np.roll(values, 1) + 2 * values + np.roll(values, -1)
+
+    for _ in range(SMOOTHINGS):
+        factors = (totals / totals.sum() / (inside @ (overall * np.exp(logs)))) @ inside
+        logs += np.log(np.divide(factors, covered, out=np.ones(HOURS), where=covered > 0))
+        logs = np.divide(around(logs * covered), around(covered), out=np.zeros(HOURS), where=around(covered) > 0)
+    return overall * np.exp(logs)
+
+
+def _half_made(overall: np.ndarray, period: Period, minutes: np.ndarray) -> np.ndarray:
+    """[2, journeys]: the hours between which journeys of so many minutes are half made.
+
+    An hour's fraction is the share of its journeys that are past, since a peak builds within an hour.
+    """
+    logs = np.log(overall.clip(min=overall.max() / 1000))
+    slopes = ((np.roll(logs, -1) - np.roll(logs, 1)) / 2).clip(-STEEPEST, STEEPEST)
+    past = np.exp(slopes[:, None] * np.arange(QUARTERS) / QUARTERS).cumsum(axis=1)
+    knots = np.append(0, np.arange(HOURS)[:, None] + past / past[:, -1:])
+    days, within = np.divmod((period.start + np.array([[0], [period.minutes]]) + minutes / 2) / 60, HOURS)
+    return HOURS * days + np.interp(within * QUARTERS, np.arange(len(knots)), knots)
 
 
 def _overlaps(first: np.ndarray, last: np.ndarray, only: int | None = None) -> Iterator[tuple[int, np.ndarray]]:

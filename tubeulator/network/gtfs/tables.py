@@ -153,8 +153,8 @@ class Feed:
     def _check_decoded(self, table: Table) -> None:
         """Only in the columns that are read: a stray byte in a headsign changes nothing."""
         for column in table.rows:
-            if damaged := table.where(table[column].str.contains(r"\\x[89a-f][0-9a-f]")):
-                where = f"row {damaged.rows.index[0]}, column {column}"
+            if (is_damaged := table[column].str.contains(r"\\x[89a-f][0-9a-f]")).any():
+                where = f"row {is_damaged.idxmax()}, column {column}"
                 words = undecodable_words(self._encodings[table.file], self._given_encoding, where)
                 raise FeedError(f"{table.file} {words}")
 

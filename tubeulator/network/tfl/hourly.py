@@ -44,7 +44,8 @@ def with_hours(network: Network, folder: Path, timetabled: Mapping[str, Passing]
     by_line = {line: trains_by_hop(s for s in network.services if s.line == line.id) for line in network.lines}
     factors = {line.id: _corrections(line, by_line, counted) for line in network.lines if by_line[line]}
     services = [_corrected(service, factors.get(service.line, {})) for service in network.services]
-    weekday, saturday = {}, {}
+    weekday: dict[tuple[str, str, str], np.ndarray] = {}
+    saturday: dict[tuple[str, str, str], np.ndarray] = {}
     for line, listed in timetabled.items():
         own = _weekday(trains_by_hop(service for service in services if service.line == line), counted)
         weekday |= {(line, *hop): trains for hop, trains in own.items()}
@@ -57,7 +58,7 @@ def with_hours(network: Network, folder: Path, timetabled: Mapping[str, Passing]
 def _read_trains(path: Path, network: Network) -> dict[Hop, Counted]:
     table, finder = pd.read_csv(path), StationFinder(network.stations)
     ids = {name: [network.stations[s].id for s in finder.meaning(name)] for name in {*table["from"], *table["to"]}}
-    counted = {}
+    counted: dict[Hop, Counted] = {}
     for (start, end), rows in table.groupby(["from", "to"]):
         trains = np.bincount(rows["hours"].str[:2].astype(int), rows["trains"], HOURS)
         lines = frozenset(rows["lines"].iloc[0].replace(" / ", " + ").split(" + "))
