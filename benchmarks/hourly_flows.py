@@ -4,6 +4,7 @@ import time
 import tracemalloc
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import count
 
 import numpy as np
@@ -81,11 +82,15 @@ def memory_row(people: Router) -> Row:
 
 def hourly_rows() -> Iterator[Row]:
     people = Router.load("passengers")
+
+    def peak_hops(line: str) -> object:
+        return people.flows(hours=PEAK, suspended=[line]).hops
+
     plain = milliseconds(lambda: people.flows().hops, 3 * REPEATS)
     day = milliseconds(lambda: people.flows(hours=DAY).hourly)
     yield beside("The usual day hour by hour, against a day's plain flows", day, plain, "ms", 12)
     for line in LINES:
-        hour = milliseconds(lambda line=line: people.flows(hours=PEAK, suspended=[line]).hops)
+        hour = milliseconds(partial(peak_hops, line))
         yield beside(f"The peak hour with the {line} suspended, against the same", hour, plain, "ms", 12)
     yield from (equilibrium_row(people, line, scale) for scale in (1, BEFORE_THE_PANDEMIC) for line in LINES)
     yield memory_row(people)

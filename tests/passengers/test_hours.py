@@ -82,6 +82,12 @@ def test_each_hour_has_its_own_trains_and_nobody_rides_where_there_is_none(city,
     assert eight["a0", "b0", "Line 0"] == pytest.approx(3 * seven["a0", "b0", "Line 0"], rel=0.02)
 
 
+def test_a_station_is_said_to_be_cut_off_only_if_most_of_its_journeys_in_those_hours_are(city, table):
+    without_walks = tb.Router.load("exact", city.model_copy(update={"walks": ()}))
+    said = [without_walks.flows(table, hours=hours, suspended=["Line 3"]).summary() for hours in ("9-10", "6-10")]
+    assert ["Stop a0 is cut off" in each for each in said] == [True, False]
+
+
 def test_no_journey_is_lost_or_moved_out_of_its_period(city, table):
     people = tb.Router.load("passengers", city)
     whole = table.groupby(["from", "to"])["journeys"].sum()

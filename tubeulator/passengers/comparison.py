@@ -154,7 +154,7 @@ class Comparison:
 
     def stranded(self) -> list[int]:
         """The stations of `loads` that have lost most of the journeys that they had, to and from them."""
-        is_stranded = most_of(self._usual_kept * self.usual.has_route, self.is_cut_off)
+        is_stranded = most_of(self._usual_kept * self.usual.has_route, self.cut_off_share)
         places = self._in_loads[is_stranded & (self._in_loads >= 0)]
         return sorted({station for place in places.tolist() for station in self.loads.demand.places[place]})
 
@@ -162,6 +162,11 @@ class Comparison:
     def is_cut_off(self) -> np.ndarray:
         """By the baseline's pairs."""
         return self.usual.has_route & ~_taken(self.loads.has_route, self._in_loads, True)
+
+    @property
+    def cut_off_share(self) -> np.ndarray:
+        """Of each of the baseline's pairs' journeys."""
+        return self.is_cut_off
 
     @property
     def partial_sides(self) -> list[Loads]:
@@ -186,7 +191,7 @@ class Comparison:
 
 
 def most_of(journeys: np.ndarray, pairs: np.ndarray) -> np.ndarray:
-    """[places]: whether most of each one's journeys, to it and from it, are of these pairs."""
+    """[places]: whether most of each one's journeys, to it and from it, are in these shares of the pairs."""
     some = journeys * pairs
     return 2 * (some.sum(axis=0) + some.sum(axis=1)) > journeys.sum(axis=0) + journeys.sum(axis=1)
 

@@ -24,7 +24,7 @@ def compare(loads: Loads, usual: Loads) -> Comparison:
 class _Sums:
     extra_minutes: PairMean
     moves: list[np.ndarray]
-    is_cut_off: np.ndarray
+    cut_off: PairMean
     impact: dict[str, float]
     gains: np.ndarray = field(default_factory=lambda: np.zeros((2, 2)))
     reconnected: float = 0.0
@@ -50,10 +50,9 @@ class HourlyComparison(Comparison):
     def reconnected(self) -> float:
         return self._sums.reconnected
 
-    @cached_property
-    def is_cut_off(self) -> np.ndarray:
-        """In any hour."""
-        return self._sums.is_cut_off
+    @property
+    def cut_off_share(self) -> np.ndarray:
+        return np.nan_to_num(self._sums.cut_off.figures)
 
     @cached_property
     def partial_moves(self) -> list[np.ndarray]:
@@ -66,8 +65,8 @@ class HourlyComparison(Comparison):
         names += ["new_journeys", "new_minutes_saved"] * self.counts_new_journeys
         names += ["crowding_minutes"] * bool(loads.when.hours)
         moves = [np.zeros(len(side.moves)) for side in self.partial_sides]
-        is_cut_off = np.zeros(usual.demand.journeys.shape, bool)
-        sums = _Sums(PairMean(loads.demand.journeys.shape), moves, is_cut_off, dict.fromkeys(names, 0.0))
+        extra_minutes, cut_off = (PairMean(side.demand.journeys.shape) for side in (loads, usual))
+        sums = _Sums(extra_minutes, moves, cut_off, dict.fromkeys(names, 0.0))
         if loads is usual:
             sums.impact["unrouted"] = loads.unrouted
             return sums
@@ -77,7 +76,7 @@ class HourlyComparison(Comparison):
             sums.impact = {name: total + figures[name] for name, total in sums.impact.items()}
             sums.extra_minutes.add(hour.extra_minutes, hour.kept)
             sums.moves = [total + some for total, some in zip(sums.moves, hour.partial_moves)]
-            sums.is_cut_off |= hour.is_cut_off & (hour.usual.demand.journeys > 0)
+            sums.cut_off.add(hour.is_cut_off, hour.usual.demand.journeys)
             sums.gains += hour.new_station_gains if self.counts_new_journeys else 0
             sums.reconnected += hour.reconnected
         return sums

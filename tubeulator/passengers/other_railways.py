@@ -27,7 +27,7 @@ def carried_by_rail(comparison: Comparison) -> float:
         places = [tuple(reader.station(demand.topology.stations[s].id) for s in place) for place in demand.places]
     except TubeulatorError:
         return 0.0
-    graph, lost = MoveGraph(under, places), demand.journeys * comparison.is_cut_off
+    graph, lost = MoveGraph(under, places), demand.journeys * comparison.cut_off_share
     ends = np.flatnonzero(lost.any(axis=0))
     has_route = np.isfinite(graph.costs_to_go(graph.cost, graph.endings)(ends)[:, : len(places)]).T
     return float(lost[:, ends][has_route].sum())
