@@ -62,7 +62,8 @@ def record_day(out: Path) -> None:
             frames.append(seen(page))
     first = day.when.hours.index(8) * FRAMES_AN_HOUR
     # With one palette, each frame holds only what has changed.
-    palette = Image.fromarray(np.vstack(frames[first::first])).quantize(255, Image.Quantize.FASTOCTREE)
+    samples = np.vstack([np.asarray(frame) for frame in frames[first::first]])
+    palette = Image.fromarray(samples).quantize(255, Image.Quantize.FASTOCTREE)
     frames = [frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames[first:] + frames[:first]]
     frames[0].save(out, save_all=True, append_images=frames[1:], duration=HOUR_MS // FRAMES_AN_HOUR, loop=0)
 

@@ -72,12 +72,9 @@ def most_one_way(ways: list[Way], passengers: np.ndarray) -> float:
     return max((float(passengers[..., way.links].sum(axis=-1).max()) for way in ways), default=0)
 
 
-def plain_colours(canvas: Canvas, fullness: Fullness) -> list[str]:
-    """By line, for trains whose crowding is not known: grey beside those of which it is, or else the line's own."""
-    paper, lines = canvas.screen.paper, range(canvas.topology.walk_line)
-    if np.isnan(fullness.fullness).all():
-        return [blend(paper, shown_colour(canvas, line), 0.6) for line in lines]
-    return [blend(paper, canvas.screen.ink, 0.25) for _ in lines]
+def plain_colour(screen: Screen) -> str:
+    """For trains whose crowding is not known. A line's own colour could be taken for standing or for packed."""
+    return blend(screen.paper, "#64748B", 0.65 if screen.dark else 0.42)
 
 
 def add_crowds(canvas: Canvas, fullness: Fullness, scale: float | None = None, relief: bool = False) -> None:
@@ -93,13 +90,13 @@ def add_crowds(canvas: Canvas, fullness: Fullness, scale: float | None = None, r
         return
     assert loads.timing
     full = scale or canvas.largest * max(1, loads.timing.busiest_hour / loads.demand.total)
-    colours, plain = crowding_colours(canvas.screen), plain_colours(canvas, fullness)
+    colours, plain = crowding_colours(canvas.screen), plain_colour(canvas.screen)
     is_relieved = _is_relieved(fullness) if relief else np.zeros(len(rows), bool)
     bands, stripes = [], []
     for section, side, edge, links in ways:
         for link in links:
             crowding, width = rows[link]["crowding"], LEAST + passengers[link] / full
-            colour = rgba(colours.get(crowding) or plain[loads.links.line[link]])
+            colour = rgba(colours.get(crowding, plain))
             band = section_stroke(canvas, section, colour, width, side * (edge + width / 2)) | {"section": section}
             bands.append((CROWDING.index(crowding) if crowding in colours else -1, band))
             canvas.note(section, _link_words(fullness, link, passengers[link], rows[link]))
@@ -132,8 +129,8 @@ def crowd_keys(canvas: Canvas, fullness: Fullness, ways: list[Way], full: float 
         colours = crowding_colours(canvas.screen)
         shown = [word for word in CROWDING if word != OVERFULL or (fullness.over_capacity > 0).any()]
         keys = [Key(word.capitalize(), colours[word], 9) for word in shown]
-        if np.isnan(fullness.seats[[link for way in ways for link in way.links]]).any():
-            keys.append(Key("No capacity given", plain_colours(canvas, fullness)[0], 9))
+    if demand.basis != Basis.EVEN and np.isnan(fullness.seats[[link for way in ways for link in way.links]]).any():
+        keys.append(Key("No capacity given", plain_colour(canvas.screen), 9))
     caption = "of journeys" if demand.basis == Basis.EVEN else "passengers"
     scale = scale_keys(canvas, None, False, full, unit, partial(amount_words, demand), caption) if full else []
     keys += [key._replace(words=f"{key.words} one way, drawn on its left") for key in scale[1:]]

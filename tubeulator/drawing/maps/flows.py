@@ -53,14 +53,15 @@ def draw_flows(canvas: Canvas, tables: FlowTables, change: bool, scale: float | 
     hops = tables.on_track if change else tables.on_track[["passengers"]]
     is_scheme = tables.compared and tables.comparison.networks_differ
     add_ground(canvas, tables)
-    if fullness and not change:
+    is_crowds = bool(fullness and not change)
+    if fullness and is_crowds:
         add_crowds(canvas, fullness, scale, relief=is_scheme)
     else:
         _add_loads(canvas, loads, hops, change, scale)
     add_changes(canvas, tables)
     if fullness:
         tag_trains(canvas, fullness, tables.compared, is_scheme)
-    for end in leading_stretches(loads, hops, 1)[["from", "to"]].to_numpy().flat:
+    for end in () if is_crowds else leading_stretches(loads, hops, 1)[["from", "to"]].to_numpy().flat:
         canvas.name_first([loads.topology.index[end]], plain_too=True)
     add_stranded(canvas, tables.comparison)
 
@@ -138,11 +139,11 @@ def draw_savings(canvas: Canvas, comparison: Comparison) -> None:
     ]
 
 
-def add_stranded(canvas: Canvas, comparison: Comparison) -> None:
+def add_stranded(canvas: Canvas, comparison: Comparison, words: str = "Cut off") -> None:
     conditions, screen = comparison.loads.automaton.conditions, canvas.screen
     stranded = [station for station in comparison.stranded() if not (conditions.shut | conditions.avoided)[station]]
-    dots = [canvas.dot(station, 4.5, rgba(screen.ink), rgba(screen.paper), "Cut off") for station in stranded]
+    dots = [canvas.dot(station, 4.5, rgba(screen.ink), rgba(screen.paper), words) for station in stranded]
     canvas.add_dots("stranded", dots)
     if stranded:
-        canvas.keys.append(Key("Cut off", screen.ink, 9, shape="disc"))
+        canvas.keys.append(Key(words, screen.ink, 9, shape="disc"))
     canvas.name_first(stranded, plain_too=len(stranded) <= NAMED_STRANDED)

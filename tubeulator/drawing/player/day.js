@@ -73,6 +73,7 @@ function makeShow(day, clock, camera, moved) {
   const heading = day.shares ? "The busiest stretches" : isRated ? "The fullest trains" : "Most passengers on a train";
   const meaning = element("p", "meaning", "Each way is drawn on its left, as wide as its passengers. The ringed stretch is charted: click any other.");
   const stage = element("div", "stage", map.canvas, element("p", "clock", time, `on a ${day.day}`), meaning);
+  stage.style.setProperty("--paper", day.scene.colours.paper);
   return {
     root: element("div", "day", stage, element("aside", "", element("h4", "", heading), leading, picker, charted)),
     maps: [map],

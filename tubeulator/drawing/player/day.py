@@ -39,13 +39,12 @@ def day_show(
         canvas.keep_clear(way.section, 2 * (way.gap + crowds.LEAST + peaks[way.links].sum() / full), UNIT)
     crowds.add_lanes(canvas, ways, UNIT)
     add_changes(canvas, tables)
-    add_stranded(canvas, tables.comparison)
+    add_stranded(canvas, tables.comparison, "Cut off, in some hours or all")
     parts = played_parts(fullness)
     hours = [fullness.loads.when.hours[part] for part in parts]
     data = day_figures(screen, tables, sorted({link for way in ways for link in way.links})) | {
         "scene": stage(canvas, below, canvas.frame, MARGINS),
         "ways": ways,
-        "plain": crowds.plain_colours(canvas, fullness),
         "bands": {"unit": UNIT, "least": crowds.LEAST, "full": full},
         "leading": [_leading(fullness, part) for part in parts],
         "opening": _opening(tables),
@@ -86,6 +85,7 @@ def day_figures(screen: Screen, tables: FlowTables, links: list[int]) -> dict[st
             for line in range(topology.walk_line)
         ],
         "crowding": [{"word": word, "colour": colour} for word, colour in crowds.crowding_colours(screen).items()],
+        "plain": crowds.plain_colour(screen),
         "shares": are_shares,
     }
 

@@ -16,7 +16,7 @@ class Link {
   }
 
   colour(step) {
-    return (this.day.crowding[this.crowding[step]] ?? this.day.lines[this.line]).colour;
+    return this.isRated ? this.day.crowding[this.crowding[step] ?? 0].colour : this.day.plain;
   }
 
   // The one figure that says most.

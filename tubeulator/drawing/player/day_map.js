@@ -3,7 +3,7 @@
 const SHADES = 6; // between one hour's colour and the next's
 const FADING = 0.4; // the share of a step that this takes
 const ARROWED = 4.5; // pixels: a wider band shows its direction
-const NEAR = 12;
+const NEAR = 6; // pixels beyond the widest band, within which the pointer finds it
 
 const channels = (colour) => [1, 3, 5].map((i) => parseInt(colour.slice(i, i + 2), 16));
 
@@ -42,7 +42,7 @@ class DayMap extends Stage {
   // The links of the nearest track, on the side of it that the pixel lies.
   pick([x, y]) {
     const distance = ({ points, heading }) => distanceTo(points, [x - heading[1], y + heading[0]]);
-    const nearest = this.ways.reduce((best, way) => (distance(way) < best[0] ? [distance(way), way] : best), [NEAR + this.unit / 2, null]);
+    const nearest = this.ways.reduce((best, way) => (distance(way) < best[0] ? [distance(way), way] : best), [NEAR + this.unit, null]);
     return nearest[1]?.links ?? [];
   }
 
@@ -52,7 +52,6 @@ class DayMap extends Stage {
     const { pen } = painter;
     const [step, later] = [Math.floor(time), Math.ceil(time)];
     const shade = Math.round(SHADES * Math.min(Math.max((time - step - 0.5) / FADING + 0.5, 0), 1)) / SHADES;
-    const colour = (link, at) => day.crowding[link.crowding[at]]?.colour ?? (link.isRated ? day.crowding[0].colour : day.plain[link.line]);
     const [fills, arrows, outline] = [new Map(), new Path2D(), new Path2D()];
     const { ink, paper } = this.scene.colours;
     let label, ring;
@@ -60,7 +59,7 @@ class DayMap extends Stage {
       let inner = gap * unit;
       for (const link of links) {
         const width = unit * (day.bands.least * Math.min(1, between(link.trains, time)) + between(link.passengers, time) / (day.bands.full || 1));
-        const key = `${colour(link, step)} ${colour(link, later)}`;
+        const key = `${link.colour(step)} ${link.colour(later)}`;
         if (!fills.has(key)) fills.set(key, { path: new Path2D(), rank: link.crowding[step] + link.crowding[later] });
         for (const path of [fills.get(key).path, ...(link === pointed ? [outline] : [])]) {
           const corner = (i, by) => [points[i][0] + left[i][0] * by, points[i][1] + left[i][1] * by];
@@ -88,7 +87,7 @@ class DayMap extends Stage {
     }
     Object.assign(pen, { strokeStyle: paper, lineWidth: 1.1, lineCap: "round" }).stroke(arrows);
     Object.assign(pen, { strokeStyle: ink, lineWidth: 1.5 }).stroke(outline);
-    if (ring) painter.dot(ring, unit + 3, "transparent", ink, 1.8);
+    if (ring) painter.dot(ring, Math.min(unit, 13) + 3, "transparent", ink, 1.8);
     this.drawOver(label);
   }
 }
