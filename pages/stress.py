@@ -179,26 +179,26 @@ def stored_tests(page: Page) -> None:
 
 
 def wider_beams(page: Page) -> None:
-    evaluations = {
-        name: evaluation
+    tested = {
+        name: (manifest, list(manifest.evaluation.stress))
         for name in page.finished
-        if (manifest := page.models[name].manifest) and (evaluation := manifest.evaluation) and evaluation.stress
+        if (manifest := page.models[name].manifest) and manifest.evaluation and manifest.evaluation.stress
     }
-    if not (names := list(evaluations)):
+    if not (names := list(tested)):
         return
     st.header("What a wider beam buys", anchor=False)
-    sides = [name for name in map(page.model_on, url.SIDES) if name in evaluations]
-    name = url.choice("widened", names, (sides or names)[-1])
-    tests = [test for test in TEST_NAMES if test in evaluations[name].stress]
+    sides = [name for name in map(page.model_on, url.SIDES) if name in tested]
+    manifest, tests = tested[name := url.choice("widened", names, (sides or names)[-1])]
     test = url.choice("test", list(TEST_NAMES), "three")
-    test = test if test in tests else tests[0]
+    table = stored_widths(manifest, test := test if test in tests else tests[0])
     with st.container(horizontal=True, vertical_alignment="bottom"):
         model_list("Model", names, page.model_words, **url.bound("widened", name, among=names))
         st.selectbox("Test", tests, format_func=TEST_NAMES.__getitem__, **url.bound("test", test))
-        hint = "Widths 1 and the model's usual one are stored. This searches the same journeys at the others."
-        every = st.toggle("Measure every width", help=hint, **url.bound("widths", url.flag("widths")))
-    table = stored_widths(evaluations[name], test)
-    if every:
+        hint = "This model stores only width 1 and its usual width. This searches the same journeys at the others."
+        asked = len(table) <= 2 and st.toggle(
+            "Measure every width", help=hint, **url.bound("widths", url.flag("widths"))
+        )
+    if asked:
         with explained(page.models[name], page.topology), st.spinner("Searching at each width…", show_time=True):
             table = cache.widths(page.router(name), test)
     if table.empty:
@@ -207,10 +207,12 @@ def wider_beams(page: Page) -> None:
     st.html(f'<p class="verdict">{html_text(width_words(table))}</p>')
     chart(width_chart(table, name), "accuracy-by-width", f"{model_label(name)}: {TEST_NAMES[test].lower()}")
     st.caption(
-        f"On {counted(table['pairs'].max(), 'test journey')}. The shaded band is what the timetable adds. To rank a "
+        f"On {counted(table['pairs'].max(), 'test journey')}. The gap is what the timetable adds. To rank a "
         "beam that way, switch on “Fastest first” in a side's settings, or pass `--by-minutes`."
     )
-    say_how_judged(page.models[name], *["Both lines set it against the fastest route, which it does not aim for."] * 2)
+    say_how_judged(
+        page.models[name], *["Both orders are set against the fastest route, which it does not aim for."] * 2
+    )
     csv_button(table, "by-width")
 
 

@@ -67,6 +67,17 @@ def test_on_a_large_network_only_the_routes_asked_for_are_found(monkeypatch):
     assert splits.automaton.topology.size > 500 and len(splits.first("test", 10)) == 10 and asked == [30, 4, 10]
 
 
+def test_a_quick_run_on_few_stations_is_smaller_unless_the_user_sets_its_size(london, tmp_path):
+    def planned(topology, **settings):
+        return plan_run(topology, "gru", "quick", settings, tmp_path / "run", resume=False)[0]
+
+    small, usual = automaton_of(town()).topology, planned(london.topology)
+    assert planned(small).epoch_routes < usual.epoch_routes / 2 and planned(small, width=256).width == 256
+    assert planned(small, epoch_routes=usual.epoch_routes) == usual
+    assert not planned(small, disrupted_share=0).reads_disruptions
+    assert not planned(small, reads_disruptions=False).disrupted_share
+
+
 def test_on_a_large_network_a_short_run_has_a_short_test(london, tmp_path):
     def sizes(topology, **settings):
         config = plan_run(topology, "gru", "quick", settings, tmp_path / "run", resume=False)[0]

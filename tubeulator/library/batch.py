@@ -47,9 +47,9 @@ class PairBatch:
             raise JourneyError("This row has its own waypoints, and others were given for every pair.")
         return via or self.waypoints, combined([*self.disruptions, *self.reader.in_words(own.get(COLUMN))])
 
-    def _journey(self, origin: str, destination: str, via: tuple[int, ...], disruptions: Disruptions) -> Journey:
-        ends = self.reader.end(origin), self.reader.end(destination)
-        return best_journey(self.backend.automaton, *ends, via, disruptions)
+    def _journey(self, ends: list[str], via: tuple[int, ...], disruptions: Disruptions) -> Journey:
+        origins, destinations = map(self.reader.end, ends)
+        return best_journey(self.backend.automaton, origins, destinations, via, disruptions)
 
     def _routes(self, journeys: list[Journey]) -> Iterator[Route | JourneyError]:
         firsts = self.backend.first_routes(journeys, self.options)
@@ -86,10 +86,10 @@ class PairBatch:
                         raise JourneyError(f"The “{column}” station is blank.")
                 if not via and (shared := _meanings(ends[0], reader) & _meanings(ends[1], reader)):
                     with suppress(JourneyError):  # it is no journey, but a name that is too vague still raises
-                        self._journey(*ends, via, disruptions)
+                        self._journey(ends, via, disruptions)
                     row |= {"minutes": 0.0, "changes": 0, "stations": [reader.topology.stations[min(shared)].id]}
                 else:
-                    wanted.setdefault(self._journey(*ends, via, disruptions), []).append(row)
+                    wanted.setdefault(self._journey(ends, via, disruptions), []).append(row)
             except TubeulatorError as error:
                 row["error"] = str(error)
 

@@ -223,6 +223,7 @@ def with_nones(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 DEFAULT_MODEL, DEFAULT_PROFILE = "gru", "standard"
 MOST_PASSES = 10  # over a small network's pairs, in an epoch of teaching
+FEW_STATIONS = 20
 LARGE, LARGE_SHARE = 350, 0.65  # stations, and the share of teaching's usual routes that a larger network gets
 # Teaching a proposal is longer and slower than the profile, or the model forgets: the factors on its routes and rate.
 FOR_A_NEW_WAY, FOR_A_DEAD_END = (3, 0.64), (2, 0.32)
@@ -273,6 +274,8 @@ def plan_run(
             overrides = {setting_name(name, spec): value for name, value in before.config} | dict(overrides)
     profile = profile or DEFAULT_PROFILE
     config = make_config(model or DEFAULT_MODEL, profile, overrides, from_routes)
+    if profile == "quick" and not (init or from_routes or "epoch_routes" in overrides):
+        config = make_config(config.decoder, profile, _for_few_stations(config, topology) | dict(overrides))
     config = config.model_copy(update={"cost": usable_cost(config.cost, topology.network)})
     if from_routes and config.abilities.learns_from != "routes":
         raise ConfigError(f"The {config.decoder} model learns from {config.abilities.learns_from}, not from routes.")
@@ -288,6 +291,21 @@ def _run_name(model: str, profile: str, overrides: Mapping[str, Any]) -> str:
     """`hybrid-taught` is what a proposal opens with, so a run by reward never takes that name."""
     by_reward = (spec := decoder_spec(model)) and _asks_for_reward(spec, overrides)
     return f"{model}-reward-{profile}" if by_reward else f"{model}-{profile}"
+
+
+def _for_few_stations(config: TrainConfig, topology: Topology) -> dict[str, Any]:
+    """Their pairs are soon learned, so a narrower model sees fewer routes, and more of those are disrupted."""
+    spec = decoder_spec(config.decoder)
+    if not spec or topology.size > FEW_STATIONS or not config.disrupted_share or config.objective != "imitation":
+        return {}
+    recipe = {
+        "width": 64,
+        "muon_iterations": 3,
+        "disrupted_share": 0.5,
+        "epoch_routes": max(2560, 15 * topology.size**2),
+    }
+    recipe |= {"batch": 96, "learning_rate": 1.2e-2}  # with fewer steps, some seeds never learn to read a shut station
+    return {name: value for name, value in recipe.items() if name not in spec.defaults_for("quick")}
 
 
 def _teaching(config: TrainConfig, topology: Topology) -> dict[str, float]:

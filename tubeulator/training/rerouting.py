@@ -56,6 +56,7 @@ class Scenarios:
         self._origins = {destination: np.array(each) for destination, each in origins.items()}
         recurring = REMEMBERED_INCIDENTS if self.topology.size <= ALL_PAIRS_UP_TO else 0  # on a large network, few do
         self._under = lru_cache(recurring)(automaton.under)
+        self._to_go = lru_cache(recurring)(lambda disruptions, end: self._under(disruptions).costs_to(end))
         self._usual_to_go = lru_cache(512)(automaton.costs_to)
         self._riding = pairs[rides_new(automaton, pairs)] if self.topology.parent else pairs[:0]
 
@@ -74,7 +75,7 @@ class Scenarios:
                 every = [*bystanders, *automaton.conditions.disruptions, *filter(None, [incident])]
                 disruptions = combined({d.line if d.kind == Kind.DELAYED else d: d for d in every}.values())
                 disrupted = self._under(disruptions)
-                longer = disrupted.costs_to(destination)
+                longer = self._to_go(disruptions, destination)
                 origins = self._choose_origins(disrupted, origin, destination, to_go, longer, random)
                 yield Scenario(disrupted, destination, longer, origins)
                 if math.isfinite(longer[origin]):

@@ -33,7 +33,8 @@ from tubeulator.text.wording import JOINER, amount_text, counted, joined_station
 from tubeulator.training.examples import RouteSet, Stations
 
 FAULTS_SHOWN = 10
-GENTLE_RATE = 3e-4
+# A checkpoint that is trained further on a few disrupted routes must not forget all the others.
+GENTLE_RATE, PASSES_AN_EPOCH = 5e-4, 8
 _COLUMNS = {"stations": ["route", "path", "stops"]}
 _OUTCOMES = {"stations": ["fastest route"]}
 _OPTIONAL = {COLUMN: ["disruption"]}
@@ -148,7 +149,7 @@ def for_disrupted_routes(config: TrainConfig, routes: RouteSet, from_init: bool,
         )
     changes: dict[str, object] = {"reads_disruptions": True}
     if from_init:
-        routes_an_epoch = min(config.epoch_routes or len(routes.weights), max(config.batch, len(routes.weights)))
+        routes_an_epoch = min(config.epoch_routes or len(routes.weights), PASSES_AN_EPOCH * len(routes.weights))
         gentle = {"epoch_routes": routes_an_epoch, "learning_rate": min(config.learning_rate, GENTLE_RATE)}
         changes |= {name: value for name, value in gentle.items() if name not in given}
     return config.model_copy(update=changes)

@@ -120,14 +120,22 @@ def width_chart(table: pd.DataFrame, model: str) -> go.Figure:
         showlegend=True,
         legend_traceorder="reversed",
     )
-    shaded = {"fill": "tonexty", "fillcolor": css_rgba(GREY, 0.18), "line": {"color": GREY, "dash": "dash"}}
+    is_curve = len(widths) > 2  # a straight line between two widths would misstate those between
+    shaded = {"fill": "tonexty", "fillcolor": css_rgba(GREY, 0.18)} if is_curve else {}
     for column, name, symbol, style in (
         ("by_probability", "The model's own order", "circle", {"line": {"color": colour}}),
-        ("by_minutes", "Fastest first, by the timetable", "diamond", shaded),
+        (
+            "by_minutes",
+            "Fastest first, by the timetable",
+            "diamond",
+            shaded | {"line": {"color": GREY, "dash": "dash"}},
+        ),
     ):
-        marks = {"mode": "lines+markers", "marker": {"symbol": symbol, "size": 8}, "cliponaxis": False}
+        marks = {"mode": "lines+markers" if is_curve else "markers", "marker": {"symbol": symbol, "size": 9}}
         hover = "Width %{x}: %{y:.1%}<extra></extra>"
-        chart.add_scatter(x=widths, y=table[column].tolist(), name=name, hovertemplate=hover, **marks, **style)
+        chart.add_scatter(
+            x=widths, y=table[column].tolist(), name=name, hovertemplate=hover, cliponaxis=False, **marks, **style
+        )
     return chart
 
 

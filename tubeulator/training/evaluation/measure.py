@@ -53,7 +53,7 @@ def measure(
     routed = len(references) / (len(references) + COST_OF_A_CASE * len(STRESS_TESTS) * cases_each)
     table = _routed_in_parts(policy, references, options, within(report, 0, routed), disruptions)
     table, by_cost = costed(with_groups(automaton, table), automaton, journeys_of(references, disruptions), config.cost)
-    summary = summarise(table) | by_cost | {"beam": options.width}
+    summary: dict[str, Any] = summarise(table) | by_cost | {"beam": options.width}
     if not is_plain:
         return Measured(summary, table, pd.DataFrame())
     if isinstance(policy.decoder, StepDecoder):

@@ -1,18 +1,22 @@
 """The stress tests as tables, and what a disruption costs across the whole map."""
 
+import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
-from tubeulator.models.checkpoints.manifest import Evaluation
+from tubeulator.models.checkpoints.manifest import Evaluation, Manifest
 from tubeulator.network.topology import Topology
+from tubeulator.paths import DATA
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.disruptions import Disruptions
 from tubeulator.routing.exact import minutes_to
 from tubeulator.routing.journey import Journey
 from tubeulator.search.route import Route
 from tubeulator.training.evaluation.metrics import STRESS_METRICS, length_bucket, wilson_interval
+
+WIDTHS_FILE = DATA / "widths.json"
 
 
 def stress_table(evaluations: Mapping[str, Evaluation], metric: str) -> pd.DataFrame:
@@ -34,13 +38,21 @@ def width_table(widths: Sequence[int], pairs: int, shares: np.ndarray) -> pd.Dat
     return pd.DataFrame({"width": widths, "pairs": pairs, **figures})
 
 
-def stored_widths(evaluation: Evaluation, test: str) -> pd.DataFrame:
-    """`width_table` for the two widths that every evaluation stores, or empty."""
-    result = evaluation.stress.get(test)
-    if not result or result.greedy_within_1min is None or result.any_within_1min is None:
+def stored_widths(manifest: Manifest, test: str) -> pd.DataFrame:
+    """`width_table` for the two widths that an evaluation has, or for all where those are shipped. It may be empty."""
+    if not (manifest.evaluation and (result := manifest.evaluation.stress.get(test))):
+        return pd.DataFrame()
+    if shipped := json.loads(WIDTHS_FILE.read_text()).get(widths_key(manifest, test)):
+        return width_table([row[0] for row in shipped], result.pairs, np.array(shipped)[:, 1:])
+    if result.greedy_within_1min is None or result.any_within_1min is None:
         return pd.DataFrame()
     shares = [[result.greedy_within_1min] * 2, [result.top1_within_1min, result.any_within_1min]]
-    return width_table([1, evaluation.beam], result.pairs, np.array(shares))
+    return width_table([1, manifest.evaluation.beam], result.pairs, np.array(shares))
+
+
+def widths_key(manifest: Manifest, test: str) -> str:
+    """Files are named after their content, so other weights or other cases never find these figures."""
+    return f"{manifest.files.get('weights')} {manifest.files.get('stress')} {test}"
 
 
 def width_words(table: pd.DataFrame) -> str:

@@ -14,12 +14,12 @@ from tubeulator.files.storage import first_problem
 from tubeulator.models.config import TrainConfig
 from tubeulator.network.topology import Topology
 from tubeulator.routing.bulk import PAD, References
-from tubeulator.routing.own_cost import as_cost, usable_cost
+from tubeulator.routing.own_cost import as_cost
 from tubeulator.routing.split import Split, Splits
 from tubeulator.text.wording import heading
 from tubeulator.training.evaluation.comparing import CHEAPEST
 from tubeulator.training.evaluation.metrics import TEST_NAMES
-from tubeulator.training.profiles import DEFAULT_MODEL, TAUGHT, make_config, plan_run, with_nones
+from tubeulator.training.profiles import TAUGHT, plan_run, with_nones
 from tubeulator.training.starting import Start
 
 Prediction = Literal[
@@ -166,12 +166,10 @@ class Experiment(BaseModel):
 
     def config(self, arm: Arm, topology: Topology, seed: int = 0) -> TrainConfig:
         settings = _VALIDATION | {"seed": seed} | with_nones(self.settings | arm.settings)
-        model, profile = arm.model or self.model, self.profile_of(arm)
-        if start := self.start(arm, topology):
-            config = plan_run(topology, model, profile, settings, Path(), False, init=start.manifest.config)[0]
-        else:
-            config = make_config(model or DEFAULT_MODEL, profile, settings)
-            config = config.model_copy(update={"cost": usable_cost(config.cost, topology.network)})
+        init = start.manifest.config if (start := self.start(arm, topology)) else None
+        config = plan_run(topology, arm.model or self.model, self.profile_of(arm), settings, Path(), False, init=init)[
+            0
+        ]
         if config.abilities.learns_from != "routes":
             raise ConfigError(
                 f"An experiment cannot train {config.decoder}. Give a trained one as an arm's checkpoint."
@@ -186,11 +184,11 @@ class Experiment(BaseModel):
     def judged(self, by_cost: bool = False) -> tuple[Claim, ...]:
         first, *others = self.arms
         metrics = ("greedy", "top1_within_1min", *[CHEAPEST] * by_cost)
-        measures = [*({"metric": metric} for metric in metrics), *({"stress": test} for test in self.stress)]
+        measures = [*(("metric", metric) for metric in metrics), *(("stress", test) for test in self.stress)]
         return self.claims or tuple(
-            Claim.model_validate({"text": f"{arm}, against {first}", "arm": arm, "baseline": first, **measure})
+            Claim.model_validate({"text": f"{arm}, against {first}", "arm": arm, "baseline": first, field: value})
             for arm in others
-            for measure in measures
+            for field, value in measures
         )
 
 

@@ -45,7 +45,7 @@ def measure_arm(
     table, by_cost = costed(judge_routes(automaton, pairs, beams[1], beams[widest.width]), automaton, journeys, cost)
     table["all_in_three"] = [set(beam) >= set(routes) for beam, routes in zip(beams[3], wanted)]
     found = pd.DataFrame({w: [not set(b).isdisjoint(r) for b, r in zip(beams[w], wanted)] for w in widths})
-    hits = {metric: table[metric] for metric in PAIRED_METRICS}
+    hits: dict[str, pd.Series] = {metric: table[metric] for metric in PAIRED_METRICS}
     by_cheapest = {CHEAPEST: "cost_lost"} if isinstance(cost, Cost) else {}
     hits |= {metric: table[lost] <= 1 for metric, lost in by_cheapest.items()}
     stressed = costed_cases(judge_cases(policy, cases, widest), automaton, cases, cost)[0]

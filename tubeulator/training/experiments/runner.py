@@ -56,7 +56,6 @@ class Runner:
         self._trained: dict[Hashable, TrainedEpochs] = {}
         # Validation pairs that had no part in choosing an epoch. Experiments never see the test split.
         self.topology = topology = splits.automaton.topology
-        # An arm that only measures a checkpoint must not move them, so it counts as one trained by default.
         configs = [experiment.config(arm, topology) for arm in experiment.arms.values()]
         choosing, validation = max(config.validation_pairs for config in configs), splits.validation
         rest = validation.take(slice(choosing if len(validation) > 2 * choosing else 0, None))
@@ -178,8 +177,10 @@ class Runner:
 
 
 def _read_run(file: Path | None) -> SeedResult | None:
+    if not file:
+        return None
     try:
-        return file and SeedResult.model_validate(read_document(file, "run", FORMAT_VERSION, ConfigError))
+        return SeedResult.model_validate(read_document(file, "run", FORMAT_VERSION, ConfigError))
     except (ConfigError, ValidationError):  # it is made again
         return None
 
