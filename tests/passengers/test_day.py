@@ -25,6 +25,7 @@ from tubeulator.network.proposed import Capacity
 from tubeulator.passengers.tables import read_demand
 from tubeulator.text.markup import html_text
 from tubeulator.ui import demand_upload
+from tubeulator.ui.flow_hours import every_hour
 
 PASSENGERS, BUILD = "pages/passengers.py", "pages/build.py"
 DAILY = table_of(JOURNEYS, 10).drop(columns="hours")
@@ -115,6 +116,11 @@ def test_passengers_follows_the_hour_and_the_day_with_an_upload_a_disruption_and
     assert sum(each["passengers"][day["start"]] for each in day["links"].values()) == pytest.approx(
         flows.hops.passengers.sum(), abs=0.1
     )
+
+
+def test_a_new_line_that_runs_all_night_does_not_lengthen_the_day():
+    scheme = tb.Proposal("london").line("Night", ["Brixton", "Angel"])
+    assert every_hour(tb.Router.load("exact", scheme).topology, "weekday").hours == (*range(5, 24), 0)
 
 
 def test_the_stations_table_says_where_changes_rise_in_that_hour():

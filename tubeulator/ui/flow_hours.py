@@ -20,8 +20,8 @@ def read_when() -> When:
 
 
 def every_hour(topology: Topology, day: Day) -> When:
-    """From the first train to the last."""
-    trains = np.nansum(trains_of(topology).by_hour(day), axis=1)
+    """From the first train to the last. A proposal has its parent's hours, as its journeys do."""
+    trains = np.nansum(trains_of(topology.root).by_hour(day), axis=1)
     running = [place for place, hour in enumerate(MORNING_FIRST) if trains[hour]]
     return When(day, MORNING_FIRST[running[0] : running[-1] + 1] if len(running) > 1 else MORNING_FIRST)
 
