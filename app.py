@@ -50,7 +50,7 @@ def compare(page: Page, request: Request, journey: Journey, display: Display) ->
     if page.topology.size <= SMALL_NETWORK:
         framed = set(range(page.topology.size))
     waiting = {key: column.empty() for key, column in columns.items()}
-    if cache.is_cold() and any(setup.is_neural for setup in setups.values()) and not playing:
+    if cache.is_cold() and any(setup.config for setup in setups.values()) and not playing:
         for key, place in waiting.items():
             with place.container():
                 beam_panel.waiting_map(page, journey, framed, key)

@@ -4,7 +4,7 @@ import contextlib
 import statistics
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -56,7 +56,7 @@ class Times(NamedTuple):
     server: float
 
 
-def reply_times(page: Page, process: psutil.Process, actions: list[Callable[[], object]]) -> tuple[float, float]:
+def reply_times(page: Page, process: psutil.Process, actions: Sequence[Callable[[], object]]) -> tuple[float, float]:
     """In milliseconds: the median to the last reply, and the mean of the server's time, which ticks only every 10."""
     waits, work = [], []
     for action in actions:

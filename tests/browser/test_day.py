@@ -54,7 +54,7 @@ def test_a_saved_day_plays_from_disk_by_the_keyboard_and_charts_any_stretch(brow
 
 def test_the_page_plays_the_day_with_no_round_trip(page, address):
     sent = []
-    page.on("websocket", lambda socket: socket.on("framesent", lambda frame: sent.append(frame)))
+    page.once("websocket", lambda socket: socket.on("framesent", lambda frame: sent.append(frame)))
     open_link(page, address, {"play": 1, "day": "saturday"}, "passengers")
     expect(page.locator(".clock")).to_contain_text("on a Saturday")
     before = len(sent)

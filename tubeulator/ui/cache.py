@@ -111,11 +111,13 @@ def router(place: LoadedNetwork, name: str, models: dict[str, Entry]) -> Router:
 
 
 def is_cold() -> bool:
-    """Whether the next neural model will have to wait for PyTorch."""
+    """Whether the next model's search will have to wait for PyTorch."""
     return not _start_torch.cache_info().currsize
 
 
 def explain(model: Router, journey: Journey, options: SearchOptions, prefix: tuple[int, ...] = ()) -> Explanation:
+    if model.manifest:
+        _start_torch()
     # Attention, or options at every station, take megabytes, so few of those searches are kept.
     unmasked = not (model.masked if options.mask is None else options.mask)
     cached = _large_searches if unmasked or (options.inspect and not prefix) else _searches
@@ -189,7 +191,7 @@ def _proposed(parent: str, link: str, _base: LoadedNetwork, _draft: Draft) -> Lo
 def _router(
     network: str, name: str, folder: str, files: tuple[str, ...], _automaton: Automaton, _manifest: Manifest
 ) -> Router:
-    if _manifest.config.abilities.learns_from != "counts":
+    if _manifest.config.abilities.learns_from != "counts":  # the passengers model's flows do without it
         _start_torch()
     return Router(_automaton, Path(folder), manifest=_manifest, name=name)
 

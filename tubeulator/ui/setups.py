@@ -44,12 +44,10 @@ class Setup:
         return self.config is not None and self.config.sees_disruptions
 
     @property
-    def is_neural(self) -> bool:
-        return self.config is not None and self.config.abilities.learns_from != "counts"
-
-    @property
     def can_lift_mask(self) -> bool:
-        return self.config is not None and self.is_neural and not self.config.decodes_legs
+        return (
+            self.config is not None and self.config.abilities.learns_from != "counts" and not self.config.decodes_legs
+        )
 
     def changed(self, **options: Any) -> "Setup":
         return replace(self, search=reduce(lambda search, each: search.changed(*each), options.items(), self.search))

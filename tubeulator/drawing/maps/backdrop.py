@@ -98,7 +98,7 @@ class Tracks:
 def _samples(curve: tuple[complex, ...]) -> np.ndarray:
     along = np.r_[0, np.abs(np.diff(curve)).cumsum()]
     steps = 2 * min(int(along[-1] / SAMPLE_STEP / 2) + 1, 8)
-    return as_array(np.interp(np.linspace(0, along[-1], steps + 1), along, curve).tolist())
+    return as_array(np.asarray(np.interp(np.linspace(0, along[-1], steps + 1), along, curve)))
 
 
 @cached(LRUCache(MOST_CURVES), lambda layout, curve: (*layout.origin.tolist(), layout.em, curve), threading.Lock())
