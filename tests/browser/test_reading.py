@@ -47,7 +47,8 @@ def test_on_a_phone_tables_and_lists_are_whole_and_a_model_is_found_by_its_name(
     picker.click()
     expect(options).to_contain_text(["GRU", "Hybrid", "Navigator", "Passengers", "Transformer"])
     headings = options.evaluate_all("(all) => all.map((each) => getComputedStyle(each, '::before').content)")
-    assert headings[:4] == ["none"] * 4 and "Station by station" in headings[4] and headings[5] == "none"
+    assert headings[:4] == ["none"] * 4 and "Learned from a reward" in headings[4] and headings[5] == "none"
+    assert "Station by station" in headings[7] and "Transformer" in options.nth(7).inner_text()
     picker.fill("gru-passengers")
     expect(options).to_have_count(1)
     picker.fill("change")
