@@ -146,11 +146,9 @@ class HourlyLoads(Loads):
                 yield part, loads
 
     def _mean(self, figure: Callable[[Loads], np.ndarray]) -> np.ndarray:
-        mean, last = PairMean(self.demand.journeys.shape), (None, np.zeros(0))
+        mean, figure_of = PairMean(self.demand.journeys.shape), lru_cache(1)(figure)
         for part in self.busy_parts:
-            routes = self._alone or self._routes(part)
-            last = last if last[0] is routes else (routes, figure(routes))
-            mean.add(last[1], self._demand(part).journeys)
+            mean.add(figure_of(self._alone or self._routes(part)), self._demand(part).journeys)
         return mean.figures
 
 
