@@ -253,7 +253,7 @@ def plan_run(
         if init.cost and not from_routes and overrides.get(objective) != "imitation":
             overrides = {cost: init.cost, **overrides}  # training it further should not undo what it was taught
     folder = out or default_folder(
-        topology, _run_name(model or DEFAULT_MODEL, profile or DEFAULT_PROFILE, overrides), resume
+        topology, run_name(model or DEFAULT_MODEL, profile or DEFAULT_PROFILE, overrides), resume
     )
     if resume and os.path.isdir(folder) and not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
         raise CheckpointError(f"Cannot resume in {folder}: permission denied.")
@@ -287,10 +287,11 @@ def plan_run(
     return config, profile, folder
 
 
-def _run_name(model: str, profile: str, overrides: Mapping[str, Any]) -> str:
-    """`hybrid-taught` is what a proposal opens with, so a run by reward never takes that name."""
-    by_reward = (spec := decoder_spec(model)) and _asks_for_reward(spec, overrides)
-    return f"{model}-reward-{profile}" if by_reward else f"{model}-{profile}"
+def run_name(model: str, profile: str, overrides: Mapping[str, Any]) -> str:
+    """`NAME-taught` is the copy of NAME that the exact router taught, so no run by reward has such a name."""
+    if not ((spec := decoder_spec(model)) and _asks_for_reward(spec, overrides)):
+        return f"{model}-{profile}"
+    return f"{model}-rewarded" if profile == TAUGHT else f"{model}-reward-{profile}"
 
 
 def _for_few_stations(config: TrainConfig, topology: Topology) -> dict[str, Any]:

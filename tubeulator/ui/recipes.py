@@ -11,7 +11,7 @@ from tubeulator.models.checkpoints.catalogue import Entry, default_folder
 from tubeulator.models.config import TrainConfig
 from tubeulator.models.registry import abilities_of, decoder_spec, trainable_decoders
 from tubeulator.network.topology import Topology
-from tubeulator.training.profiles import TAUGHT, plan_run, setting_name
+from tubeulator.training.profiles import TAUGHT, plan_run, run_name, setting_name
 from tubeulator.ui import url
 from tubeulator.ui.page import Page
 
@@ -42,11 +42,10 @@ class Recipe:
 
     def new_folder(self, topology: Topology) -> Path:
         """A copy that is taught by the exact router has the name by which Build knows it."""
-        if self.objective == EXPLORES:
-            stem = f"{self.model}-reward"
-        else:
-            stem = self.start.folder.name.partition(f"-{TAUGHT}")[0] if self.start else self.model
-        return default_folder(topology, f"{stem}-{self._profile}", resume=False)
+        name = run_name(self.model, self._profile, self._settings())
+        if self.start and self.objective == COPIES:
+            name = f"{self.start.folder.name.partition(f'-{TAUGHT}')[0]}-{TAUGHT}"
+        return default_folder(topology, name, resume=False)
 
     def link(self) -> dict[str, list[str]]:
         """To the whole form, with this model and its start."""
