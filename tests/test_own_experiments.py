@@ -182,3 +182,11 @@ def test_two_cost_functions_of_one_name_are_never_taken_for_each_other():
         return [arm.mean_cost // 1000 for arm in load_result(Path(table.attrs["file"])).arms]
 
     assert mean_costs(1000, 2000) == [1, 2] and mean_costs(3000) == [3]
+
+
+def test_a_rerun_may_start_from_a_folder_and_measure_every_stress_test(town_run, tmp_path):
+    (file := tmp_path / "further.toml").write_text("[settings]\nepochs = 1\nepoch_routes = 64\n[arms]\nA = {}\nB = {}")
+    asked = {"network": town(), "seeds": 1, "init": tb.Router.load(town_run, town()).folder, "stress": "all"}
+    tables = [tb.experiment(file, arm=arm, **asked) for arm in ((), "A")]
+    assert tables[0].equals(tables[1])
+    assert {"closed:top1_within_1min", "via:top1_within_1min"} <= {*tables[1].index}

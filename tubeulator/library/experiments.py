@@ -72,6 +72,7 @@ def experiment(
     if not isinstance(settings := {} if settings is None else settings, Mapping):
         raise ConfigError(f'`settings` maps names to values, as in {{"epochs": 2}}, not {settings!r}.')
     changes = {key: value for key, value in {"model": model, "seeds": seeds, **design}.items() if value is not None}
+    changes = {key: os.fspath(value) if isinstance(value, os.PathLike) else value for key, value in changes.items()}
     planned = Experiment.given(dict(declared) | changes | {"settings": {**declared.settings, **settings}})
     labels = as_list(arm, "arm") or list(planned.arms)
     for unknown in (label for label in labels if label not in planned.arms):

@@ -115,7 +115,7 @@ def measure_words(measure: str) -> str:
 
 
 def _as_several(given: Any) -> Any:
-    return (given,) if isinstance(given, str) else given
+    return get_args(StressTest) if given == "all" else (given,) if isinstance(given, str) else given
 
 
 class Experiment(BaseModel):
