@@ -200,3 +200,16 @@ def test_a_plugin_keeps_its_own_settings_by_our_names(tmp_path):
         assert (both.objective, both.entropy, dict(both.own_settings)) == ("reward", 2, own)
     finally:
         del registered["thrifty"]
+
+
+def test_a_run_by_reward_never_passes_for_a_copy_that_the_exact_router_taught():
+    start = tb.train("gru", town(), **SHORT)
+    assert tb.train(init=start, network=town(), cost=tb.Cost(5), epochs=1, epoch_routes=1).name == "gru-rewarded"
+
+
+def test_a_stopped_run_is_compared_afresh():
+    def stop(point):
+        raise tb.StopTraining
+
+    whole, stopped = (tb.train("gru", town(), objective="reward", on_point=each, **SHORT) for each in (None, stop))
+    assert tb.compare(stopped, whole).loc["greedy", "first"] == tb.evaluate(stopped, stress_pairs=1)["greedy"]

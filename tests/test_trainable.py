@@ -118,6 +118,12 @@ def test_a_save_replaces_nothing_owns_up_to_held_out_pairs_and_refuses_nan(route
     with pytest.warns(UserWarning, match="2 held-out pairs"):
         second = net.save("mine", cost=tb.Cost(change=3))
     assert (second.name, second.cost, "flatters" in second.lesson) == ("mine-2", tb.Cost(change=3), True)
+    with pytest.warns(UserWarning, match="2 held-out pairs"):
+        again = second.trainable().save("again")
+    further = tb.train(init=again, network=town(), epochs=1, epoch_routes=64, stress_pairs=1)
+    assert "2 held-out pairs" in tb.evaluate(further, stress_pairs=1)["lesson"]
+    assert any("2 held-out pairs" in note for note in tb.compare(further, first, stress_pairs=1).attrs["notes"])
+    assert not further.trainable(fresh=True).save("clean").manifest.held_out_pairs
     next(net.parameters()).data.fill_(np.nan)
     with pytest.raises(tb.CheckpointError, match="diverged"):
         net.save("broken")
@@ -127,3 +133,22 @@ def test_a_save_replaces_nothing_owns_up_to_held_out_pairs_and_refuses_nan(route
 def test_a_model_that_cannot_be_trained_says_why(shipped, model):
     with pytest.raises(tb.TubeulatorError, match=r"no weights|one station at a time|snapshot"):
         shipped(model).trainable()
+
+
+@pytest.mark.parametrize("router", ["gru"], indirect=True)
+@pytest.mark.parametrize("name", ["exact", "navigator", "mine.link"])
+def test_a_saved_model_is_the_one_that_its_name_opens(router, name):
+    saved = router.trainable().save(name)
+    assert tb.Router.load(saved.name, town()).folder == saved.folder
+
+
+@pytest.mark.parametrize("router", ["gru"], indirect=True)
+def test_what_was_asked_is_scored_or_refused_and_never_passed_over(router):
+    net, routes = router.trainable(), router.routes("A", "E", beam=2)
+    assert net.log_probability(routes).exp().tolist() == pytest.approx([each.probability for each in routes], rel=1e-4)
+    with pytest.raises(tb.JourneyError, match="only one station"):
+        net.log_probability(["A", "B", "C"])
+    with pytest.raises(tb.JourneyError, match="waypoint of its own"):
+        net.log_probability(router.route_many([("A", "E")], via=["K"]))
+    with pytest.raises(tb.JourneyError, match="disruption of its own"):
+        net.sample(pd.DataFrame({"from": ["A"], "to": ["E"], "suspended": ["Red"]}))

@@ -84,7 +84,8 @@ def evaluate(model: str, network: str, routes: Path | None, as_json: bool, threa
         lines = (
             stress_lines(summary) if flags["stress"] else chain(diagnostic_lines(summary), evaluation_lines(summary))
         )
-    print(json.dumps(summary) if as_json else "\n".join(lines))
+    lesson = [summary["lesson"], ""] if "lesson" in summary else []
+    print(json.dumps(summary) if as_json else "\n".join([*lesson, *lines]))
 
 
 @click.command(epilog="With any option but --network and --json, it measures afresh.")

@@ -12,7 +12,7 @@ from tubeulator.library.measuring import Model, router_of
 from tubeulator.library.router import Router
 from tubeulator.library.trials import Trial, check_limit
 from tubeulator.models.checkpoints.catalogue import EXACT, find_model
-from tubeulator.models.checkpoints.lessons import lesson_words
+from tubeulator.models.checkpoints.lessons import caveat_words
 from tubeulator.models.checkpoints.manifest import Manifest
 from tubeulator.models.registry import decoder_spec
 from tubeulator.network.schema import Network
@@ -90,7 +90,7 @@ def compare(
     found = comparison(results[: len(sides[0])], results[len(sides[0]) :], cost)
     found["runs"] = [run_facts(each.name, manifest) for each, manifest in zip(results, manifests)]
     found["settings"] = differing_settings(manifests)
-    lessons = [f"{name}: {lesson_words(manifest)}" for name, manifest in zip(names, manifests) if manifest.config.cost]
+    lessons = [f"{name}: {words}" for name, words in zip(names, map(caveat_words, manifests)) if words]
     found["notes"] = [*budget_words(found["runs"]), *lessons, *filter(None, [reason]), *found["notes"]]
     rows = [{"metric": name, **row} for name, row in (found["metrics"] | found["stress"] | found["cost"]).items()]
     if by:
@@ -124,7 +124,12 @@ def _taught_cost(manifests: Sequence[Manifest]) -> Cost | None:
 
 def _why_afresh(names: Sequence[str], manifests: Sequence[Manifest]) -> str:
     """Empty if the stored results will do, or if a run cannot be opened, for want of its plugin."""
-    if not all(decoder_spec(each.config.decoder) and each.evaluation for each in manifests):
+    if not all(decoder_spec(each.config.decoder) for each in manifests):
+        return ""
+    for name, manifest in zip(names, manifests):
+        if manifest.snapshot is not None and not manifest.evaluation:
+            return f"{name} is from a run that has not finished, and so is untested. Every run was measured afresh."
+    if not all(each.evaluation for each in manifests):
         return ""
     for name, manifest in zip(names, manifests):
         assert manifest.evaluation

@@ -12,6 +12,7 @@ from tubeulator.files.storage import check_output, write_atomically
 from tubeulator.library.router import Router
 from tubeulator.library.trials import ALL, Trial, check_limit, part_named
 from tubeulator.models.checkpoints.catalogue import checkpoints_for, every_run
+from tubeulator.models.checkpoints.lessons import caveat_words
 from tubeulator.network.schema import Network
 from tubeulator.paths import user_folder
 from tubeulator.progress import Report, unreported, within
@@ -115,7 +116,7 @@ def evaluate(
     rows, summary = _rows_and_summary(trial, split, routes, encoding, stress, stress_pairs, progress)
     if out:
         write_atomically(Path(out), csv_bytes(rows))
-    return summary
+    return summary | ({"lesson": caveat} if (caveat := caveat_words(trial.router.manifest)) else {})
 
 
 def runs(network: str | Path | Network | None = None) -> pd.DataFrame:

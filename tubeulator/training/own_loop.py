@@ -66,6 +66,7 @@ class Trainable(TrainableModel):
         shape = config.model_dump(include=set(ModelConfig.model_fields))
         self._settings = shape | {name: PROFILES["quick"][name] for name in _MEASURED_AS} | {"epochs": 1}
         self._origin: Origin | None = None if fresh else start.origin
+        self._held_out_before = 0 if fresh else start.manifest.held_out_pairs
         self._lessons, self._opened = _Lessons(), opened
         self.eval()
 
@@ -92,7 +93,8 @@ class Trainable(TrainableModel):
         self.train(was_training)
         if not all(tensor.isfinite().all() for tensor in weights.values()):
             raise CheckpointError("Its weights hold NaN or infinity, so training has diverged, and nothing was saved.")
-        if held_out := sum(split_of(topology, *pair) in ("validation", "test") for pair in lessons.pairs):
+        held_out = sum(split_of(topology, *pair) in ("validation", "test") for pair in lessons.pairs)
+        if held_out := max(held_out, self._held_out_before):  # they may be the same pairs
             warnings.warn(
                 f"It has trained on {counted(held_out, 'held-out pair')}, so its figures flatter it. "
                 'Draw pairs from pairs("train").',

@@ -185,6 +185,7 @@ def _begin(
     if init:
         contents["weights"] = safetensors.torch.save(init.weights_for(task.model, topology))
     facts = {"epoch_routes": task.routes_per_epoch, "routes": routes and routes.stamp, "init": init and init.origin}
+    facts["held_out_pairs"] = init.manifest.held_out_pairs if init else 0
     return begin_checkpoint(folder, task.model, task.config, topology, contents, profile=profile, **facts)
 
 

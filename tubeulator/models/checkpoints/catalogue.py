@@ -5,7 +5,7 @@ import hashlib
 import os
 import shlex
 import warnings
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
@@ -51,14 +51,14 @@ def runs_folder(topology: Topology) -> Path:
     return user_folder() / "runs" / topology.fingerprint
 
 
-def default_folder(topology: Topology, name: str, resume: bool) -> Path:
+def default_folder(topology: Topology, name: str, resume: bool, reserved: Container[str] = ()) -> Path:
     """The first free `name`, `name-2`, ... in the user folder or, to resume, the last used one."""
     runs, earlier = runs_folder(topology), _earlier_run_folders(topology)
     previous = runs / name
     for copy in count(1):
         folder = runs / (name if copy == 1 else f"{name}-{copy}")
-        taken = [place / folder.name for place in (runs, *earlier) if (place / folder.name).exists()]
-        if not taken:
+        taken = [place / folder.name for place in (runs, *earlier) if os.path.exists(place / folder.name)]
+        if not taken and folder.name not in reserved:
             break
         previous = next((each for each in taken if (each / MANIFEST).exists()), previous)
     return previous if resume else folder
@@ -70,7 +70,7 @@ def folder_for(name: str | os.PathLike[str], topology: Topology) -> Path:
         raise CheckpointError(f'A run is saved under a name, such as "mine", or in a folder, not {name!r}.')
     if not isinstance(name, str) or os.path.basename(name) != name or name.startswith((".", "~")):
         return Path(name).expanduser()
-    return default_folder(topology, name, resume=False)
+    return default_folder(topology, name, resume=False, reserved={EXACT, *checkpoints_for(topology)})
 
 
 def register(folder: Path, topology: Topology) -> None:
@@ -241,7 +241,8 @@ def _earlier_run_folders(topology: Topology) -> list[Path]:
 
 
 def _run_folders(runs: Path) -> list[Path]:
-    folders = [*runs.glob("*"), *(Path(os.fsdecode(link.read_bytes())) for link in runs.glob("*.link"))]
+    links = filter(Path.is_file, runs.glob("*.link"))  # a run may have such a name too
+    folders = [*runs.glob("*"), *(Path(os.fsdecode(link.read_bytes())) for link in links)]
     return sorted((f for f in folders if (f / MANIFEST).is_file()), key=lambda f: (f / MANIFEST).stat().st_mtime)
 
 

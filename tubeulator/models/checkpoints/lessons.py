@@ -18,3 +18,8 @@ def lesson_words(manifest: Manifest) -> str:
     if manifest.held_out_pairs:
         sentences.append(f"It trained on {counted(manifest.held_out_pairs, 'held-out pair')}, which flatters it.")
     return " ".join(sentences)
+
+
+def caveat_words(manifest: Manifest | None) -> str:
+    """Its lesson, where its figures would mislead without that."""
+    return lesson_words(manifest) if manifest and (manifest.config.cost or manifest.held_out_pairs) else ""

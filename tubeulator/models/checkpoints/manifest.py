@@ -201,7 +201,7 @@ class Manifest(Part):
     epoch_routes: int | None = None  # as `config.epoch_routes` may leave it to the network
     routes: RoutesStamp | None = None  # None: the exact router was its teacher
     init: Origin | None = None
-    held_out_pairs: int = 0  # how many validation and test pairs a user's own loop trained on
+    held_out_pairs: int = 0  # that a user's own loop trained it on, or trained the model that it started from
     diverged: str = ""  # how, if it did. Such a run cannot be resumed, and a new one may take its folder
     snapshot: Annotated[int | None, Field(exclude=True)] = None  # set by `at`
 
