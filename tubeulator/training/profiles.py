@@ -305,7 +305,8 @@ def _for_few_stations(config: TrainConfig, topology: Topology) -> dict[str, Any]
         "disrupted_share": 0.5,
         "epoch_routes": max(2560, 15 * topology.size**2),
     }
-    recipe |= {"batch": 96, "learning_rate": 1.2e-2}  # with fewer steps, some seeds never learn to read a shut station
+    # With fewer steps, some seeds never learn to read a shut station. So few validation pairs cannot choose an epoch.
+    recipe |= {"batch": 128, "learning_rate": 1.2e-2, "keep": "last"}
     return {name: value for name, value in recipe.items() if name not in spec.defaults_for("quick")}
 
 
