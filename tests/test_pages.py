@@ -75,7 +75,7 @@ def button(app, label):
     return next(button for button in app.button if button.label == label)
 
 
-@pytest.mark.parametrize("network", ["london", "london-rail"])
+@pytest.mark.parametrize("network", ["london", "london-rail", "toy"])
 @pytest.mark.parametrize("script", PAGES.values())
 def test_every_page_opens_without_complaint(script, network):
     app = visit(script, network=network)

@@ -15,11 +15,11 @@ from tubeulator.drawing.layout import generator, store
 from tubeulator.drawing.layout.files import DiagramFile, diagram_key, read_diagram
 from tubeulator.drawing.layout.lanes import lanes_with_fewest_crossings
 from tubeulator.drawing.layout.plan import LANE
-from tubeulator.network.files import BUNDLED, load_network, save_network
+from tubeulator.network.files import LONDON, load_network, save_network
 from tubeulator.network.topology import Topology
 
 
-@pytest.fixture(scope="module", params=BUNDLED)
+@pytest.fixture(scope="module", params=LONDON)
 def plan(request):
     return tb.diagram(request.param)
 

@@ -19,7 +19,7 @@ network_option = click.option(
     "--network",
     default="london",
     show_default=True,
-    help="london-rail (no National Rail), a scheme such as crossrail-2, or a file.",
+    help="london-rail (no National Rail), toy, a scheme such as crossrail-2, or a file.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON and nothing else.")
 network_out_option = click.option("--out", type=Path, metavar="FILE", help="Default: a file in the user folder.")

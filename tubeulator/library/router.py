@@ -101,7 +101,7 @@ class Router:
 
         Args:
             model: A model's name, `name@routes` for a snapshot, a checkpoint folder, or "exact".
-            network: "london", "london-rail", an imported network's name, a network file, or a `Network`.
+            network: "london", "london-rail", "toy", an imported network's name, a network file, or a `Network`.
         """
         if not isinstance(network, str | os.PathLike | Network):
             raise NetworkError(f'A network is a name, such as "london", or a file, not {_kind(network)}.')

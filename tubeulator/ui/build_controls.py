@@ -10,7 +10,7 @@ import streamlit as st
 
 from tubeulator.network import schemes
 from tubeulator.network.drafts import Draft, Drawn, edit_words, free_name
-from tubeulator.network.files import BUNDLED, proposal_text, read_proposal
+from tubeulator.network.files import BUNDLED, LONDON, proposal_text, read_proposal
 from tubeulator.network.proposed import Edit, Extension, Frequency, NewLine, NewStation, NewStop, Proposed, checked
 from tubeulator.text.markup import markdown_text
 from tubeulator.ui import history, hosting, url
@@ -26,7 +26,7 @@ PANEL = 420  # pixels
 
 
 def scheme_row(editor: Editor) -> None:
-    if editor.page.network not in BUNDLED:
+    if editor.page.network not in LONDON:
         return
     is_from_a_scheme = editor.draft.title in (schemes.scheme(name).title for name in schemes.NAMES)
 

@@ -31,10 +31,11 @@ from tubeulator.text.wording import split_snapshot
 from tubeulator.training.evaluation.stress_tables import disruption_costs, model_losses
 from tubeulator.ui import hosting, uploads
 
-# Validation pairs on which the GRU and the hybrid go different ways.
-LONDON_JOURNEYS = {
+# In London, validation pairs on which the GRU and the hybrid go different ways. On the toy, the beam beats greedy.
+OPENING_JOURNEYS = {
     "london": ("Ealing Common", "Notting Hill Gate"),
     "london-rail": ("Canada Water", "Clapham North"),
+    "toy": ("Abbey", "Harbour"),
 }
 
 
@@ -216,7 +217,7 @@ def _opening_journey(exact: Router) -> tuple[int, int]:
     """A journey with real alternatives, of a length that reads well."""
     topology = exact.topology
     index = {station.name: i for i, station in enumerate(topology.stations)}
-    names = LONDON_JOURNEYS.get(topology.root.network.name, ("", ""))
+    names = OPENING_JOURNEYS.get(topology.root.network.name, ("", ""))
     if all(name in index for name in names):
         return index[names[0]], index[names[1]]
 

@@ -28,7 +28,7 @@ from tubeulator.models.config import NAVIGATOR
 from tubeulator.models.labels import listed, model_label, model_listing
 from tubeulator.network import schemes
 from tubeulator.network.drafts import Draft
-from tubeulator.network.files import BUNDLED, save_network
+from tubeulator.network.files import BUNDLED, is_bundled, save_network
 from tubeulator.network.topology import Topology
 from tubeulator.paths import user_folder
 from tubeulator.text.markup import markdown_text
@@ -104,7 +104,7 @@ class Page:
         own = [
             n for n, e in self.models.items() if e.finished and e.manifest and not e.manifest.config.fits_any_network
         ]
-        defaults = ["gru", "hybrid"] if self.base.root.network.name in BUNDLED else [*(own[-2:] or [NAVIGATOR]), EXACT]
+        defaults = ["gru", "hybrid"] if is_bundled(self.base.root.network) else [*(own[-2:] or [NAVIGATOR]), EXACT]
         name = st.query_params.get(side, defaults[side == "right"])
         return entry.name if (entry := self.entry(name)) else name
 

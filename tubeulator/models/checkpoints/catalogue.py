@@ -18,7 +18,7 @@ from tubeulator.models.checkpoints.manifest import LOCK, MANIFEST, Manifest, Net
 from tubeulator.models.checkpoints.networks import trained_topology
 from tubeulator.models.config import NAVIGATOR, PASSENGERS
 from tubeulator.models.registry import decoder_specs
-from tubeulator.network.files import BUNDLED, earlier_fingerprints, released_network, user_networks
+from tubeulator.network.files import BUNDLED, earlier_fingerprints, is_bundled, released_network, user_networks
 from tubeulator.network.topology import Topology
 from tubeulator.paths import CHECKPOINTS, DATA, user_folder
 from tubeulator.text.wording import split_snapshot
@@ -205,7 +205,7 @@ def train_command(model: str, topology: Topology) -> str:
     profile = "published-dev" if "published" in model else "quick"
     if topology.parent:
         return f"tubeulator train --init {decoder} --network FILE"
-    network = topology.network.name if topology.network.name in BUNDLED else "FILE"
+    network = topology.network.name if is_bundled(topology.network) else "FILE"
     return f"tubeulator train --model {decoder} --profile {profile} --network {network}"
 
 
@@ -228,7 +228,7 @@ def is_running(folder: Path) -> bool:
 def _bundled_folders(topology: Topology) -> list[Path]:
     name = topology.root.network.name
     anywhere = [CHECKPOINTS / NAVIGATOR, CHECKPOINTS / PASSENGERS]
-    if name not in BUNDLED:
+    if not is_bundled(topology.root.network):
         return anywhere
     parent = CHECKPOINTS if name == BUNDLED[0] else CHECKPOINTS / name
     folders = {*anywhere, *(f for f in parent.glob("*") if f.is_dir() and f.name not in BUNDLED)}
