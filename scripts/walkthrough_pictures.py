@@ -15,7 +15,7 @@ from tubeulator.search.steps import option_rows
 from tubeulator.text.wording import percent
 
 PICTURES = Path(__file__).parent.parent / "docs" / "pictures"
-MODEL, ENDS, WIDTH = "hybrid", ("Camden Town", "Victoria"), 3
+MODEL, ENDS, WIDTH = "hybrid@12288", ("Bank", "Angel"), 3
 
 
 def main() -> None:
@@ -48,6 +48,7 @@ def main() -> None:
         (PICTURES / f"{name}.svg").write_text(
             figure_svg(drawn.figure(title, " to ".join(ENDS), for_print=False)), "utf-8"
         )
+    tb.diagram("toy").save(PICTURES / "toy.svg")
     crossrail = tb.Router.load("passengers", "crossrail-2")
     crossrail.flows().save(PICTURES / "crossrail-2.svg", crop=True)
     print(seen.options().query("step == 1").to_string())

@@ -29,15 +29,26 @@ def test_every_link_leads_somewhere(page):
 
 
 def test_the_walkthroughs_figures(shipped):
-    text, seen = (
-        (ROOT / "docs" / "walkthrough.md").read_text("utf-8"),
-        shipped("hybrid").explain("Camden Town", "Victoria", 3),
-    )
+    text, young = (ROOT / "docs/walkthrough.md").read_text("utf-8"), shipped("hybrid@12288")
+    seen = young.explain("Bank", "Angel", 3)
     for option in seen.options().query("step == 1").itertuples():
         assert f"| {option.option} | {option.logit:.1f} | {percent(option.probability)} |" in text
-    for candidate in seen.candidates().query("step == 2").itertuples():
+    for candidate in seen.candidates().query("step == 2").head(5).itertuples():
         assert f"{candidate.option} | {percent(candidate.probability)} | {'yes' if candidate.kept else 'no'} |" in text
-    assert all(f"{percent(route.probability)}, and takes {route.minutes}" in text for route in seen.routes[:2])
+    best, (greedy,) = seen.routes[0], young.routes("Bank", "Angel", beam=1)
+    assert f"{percent(best.probability)}, and takes {best.minutes}" in text
+    assert f"takes {greedy.minutes} minutes" in text and f"ends with {percent(greedy.probability)}" in text
+    (trained,) = shipped("hybrid").routes("Bank", "Angel", beam=1)
+    assert f"Moorgate {percent(trained.probability)}" in text
+    assert best.minutes == trained.minutes == seen.references[0].minutes < greedy.minutes
+
+
+def test_the_teaching_guides_figures(shipped):
+    text, router = (ROOT / "docs/teaching.md").read_text("utf-8"), shipped("gru", "toy")
+    exec(re.search(r"```python\n(.+?)```", text, re.DOTALL)[1], {})
+    for prefix in (["Abbey"], ["Abbey", "Bridge"], ["Abbey", "Elm"]):
+        options = router.options(prefix, "Harbour").itertuples()
+        assert f"| {', '.join(prefix)} | {', '.join(f'{o.name} {o.probability:.2f}' for o in options)} |" in text
 
 
 def test_every_setting_is_listed_as_the_code_describes_it():
