@@ -255,7 +255,7 @@ def test_the_search_cache_lets_old_beams_go(shipped):
 @pytest.mark.parametrize("network", ["london", "london-rail"])
 def test_the_first_page_opens_on_a_held_out_journey_where_the_models_part(network, shipped):
     app = visit(network=network)
-    assert shipped("gru", network).split_of(*cache.LONDON_JOURNEYS[network]) == "validation"
+    assert shipped("gru", network).split_of(*cache.OPENING_JOURNEYS[network]) == "validation"
     assert "They part at" in html(app) and layers(app, 0)["parting"] and layers(app, 1)["parting"]
 
 

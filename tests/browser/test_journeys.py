@@ -137,7 +137,9 @@ def test_uploading_a_feed_routing_on_it_and_training(page, browser, address, tmp
     other.goto(f"{address}/experiments")
     settled(other)
     other.get_by_role("combobox", name="Network").click()
-    expect(other.get_by_role("option")).to_have_text(["London Underground", "London rail, no National Rail"])
+    expect(other.get_by_role("option")).to_have_text(
+        ["London Underground", "London rail, no National Rail", "Toy Town"]
+    )
     other.context.close()
 
     # It trains at low priority, so it gets little of a busy machine.

@@ -83,7 +83,7 @@ def test_teaching_starts_from_the_checkpoint_and_stays_with_its_proposal(decoder
     assert (
         taught.manifest.curve[0].proposal == untaught and taught.manifest.history[-1].proposal.keys() == untaught.keys()
     )
-    assert taught.folder.name not in checkpoints_for(parent.topology) and len(cache.network_files()) == 3
+    assert taught.folder.name not in checkpoints_for(parent.topology) and len(cache.network_files()) == 4
     assert tb.Router.load(f"{decoder}-taught", proposal).flows().impact()["extra_minutes"] is not None
     with pytest.raises(tb.CheckpointError, match="another network"):
         tb.Router.load(taught.folder, tb.Proposal(town()).station("New", 51.015, 0.02).line("Link", ["G", "New"]))
