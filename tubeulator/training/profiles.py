@@ -299,7 +299,7 @@ def _for_few_stations(config: TrainConfig, topology: Topology) -> dict[str, Any]
     spec = decoder_spec(config.decoder)
     if not spec or topology.size > FEW_STATIONS or not config.disrupted_share or config.objective != "imitation":
         return {}
-    recipe = {
+    recipe: dict[str, Any] = {
         "width": 64,
         "muon_iterations": 3,
         "disrupted_share": 0.5,
