@@ -2,10 +2,12 @@
 
 import re
 import runpy
+from urllib.parse import parse_qsl
 
 import pytest
 
 from tests.conftest import ROOT
+from tests.test_pages import html, visit
 from tubeulator.models import registry
 from tubeulator.text.wording import percent
 
@@ -41,6 +43,11 @@ def test_the_walkthroughs_figures(shipped):
     (trained,) = shipped("hybrid").routes("Bank", "Angel", beam=1)
     assert f"Moorgate {percent(trained.probability)}" in text
     assert best.minutes == trained.minutes == seen.references[0].minutes < greedy.minutes
+
+
+def test_the_walkthroughs_link_sets_the_half_trained_model_against_the_finished_one():
+    link = re.search(r"`\?(.+?)`", (ROOT / "docs/walkthrough.md").read_text("utf-8"))[1]
+    assert "The beams part at Bank" in html(visit(**dict(parse_qsl(link))))
 
 
 def test_the_teaching_guides_figures(shipped):

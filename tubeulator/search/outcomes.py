@@ -159,11 +159,11 @@ def parting(left: Sequence[Outcome], right: Sequence[Outcome]) -> Parting | None
         return None
     else:
 
-        def new_gap(way: tuple[int, ...]) -> tuple[float, bool]:
+        def new_gap(way: tuple[int, ...]) -> tuple[bool, float, bool]:
             """That which opens at this step. Of a fork's two ways, the one off the first route is the news."""
             before, now = shares[way[:-1]], shares[way]
             gap = min(before) * abs(now[0] / before[0] - now[1] / before[1]) if min(before) else 0
-            return round(gap, 3), way != left[0].stations[: len(way)]
+            return abs(now[0] - now[1]) >= NOTICEABLE, round(gap, 3), way != left[0].stations[: len(way)]
 
         way = max([way for way in shares if len(way) > 1], key=new_gap)
     return Parting(way[:-1], way[-1], (shares[way][0], shares[way][1]))
