@@ -78,9 +78,6 @@ def main() -> None:
     gc.set_threshold(100_000)  # batch work makes millions of small objects, and hardly any circles of them
     # Before PyTorch loads. Its threads otherwise spin as they wait, which doubles a search's time if a core is busy.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
-    # Looking for garbage among the objects that PyTorch imports, as it loads and at exit, took a second.
-    gc.set_threshold(10_000)
-    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for a name that the terminal's encoding lacks
     try:
