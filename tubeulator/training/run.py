@@ -66,7 +66,10 @@ def train(
             trainer = Trainer(MetroTask(config))
             manifest = manifest or _begin(folder, trainer.task, profile, automaton.topology, None, init)
             manifest = _run_epochs(folder, trainer, manifest, automaton.topology, report, watch)
-            return commit(folder, manifest, {"resume": None}) if manifest.snapshot is None else manifest
+            if manifest.snapshot is not None:
+                return manifest
+            # Its results are kept apart, for each network, where no snapshot from a stop could follow them.
+            return commit(folder, manifest.model_copy(update={"snapshots": []}), {"resume": None})
         if manifest:  # a run goes on with the timetable that it began with
             manifest = manifest.model_copy(update={"config": config})  # which holds a cost function, not its name alone
             trained = require_network(folder, manifest, automaton.topology)
