@@ -198,6 +198,9 @@ def test_a_plugin_keeps_its_own_settings_by_our_names(tmp_path):
         tb.train("thrifty", town(), out=tmp_path / "run", reward_objective="reward", reward_entropy=2, **SHORT)
         both = tb.train(network=town(), out=tmp_path / "run", resume=True).manifest.config
         assert (both.objective, both.entropy, dict(both.own_settings)) == ("reward", 2, own)
+        costed = tb.train(init=tmp_path / "run", network=town(), cost=tb.Cost(5), epochs=1, epoch_routes=1)
+        assert (costed.cost, costed.manifest.config.setting("cost")) == (tb.Cost(5), 3)
+        assert tb.compare(costed, tmp_path / "run", stress_pairs=1).attrs["settings"]["reward_entropy"] == [1, 2]
     finally:
         del registered["thrifty"]
 
@@ -207,9 +210,17 @@ def test_a_run_by_reward_never_passes_for_a_copy_that_the_exact_router_taught():
     assert tb.train(init=start, network=town(), cost=tb.Cost(5), epochs=1, epoch_routes=1).name == "gru-rewarded"
 
 
-def test_a_stopped_run_is_compared_afresh():
-    def stop(point):
-        raise tb.StopTraining
+def stop(point):
+    raise tb.StopTraining
 
+
+def test_a_navigator_that_was_stopped_and_resumed_can_be_tested():
+    stopped = tb.train("navigator", town(), on_point=stop, epochs=1, epoch_routes=4, batch=4, width=8)
+    finished = tb.train(network=town(), out=stopped.folder, resume=True)
+    measured = tb.evaluate(finished.name, town(), save=True, stress_pairs=1)
+    assert tb.Router.load(finished.name, town()).manifest.evaluation.greedy == measured["greedy"]
+
+
+def test_a_stopped_run_is_compared_afresh():
     whole, stopped = (tb.train("gru", town(), objective="reward", on_point=each, **SHORT) for each in (None, stop))
     assert tb.compare(stopped, whole).loc["greedy", "first"] == tb.evaluate(stopped, stress_pairs=1)["greedy"]

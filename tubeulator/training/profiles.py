@@ -15,7 +15,7 @@ from tubeulator.models.config import REWARD_SETTINGS, ModelConfig, TrainConfig
 from tubeulator.models.registry import decoder_spec, decoder_specs
 from tubeulator.models.specs import DecoderSpec, Setting
 from tubeulator.network.topology import Topology
-from tubeulator.routing.own_cost import usable_cost
+from tubeulator.routing.own_cost import Cost, usable_cost
 from tubeulator.routing.split import ALL_PAIRS_UP_TO, SAMPLED_PAIRS
 from tubeulator.text.validation import first_fault
 
@@ -248,8 +248,11 @@ def plan_run(
     if init:
         if model not in (None, init.decoder):
             raise ConfigError(f"That checkpoint is a {init.decoder}, so it cannot start a {model}.")
-        model, overrides = init.decoder, _with_shape(init, overrides)
-        cost, objective = (setting_name(name, decoder_spec(model)) for name in ("cost", "objective"))
+        model = init.decoder
+    overrides = _with_our_cost(overrides, decoder_spec(model or DEFAULT_MODEL))
+    if init:
+        overrides = _with_shape(init, overrides)
+        cost, objective = (setting_name(name, decoder_spec(init.decoder)) for name in ("cost", "objective"))
         if init.cost and not from_routes and overrides.get(objective) != "imitation":
             overrides = {cost: init.cost, **overrides}  # training it further should not undo what it was taught
     folder = out or default_folder(
@@ -285,6 +288,12 @@ def plan_run(
         samples = {key: count for key, count in _samples_in_proportion(config).items() if key not in overrides}
         config = config.model_copy(update=samples)
     return config, profile, folder
+
+
+def _with_our_cost(overrides: Mapping[str, Any], spec: DecoderSpec | None) -> dict[str, Any]:
+    """A plugin's own `cost` is never a `Cost` or a function."""
+    is_ours = isinstance(cost := overrides.get("cost"), Cost) or callable(cost)
+    return {setting_name(name, spec) if is_ours and name == "cost" else name: to for name, to in overrides.items()}
 
 
 def run_name(model: str, profile: str, overrides: Mapping[str, Any]) -> str:

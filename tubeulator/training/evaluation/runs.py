@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from tubeulator.models.checkpoints.manifest import Manifest
+from tubeulator.models.config import TrainConfig
 
 FACTS = ("name", "model", "profile", "parameters", "routes_seen", "seconds")
 UNEQUAL = 1.2  # times the routes
@@ -38,15 +39,16 @@ def run_facts(name: str, manifest: Manifest) -> dict[str, Any]:
 
 def differing_settings(manifests: Sequence[Manifest]) -> dict[str, list[Any]]:
     """Each one's value in every run."""
-    settings = [
-        each.config.model_dump(exclude={"decoder", "own_settings", *_OF_MEASURING})
-        | {"cost": each.config.cost and str(each.config.cost)}
-        | dict(each.config.own_settings)
-        for each in manifests
-    ]
+    settings = [_settings(each.config) for each in manifests]
     names = dict.fromkeys(name for each in settings for name in each)
     values = {name: [each.get(name) for each in settings] for name in names}
     return {name: own for name, own in values.items() if len(set(own)) > 1}
+
+
+def _settings(config: TrainConfig) -> dict[str, Any]:
+    ours, own = config.model_dump(exclude={"decoder", "own_settings", *_OF_MEASURING}), dict(config.own_settings)
+    ours["cost"] = config.cost and str(config.cost)
+    return {f"reward_{name}" if name in own else name: value for name, value in ours.items()} | own
 
 
 def budget_words(runs: Sequence[dict[str, Any]]) -> Iterator[str]:
