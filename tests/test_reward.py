@@ -214,7 +214,9 @@ def stop(point):
     raise tb.StopTraining
 
 
-def test_a_navigator_that_was_stopped_and_resumed_can_be_tested():
+def test_a_navigator_that_was_stopped_and_resumed_can_be_tested(monkeypatch):
+    monkeypatch.setattr("tubeulator.training.metros.CITIES", 2)
+    monkeypatch.setattr("tubeulator.training.metros.HELD_OUT", 1)
     stopped = tb.train("navigator", town(), on_point=stop, epochs=1, epoch_routes=4, batch=4, width=8)
     finished = tb.train(network=town(), out=stopped.folder, resume=True)
     measured = tb.evaluate(finished.name, town(), save=True, stress_pairs=1)
