@@ -210,6 +210,15 @@ def test_a_run_by_reward_never_passes_for_a_copy_that_the_exact_router_taught():
     assert tb.train(init=start, network=town(), cost=tb.Cost(5), epochs=1, epoch_routes=1).name == "gru-rewarded"
 
 
+def test_a_cost_outlives_the_proposed_line_that_it_names():
+    green, pink = (tb.Proposal(town()).line(name, ["Stop A", "Stop E"]) for name in ("Green", "Pink"))
+    taught = tb.train("gru", green, cost=tb.Cost(3, {"Green": 2}), **SHORT).folder
+    compared = tb.compare(taught, taught, pink, stress_pairs=1)
+    assert "The cost is 3 extra minutes for each change." in compared.attrs["notes"]
+    with pytest.raises(tb.ConfigError, match="taught a cost for a line called 'Green'"):
+        tb.train(init=taught, network=pink)
+
+
 def stop(point):
     raise tb.StopTraining
 

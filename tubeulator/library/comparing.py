@@ -81,7 +81,7 @@ def compare(
     if reason:
         limit, stress_pairs = PAIRS_TO_CHECK, ENOUGH_CASES
     if is_asked or reason:
-        more = {"cost": _taught_cost(manifests), **more}
+        more = {"cost": _taught_cost(manifests, topology), **more}
         trials = [Trial.of(router_of(model, topology.network), limit, beam, more) for model in models]
         results, cost = _fresh(trials, split, stress_pairs or STRESS_PAIRS, progress), trials[0].cost
     else:
@@ -118,8 +118,12 @@ def _found(model: Model, topology: Topology) -> tuple[str, Path, Manifest]:
     return str(model), *find_model(model, topology)
 
 
-def _taught_cost(manifests: Sequence[Manifest]) -> Cost | None:
-    return next((each.config.cost for each in manifests if isinstance(each.config.cost, Cost)), None)
+def _taught_cost(manifests: Sequence[Manifest], topology: Topology) -> Cost | None:
+    """The first, less any line that is not here."""
+    for cost in (each.config.cost for each in manifests if isinstance(each.config.cost, Cost)):
+        gone = cost.lacking(topology.network)
+        return Cost(cost.change, {line: factor for line, factor in cost.lines.items() if line not in gone})
+    return None
 
 
 def _why_afresh(names: Sequence[str], manifests: Sequence[Manifest]) -> str:
@@ -137,7 +141,8 @@ def _why_afresh(names: Sequence[str], manifests: Sequence[Manifest]) -> str:
         if manifest.init and stored == manifest.config.stress_pairs < ENOUGH_CASES:
             few = f"{name} stores only {stored} cases of each stress test, too few to show what it may have forgotten"
             return f"{few}. So every run was measured afresh."
-    return "Every run was measured afresh, so that one cost judges them all." if _taught_cost(manifests) else ""
+    has_cost = any(isinstance(each.config.cost, Cost) for each in manifests)
+    return "Every run was measured afresh, so that one cost judges them all." if has_cost else ""
 
 
 def _fresh(trials: list[Trial], split: str | None, stress_pairs: int, progress: Report) -> list[Results]:

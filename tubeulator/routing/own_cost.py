@@ -56,6 +56,10 @@ class Cost:
             raise ConfigError(f"The cost names one line twice, among {listed_words(list(self.lines))}.")
         return Cost(self.change, named)
 
+    def lacking(self, network: Network) -> list[str]:
+        """Of a cost that a checkpoint records: its lines that this network has not, as a redrawn proposal may not."""
+        return [name for name in self.lines if all(line.name != name for line in network.lines)]
+
 
 class CostFunction(BaseModel):
     """A user's function of a table of routes. Only its name is saved."""

@@ -15,7 +15,7 @@ from tubeulator.models.config import REWARD_SETTINGS, ModelConfig, TrainConfig
 from tubeulator.models.registry import decoder_spec, decoder_specs
 from tubeulator.models.specs import DecoderSpec, Setting
 from tubeulator.network.topology import Topology
-from tubeulator.routing.own_cost import Cost, usable_cost
+from tubeulator.routing.own_cost import Cost, OwnCost, usable_cost
 from tubeulator.routing.split import ALL_PAIRS_UP_TO, SAMPLED_PAIRS
 from tubeulator.text.validation import first_fault
 
@@ -253,8 +253,8 @@ def plan_run(
     if init:
         overrides = _with_shape(init, overrides)
         cost, objective = (setting_name(name, decoder_spec(init.decoder)) for name in ("cost", "objective"))
-        if init.cost and not from_routes and overrides.get(objective) != "imitation":
-            overrides = {cost: init.cost, **overrides}  # training it further should not undo what it was taught
+        if init.cost and not from_routes and overrides.get(objective) != "imitation" and cost not in overrides:
+            overrides = {cost: _kept_cost(init.cost, topology), **overrides}
     folder = out or default_folder(
         topology, run_name(model or DEFAULT_MODEL, profile or DEFAULT_PROFILE, overrides), resume
     )
@@ -288,6 +288,16 @@ def plan_run(
         samples = {key: count for key, count in _samples_in_proportion(config).items() if key not in overrides}
         config = config.model_copy(update=samples)
     return config, profile, folder
+
+
+def _kept_cost(cost: OwnCost, topology: Topology) -> OwnCost:
+    """Training a model further should not undo what it was taught."""
+    for line in cost.lacking(topology.network) if isinstance(cost, Cost) else ():
+        raise ConfigError(
+            f"That model was taught a cost for a line called {line!r}, and there is none here. Give it another cost, "
+            "or objective=imitation."
+        )
+    return cost
 
 
 def _with_our_cost(overrides: Mapping[str, Any], spec: DecoderSpec | None) -> dict[str, Any]:
