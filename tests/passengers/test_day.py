@@ -23,6 +23,7 @@ from tubeulator.library.flow_files import FlowView, flows_canvas
 from tubeulator.network.files import save_network, save_user_network
 from tubeulator.network.proposed import Capacity
 from tubeulator.passengers.tables import read_demand
+from tubeulator.search import all_pairs
 from tubeulator.text.markup import html_text
 from tubeulator.ui import demand_upload
 from tubeulator.ui.flow_hours import every_hour
@@ -121,6 +122,17 @@ def test_passengers_follows_the_hour_and_the_day_with_an_upload_a_disruption_and
 def test_a_new_line_that_runs_all_night_does_not_lengthen_the_day():
     scheme = tb.Proposal("london").line("Night", ["Brixton", "Angel"])
     assert every_hour(tb.Router.load("exact", scheme).topology, "weekday").hours == (*range(5, 24), 0)
+
+
+def test_a_neural_model_searches_once_for_all_the_hours(shipped, monkeypatch):
+    table = pd.DataFrame({"from": ["Brixton", "Morden"], "to": ["Bank", "Angel"], "journeys": [5001, 2001]})
+    gru, searches, search = shipped("gru"), [], all_pairs.route_shares
+    link = {"model": "gru", "demand": demand_upload.keep(read_demand(table, gru.topology)), "layout": "geography"}
+    expected = {hour: gru.flows(table, hours=f"{hour}-{hour + 1}").summary() for hour in (8, 17)}
+    monkeypatch.setattr(all_pairs, "route_shares", lambda *given: searches.append(given) or search(*given))
+    for hour, words in expected.items():
+        assert html_text(words) in html(visit(PASSENGERS, **link, hour=str(hour)))
+    assert len(searches) == 1
 
 
 def test_the_stations_table_says_where_changes_rise_in_that_hour():

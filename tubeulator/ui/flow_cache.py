@@ -11,9 +11,10 @@ import pandas as pd
 import streamlit as st
 from cachetools import LRUCache
 
+from tubeulator.library.backends import Backend
 from tubeulator.library.flows import Flows
 from tubeulator.library.router import Router
-from tubeulator.library.sending import Sender
+from tubeulator.library.sending import Sender, searched
 from tubeulator.network.clock import WHOLE_WEEKDAY, When
 from tubeulator.passengers.demand import Basis, Demand
 from tubeulator.passengers.loads import Loads
@@ -21,6 +22,7 @@ from tubeulator.passengers.london_results import london_results
 from tubeulator.passengers.new_stations import on_parent
 from tubeulator.progress import Progress
 from tubeulator.routing.disruptions import Disruptions
+from tubeulator.search.options import SearchOptions
 from tubeulator.text.wording import time_left_words
 
 Result = TypeVar("Result")
@@ -38,7 +40,7 @@ def flows(
 ) -> Flows:
     def loads(under: Disruptions, day: str) -> Loads:
         def work(progress: Progress) -> Loads:
-            return Sender(router.backend, demand, router.search_options(), when, progress).under(under)
+            return Sender(router.backend, demand, router.search_options(), when, progress, _searched).under(under)
 
         return _remembered((router, demand, under, when), demand.journeys.size, f"Routing every journey{day}", work)
 
@@ -60,13 +62,33 @@ def _parents_loads(router: Router, demand: Demand, when: When) -> Loads:
     """Each edit of a proposal makes a new router and a new demand, so these are known by their content."""
 
     def work(progress: Progress) -> Loads:
-        return Sender(router.backend, demand, router.search_options(), when, progress).usual
+        return Sender(router.backend, demand, router.search_options(), when, progress, _searched).usual
 
-    model = router.folder, router.manifest and tuple(router.manifest.files.values()), router.backend.switched_off
     old = on_parent(demand)
     content = old.topology, old.places, hashlib.sha256(old.journeys.tobytes()).digest()
-    key = model, when, content if when == WHOLE_WEEKDAY else demand  # the content says nothing of its hours
+    key = (
+        _model_key(router.backend),
+        when,
+        content if when == WHOLE_WEEKDAY else demand,
+    )  # the content says nothing of its hours
     return _remembered(key, demand.journeys.size, "Routing every journey without it", work)
+
+
+def _searched(
+    model: Backend, demand: Demand, disruptions: Disruptions, options: SearchOptions, progress: Progress
+) -> Loads:
+    """A neural model takes minutes, so one search of the day's pairs serves every hour."""
+    if model.fit or not model.manifest:
+        return searched(model, demand, disruptions, options, progress)
+    day = demand.whole_day or demand
+    pairs = day.topology, day.places, hashlib.sha256((day.journeys > 0).tobytes()).digest()
+    key = _model_key(model), pairs, disruptions, options
+    routes = _remembered(key, day.journeys.size, "", lambda _: searched(model, day, disruptions, options, progress))
+    return routes.carrying(demand)
+
+
+def _model_key(model: Backend) -> Hashable:
+    return model.folder, model.manifest and tuple(model.manifest.files.values()), model.switched_off
 
 
 def known_closures(router: Router, demand: Demand) -> pd.DataFrame | None:
