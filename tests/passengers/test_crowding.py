@@ -153,3 +153,36 @@ def test_emptier_trains_do_not_send_people_round_in_circles():
     peak = tb.Router.load("passengers", scheme).flows(table_of(journeys), hours=HOUR)
     assert peak.hops["passengers"].min() >= 0 and peak.hops["passengers"].sum() < 2 * sum(journeys.values())
     assert peak.impact()["crowding_minutes"] < 0
+
+
+def test_a_line_that_new_passengers_crowd_is_named_and_is_not_said_to_be_relieved():
+    scheme = tb.Proposal(three_ways()).station("Annex", 50.99, 0.0).extend("Red", ["A", "Annex"])
+    peak = tb.Router.load("passengers", scheme).flows(table_of(JOURNEYS | {("Annex", "D"): 300}), hours=HOUR)
+    red = peak.lines.set_index("line").loc["Red"]
+    assert (
+        red["extra_passenger_km"]
+        < -0.01 * red["usual_passenger_km"]
+        < 0
+        < red["passenger_km"] - red["usual_passenger_km"]
+    )
+    assert "Red" not in peak.relieved_lines() and "relieves the Red" not in peak.summary()
+    hops = peak.hops.query("`from` < to").set_index(["from", "to", "line"])
+    for stretch in peak.stretches(relieved=True)[["from", "to", "line"]].itertuples(index=False):
+        assert hops["passengers"][stretch] < hops["usual"][stretch]
+    assert "The trains that fill most are on the" in peak.summary()
+
+
+def test_a_schemes_sentence_passes_over_trains_that_fill_but_keep_free_seats():
+    network = tb.Proposal(with_trains(three_ways(), 20, 100, 100)).station("Annex", 50.99, 0.0)
+    table = table_of({("Annex", "B"): 1900, ("Annex", "C"): 80, ("B", "C"): 2200})
+    peak = tb.Router.load("passengers", network.extend("Red", ["A", "Annex"])).flows(table, hours=HOUR)
+    assert peak.fuller(1)["crowding"].item() == "seats free"
+    assert "fill most are on the Red from Stop B to Stop C: from 55% to 57% full" in peak.summary()
+
+
+def test_a_new_line_that_is_over_its_capacity_is_named():
+    scheme = tb.Proposal(three_ways()).line("New", ["A", "D"], 20, minutes=1).capacity("New", 20, 30)
+    peak = tb.Router.load("passengers", scheme).flows(table_of({("A", "D"): 3000}), hours=HOUR)
+    fullness = peak.hops.query("line == 'New'")["passengers"].max() / 20 / 50
+    assert fullness > 1 and peak.impact()["over_capacity"] == 0
+    assert f"over their capacity on the New from Stop A to Stop D ({fullness:.0%} full)." in peak.summary()

@@ -143,6 +143,24 @@ def test_hours_that_cannot_be_read_matter_only_where_they_are_needed(city, table
     assert exact.flows(hours=PEAK).hops["fullness"].isna().all()  # shares fill no train
 
 
+def test_a_periods_number_is_not_taken_for_its_hour(city):
+    exact, table = tb.Router.load("exact", city), pd.DataFrame({"from": "a1", "to": "b1", "journeys": [5, 7]})
+    with pytest.raises(tb.JourneyError, match="“7” in the column “period” is not a range"):
+        exact.flows(table.assign(period=[7, 8]), hours=PEAK)
+    for times in ({"hour": [7, 8]}, {"period": ["7:00", "8:00"]}):
+        assert exact.flows(table.assign(**times), hours="07:00-10:00").demand.total == pytest.approx(12)
+
+
+def test_counts_must_cover_the_hours_that_they_are_set_against(city, table):
+    flows = tb.Router.load("exact", city).flows(table, hours="07:00-09:00")
+    counts = flows.hourly.query("trains > 0")[["from", "to", "hours", "passengers"]]
+    for written in (counts, counts.replace({"07:00-08:00": "07:00-07:59", PEAK: "08:00-08:59"})):
+        assert flows.error(written) == pytest.approx(0, abs=1e-6)
+    for part in (counts.query("hours != @PEAK"), counts.replace({PEAK: "08:00-08:30"})):
+        with pytest.raises(tb.JourneyError, match="does not count all of 08:00-09:00"):
+            flows.error(part)
+
+
 def test_the_fullness_of_routes_in_a_list_and_in_a_table(city, table):
     exact, peak = tb.Router.load("exact", city), tb.Router.load("passengers", city).flows(table, hours=PEAK)
     routes, fullness = exact.routes("a0", "c2"), peak.hops.set_index(["from", "to", "line"])["fullness"].fillna(0)

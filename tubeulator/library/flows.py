@@ -41,7 +41,7 @@ from tubeulator.passengers.impact_words import (
 )
 from tubeulator.passengers.loads import Loads
 from tubeulator.passengers.other_railways import carried_by_rail
-from tubeulator.passengers.stretches import LISTED, leading_stretches
+from tubeulator.passengers.stretches import LISTED, is_emptier, leading_stretches
 from tubeulator.passengers.tables import read_counts
 from tubeulator.passengers.tallies import new_track_riders
 from tubeulator.passengers.words import amount_words, minutes_words
@@ -303,11 +303,12 @@ class Flows:
     def relieved_lines(self, limit: int = 10) -> pd.Series:
         """By name, the `limit` lines that lose most passenger kilometres, each with its share that is lost.
 
-        A line whose own service is cut is not relieved, but left.
+        A line whose own service is cut is not relieved, but left. Nor is one that the new stations' journeys refill.
         """
         if not self.has_baseline:
             return pd.Series(dtype=float)
         lines = self.lines.iloc[: self.demand.topology.walk_line].drop(self.comparison.cut_lines).set_index("line")
+        lines = lines[is_emptier(lines["extra_passenger_km"], lines.get("added_passenger_km", 0))]
         shares = -lines["extra_passenger_km"] / lines["usual_passenger_km"]
         return shares[lines["extra_passenger_km"][shares >= LEAST_RELIEF].nsmallest(limit).index]
 
@@ -352,7 +353,8 @@ class Flows:
 
     def errors(self, counts: Source, *, encoding: str | None = None) -> dict[str, float]:
         """`error` and, if `counts` has shared track line by line, `line_error`. It takes the same `encoding`."""
-        counted = read_counts(counts, self.demand.topology, encoding, self.when.hours)
+        by_hour = self.loads.by_hour.sum(axis=1) if isinstance(self.loads, HourlyLoads) else ()
+        counted = read_counts(counts, self.demand.topology, encoding, dict(zip(self.when.hours, by_hour)))
         counted.reading.announce()
         modelled = counted.modelled(self.loads)
         errors = {"error": counted.error(modelled), "line_error": counted.line_error(modelled)}

@@ -1,6 +1,6 @@
 """Where the trains are fullest, what makes them fuller, and what those figures rest on, in sentences."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,10 @@ HOURS_LIMITS = (
     "Nobody changes their time of travel. How much people mind crowding comes from a published study (Yap, Wong and "
     "Cats, 2023), and nothing under a disruption or a proposal has been checked against counts."
 )
+NEW_RIDERS = (
+    "The new stations' journeys all count as new to the trains, so the crowding that they add is too high if some of "
+    "those people ride from an old station today."
+)
 LONDON_HOURS_LIMITS = (
     "London's hours are fitted to TfL's loads of 2022, which come from its own model, and the trains are those of 2018."
 )
@@ -34,15 +38,16 @@ LONDON_HOURS_LIMITS = (
 
 def crowding_words(fullness: Fullness, impact: Mapping[str, float] | None, is_scheme: bool) -> str:
     """To follow another sentence. With an `impact`, they are against the baseline."""
-    sentences = list(_change_sentences(fullness, impact, is_scheme)) if impact else []
-    overfull = _overfull_words(fullness)
-    for link, row in () if sentences or overfull else _rows(fullness.fullest(1)):
+    sentences = list(_worth_sentences(impact)) if impact else []
+    changes = dict(_change_sentences(fullness, is_scheme)) if impact else {}
+    too_full = _too_full_sentences(fullness, changes)
+    for link, row in () if changes or too_full else _rows(fullness.fullest(1)):
         if np.isnan(row["fullness"]):
             load = f"{rounded(row['per_train'])} passengers on each"
         else:
             load = f"{row['fullness']:.0%} full, {_STATES[row['crowding']]}"
         sentences.append(f"The fullest trains are on {_where(fullness, link, row)}: {load}.")
-    return "".join(f" {each}" for each in [*sentences, *overfull, *unsettled_words(fullness.loads)])
+    return "".join(f" {each}" for each in [*sentences, *changes.values(), *too_full, *unsettled_words(fullness.loads)])
 
 
 def unsettled_words(loads: HourlyLoads) -> list[str]:
@@ -79,6 +84,8 @@ def hours_notes(loads: HourlyLoads, is_changed: bool) -> Iterator[str]:
         yield f"A train is 100% full when every seat is taken and {RATED_DENSITY} people stand on each square metre."
         if is_changed and not loads.is_perceived:
             yield "Only the passengers model responds to crowding, so these routes take no account of it."
+        if loads.is_perceived and (demand.whole_day or demand).follows:
+            yield NEW_RIDERS
     if names:
         whose = "No line has a capacity" if len(names) == len(network.lines) else "Some lines have no capacity"
         which = "" if len(names) == len(network.lines) else f" ({some_of(names, 8)})"
@@ -98,7 +105,7 @@ def _spread_words(demand: Demand, day: str) -> str:
     return f"The demand has no hours, so it is taken as a whole day's, and is spread over the day {like}."
 
 
-def _change_sentences(fullness: Fullness, impact: Mapping[str, float], is_scheme: bool) -> Iterator[str]:
+def _worth_sentences(impact: Mapping[str, float]) -> Iterator[str]:
     if abs(minutes := impact["crowding_minutes"]) >= 1:
         if minutes * impact["extra_minutes"] > 0 and abs(minutes) < 1.001 * abs(impact["extra_minutes"]):
             yield (
@@ -108,30 +115,41 @@ def _change_sentences(fullness: Fullness, impact: Mapping[str, float], is_scheme
         else:
             what = "lost to more crowding" if minutes > 0 else "saved by relief from crowding"
             yield f"The total counts {rounded(abs(minutes))} minutes {what}."
+
+
+def _change_sentences(fullness: Fullness, is_scheme: bool) -> Iterator[tuple[int, str]]:
+    """Each with its link. Any scheme fills some train, which matters only where people stand."""
     for relieved in (True, False) if is_scheme else (False,):
-        for link, row in _rows(fullness.changed(1, relieved)):
-            if relieved or not is_scheme or row["crowding"] != SEATS_FREE:
-                change = f"from {row['usual_fullness']:.0%} to {row['fullness']:.0%} full"
-                which, where = "are most relieved" if relieved else "fill most", _where(fullness, link, row)
-                yield f"The trains that {which} are on {where}: {change}, {_STATES[row['crowding']]}."
+        for link, row in _rows(fullness.changed(1, relieved, if_standing=is_scheme and not relieved)):
+            change = f"from {row['usual_fullness']:.0%} to {row['fullness']:.0%} full"
+            which, where = "are most relieved" if relieved else "fill most", _where(fullness, link, row)
+            yield link, f"The trains that {which} are on {where}: {change}, {_STATES[row['crowding']]}."
 
 
-def _overfull_words(fullness: Fullness) -> list[str]:
-    """The worst hop of each line that has one."""
-    over, links = np.nan_to_num(fullness.over_range["over_capacity"].to_numpy()), fullness.loads.links
-    worst = pd.Series(over)[over > 0].sort_values(ascending=False, kind="stable")
-    if worst.empty:
-        return []
-    worst = worst[~pd.Series(links.line[worst.index]).duplicated().to_numpy(bool)]
-    named = [
-        f"{rounded(max(1, people))} on {_where(fullness, link)} ({fullness.over_range['fullness'][link]:.0%} full)"
-        for link, people in zip(worst.index[:NAMED_LINES], worst)
-    ]
-    more = [f"some on {counted(len(worst) - NAMED_LINES, 'other line')}"] if len(worst) > NAMED_LINES else []
-    return [
-        f"Some trains would be fuller than is possible, at over {MOST_DENSITY} people a square metre. The people who "
-        f"would not fit are {in_a_list([*named, *more])}. They are still counted as arriving."
-    ]
+def _too_full_sentences(fullness: Fullness, said: Collection[int]) -> list[str]:
+    """Of each line that is over its capacity, at its worst hop, unless that has been `said` and is possible."""
+    table = fullness.over_range.assign(line=fullness.loads.links.line)
+    table = table[(table["fullness"].round(2) > 1) | (table["over_capacity"] > 0)]
+    worst = table.sort_values(["over_capacity", "fullness"], ascending=False, kind="stable").drop_duplicates("line")
+    impossible, sentences = worst["over_capacity"] > 0, []
+
+    def listed(rows: pd.DataFrame) -> str:
+        named = [
+            (f"{rounded(max(1, row['over_capacity']))} " if row["over_capacity"] else "")
+            + f"on {_where(fullness, link)} ({row['fullness']:.0%} full)"
+            for link, row in _rows(rows.head(NAMED_LINES))
+        ]
+        more = [f"some on {counted(len(rows) - NAMED_LINES, 'other line')}"] if len(rows) > NAMED_LINES else []
+        return in_a_list([*named, *more])
+
+    if impossible.any():
+        sentences.append(
+            f"Some trains would be fuller than is possible, at over {MOST_DENSITY} people a square metre. The people "
+            f"who would not fit are {listed(worst[impossible])}. They are still counted as arriving."
+        )
+    if len(others := worst[~impossible & ~worst.index.isin(said)]):
+        sentences.append(f"Trains are {'also ' * bool(sentences)}over their capacity {listed(others)}.")
+    return sentences
 
 
 def _rows(table: pd.DataFrame) -> Iterator[tuple[int, Any]]:

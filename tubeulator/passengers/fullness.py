@@ -77,11 +77,12 @@ class Fullness:
         """Where no line has a capacity, they are the trains with most passengers."""
         return self.leading(self.per_train if np.isnan(self.fullness).all() else self.fullness, limit)
 
-    def changed(self, limit: int, relieved: bool = False) -> pd.DataFrame:
+    def changed(self, limit: int, relieved: bool = False, if_standing: bool = False) -> pd.DataFrame:
         """A change counts for more on a fuller train, since there it is felt."""
         now, usual = self.fullness, self.usual_fullness
         change = (usual - now) if relieved else (now - usual)
-        return self.leading(change * (now + usual) * (change >= NOTICED), limit)
+        counts = (change >= NOTICED) & ((self.per_train > self.seats) | (not if_standing))
+        return self.leading(change * (now + usual) * counts, limit)
 
     def _figures(self, trains: np.ndarray, per_train: np.ndarray, over: np.ndarray) -> dict[str, np.ndarray]:
         capacity = self.seats + self.standing

@@ -23,6 +23,8 @@ def leading_stretches(loads: Loads, hops: pd.DataFrame, limit: int = 10, relieve
     table = pd.DataFrame({"from": ends[:, 0], "to": ends[:, 1], "line": links.line}).join(hops)
     table = table.groupby(["from", "to", "line"], as_index=False).sum()
     measure = table["gain" if "gain" in table else "passengers"] * (-1 if relieved else 1)
+    if relieved and "added" in table:
+        measure *= is_emptier(table["gain"], table["added"])
     table = table.loc[measure[measure > LISTED * loads.demand.total].sort_values(ascending=False, kind="stable").index]
     section = section_numbers(topology)
     keys = pd.Series([(section[a, b], line) for a, b, line in zip(table["from"], table["to"], table["line"])])
@@ -30,6 +32,11 @@ def leading_stretches(loads: Loads, hops: pd.DataFrame, limit: int = 10, relieve
     ids = np.array([station.id for station in topology.stations], dtype=object)
     lines = np.array(topology.line_names, dtype=object)
     return table.assign(**{"from": ids[table["from"]], "to": ids[table["to"]], "line": lines[table["line"]]})
+
+
+def is_emptier(gain: pd.Series, added: pd.Series | float) -> pd.Series:
+    """Today's passengers may leave only because those of new stations crowd them out, which is no relief."""
+    return gain + added < 0
 
 
 @lru_cache(maxsize=8)

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
 from itertools import product
@@ -50,10 +50,12 @@ def read_demand(table: Source, topology: Topology, encoding: str | None = None) 
     return replace(demand, periods=periods)
 
 
-def read_counts(table: Source, topology: Topology, encoding: str | None = None, hours: Sequence[int] = ()) -> Counts:
+def read_counts(
+    table: Source, topology: Topology, encoding: str | None = None, hours: Mapping[int, float] | None = None
+) -> Counts:
     """As `read_demand`, with `passengers` and perhaps `line`. A stretch that no such train runs is left out too.
 
-    Of a table that has hours of its own, only the rows of these `hours` count.
+    Of a table that has hours of its own, only the rows of these `hours` count. Each comes with its modelled load.
     """
     matched = _Matched(table, "passengers", topology, encoding, _LINE)
     if hours:

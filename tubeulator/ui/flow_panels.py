@@ -19,7 +19,7 @@ from tubeulator.passengers.comparison import NOTICED_MINUTES
 from tubeulator.passengers.demand import Demand, place_id, place_name
 from tubeulator.passengers.impact_words import cost_words
 from tubeulator.passengers.loads import Loads
-from tubeulator.passengers.stretches import LISTED
+from tubeulator.passengers.stretches import LISTED, is_emptier
 from tubeulator.passengers.words import amount_words, minutes_words, three_figures
 from tubeulator.routing.disruptions import Kind, closure, suspension
 from tubeulator.routing.journey import Journey
@@ -115,7 +115,9 @@ def _leading_rows(flows: Flows, name: str, relieved: bool) -> tuple[str, pd.Data
     usual, changed, figure, gain = LEADING[name]
     table = flows.tables.named(flows.stretches(ROWS, relieved=relieved)) if name == "hops" else getattr(flows, name)
     sign = -1 if relieved else 1
-    table = table.drop(flows.comparison.cut_lines) if relieved and name == "lines" else table
+    added = "added" + gain.removeprefix("gain").removeprefix("extra")
+    if relieved and name == "lines":
+        table = table[is_emptier(table[gain], table.get(added, 0)) & ~table.index.isin(flows.comparison.cut_lines)]
     if name == "pairs" and flows.has_baseline:
         table = table.assign(lost=table["journeys"] * table["extra_minutes"])
         table = table[sign * table["extra_minutes"] > NOTICED_MINUTES]
@@ -132,7 +134,6 @@ def _leading_rows(flows: Flows, name: str, relieved: bool) -> tuple[str, pd.Data
     columns = [Column(key, label) for key, label in (("name", NOUNS.get(name, "")), ("line", "Line")) if key in table]
     figures = {figure: amount or heading(figure)}
     if flows.has_baseline and name != "pairs":
-        added = "added" + gain.removeprefix("gain").removeprefix("extra")
         figures = {gain: ("Change" if relieved else "Gain") + (" in share" if amount else "")}
         figures |= {added: "New journeys"} if added in table and table[added].any() else {}
         figures[figure] = "Now"
