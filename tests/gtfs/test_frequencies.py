@@ -86,6 +86,18 @@ def test_trains_are_counted_in_the_hour_in_which_they_pass_whichever_trips_give_
     assert network.fingerprint() == network.model_copy(update={"hourly_trains": ()}).fingerprint()
 
 
+def test_a_night_route_that_is_not_in_the_network_still_carries_people(feed):
+    two_tracks(feed)
+    every(feed, 5, "Metro", "A B D", [480, 484, 488])
+    for start in (23 * 60, 23 * 60 + 20):
+        feed.trip("Tram", "A B D", [start, start + 4, start + 8])
+    network = feed.load(hours=parse_hours("07:00-10:00"))
+    table = pd.DataFrame({"from": ["A"], "to": ["D"], "hours": ["23:10-23:20"], "journeys": [90]})
+    night = tb.Router.load("passengers", network).flows(table, hours="23:00-24:00")
+    assert len(network.lines) == 1 and night.loads.cut_off == 0
+    assert night.hops.query("passengers > 0")["per_train"].tolist() == pytest.approx([45, 45])
+
+
 def test_the_command_takes_capacities(feed, tmp_path):
     two_tracks(feed)
     every(feed, 5, "Tram", "A B D", [480, 484, 488])

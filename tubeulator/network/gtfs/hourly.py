@@ -44,11 +44,29 @@ def hourly_trains(
     # A platform that is used only outside the chosen hours belongs to the station of its fellows.
     by_parent = {stops.lineage(stop)[-1].id: station.id for stop, station in station_of.items()}
     totals: dict[tuple[str, str, str], np.ndarray] = defaultdict(lambda: np.zeros(HOURS))
+    any_line: dict[tuple[str, str], np.ndarray] = defaultdict(lambda: np.zeros(HOURS))
     for (route, called), counts in departures.counts.items():
         line = line_of[route].id if route in line_of else ""
         ids = (stops.ids[stop] for stop in called)
         stations = (station_of[s].id if s in station_of else by_parent.get(stops.lineage(s)[-1].id) for s in ids)
-        calls = [(station, row) for station, row in zip(stations, counts) if station and station in served[line]]
+        calls = [(station, row) for station, row in zip(stations, counts) if station]
         for (start, row), (end, _) in pairwise(calls):
+            any_line[start, end] += row
+        for (start, row), (end, _) in pairwise(call for call in calls if call[0] in served[line]):
             totals[line, start, end] += row
+    _stand_in(totals, any_line, services)
     return hourly_records(services, _DAYS.get(day.weekday(), "weekday"), totals)
+
+
+def _stand_in(
+    totals: dict[tuple[str, str, str], np.ndarray],
+    any_line: Mapping[tuple[str, str], np.ndarray],
+    services: Sequence[Service],
+) -> None:
+    """When only another route runs a hop, as at night, its trains count as those of the hop's busiest line."""
+    own = defaultdict(list)
+    for key in dict.fromkeys((service.line, *hop) for service in services for hop in pairwise(service.stops)):
+        if key in totals:
+            own[key[1:]].append(totals[key])
+    for hop in own.keys() & any_line.keys():
+        max(own[hop], key=np.sum)[:] += any_line[hop] * (sum(own[hop]) == 0)
