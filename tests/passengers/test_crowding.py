@@ -186,3 +186,16 @@ def test_a_new_line_that_is_over_its_capacity_is_named():
     fullness = peak.hops.query("line == 'New'")["passengers"].max() / 20 / 50
     assert fullness > 1 and peak.impact()["over_capacity"] == 0
     assert f"over their capacity on the New from Stop A to Stop D ({fullness:.0%} full)." in peak.summary()
+
+
+def test_with_no_capacities_the_sentence_says_whose_trains_take_more_passengers():
+    people, table = tb.Router.load("passengers", with_trains(three_ways(), 20)), table_of({("A", "D"): 1200})
+    usual, peak = (people.flows(table, hours=HOUR, suspended=lines) for lines in ([], ["Blue", "Green"]))
+    row = peak.fuller(1).iloc[0]
+    before = by_hop(usual.hops)[row["from"], row["to"], "Red"] / 20
+    assert (row["line"], row["usual_per_train"], row["per_train"]) == (
+        "Red",
+        pytest.approx(before),
+        pytest.approx(60, abs=0.1),
+    )
+    assert "fill most are on the Red" in peak.summary() and f"{before:.0f} to 60 passengers on each" in peak.summary()

@@ -121,9 +121,12 @@ def _change_sentences(fullness: Fullness, is_scheme: bool) -> Iterator[tuple[int
     """Each with its link. Any scheme fills some train, which matters only where people stand."""
     for relieved in (True, False) if is_scheme else (False,):
         for link, row in _rows(fullness.changed(1, relieved, if_standing=is_scheme and not relieved)):
-            change = f"from {row['usual_fullness']:.0%} to {row['fullness']:.0%} full"
+            if np.isnan(row["fullness"]):
+                change = f"from {rounded(row['usual_per_train'])} to {rounded(row['per_train'])} passengers on each"
+            else:
+                change = f"from {row['usual_fullness']:.0%} to {row['fullness']:.0%} full, {_STATES[row['crowding']]}"
             which, where = "are most relieved" if relieved else "fill most", _where(fullness, link, row)
-            yield link, f"The trains that {which} are on {where}: {change}, {_STATES[row['crowding']]}."
+            yield link, f"The trains that {which} are on {where}: {change}."
 
 
 def _too_full_sentences(fullness: Fullness, said: Collection[int]) -> list[str]:

@@ -34,6 +34,12 @@ class Fullness:
             self.over_capacity[:] = np.nan
 
     @cached_property
+    def usual_per_train(self) -> np.ndarray:
+        assert self._usual
+        usual, links = self._usual
+        return np.where(links == NEW, np.nan, usual.per_train[:, links])
+
+    @cached_property
     def usual_fullness(self) -> np.ndarray:
         """A baseline that lacks a line's capacity is taken to have the same trains."""
         assert self._usual
@@ -41,7 +47,7 @@ class Fullness:
         trains = trains_of(usual.topology)
         capacity = (trains.seats + trains.standing)[links]
         capacity = np.where(np.isnan(capacity), self.seats + self.standing, capacity)
-        return np.where(links == NEW, np.nan, usual.per_train[:, links] / capacity)
+        return self.usual_per_train / capacity
 
     @cached_property
     def over_range(self) -> pd.DataFrame:
@@ -58,7 +64,9 @@ class Fullness:
             usual, numbers = self._usual
             figures["usual"] = np.where(numbers == NEW, 0, usual.by_hour[:, numbers])
         figures |= self._figures(loads.trains, self.per_train, self.over_capacity)
-        figures |= {"usual_fullness": self.usual_fullness} if self._usual else {}
+        figures |= (
+            {"usual_fullness": self.usual_fullness, "usual_per_train": self.usual_per_train} if self._usual else {}
+        )
         hours = {"hours": np.repeat(list(map(hour_text, loads.when.hours)), len(links))}
         rows = np.tile(links, len(loads.when.hours))
         return pd.DataFrame(hours | {name: values.ravel() for name, values in figures.items()}, rows)
@@ -78,10 +86,15 @@ class Fullness:
         return self.leading(self.per_train if np.isnan(self.fullness).all() else self.fullness, limit)
 
     def changed(self, limit: int, relieved: bool = False, if_standing: bool = False) -> pd.DataFrame:
-        """A change counts for more on a fuller train, since there it is felt."""
+        """A change counts for more on a fuller train, since there it is felt.
+
+        Where no line has a capacity, the change is in the passengers on each train.
+        """
         now, usual = self.fullness, self.usual_fullness
+        if np.isnan(now).all() and (most := np.fmax.reduce(self.per_train, axis=None, initial=0)):
+            now, usual = self.per_train / most, self.usual_per_train / most
         change = (usual - now) if relieved else (now - usual)
-        counts = (change >= NOTICED) & ((self.per_train > self.seats) | (not if_standing))
+        counts = (change >= NOTICED) & ~((self.per_train <= self.seats) & if_standing)
         return self.leading(change * (now + usual) * counts, limit)
 
     def _figures(self, trains: np.ndarray, per_train: np.ndarray, over: np.ndarray) -> dict[str, np.ndarray]:

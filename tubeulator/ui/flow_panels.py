@@ -89,7 +89,7 @@ def leading_table(flows: Flows, name: str, relieved: bool = False) -> None:
 
 
 def _train_rows(flows: Flows, relieved: bool) -> tuple[str, pd.DataFrame, list[Column]]:
-    """Where nothing fills, or no capacity is known, they are the fullest."""
+    """Where nothing fills, they are the fullest."""
     table = flows.fuller(ROWS, relieved=relieved)
     title = "Trains that are most relieved" if relieved else "Trains that fill most"
     if table.empty and not relieved:
@@ -104,6 +104,7 @@ def _train_rows(flows: Flows, relieved: bool) -> tuple[str, pd.DataFrame, list[C
     columns = [Column("name", "Stretch"), Column("line", "Line")]
     columns += [Column("hour", "Hour")] if len(flows.when.hours) > 1 else []
     if not is_rated:
+        columns += [Column("usual_per_train", "Before", 0)] if "usual_per_train" in table else []
         return title, table, [*columns, Column("per_train", "On each train", 0)]
     columns += [Column("usual_fullness", "Before", 0, suffix="%")] if "usual_fullness" in table else []
     return title, table, [*columns, Column("fullness", "Full", 0, FULLNESS, suffix="%")]
