@@ -101,3 +101,9 @@ def test_maskable_ppo_learns_on_it():
     model = MaskablePPO("MultiInputPolicy", env, 1e-2, n_steps=256, batch_size=256, n_epochs=4, seed=0, device="cpu")
     before = arrivals(model)
     assert arrivals(model.learn(1536)) > before + 8
+
+
+def test_no_episode_is_a_journey_that_the_disruptions_cut_off():
+    env = gymnasium.make("tubeulator.gym:Route-v0", network=town(), suspended=["Red"])
+    destinations = {env.station_ids[env.reset(seed=seed)[0]["destination"]] for seed in range(100)}
+    assert destinations == {*"BCDEGHIJK"}  # only the Red serves A and F

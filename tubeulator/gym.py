@@ -3,6 +3,8 @@
 env = gymnasium.make("tubeulator.gym:Route-v0", network="london")
 """
 
+from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -15,7 +17,7 @@ from tubeulator.errors import ConfigError, JourneyError
 from tubeulator.models.rules.stations import StationRules
 from tubeulator.network.files import load_network, network_text
 from tubeulator.network.schema import Network
-from tubeulator.routing.automaton import Frontier, at_cost, load_automaton
+from tubeulator.routing.automaton import Automaton, Frontier, at_cost, load_automaton
 from tubeulator.routing.costs import cost_minutes
 from tubeulator.routing.exact import best_journey
 from tubeulator.routing.journey import Journey
@@ -25,7 +27,7 @@ from tubeulator.routing.split import Splits, require_part
 from tubeulator.training.attempts import attempt_row
 
 Observation = dict[str, Any]
-MOST_RESTARTS = 1000  # in search of a pair whose origin can be left
+MOST_RESTARTS = 1000  # in search of a journey that can be made
 
 
 @cached(LRUCache(4), key=network_text)
@@ -33,6 +35,11 @@ def _shared(network: Network) -> tuple[RequestReader, StationRules]:
     """A learner makes dozens of environments, and the prices that one has worked out serve the rest."""
     automaton = load_automaton(network)
     return RequestReader(automaton.topology), StationRules(automaton, looks_ahead=True)
+
+
+@lru_cache(maxsize=4096)
+def _origins_that_reach(automaton: Automaton, destination: int) -> np.ndarray:
+    return np.isfinite(automaton.costs_to(destination)[: automaton.topology.size])
 
 
 class RouteEnv(gymnasium.Env[Observation, np.int64]):
@@ -67,7 +74,8 @@ class RouteEnv(gymnasium.Env[Observation, np.int64]):
         self._reader, self._rules = _shared(network if isinstance(network, Network) else load_network(network))
         self._automaton = automaton = self._rules.automaton
         self._disruptions = self._reader.given(disruptions)
-        self._pairs = Splits(automaton.under(self._disruptions)).pairs(require_part(split))
+        self._disrupted = automaton.under(self._disruptions)
+        self._pairs = Splits(self._disrupted).pairs(require_part(split))
         self._cost = usable_cost(cost, automaton.topology.network)
         self._prices = at_cost(automaton, self._cost) if isinstance(self._cost, Cost) else automaton
         self.failure_minutes, self.render_mode = failure_minutes, render_mode
@@ -82,17 +90,11 @@ class RouteEnv(gymnasium.Env[Observation, np.int64]):
     ) -> tuple[Observation, Observation]:
         """`options` may choose the journey, with "from" and "to", and add disruptions to it."""
         super().reset(seed=seed)
-        if options:
-            self._set_off(self._chosen(**options))
-        for _ in range(0 if options else MOST_RESTARTS * bool(len(self._pairs))):
-            self._set_off(Journey(*self.np_random.choice(self._pairs).tolist(), disruptions=self._disruptions))
+        for journey in [self._chosen(**options)] if options else self._drawn():
+            self._set_off(journey)
             if self._allowed.any():
-                break
-        if not self._allowed.any():
-            raise JourneyError(
-                "No train can be taken from the start of " + ("that journey." if options else "any journey.")
-            )
-        return self._observation(), {"action_mask": self.action_masks()}
+                return self._observation(), {"action_mask": self.action_masks()}
+        raise JourneyError(f"No train can be taken to make {'that' if options else 'any'} journey.")
 
     def step(self, action: np.int64) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         if not self._allowed.any():
@@ -120,6 +122,13 @@ class RouteEnv(gymnasium.Env[Observation, np.int64]):
     @property
     def _paid(self) -> float:
         return cost_minutes(self._spent)
+
+    def _drawn(self) -> Iterator[Journey]:
+        """Those that are cut off are passed over, since no action would be the right one."""
+        for _ in range(MOST_RESTARTS * bool(len(self._pairs))):
+            origin, destination = self.np_random.choice(self._pairs).tolist()
+            if _origins_that_reach(self._disrupted, destination)[origin]:
+                yield Journey(origin, destination, disruptions=self._disruptions)
 
     def _chosen(self, **options: Any) -> Journey:
         if not {"from", "to"} <= options.keys():
