@@ -114,9 +114,9 @@ _BY_REWARD: dict[str, dict[str, Any]] = {
     "standard": _FROM_NOTHING
     | {"epochs": 20, "epoch_routes": 153_600, "validation_pairs": 1000, "validation_beam_pairs": 200}
     | {"snapshots": (0, 14_000, 45_000, 140_000, 430_000)},
-    TAUGHT: {"epochs": 5, "epoch_routes": 38_400, "batch": 768, "learning_rate": 2e-3, "validation_beam_pairs": 50},
+    TAUGHT: {"epochs": 5, "epoch_routes": 38_400, "batch": 384, "learning_rate": 2e-3, "validation_beam_pairs": 50},
 }
-_DISRUPTED_BY_REWARD = 0.4  # of the journeys of a model that can already reroute, so that it does not forget how
+_DISRUPTED_BY_REWARD = 0.25  # of the steps of a model that can already reroute, so that it does not forget how
 
 
 def _recipe(spec: DecoderSpec, profile: str, from_routes: bool) -> dict[str, Any]:

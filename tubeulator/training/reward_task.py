@@ -54,9 +54,15 @@ class RewardTask(DecoderTask):
     def batches(self, steps: range, random: np.random.Generator) -> Iterator[Round]:
         seed_numbers(int(random.integers(2**62)), self.device)  # for the draws, and for dropout
         rows = random.permutation(spaced_draws(np.ones(len(self.pairs)), len(steps) * self.pairs_per_step, random))
-        pairs = self._disrupted(self.pairs.iloc[rows].reset_index(drop=True), random)
-        starts = range(0, len(pairs), self.pairs_per_step)
-        return (Round(pairs[i : i + self.pairs_per_step], self._entropy(step)) for step, i in zip(steps, starts))
+        rows, share = rows.reshape(len(steps), -1), self.config.disrupted_share
+        # One disrupted journey slows a whole step, so they share steps, which are spaced evenly.
+        disrupted = np.diff(np.floor(np.array([*steps, steps.stop]) * share)) > 0
+        words = np.full(rows.shape, "", dtype=object)
+        words[disrupted] = self._disruptions(self.pairs.iloc[rows[disrupted].ravel()], random).reshape(
+            -1, rows.shape[1]
+        )
+        tables = (self.pairs.iloc[some].assign(disruptions=told) for some, told in zip(rows, words))
+        return map(Round, tables, map(self._entropy, steps))
 
     def loss(self, batch: Round, random: np.random.Generator) -> Tensor:
         """Its value is the draws' mean regret in minutes, since that of REINFORCE's own loss means nothing."""
@@ -89,18 +95,20 @@ class RewardTask(DecoderTask):
         warmth = max(0.0, 1 - step / (COOLING_SHARE * config.epochs * self.steps_per_epoch))
         return config.entropy * (1 + (config.entropy_factor - 1) * warmth)
 
-    def _disrupted(self, pairs: pd.DataFrame, random: np.random.Generator) -> pd.DataFrame:
-        """Each disruption falls on the route that the model itself would take."""
+    def _disruptions(self, pairs: pd.DataFrame, random: np.random.Generator) -> np.ndarray:
+        """In words, for each pair. Each falls on the route that the model itself would take."""
         topology, told = self.model.rules.topology, list[Disruptions]([()] * len(pairs))
         rows, words = np.arange(len(pairs)), np.full(len(pairs), "", dtype=object)
-        for share in (self.config.disrupted_share, *FURTHER_DISRUPTIONS):
+        for share in (1, *FURTHER_DISRUPTIONS):
             rows = rows[random.random(len(rows)) < share]
-            for some in np.split(rows, range(self.routes_per_step, len(rows), self.routes_per_step)):
+            for some in (
+                np.split(rows, range(self.routes_per_step, len(rows), self.routes_per_step)) if len(rows) else ()
+            ):
                 drawn = self.model.sample(pairs.iloc[some].assign(disruptions=words[some]))
                 for row, stations in zip(some[drawn["arrived"]], drawn["stations"][drawn["arrived"]]):
                     told[row] = self._with_incident(told[row], stations, random)
                     words[row] = disruptions_text(topology, told[row])
-        return pairs.assign(disruptions=words)
+        return words
 
     def _with_incident(self, told: Disruptions, stations: list[str], random: np.random.Generator) -> Disruptions:
         automaton = self.model.rules.automaton
