@@ -26,22 +26,26 @@ from tubeulator.training.trainer import Trainer
 
 PAIRS, ENVIRONMENTS = 500, 64
 PEER_SECONDS, PEER_LOOKS = 600, 10
-OUR_STEPS = (25, 50, 100, 150, 200, 300, 600)  # each is a run of its own, since the schedules depend on the length
+# Each of ours is a run of its own, since the schedules depend on its length. Short ones take smaller, bolder steps.
+SHORT = {"batch": 192, "hindsight": 3, "learning_rate": 1e-2}
+OUR_RUNS = [*((steps, SHORT) for steps in (20, 35, 60, 100, 160, 250)), (300, {}), (600, {})]
+# The best of seven recipes, each tried for about a minute.
 TUNED: dict[str, Any] = {
-    "learning_rate": 3e-3,
+    "learning_rate": 2e-3,
     "n_steps": 64,
-    "batch_size": 1024,
+    "batch_size": 512,
     "n_epochs": 3,
     "gamma": 1.0,
-    "gae_lambda": 0.9,
+    "gae_lambda": 1.0,
     "ent_coef": 0.03,
-    "failure_minutes": 120,
+    "clip_range": 0.3,
+    "failure_minutes": 240,
     "width": 128,
 }
 
 
 class Places(BaseFeaturesExtractor):
-    """A learned vector for each of the three stations, as our decoders have. `visited` only slowed it down."""
+    """A learned vector for each of the three stations, as our decoders have."""
 
     def __init__(self, space: gymnasium.spaces.Box, width: int) -> None:
         super().__init__(space, 3 * width)
@@ -52,16 +56,28 @@ class Places(BaseFeaturesExtractor):
         return self.vectors(places.long()).flatten(1)
 
 
+class ForksOnly(gymnasium.Wrapper):
+    """Takes each step that offers no choice, so that the learner spends nothing on it. Ours scores only forks too."""
+
+    def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
+        seen, total, ended, _, info = self.env.step(action)
+        while not ended and len(allowed := info["action_mask"].nonzero()[0]) == 1:
+            seen, reward, ended, _, info = self.env.step(allowed[0])
+            total = float(total) + float(reward)
+        return seen, total, ended, False, info
+
+
 def _environment(failure_minutes: float) -> Any:
     env = RouteEnv("london", failure_minutes=failure_minutes)
     space = gymnasium.spaces.Box(0, len(env.station_ids) - 1, (3,))
     return gymnasium.wrappers.TransformObservation(
-        env, lambda seen: np.array([seen["at"], seen["previous"], seen["destination"]], np.float32), space
+        ForksOnly(env), lambda seen: np.array([seen["at"], seen["previous"], seen["destination"]], np.float32), space
     )
 
 
 def peer_curve(seconds: float, looks: int, **changed: Any) -> Iterator[tuple[float, float]]:
     """Its seconds so far, and its accuracy. Its rate falls to nothing over the whole time."""
+    torch.distributions.Distribution.set_default_validate_args(False)  # its checks take a tenth of the time
     settings = TUNED | changed
     failure_minutes, width, rate = (settings.pop(name) for name in ("failure_minutes", "width", "learning_rate"))
     first = _environment(failure_minutes)
@@ -110,7 +126,7 @@ def our_run(steps: int, splits: Splits, **changed: Any) -> tuple[float, float]:
 def rows() -> Iterator[list[str]]:
     torch.set_num_threads(1)
     splits = Splits(load_automaton("london"))
-    ours = [our_run(steps, splits) for steps in OUR_STEPS]
+    ours = [our_run(steps, splits, **changed) for steps, changed in OUR_RUNS]
     yield ["Our GRU's seconds", *(f"{seconds:.0f}" for seconds, _ in ours)]
     yield ["---"] * (len(ours) + 1)
     yield ["Its accuracy", *(f"{accuracy:.1%}" for _, accuracy in ours)]

@@ -12,7 +12,7 @@ FORMAT_VERSION = 1
 BUNDLED_RESULTS = DATA / "experiments"
 OURS = (
     *("mask", "label-smoothing", "feedback", "scheduled-sampling", "transformer", "exit-mask", "checkpoint"),
-    *("open-ideas", "recipe", "parts", "unseen-destinations", "short-journeys"),
+    *("open-ideas", "recipe", "parts", "unseen-destinations", "short-journeys", "reward"),
 )
 
 
