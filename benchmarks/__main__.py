@@ -1,4 +1,4 @@
-"""python -m benchmarks [speed] [scaling] [commands] [flows] [teaching] [browser] [memory]"""
+"""python -m benchmarks [speed] [scaling] [commands] [flows] [teaching] [reward] [ppo] [browser] [memory]"""
 
 import importlib
 import sys
@@ -9,6 +9,8 @@ PARTS = (
     "commands",
     "flows",
     "teaching",
+    "reward",
+    "ppo",
     "browser",
     "memory",
 )  # scaling first: its processes inherit this one's peak memory

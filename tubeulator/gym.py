@@ -14,6 +14,7 @@ from cachetools import LRUCache, cached
 from gymnasium import spaces
 
 from tubeulator.errors import ConfigError, JourneyError
+from tubeulator.models.rules.base import Progress, StageMasks
 from tubeulator.models.rules.stations import StationRules
 from tubeulator.network.files import load_network, network_text
 from tubeulator.network.schema import Network
@@ -59,6 +60,10 @@ class RouteEnv(gymnasium.Env[Observation, np.int64]):
     """
 
     metadata: ClassVar = {"render_modes": ["ansi"], "render_fps": 2}  # type: ignore[misc]
+    _progress: Progress
+    _masks: StageMasks
+    _frontier: Frontier
+    _spent: int
 
     def __init__(
         self,
@@ -139,7 +144,7 @@ class RouteEnv(gymnasium.Env[Observation, np.int64]):
 
     def _set_off(self, journey: Journey) -> None:
         self._journey, self._route, self._spent = journey, [journey.origin], 0
-        self._frontier: Frontier = ((journey.origin, 0),)
+        self._frontier = ((journey.origin, 0),)
         self._progress, _, self._masks = self._rules.set_off([journey], np.zeros(1, int))
         self._look_around()
 

@@ -85,7 +85,7 @@ class RewardTask(DecoderTask):
         """
         lost, rows = drawn[~drawn["arrived"]], []
         for stations, words in dict.fromkeys(zip(map(tuple, lost["stations"]), lost["disruptions"])):
-            route = stations[: max(2, len(stations) - random.integers(HINDSIGHT_STATIONS))]
+            route = stations[: max(2, len(stations) - int(random.integers(HINDSIGHT_STATIONS)))]
             if (route[0], route[-1]) in self._trained_on:
                 rows.append((route[-1], route, words))
         return pd.DataFrame(rows[: self.pairs_per_step], columns=["to", "stations", "disruptions"])
