@@ -29,7 +29,7 @@ PEER_SECONDS, PEER_LOOKS = 600, 10
 # Each of ours is a run of its own, since the schedules depend on its length. Short ones take smaller, bolder steps.
 SHORT = {"batch": 192, "hindsight": 3, "learning_rate": 1e-2}
 OUR_RUNS = [*((steps, SHORT) for steps in (20, 35, 60, 100, 160, 250)), (300, {}), (600, {})]
-# The best of seven recipes, each tried for about a minute.
+# The best of six recipes, each tried for about a minute.
 TUNED: dict[str, Any] = {
     "learning_rate": 2e-3,
     "n_steps": 64,
