@@ -25,7 +25,7 @@ from tubeulator.training.experiments.tables import (
     verdicts_table,
 )
 from tubeulator.training.experiments.verdicts import CAUSES_COLLAPSE, NO, NOT_REPRODUCED, REPRODUCED, YES
-from tubeulator.training.profiles import DEFAULT_MODEL
+from tubeulator.training.planning import DEFAULT_MODEL
 from tubeulator.ui import hosting, url
 from tubeulator.ui.page import Page, explained, open_page
 from tubeulator.ui.widgets import chart, csv_button, show_table

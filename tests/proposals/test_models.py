@@ -18,7 +18,8 @@ from tubeulator.models.checkpoints.loading import read_tensors
 from tubeulator.network.topology import Topology
 from tubeulator.routing.disruptions import Kind
 from tubeulator.routing.split import Splits
-from tubeulator.training.profiles import make_config, plan_run
+from tubeulator.training.planning import plan_run
+from tubeulator.training.profiles import make_config
 from tubeulator.training.rerouting import Scenarios
 from tubeulator.ui import cache
 

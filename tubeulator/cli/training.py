@@ -49,7 +49,8 @@ def train(
     from tubeulator.library import training
     from tubeulator.models.registry import decoder_spec
     from tubeulator.routing.own_cost import parse_cost
-    from tubeulator.training.profiles import DEFAULT_PROFILE, parse_settings, setting_name
+    from tubeulator.training.planning import DEFAULT_PROFILE
+    from tubeulator.training.profiles import parse_settings, setting_name
 
     changed = parse_settings(settings)
     if costs:

@@ -13,7 +13,8 @@ from tubeulator.network.topology import Topology
 from tubeulator.progress import Report, unreported
 from tubeulator.routing.automaton import Automaton, load_automaton
 from tubeulator.routing.journey import Journey
-from tubeulator.training.profiles import TAUGHT, plan_run
+from tubeulator.training.planning import plan_run
+from tubeulator.training.profiles import TAUGHT
 from tubeulator.training.route_files import for_disrupted_routes, read_routes
 from tubeulator.training.starting import Start
 

@@ -11,7 +11,8 @@ from tubeulator.models.checkpoints.catalogue import Entry, default_folder
 from tubeulator.models.config import TrainConfig
 from tubeulator.models.registry import abilities_of, decoder_spec, trainable_decoders
 from tubeulator.network.topology import Topology
-from tubeulator.training.profiles import TAUGHT, plan_run, run_name, setting_name
+from tubeulator.training.planning import plan_run, run_name
+from tubeulator.training.profiles import TAUGHT, setting_name
 from tubeulator.ui import url
 from tubeulator.ui.page import Page
 

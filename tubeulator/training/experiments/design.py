@@ -19,7 +19,8 @@ from tubeulator.routing.split import Split, Splits
 from tubeulator.text.wording import heading
 from tubeulator.training.evaluation.comparing import CHEAPEST
 from tubeulator.training.evaluation.metrics import TEST_NAMES
-from tubeulator.training.profiles import TAUGHT, plan_run, with_nones
+from tubeulator.training.planning import plan_run
+from tubeulator.training.profiles import TAUGHT, with_nones
 from tubeulator.training.starting import Start
 
 Prediction = Literal[
