@@ -3,6 +3,7 @@
 import json
 import re
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -238,6 +239,20 @@ def test_the_manuals_comparison_of_two_schemes(capsys):
     said = capsys.readouterr().out
     for pattern in (r"([\d,]+) perceived minutes are saved", r"crowding accounts for ([\d,]+)"):
         assert "| | {} | {} |".format(*re.findall(pattern, said)) in page
+
+
+def test_the_manuals_cost_of_crowds_can_be_learned(monkeypatch, shipped):
+    """For one step. A route is charged for crowds if any of its legs is over 60% full."""
+    brief = {"epochs": 1, "epoch_routes": 32, "batch": 32, "validation_pairs": 2, "test_pairs": 2, "stress_pairs": 1}
+    monkeypatch.setattr(tb, "train", partial(tb.train, **brief, validation_beam_pairs=1))
+    page = (ROOT / "docs" / "hours.md").read_text("utf-8")
+    exec(re.findall(r"```python\n(.+?)```", page, re.DOTALL)[1], made := {"tb": tb})
+    assert "the function crowded_minutes" in made["roomy"].lesson
+    pairs = [("Clapham Common", "Stockwell"), ("Stockwell", "Clapham Common")]
+    table = shipped("exact").route_many(pairs)
+    fullest = [made["peak"].legs(shipped("exact").routes(*pair)[0])["fullness"].max() for pair in pairs]
+    assert fullest[0] > 0.6 > fullest[1]
+    assert (made["crowded_minutes"](table) - table["minutes"]).tolist() == pytest.approx([15, 0])
 
 
 def test_mondays_table_gives_mondays_loads_which_nothing_was_fitted_to(shared_data, shipped):
