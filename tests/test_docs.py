@@ -64,6 +64,13 @@ def test_every_setting_is_listed_as_the_code_describes_it():
     )
 
 
+@pytest.mark.parametrize("file", ["api.md", "commands.md"])
+def test_the_reference_is_what_the_code_says(file):
+    """If it is not, run scripts/reference.py."""
+    page = runpy.run_path(str(ROOT / "scripts/reference.py"))["PAGES"][file]()
+    assert page == (ROOT / "docs" / file).read_text("utf-8")
+
+
 @pytest.mark.parametrize("job", range(3))
 def test_the_worked_examples_run(job, tmp_path, monkeypatch, town_file, capsys):
     """Those that train do so briefly, on a small town."""

@@ -126,7 +126,7 @@ class SearchReport:
 
     @property
     def rounds(self) -> int | None:
-        """In how many the navigator's wave brought news."""
+        """How many rounds of the navigator's message passing changed any of its values."""
         return max((wave.rounds for wave in self.beam.trace.waves), default=None) if self.beam.trace else None
 
     @property

@@ -55,6 +55,8 @@ class Decoding:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Route:
+    """One way from an origin to a destination, priced by the timetable, with the probability that a model gave it."""
+
     topology: Topology
     itinerary: Itinerary
     decoding: Decoding | None = field(default=None)  # None for the exact router

@@ -94,11 +94,15 @@ class Progress(NamedTuple):
 
 
 class Detokenised(NamedTuple):
+    """The stations that a sequence of tokens stands for."""
+
     stations: tuple[int, ...]
     step_starts: Sequence[int]  # for each token, the position in `stations` at which it was chosen
 
 
 class Rules(ABC):
+    """Which tokens a decoder may choose at each step, and which stations they stand for."""
+
     heads: tuple[str, ...]  # the parts of one token, in the order in which they are decided
     masked = True  # False lets a hypothesis jump to any station
     masks_visited = True  # False lets it pass a station again
