@@ -65,7 +65,8 @@ def _entry(level: str, name: str, thing: object) -> Iterator[str]:
     yield f"{level} `{name}`"
     if inspect.isfunction(thing) or inspect.ismethod(thing):
         given = [each for each in inspect.signature(thing).parameters.values() if each.name != "self"]
-        plain = inspect.Signature([each.replace(annotation=each.empty) for each in given])
+        plain = str(inspect.Signature([each.replace(annotation=each.empty) for each in given]))
+        plain = re.sub(r"<function .+?>", "...", plain)  # a default callback would show its address
         yield f"`{name.rpartition('.')[2]}{plain}`"
     words = thing.__doc__ if inspect.isclass(thing) else inspect.getdoc(thing)
     if not words or words.startswith(f"{name}("):  # a dataclass with no docstring gives its fields instead
@@ -115,7 +116,6 @@ def _options(command: click.Command) -> list[list[str]]:
 def _table(headings: list[str], rows: list[list[str]]) -> str:
     lines = [headings, ["---"] * len(headings), *rows]
     return "\n".join("| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |" for line in lines)
-
 
 PAGES = {"api.md": api_page, "commands.md": commands_page}
 
