@@ -117,6 +117,7 @@ def _table(headings: list[str], rows: list[list[str]]) -> str:
     lines = [headings, ["---"] * len(headings), *rows]
     return "\n".join("| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |" for line in lines)
 
+
 PAGES = {"api.md": api_page, "commands.md": commands_page}
 
 if __name__ == "__main__":
