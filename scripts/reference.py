@@ -27,6 +27,7 @@ MEMBERS = {
     "Proposal": "named station line extend stop frequency capacity save",
     "Diagram": "kind stations tracks map save",
     "Decoder": "project_stations start advance score encode_journeys start_in_context score_in_context advance_along",
+    "Rules": "begin options follows_prefix move detokenise encode describe path dead_ends",
     "Trainable": "pairs sample log_probability save",
 }
 GROUPS = {

@@ -23,7 +23,10 @@ NOTEBOOK_SIZE = (900, 520)
 
 
 class Diagram:
-    """Lengths are in ems: every name fits when it is set in type of size 1. x runs east, and y north."""
+    """A schematic map of a network: where each station is drawn, and the course of each track.
+
+    Lengths are in ems: every name fits when it is set in type of size 1. x runs east, and y north.
+    """
 
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
@@ -35,7 +38,7 @@ class Diagram:
 
     @cached_property
     def stations(self) -> pd.DataFrame:
-        """`x` and `y`, by station id."""
+        """A table of each station's `x` and `y`, indexed by its id."""
         topology = self.layout.topology
         ids = pd.Index([station.id for station in topology.stations], name="id")
         return pd.DataFrame(self.layout.points[: topology.size], ids, ["x", "y"], copy=True)
@@ -53,7 +56,7 @@ class Diagram:
         }
 
     def map(self, *, dark: bool = False) -> "pydeck.Deck":
-        """The network in its colours, to pan and zoom. Showing it needs the internet, from which pydeck loads."""
+        """An interactive map of the whole network. Showing it needs the internet, from which pydeck loads."""
         return self._canvas(dark).deck()
 
     def save(self, path: str | Path, *, dark: bool = False, title: str | None = None) -> None:

@@ -15,7 +15,10 @@ NARROWEST_TREE = 200
 
 
 class Explanation(SearchReport):
-    """Ranks and steps count from 1. The exact router takes no steps, so its tables of them are empty."""
+    """All that one search saw, as `Router.explain` returns it, in tables and pictures.
+
+    Ranks and steps count from 1. The exact router takes no steps, so its tables of them are empty.
+    """
 
     def map(
         self,
@@ -25,7 +28,7 @@ class Explanation(SearchReport):
         fastest: bool = False,
         layout: str = "geography",
     ) -> "pydeck.Deck":
-        """The beam, to pan and zoom. Showing it needs the internet, from which pydeck loads; `save` does not.
+        """An interactive map of the beam. Showing it needs the internet, from which pydeck loads; `save` does not.
 
         rank: The row of `table` that is picked out.
         lanes: How many rows are numbered on the map.
@@ -69,7 +72,7 @@ class Explanation(SearchReport):
         save_searches(path, sides, lambda: layout_for(self.automaton.topology, layout), dark, fastest, title, tree)
 
     def tree(self, rank: int = 1, *, losers: int = 6, step: int | None = None, width: int = 900) -> "go.Figure":
-        """The beam as a tree, with the row of this `rank` picked out, and so many `losers`.
+        """The beam as a tree, with the row of this `rank` picked out, and this many `losers` that were dropped.
 
         With `step`, it is drawn as far as it had grown. Its words are set to fit a `width` in pixels, or a greater one.
         """

@@ -74,7 +74,11 @@ def _identity(model: Backend) -> object:
 
 
 class Flows:
-    """What `Router.flows` returns. Where every pair is alike the journeys add up to 1, so each amount is a share."""
+    """The loads of a demand that was sent over a network, as `Router.flows` returns them.
+
+    The baseline is what they are compared with, which by default is the usual day. On a network with no table of
+    demand, every pair of stations has the same journeys and they add up to 1, so each amount is a share.
+    """
 
     def __init__(
         self, model: Backend, loads: Loads, usual_day: Callable[[], Loads] | None = None, baseline: Loads | None = None
@@ -121,7 +125,7 @@ class Flows:
 
     @property
     def hops(self) -> pd.DataFrame:
-        """`from` and `to` (ids), `line`, `passengers` and the names: each line's hops, one way, and the walks.
+        """A row for each line's hop, one way, and each walk: `from` and `to` (ids), their names, `line`, `passengers`.
 
         Against a baseline it also has the `usual` load, the `gain` made by journeys that still arrive, and the load
         lost with those that are `cut_off`. On a proposal, `added` is the load of the new stations' journeys.
@@ -147,7 +151,7 @@ class Flows:
         return self.tables.labelled(fullness.changed(limit, relieved) if self.has_baseline else fullness.fullest(0))
 
     def fullness(self, routes: Iterable[Route] | pd.DataFrame) -> pd.Series:
-        """That of the fullest hop of each of the `routes`, in a list or in a table that has their `stations`.
+        """The fullness of the fullest hop on each of the `routes`, which are a list or a table with their `stations`.
 
         It is NaN for a route that is missing, or none of whose trains has a known capacity.
         """
@@ -164,7 +168,7 @@ class Flows:
 
     @property
     def pairs(self) -> pd.DataFrame:
-        """`from`, `to`, `journeys`, the names, and `minutes`: the timetable's mean, or NaN with no route.
+        """A row for each pair: `from`, `to`, their names, `journeys`, and the mean `minutes`, or NaN with no route.
 
         Against a baseline it also has `usual_minutes`, and `extra_minutes` as `impact` counts them.
         """
@@ -172,7 +176,7 @@ class Flows:
 
     @property
     def stations(self) -> pd.DataFrame:
-        """`id`, `name`, and the `entries`, `exits` and `changes` of the journeys that arrive.
+        """A row for each station: `id`, `name`, and the `entries`, `exits` and `changes` of the journeys that arrive.
 
         Against a baseline it also has each one's `usual_`, the `extra_changes` of journeys that still arrive, and the
         journeys from there that are `cut_off`.
@@ -181,7 +185,7 @@ class Flows:
 
     @property
     def lines(self) -> pd.DataFrame:
-        """`id`, `line`, `boardings` and `passenger_km`, which is measured in straight lines between stations.
+        """A row for each line: `id`, `line`, `boardings`, and `passenger_km` in straight lines between stations.
 
         Against a baseline it also has each one's `usual_`, and its `extra_`, made by journeys that still arrive.
         On a proposal, its `added_` is made by the new stations' journeys.
@@ -190,7 +194,7 @@ class Flows:
 
     @property
     def left_out(self) -> dict[str, float]:
-        """The demand's names that are no station here, with the journeys that each holds."""
+        """The names in the demand that match no station of this network, each with its number of journeys."""
         return dict(self.demand.reading.left_out)
 
     @property
@@ -209,16 +213,17 @@ class Flows:
         )
 
     def riders(self) -> tuple[float | None, float]:
-        """On a proposal: those who ride its new track, if it has any, and those who use its new stations."""
+        """How many people ride a proposal's new track, if it has any, and how many use its new stations."""
         topology = self.demand.topology
         is_new = np.array([min(place) >= topology.old_size for place in self.demand.places])
         at_new = float(self.demand.journeys[(is_new[:, None] | is_new) & self.loads.arrives].sum())
         return new_track_riders(self.loads) if topology.own_track else None, at_new
 
     def impact(self) -> dict[str, float]:
-        """Against the baseline.
+        """The totals of what has changed for passengers, compared with the baseline.
 
-        `extra_minutes` is the net loss of the journeys that arrive. For `passengers` they are perceived minutes, by
+        `extra_minutes` is the net loss of the journeys that arrive. For `passengers` they are perceived minutes
+        (a generalised cost, which weights changes, walks and waits as people do), by
         the logsum, so that without crowding taking service away never helps. For other models they are the
         timetable's. `slowed` and `quickened` are the journeys of pairs that lose or gain half a minute or more.
         `cut_off` are those that have lost their every route, and `unrouted` those for which the model found none,
@@ -276,7 +281,7 @@ class Flows:
         return carried_by_rail(self.comparison)
 
     def notes(self) -> list[str]:
-        """What the figures rest on."""
+        """The assumptions and the data that the figures rest on, in sentences."""
         fit = self.model.fit
         carrier = f"{model_label(self.model.name)}. {fit.label}" if fit else model_label(self.model.name)
         credits = dict.fromkeys(filter(None, [self.demand.credit, fit and fit.credit]))
@@ -290,8 +295,9 @@ class Flows:
         return [*minutes, f"{self.demand.label}.", *hours, f"Routes: {carrier}.", *(f"{each}." for each in credits)]
 
     def stretches(self, limit: int = 10, *, relieved: bool = False) -> pd.DataFrame:
-        """The `limit` busiest stretches or, against a baseline, those that gain most. Both ways are added together.
+        """The `limit` busiest links between neighbouring stations or, against a baseline, those that gain most.
 
+        Both directions are added together.
         Columns are `from`, `to`, `line` and `passengers`, the other loads of `hops`, and the names. A line has at
         most one row between two junctions. With `relieved`, they are those that lose most.
         """
@@ -303,7 +309,7 @@ class Flows:
     def relieved_lines(self, limit: int = 10) -> pd.Series:
         """By name, the `limit` lines that lose most passenger kilometres, each with its share that is lost.
 
-        A line whose own service is cut is not relieved, but left. Nor is one that the new stations' journeys refill.
+        A line whose own service is cut does not count as relieved. Nor does one that new stations' journeys fill again.
         """
         if not self.has_baseline:
             return pd.Series(dtype=float)
@@ -342,7 +348,7 @@ class Flows:
         return found
 
     def error(self, counts: Source, *, encoding: str | None = None) -> float:
-        """The sum of |load − count| over the sum of `counts`, on the stretches that have a way round.
+        """The sum of |load − count| over the sum of `counts`, on the links that another route could avoid.
 
         Args:
             counts: A table or a file, with `from`, `to` and `passengers` between neighbouring stations, one way, and
@@ -361,7 +367,9 @@ class Flows:
         return {name: error for name, error in errors.items() if error is not None}
 
     def rank_closures(self, progress: Progress = unreported) -> pd.DataFrame:
-        """What it would cost to close each section at its busiest stretch, on top of these disruptions. Dearest first.
+        """What it would cost to close each section of track between two junctions, with the costliest first.
+
+        Each is closed at its busiest link, on top of these disruptions.
 
         A neural model would take hours over this, so the passengers model stands in for it. Columns are `from`, `to`,
         `passengers`, three figures of `impact`, and `cost`: the minutes lost, with 30 for each journey cut off.
@@ -412,7 +420,7 @@ class Flows:
         crop: bool = False,
         scale: float | None = None,
     ) -> "pydeck.Deck":
-        """Each line as wide as its load, to pan and zoom. Showing it needs the internet, from which pydeck loads.
+        """An interactive map, each line as wide as its load. Showing it needs the internet, from which pydeck loads.
 
         Args:
             change: Against a baseline, show where passengers leave and where they go. False shows the loads

@@ -131,7 +131,7 @@ class Router:
         Best means most probable, unless `by_minutes`, a hook, a length penalty or the diverse beam ranks them
         otherwise. A route's `probability` is always the model's own, at this temperature.
 
-        No route is an empty list, whose `reason` is "cut off" if there is none, "dead end" if none begins with
+        With no route it is an empty list, whose `reason` is "cut off" if there is none, "dead end" if none begins with
         `prefix`, or "model failed" if the model missed one. The last also gives a `SearchWarning`.
 
         Args:
@@ -302,7 +302,7 @@ class Router:
 
     @property
     def parts(self) -> list[str]:
-        """What `without` can still switch off."""
+        """The names of the parts of this model that `without` can still switch off."""
         return self.backend.parts()
 
     def without(self, *parts: str) -> "Router":
@@ -375,7 +375,7 @@ class Router:
     def journey(
         self, origin: str, destination: str, via: Names = (), avoid: Names = (), closed: Sections = (), **more: Any
     ) -> Journey:
-        """What `routes` is asked, checked and by station index. The arguments are as for `routes`."""
+        """The first half of `routes`, with the same arguments: the request, checked, with its stations by index."""
         ends = self.reader.end(origin), self.reader.end(destination)
         disruptions = self.reader.disruptions(avoid, closed, **more)
         return best_journey(self.automaton, *ends, self.reader.waypoints(via), disruptions)
@@ -389,7 +389,7 @@ class Router:
         inspect: bool = False,
         **more: Any,
     ) -> Beam:
-        """`routes` for what `journey` returns, with the search's trace.
+        """The second half of `routes`: search for what `journey` returned, and keep the search's trace.
 
         With `inspect`, the trace holds logits, states and attention. The other arguments are as for `routes`.
         """

@@ -103,22 +103,22 @@ class SearchReport:
         return pd.concat(steps, ignore_index=True)[OPTION_COLUMNS]
 
     def states(self, rank: int = 1) -> np.ndarray | None:
-        """[steps, width]: what the decoder carries into each choice of the route of this `rank`."""
+        """The decoder's state before each choice along the route of this `rank`, as an array [steps, width]."""
         return self._stacked(rank, "state")
 
     def attention(self, rank: int = 1) -> np.ndarray | None:
-        """[steps, heads, stations], along the route of this `rank`. None for a model with no attention."""
+        """Attention weights [steps, heads, stations] along the route of this `rank`. None if the model has none."""
         return self._stacked(rank, "attention")
 
     def disruption_attention(self, rank: int = 1) -> np.ndarray | None:
-        """[steps, heads, disruptions] along the route of this `rank`, in the order of `disruptions`.
+        """Attention weights [steps, heads, disruptions] along the route of this `rank`, in the order of `disruptions`.
 
-        The rest of each head goes to none of them.
+        The rest of each head's weight goes to none of them. Only the hybrid has these weights.
         """
         return self._stacked(rank, "disruption_attention")
 
     def wave(self) -> pd.Series | None:
-        """The navigator's: by station id, the round in which it first heard of the destination, if it ever did."""
+        """For the navigator: the round in which a message from the destination first reached each station, by id."""
         if not (self.beam.trace and self.beam.trace.waves):
             return None
         ids = pd.Index([station.id for station in self.automaton.topology.stations], name="id")

@@ -70,7 +70,7 @@ class Route:
 
     @property
     def minutes(self) -> float:
-        """By the timetable, changes included."""
+        """How long it takes by the timetable, with the time for changes included."""
         return self.itinerary.minutes
 
     @property
@@ -96,7 +96,7 @@ class Route:
 
     @property
     def legs(self) -> list[dict[str, Any]]:
-        """One for each train or walk: `line`, `from`, `to`, `minutes`, `change_minutes` and `also`."""
+        """A leg for each train or walk, with its `line`, `from`, `to`, `minutes`, `change_minutes` and `also`."""
         names, stations = self.topology.line_names, self.topology.stations
         return [
             {
@@ -112,7 +112,7 @@ class Route:
 
     @property
     def steps(self) -> list[dict[str, Any]]:
-        """One per token: a station or, for the leg decoders, a leg. Candidates come most probable first."""
+        """The decoder's choice at each step, a station or a leg, with its candidates from the most probable down."""
         if self.decoding is None:
             return []
         hypothesis, token_id, steps = self.decoding.hypothesis, self.decoding.rules.token_id, []
@@ -130,7 +130,7 @@ class Route:
         return steps
 
     def directions(self) -> list[str]:
-        """Each leg in a passenger's words."""
+        """Directions for a passenger, leg by leg."""
         return [leg_words(self.topology, leg) for leg in self.itinerary.legs]
 
     def to_dict(self) -> dict[str, Any]:

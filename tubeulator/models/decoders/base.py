@@ -73,7 +73,10 @@ class StepDecoder(Searchable):
     def encode_journeys(
         self, memory: Memory, origin: Tensor, destination: Tensor, told: Sequence[Disruptions]
     ) -> Context:
-        """To read disruptions, override this, and use its result below. `told` has each journey's, or is empty."""
+        """Override this to read disruptions. `start_in_context` and `score_in_context` are given its result.
+
+        `told` holds the disruptions of each journey, or is empty.
+        """
         return Context(origin, destination)
 
     @abstractmethod
