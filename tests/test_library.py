@@ -86,7 +86,17 @@ def test_route_many_equals_a_loop(shipped, model):
     pairs = [(every[11 * i], every[-1 - 7 * i]) for i in range(16)]
     pairs += [("Nowhere", "Bank"), ("Bank", "Bank"), ("Holborn", "Bank"), ("Brixton", "Bank"), ("Bank", None), pairs[0]]
     table = router.route_many(pairs, **limits)
-    assert table.columns.tolist() == ["from", "to", "minutes", "changes", "probability", "stations", "error"]
+    assert table.columns.tolist() == [
+        "from",
+        "to",
+        "minutes",
+        "changes",
+        "probability",
+        "stations",
+        "error",
+        "disruptions",
+    ]
+    assert set(table["disruptions"].dropna()) == {"Holborn shut; Victoria suspended"}
     for pair, row in zip(pairs, table.itertuples(), strict=True):
         try:
             routes = router.routes(*pair, **limits)

@@ -9,6 +9,8 @@ from collections.abc import Iterator
 
 import torch
 
+from tubeulator.progress import Report
+
 _turn = threading.RLock()
 
 
@@ -39,6 +41,19 @@ class RandomStream:
             yield
             if advancing:
                 self._states = [generator.get_state() for generator in _generators(self.device)]
+
+    @contextlib.contextmanager
+    def in_use_between(self, report: Report) -> Iterator[Report]:
+        """`in_use` for long work that reports. The turn is given up for each report, which may wait for anything."""
+
+        def between_turns(share: float, text: str) -> None:
+            turn.close()
+            report(share, text)
+            turn.enter_context(self.in_use())
+
+        with contextlib.ExitStack() as turn:
+            turn.enter_context(self.in_use())
+            yield between_turns
 
 
 def _generators(device: str) -> list[torch.Generator]:

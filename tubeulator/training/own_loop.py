@@ -18,7 +18,7 @@ from tubeulator.models.checkpoints.claims import claim
 from tubeulator.models.checkpoints.loading import load_policy
 from tubeulator.models.checkpoints.manifest import OWN_LOOP, Epoch, Origin, commit
 from tubeulator.models.config import ModelConfig, TrainConfig
-from tubeulator.models.randomness import numbers_restored
+from tubeulator.models.randomness import RandomStream, numbers_restored
 from tubeulator.progress import Report, unreported
 from tubeulator.routing.automaton import Automaton
 from tubeulator.routing.journey import Journey
@@ -100,7 +100,7 @@ class Trainable(TrainableModel):
                 'Draw pairs from pairs("train").',
                 stacklevel=2,
             )
-        with claim(folder), numbers_restored():
+        with claim(folder), RandomStream(config.seed, "cpu").in_use_between(progress) as report:
             contents = {"weights": safetensors.torch.save(weights)}
             facts = {"epoch_routes": lessons.routes, "init": self._origin, "held_out_pairs": held_out}
             manifest = begin_checkpoint(folder, self, config, topology, contents, profile=OWN_LOOP, **facts)
@@ -108,6 +108,6 @@ class Trainable(TrainableModel):
             figures = Validation(splits, policy.rules, config).figures(policy)
             epoch = Epoch(epoch=1, seconds=lessons.seconds, learning_rate=0, train_loss=None, **figures)
             manifest = commit(folder, manifest.model_copy(update={"history": [epoch], "saved_epoch": 1}), {})
-            finish_checkpoint(folder, manifest, policy, splits.first("test", config.test_pairs), None, progress)
+            finish_checkpoint(folder, manifest, policy, splits.first("test", config.test_pairs), None, report)
         catalogue.register(folder, topology)
         return self._opened(folder)

@@ -84,7 +84,7 @@ def train(
         if manifest.snapshot is not None:
             return manifest
         task.load_weights(read_tensors(folder, manifest, "weights"))
-        with trainer.numbers.in_use():
+        with trainer.numbers.in_use_between(report) as report:
             return finish_checkpoint(folder, manifest, task.model.policy(), test, counted and counted.test, report)
 
 
