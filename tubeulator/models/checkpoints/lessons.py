@@ -11,7 +11,7 @@ def lesson_words(manifest: Manifest) -> str:
         sentences.append("It was trained in a loop of your own.")
     elif config.objective == "reward" and not config.cost:
         start = f"Starting from {manifest.init.name}, it" if manifest.init else "With no teacher, it"
-        bonus = "" if config.entropy else ", and with no entropy bonus to keep its options open"
+        bonus = "" if config.entropy else ", with no entropy bonus"
         sentences.append(f"{start} learned from the minutes of its own attempts{bonus}.")
     if config.cost:
         sentences.append(f"It was taught to keep down a cost ({config.cost}), so it may not take the fastest route.")

@@ -68,6 +68,7 @@ def judge_claim(claim: Claim, result: ExperimentResult) -> Verdict:
 def rule_words(claim: Claim) -> str:
     """The threshold or tolerance by which a claim is judged."""
     collapse = f"first route {COLLAPSED_PROBABILITY:g} or more, at most {COLLAPSED_BITS:g} bits"
+    spread = f"first route {SPREAD_PROBABILITY:g} or less, {SPREAD_BITS:g} bits or more"
     return {
         "higher": "interval above 0",
         "lower": "interval below 0",
@@ -76,11 +77,11 @@ def rule_words(claim: Claim) -> str:
         "fails": f"under {FAILED:.0%} of the baseline",
         "explodes": f"loss over {EXPLODED_LOSS} nats a step",
         "collapses": collapse,
-        "collapses?": collapse,
+        "collapses?": f"yes if {collapse}; no if {spread}",
         "prevents collapse": f"collapsed without it ({collapse}), and not with it",
         **dict.fromkeys(_OF_DIFFERENCE, "interval clear of 0"),
         "needed?": f"needed if it surely loses over {100 * UNNEEDED:g} point; not if surely less",
-        "stays spread": f"first route {SPREAD_PROBABILITY:g} or less, {SPREAD_BITS:g} bits or more",
+        "stays spread": spread,
     }[claim.expect] + (", if the baseline has collapsed" if claim.is_fix else "")
 
 
