@@ -26,7 +26,7 @@ from tubeulator.files.headings import (
     words_of,
 )
 from tubeulator.files.spreadsheets import Grid, Source, cell_text, lost_value_words, read_grids
-from tubeulator.text.wording import counted
+from tubeulator.text.wording import counted, listed_words
 
 Result = TypeVar("Result")
 Meaning = Callable[[str], Hashable]  # of a cell that names stations; false if it names none
@@ -287,7 +287,7 @@ class Table:
 
 def no_header(grid: Grid, names: Sequence[str], meaning: Meaning, also: str = "") -> NoHeader:
     """The cause, for a grid in which no table was found."""
-    needed = " and ".join(filter(None, ", ".join(names).rpartition(", ")[::2]))
+    needed = listed_words(names)
     first = [cell for cell in grid.first_rows().to_numpy()[:1].ravel().tolist() if cell]
     shown = ", ".join(first)[:80]
     if any(map(meaning, first)) or any(map(is_amount, first)):

@@ -13,8 +13,8 @@ from tubeulator.passengers.demand import Basis, Demand
 from tubeulator.passengers.fullness import OVERFULL, PACKED, SEATS_FREE, STANDING, Fullness
 from tubeulator.passengers.hourly import HourlyLoads
 from tubeulator.passengers.trains import trains_of
-from tubeulator.passengers.words import in_a_list, rounded
-from tubeulator.text.wording import counted, some_of
+from tubeulator.passengers.words import rounded
+from tubeulator.text.wording import counted, listed_words, some_of
 
 NAMED_LINES = 3
 _STATES = {
@@ -143,7 +143,7 @@ def _too_full_sentences(fullness: Fullness, said: Collection[int]) -> list[str]:
             for link, row in _rows(rows.head(NAMED_LINES))
         ]
         more = [f"some on {counted(len(rows) - NAMED_LINES, 'other line')}"] if len(rows) > NAMED_LINES else []
-        return in_a_list([*named, *more])
+        return listed_words([*named, *more])
 
     if impossible.any():
         sentences.append(

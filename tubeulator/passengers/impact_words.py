@@ -8,7 +8,8 @@ import pandas as pd
 from tubeulator.passengers.comparison import Comparison, most_of
 from tubeulator.passengers.demand import Basis, Demand, place_name
 from tubeulator.passengers.new_journeys import BUS_KM_PER_HOUR, BUS_WAIT
-from tubeulator.passengers.words import amount_words, in_a_list, rounded
+from tubeulator.passengers.words import amount_words, rounded
+from tubeulator.text.wording import listed_words
 
 MOST_NAMED = 8  # stations
 MANY = 0.1  # of the journeys cut off
@@ -46,7 +47,7 @@ def scheme_words(comparison: Comparison, riders: float | None, relieved: pd.Seri
     sentences += [_sentence([f"{amount_words(demand, riders, 'passengers')} ride the new track"])] if riders else []
     sentences += ["Nobody rides the new track."] if riders == 0 else []
     if lines := [f"the {name} (by {share:.{int(share < 0.0095)}%})" for name, share in relieved.items()]:
-        sentences.append(f"It most relieves {in_a_list(lines)}.")
+        sentences.append(f"It most relieves {listed_words(lines)}.")
     return " ".join([*sentences, *_idle_stations(comparison)]) + unrouted_words(demand, impact["unrouted"])
 
 
@@ -130,7 +131,7 @@ def _idle_stations(comparison: Comparison) -> list[str]:
 
 def _named(stations: Sequence[str]) -> str:
     more = [f"{len(stations) - MOST_NAMED} more stations"] if len(stations) > MOST_NAMED + 1 else []
-    return in_a_list([*stations[: MOST_NAMED + (not more)], *more])
+    return listed_words([*stations[: MOST_NAMED + (not more)], *more])
 
 
 def _sentence(clauses: Sequence[str], opening: str = "") -> str:

@@ -2,7 +2,6 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from tubeulator.passengers.demand import Basis, Demand
 from tubeulator.passengers.fits import Errors, Fit, LineErrors
 from tubeulator.passengers.perception import Preferences
 from tubeulator.routing.directions import line_words
-from tubeulator.text.wording import percent
+from tubeulator.text.wording import listed_words, percent
 
 RIDE_MINUTES = 10
 NAMED = 3
@@ -82,12 +81,8 @@ def findings(fit: Fit, topology: Topology) -> list[str]:
         for sign, feeling in ((-1, "shorter"), (1, "longer")):
             most = sorted(((sign * minutes, name) for name, minutes in extra.items()), reverse=True)[:NAMED]
             if named := [f"{name} (by {minutes:.1f} min)" for minutes, name in most if minutes >= WORTH_NAMING]:
-                sentences.append(f"{subject.format(feeling)} {in_a_list(named)}.")
+                sentences.append(f"{subject.format(feeling)} {listed_words(named)}.")
     return sentences
-
-
-def in_a_list(words: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
 
 def _by_line(minds: Preferences, topology: Topology) -> dict[str, float]:
