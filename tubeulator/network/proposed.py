@@ -1,4 +1,4 @@
-"""A network with a parent, and the edits that make it. The edits are also a proposal's file (docs/build.md)."""
+"""A network with a parent, and the edits that make it. The edits are also a proposal's file (docs/proposals.md)."""
 
 import hashlib
 from collections.abc import Iterable, Iterator

@@ -1,4 +1,4 @@
-"""A diagram's file (docs/maps.md), and the key that says which network it draws."""
+"""A diagram's file (docs/diagram-layout.md), and the key that says which network it draws."""
 
 import hashlib
 import json

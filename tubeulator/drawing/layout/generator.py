@@ -1,4 +1,4 @@
-"""Drawing a diagram from a network alone. docs/maps.md describes the method."""
+"""Drawing a diagram from a network alone. docs/diagram-layout.md describes the method."""
 
 import numpy as np
 import shapely

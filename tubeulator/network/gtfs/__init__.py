@@ -1,4 +1,4 @@
-"""Turning a GTFS feed into a network (docs/gtfs.md)."""
+"""Turning a GTFS feed into a network (docs/gtfs-rules.md)."""
 
 from tubeulator.network.gtfs.importer import import_gtfs
 from tubeulator.network.gtfs.options import DEFAULT_WALK_METRES, GtfsOptions, parse_day, parse_hours, parse_route_types
