@@ -22,8 +22,8 @@ from tubeulator.ui.sides import rounds_control, side_controls
 from tubeulator.ui.widgets import play_button
 
 INTRODUCTION = (
-    "Two neural networks each propose a *beam*: a ranked list of likely routes. Click a row or a route to select it, "
-    "or a station or a section of line to disrupt it."
+    "Two neural networks each propose a *beam*: a ranked list of likely routes. Click a row or a route to select it. "
+    "Click a station or a section of track to disrupt it."
 )
 SMALL_NETWORK = 30  # stations, up to which a map shows them all
 

@@ -15,7 +15,7 @@ from tubeulator.models.config import PASSENGERS
 from tubeulator.network.clock import WHOLE_WEEKDAY
 from tubeulator.network.proposed import NewLine
 from tubeulator.passengers.comparison import NOTICED_MINUTES
-from tubeulator.passengers.words import three_figures
+from tubeulator.passengers.words import minutes_words, three_figures
 from tubeulator.text.markup import html_text, markdown_text
 from tubeulator.ui import flow_cache, flow_panels, map_clicks, url
 from tubeulator.ui.build_controls import capacity_fields, drawing_controls, scheme_row
@@ -30,10 +30,10 @@ from tubeulator.ui.teaching import teaching_panel
 from tubeulator.ui.widgets import Column, choice_table
 
 INTRODUCTION = (
-    "Click stations in order to draw a line, or empty ground for a new station. A click on the first stop closes a "
-    "ring. The link holds it all, and every other page takes it."
+    "Click stations in order to draw a line, or click empty ground to add a station. Click the first stop again to "
+    "close a ring. The page's link stores your proposal, and every other page uses it."
 )
-VIEWS = {"relief": "Lines relieved", "saved": "Minutes saved", "peak": "Morning peak", "models": "Models"}
+VIEWS = {"relief": "Lines relieved", "saved": "Who gains", "peak": "Morning peak", "models": "Models"}
 HEIGHT = 520
 CENTRAL_STATIONS, ON_A_PHONE = 70, 24  # few enough for a finger to tell apart
 ROWS = 8
@@ -91,7 +91,7 @@ def gains_table(page: Page, flows: Flows) -> None:
     pairs = flows.pairs.query(f"extra_minutes <= {-NOTICED_MINUTES}")
     pairs = pairs.assign(total=pairs["journeys"] * pairs["extra_minutes"]).nsmallest(ROWS, "total")
     if pairs.empty:
-        st.caption("No journey between today's stations gains half a minute.")
+        st.caption("No journey between today's stations gains as much as half a generalised minute.")
         return
     journeys = pairs["journeys"] * 100 if flows.are_shares else pairs["journeys"].map(three_figures)
     rows = pairs.assign(
@@ -100,7 +100,7 @@ def gains_table(page: Page, flows: Flows) -> None:
     columns = [
         Column("name", "Journey"),
         Column("journeys", "Share", 3, suffix="%") if flows.are_shares else Column("journeys", "A day", 0),
-        Column("saved", "Saved", 1, "Perceived minutes, for each journey"),
+        Column("saved", "Gen. min saved", 1, f"The saving for each journey. {minutes_words(flows.is_perceived)}"),
     ]
     if (row := choice_table("gains", "Journeys that gain most", rows.to_dict("records"), columns)) is not None:
         flow_panels.open_pair(page, PASSENGERS, flows.loads, *pairs[["from", "to"]].iloc[row])
@@ -131,7 +131,7 @@ with open_page("Build", INTRODUCTION) as page:
             if page.topology.parent:
                 when = MORNING_PEAK if view == "peak" else WHOLE_WEEKDAY
                 flows = flow_cache.flows(page.router(PASSENGERS), demand_in_force(page), (), when=when)
-    words = flows.summary() if flows else "Choose two stops, and see who gains."
+    words = flows.summary() if flows else "Choose two stops to see who gains."
     verdict = f'<p class="verdict building{" hourly" if view == "peak" else ""}" role="status">{html_text(words)}</p>'
     with headline:
         if not page.screen.narrow:

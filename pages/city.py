@@ -23,8 +23,8 @@ from tubeulator.ui.upload_form import in_page_terms, upload_form
 from tubeulator.ui.widgets import download
 
 INTRODUCTION = (
-    "Most transit agencies publish their timetables as a GTFS feed. Upload one, and the navigator routes on it at "
-    "once. It stays in this browser's list of networks, and in nobody else's."
+    "Most transit agencies publish their timetables as a GTFS feed. Upload one, and the navigator, a model that works "
+    "on any city, routes on it at once. Only this browser lists the network that you upload."
 )
 HEIGHT = 540
 
@@ -33,7 +33,7 @@ HEIGHT = 540
 def confirm_removal(page: Page) -> None:
     words = (
         f"{page.base.topology.network.title} will be deleted, with the models and results that no other network uses. "
-        "So will the models that were taught its proposals."
+        "So will the models that were fine-tuned on its proposals."
     )
     if page.draft:
         words += " The proposal that is open will close. To keep it, first download it from Build."
@@ -64,7 +64,7 @@ def training(page: Page) -> None:
     brief_form(city, Recipe(model), runs[model], lambda: model_field(model, hide_label=True))
     if page.topology.parent:
         learns = f"The model learns {city.topology.network.title} as it is today."
-        st.caption(markdown_text(f"{learns} You can then teach it the proposal on Build."))
+        st.caption(markdown_text(f"{learns} You can then fine-tune it on the proposal, on the Build page."))
     for run in runs.values():
         show_run(run)
 

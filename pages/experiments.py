@@ -31,8 +31,9 @@ from tubeulator.ui.page import Page, explained, open_page
 from tubeulator.ui.widgets import chart, csv_button, show_table
 
 INTRODUCTION = (
-    "The posts' claims and some questions of our own, tested with the same small budget for every arm. The runs are "
-    "short and the data is ours, so a verdict is evidence, not proof."
+    "These experiments test the claims of Louis Maddox's “Model Trains” blog posts, and some questions of our own. "
+    "Every arm (one variant of a model) has the same small training budget. The runs are short and the data is ours, "
+    "so a verdict is evidence, not proof."
 )
 BADGES = {
     **dict.fromkeys((REPRODUCED, "Better"), "green"),
@@ -67,7 +68,7 @@ def show_charts(experiment: Experiment, result: ExperimentResult, measured: pd.D
     }
     if "first_probability" in measured and any(claim.expect.startswith("collapses") for claim in experiment.claims):
         figures["The first route's probability"] = charts.first_route_chart(measured, colour)
-        figures["Entropy where good routes part"] = charts.entropy_chart(measured, colour, "entropy_bits")
+        figures["Entropy at forks between good routes"] = charts.entropy_chart(measured, colour, "entropy_bits")
     if any(claim.expect == "explodes" for claim in experiment.claims):
         figures = {"Last training loss (dotted: exploded)": charts.loss_chart(measured, colour)} | figures
     if not (by_length := losses_by_length(experiment, result)).empty:
@@ -112,7 +113,7 @@ def show(page: Page, experiment: Experiment, result: ExperimentResult) -> None:
         st.info(markdown_text(changed))
     if all(runs := sorted(len(arm.seeds) for arm in result.arms)):
         each = f"{runs[0]} to {runs[-1]} seeds" if runs[0] < runs[-1] else counted(runs[0], "seed")
-        st.caption(f"{each} an arm. Intervals are 95%. {' '.join(interval_words(experiment, result))}")
+        st.caption(f"Each arm has {each}. Intervals are 95%. {' '.join(interval_words(experiment, result))}")
     else:
         st.caption(
             "This result is from an earlier design, with one seed and unpaired intervals. Rerun it to replace it."
@@ -159,7 +160,7 @@ with open_page("Experiments", INTRODUCTION) as page:
         assert path
         say_where_measured(page, result := load_result(path))
         if not (experiment := our_experiment(name) if name in OURS else result.design):
-            raise ConfigError(f"{path} does not say which experiment it is of. Run that again.")
+            raise ConfigError(f"{path} does not say which experiment produced it. Run that experiment again.")
         st.header(markdown_text(experiment.question or experiment.name), anchor=False)
         for lead, text in (("The posts", experiment.reported), ("The runs", experiment.method)):
             if text:

@@ -23,8 +23,8 @@ from tubeulator.ui.page import Page, explained, open_page
 from tubeulator.ui.widgets import Column, choice_table
 
 INTRODUCTION = (
-    "The test journeys that a model gets wrong, worst first. A route's first wrong turn is the last station that it "
-    "shares with any of the exact router's three best. Click a row to open that journey in the explorer."
+    "These are the test journeys that a model gets wrong, worst first. A route's first wrong turn is the last station "
+    "that it shares with any of the exact router's three best. Click a row to open that journey on Explore."
 )
 COLUMNS = [
     Column("rank", "#", 0),
@@ -35,7 +35,7 @@ COLUMNS = [
     Column("stations", "Stations", 0, minor=True),
     Column("fastest_minutes", "Fastest", 1, "Minutes", minor=True),
     Column("minutes_lost", "Slower", 1, "Minutes lost", signed=True),
-    Column("other_model_lost", "Other model", 1, "Minutes lost by the one beside", signed=True, minor=True),
+    Column("other_model_lost", "Other model", 1, "Minutes lost by the other model", signed=True, minor=True),
     Column("first_wrong_turn", "First wrong turn", minor=True),
 ]
 HEIGHT = 450
@@ -98,7 +98,10 @@ with open_page("Failures", INTRODUCTION) as page:
         model, other = page.model_picker("left", "Model"), page.model_picker("right", "Beside")
         st.selectbox("Show", list(lists), format_func=lists.__getitem__, **url.bound("kind", kind))
     if model == other == EXACT:
-        st.info("The exact router is the yardstick, so it has no failures. Choose a trained model.")
+        st.info(
+            "The exact router is the reference that models are measured against, so it has no failures. Choose a "
+            "trained model."
+        )
         st.stop()
     if model == EXACT:
         model, other = other, model
@@ -110,7 +113,9 @@ with open_page("Failures", INTRODUCTION) as page:
     if model not in results or (kind == "disagree" and other not in (*results, EXACT)):
         st.stop()
     if (ours := results[model]).empty:
-        st.info("This model has no stored cases of that test. Snapshots have none, nor do networks with no detours.")
+        st.info(
+            "This model has no stored cases of that test. Snapshots store none, and a network with no detours has none."
+        )
         st.stop()
 
     theirs = failures.as_exact(ours) if other == EXACT else results.get(other, ours[:0])
@@ -128,8 +133,9 @@ with open_page("Failures", INTRODUCTION) as page:
     for name in results:
         say_how_judged(
             page.entry(name),
-            "What it loses here is its cost above the cheapest route.",
-            "No search can find the cheapest route under a function, so it fails only where it finds no route.",
+            "Its loss here is how much more its route costs than the cheapest.",
+            "Its cost is a function, for which the cheapest route cannot be found. It therefore counts as failing "
+            "only where it finds no route.",
         )
     sides = {"left": [model], "right": [other]}
     if taught_cost(page.entry(model)):  # wrong turns are known only against the fastest route

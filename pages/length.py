@@ -18,8 +18,9 @@ from tubeulator.ui.page import Page, explained, open_page
 from tubeulator.ui.widgets import chart, csv_button, show_table
 
 INTRODUCTION = (
-    "One wrong turn spoils a route, so long journeys should be harder. These are test journeys, never trained on as a "
-    "whole. A route counts as right when it is one of the exact router's three best. Intervals are 95%."
+    "One wrong turn spoils a route, so long journeys should be harder. These are test journeys, whose pairs of "
+    "stations were held out of training. A route counts as right when it is one of the exact router's three best. "
+    "Intervals are 95%."
 )
 CHANGE_WITH_LENGTH = ("gru-published", "hybrid-published", "gru@12288")
 
@@ -86,7 +87,10 @@ with open_page("Journey length", INTRODUCTION) as page:
     st.subheader("The whole test split", anchor=False)
     summary = accuracy.summary_table(evaluations)
     show_table(summary, "summary", shares=[*METRICS, *summary.columns[3 + len(METRICS) :]])
-    st.caption("Step and head accuracies are teacher-forced. Everything else is free-running.")
+    st.caption(
+        "Step and head accuracies are teacher-forced: the model is fed the right route so far. For every other "
+        "figure, it follows its own choices."
+    )
 
     stressed, reported = st.columns(2, gap="medium")
     with stressed:
@@ -104,17 +108,19 @@ with open_page("Journey length", INTRODUCTION) as page:
         disrupted = stress_by_length(cases, test, "top1_within_1min")
         if disrupted.empty:
             st.info(
-                "These models have no stored cases of this test. Snapshots have none, nor do networks with no detours."
+                "These models have no stored cases of this test. Snapshots store none, and a network with no detours "
+                "has none."
             )
         else:
             chart(accuracy_chart(disrupted, "top1_within_1min", "bucket"), "disrupted", TEST_NAMES[test])
-            st.caption("How often the beam's first route is within a minute of the fastest that is left.")
+            st.caption("How often the beam's first route is within a minute of the fastest route that is still open.")
             csv_button(disrupted, "disrupted-by-length")
     with reported:
         st.subheader("As reported in the posts", anchor=False)
         show_table(accuracy.REPORTED, "reported", shares=["greedy", "any_in_beam"], digits=1)
         st.caption(
-            "Louis Maddox's figures, on his own London data, reference routes and split: not measured here, and not "
-            "directly comparable. The full hybrid's 86.0% is derived, from its greedy figure and the gap that he "
-            "gives. He reports the GRU falling from over 90% on short journeys to 30% on the longest."
+            "These are Louis Maddox's figures, on his own London data, reference routes and split. They were not "
+            "measured here, and are not directly comparable. The full hybrid's 86.0% is derived, from its greedy "
+            "figure and the gap that he gives. He reports the GRU falling from over 90% on short journeys to 30% on "
+            "the longest."
         )

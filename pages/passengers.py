@@ -28,8 +28,8 @@ from tubeulator.ui.page import Page, explained, open_page
 from tubeulator.ui.widgets import chart, csv_button, inline_label, play_button
 
 INTRODUCTION = (
-    "Every journey at once, with each line as wide as its load. Choose an hour to see how full the trains are. Click "
-    "a stretch to see who uses it or to disrupt it, or a station to shut it."
+    "The map shows every journey at once, with each line as wide as its load. Choose an hour to see how full the "
+    "trains are. Click a section of track to see who uses it or to disrupt it, or click a station to shut it."
 )
 VIEWS = {"change": "Change", "load": "Load"}
 HOUR_VIEWS = {"load": "Crowding", "change": "Change"}
@@ -103,7 +103,7 @@ def show_flows(page: Page, model: str, demand: Demand, flows: Flows, when: When,
 
 def what_people_mind(page: Page, people: Router) -> None:
     assert people.fit is not None
-    st.header("What people mind", anchor=False)
+    st.header("How passengers choose routes", anchor=False)
     st.markdown("\n".join(f"- {markdown_text(sentence)}" for sentence in findings(people.fit, page.topology)))
     limits = [LIMITS, *([LONDON_LIMITS] if people.fit.credit else [])]
     remedy = (
@@ -126,9 +126,10 @@ def errors_against_counts(page: Page) -> None:
         "Error against TfL's counts",
     )
     st.caption(
-        f"Each model carries the journeys of 2014. Its error is the sum of |load − count| over the sum of counts, on "
-        f"the {fit.errors.stretches} one-way stretches that have a way round. Passengers was fitted to these counts, "
-        f"so the hatched bar is its fair test, and the models that it taught saw them at second hand. {results.credit}."
+        "Each model carries the journeys of 2014. Its error is the sum of |load − count| over the sum of counts, on "
+        f"the {fit.errors.stretches} one-way sections that another route could avoid. The passengers model was fitted "
+        "to these counts, so its fair test is the hatched bar, which is cross-validated. The models that learned from "
+        f"its routes also saw the counts indirectly. {results.credit}."
     )
     csv_button([{"model": model, "error": error} for model, error in results.errors.items()], "errors")
 

@@ -107,7 +107,7 @@ def inspect(page: Page, journey: Journey, width: int | None) -> None:
             readings.append(follow(page, other, journey, side.route, names[1]))
             followed.append(other)
         elif len(names) > 1 and other.model != EXACT:
-            st.caption("This row cannot be ridden, so the other model is not led along it.")
+            st.caption("No train can make this route, so the other model is not shown following it.")
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="stepper"):
         route_picker(side)
         beam_panel.offer_retry(side)

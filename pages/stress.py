@@ -33,8 +33,8 @@ from tubeulator.ui.sides import side_controls
 from tubeulator.ui.widgets import Column, chart, choice_table, csv_button, show_table
 
 INTRODUCTION = (
-    "Every station's journey to one destination, at once. Click a station to open its journey, or a section of line "
-    "to disrupt it. Below are the six stored tests."
+    "The maps show the journey from every station to one destination. Click a station to open its journey, or a "
+    "section of track to disrupt it. The results of six stored stress tests are below."
 )
 COLOURINGS = {"cost": "What the disruptions cost", "loss": "What each model loses"}
 HEIGHT = 400
@@ -68,7 +68,7 @@ def disruption_cost(page: Page, end: int, disruptions: Disruptions) -> None:
         Column("rank", "#", 0),
         Column("station", "From"),
         Column("usual_minutes", "Usual", 1, "Minutes"),
-        Column("minutes", "Now", 1, "Minutes. There are none from a station that is cut off"),
+        Column("minutes", "Now", 1, "The journey's minutes, which are blank for a station that is cut off"),
         Column("cost", "Cost", 1, "Minutes added", signed=True),
     ]
     with table_column:
@@ -96,11 +96,11 @@ def model_loss(page: Page, setup: Setup, end: int, disruptions: Disruptions) -> 
     )
     routed = counted(int((~np.isnan(lost)).sum()), "station")
     st.html(f"<b>Within a minute of the fastest from {(lost <= 1).sum():,} of {routed}.</b>")
-    say_how_judged(page.entry(setup.model), *["This map shows the minutes that it gives up for that."] * 2)
+    say_how_judged(page.entry(setup.model), *["This map shows how many minutes it gives up for a lower cost."] * 2)
     if setup.search.by_minutes:
-        st.caption("The timetable chose each of these routes from the model's beam, and shares the credit.")
+        st.caption("Each of these routes is the fastest in the model's beam, so the timetable shares the credit.")
     if setup.search.rounds is not None:
-        st.caption(f"After {counted(setup.search.rounds, 'round')} of thinking, as set on Explore.")
+        st.caption(f"It ran {counted(setup.search.rounds, 'round')} of message passing, as set on Explore.")
     if disruptions and setup.config and not router.reads_disruptions:
         st.caption(blindness_words(setup.config.abilities.names_stations))
 
@@ -164,9 +164,11 @@ def stored_tests(page: Page) -> None:
     blind = [model_label(name) for name, manifest in manifests.items() if not manifest.config.sees_disruptions]
     st.caption(
         f"Each test disrupts the fastest route of up to {table['pairs'].max():,} test journeys, or adds a random "
-        "waypoint, and compares with the fastest that is left. Only first attempts count. Intervals are 95%."
+        "waypoint, and compares the model's route with the fastest that is still open. Retries do not count. "
+        "Intervals are 95%."
         + (
-            f" Not told of disruptions, which only their rules obey: {markdown_text(', '.join(blind))}."
+            " These models are not given the disruptions as an input, and see only the mask: "
+            f"{markdown_text(', '.join(blind))}."
             if blind
             else ""
         )
@@ -186,7 +188,7 @@ def wider_beams(page: Page) -> None:
     }
     if not (names := list(tested)):
         return
-    st.header("What a wider beam buys", anchor=False)
+    st.header("What a wider beam adds", anchor=False)
     sides = [name for name in map(page.model_on, url.SIDES) if name in tested]
     manifest, tests = tested[name := url.choice("widened", names, (sides or names)[-1])]
     test = url.choice("test", list(TEST_NAMES), "three")
@@ -194,7 +196,10 @@ def wider_beams(page: Page) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         model_list("Model", names, page.model_words, **url.bound("widened", name, among=names))
         st.selectbox("Test", tests, format_func=TEST_NAMES.__getitem__, **url.bound("test", test))
-        hint = "This model stores only width 1 and its usual width. This searches the same journeys at the others."
+        hint = (
+            "This model stores only width 1 and its usual width. Switch this on to search the same journeys at the "
+            "other widths."
+        )
         asked = len(table) <= 2 and st.toggle(
             "Measure every width", help=hint, **url.bound("widths", url.flag("widths"))
         )
@@ -207,11 +212,12 @@ def wider_beams(page: Page) -> None:
     st.html(f'<p class="verdict">{html_text(width_words(table))}</p>')
     chart(width_chart(table, name), "accuracy-by-width", f"{model_label(name)}: {TEST_NAMES[test].lower()}")
     st.caption(
-        f"On {counted(table['pairs'].max(), 'test journey')}. The gap is what the timetable adds. To rank a "
-        "beam that way, switch on “Fastest first” in a side's settings, or pass `--by-minutes`."
+        f"This is measured on {counted(table['pairs'].max(), 'test journey')}. The gap is the gain from ranking the "
+        "beam by the timetable. To rank a beam that way, switch on “Fastest first” in a side's settings, or pass "
+        "`--by-minutes`."
     )
     say_how_judged(
-        page.models[name], *["Both orders are set against the fastest route, which it does not aim for."] * 2
+        page.models[name], *["Both rankings are compared with the fastest route, which it does not aim for."] * 2
     )
     csv_button(table, "by-width")
 

@@ -27,8 +27,8 @@ from tubeulator.ui.training_runs import Run, runs_of, show_run
 from tubeulator.ui.widgets import chart_config, csv_button, show_table
 
 INTRODUCTION = (
-    "How each model learned, measured on validation journeys. A star marks the epoch that was saved, and a ring the "
-    "best loss."
+    "These curves show how each model learned, measured on validation journeys. A star marks the epoch that was "
+    "saved, and a ring marks the lowest loss."
 )
 
 
@@ -56,7 +56,9 @@ def watch(page: Page, drawn: list[tuple[str, int, bool, bool]], of_the_app: list
             total = entry.manifest.config.epochs
             st.progress(epochs / total, markdown_text(f"{name} is training: {epochs} of {total} epochs done"))
         else:
-            advice = entry.manifest.diverged or f"To go on, run its command again with: --resume --out {entry.folder}"
+            advice = (
+                entry.manifest.diverged or f"To continue, run its command again with: --resume --out {entry.folder}"
+            )
             st.info(markdown_text(f"{name} stopped early.{hosting.if_writable(advice)}"))
 
 
@@ -95,8 +97,8 @@ def say_how_they_learned(page: Page, manifests: dict[str, Manifest]) -> None:
             here = page.topology.network.title
             st.info(markdown_text(f"{model_label(name)} never trained on {here}. Its curves are from invented metros."))
         if manifest.init:
-            before = f"{model_label(name)} went on from a model that had seen {manifest.init.routes:,} routes."
-            st.info(markdown_text(f"{before} Its curves and minutes are of the further training alone."))
+            before = f"{model_label(name)} was fine-tuned from a model that had seen {manifest.init.routes:,} routes."
+            st.info(markdown_text(f"{before} Its curves and minutes cover only the fine-tuning."))
     if found := collapse_among(manifests):
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="headline"):
             st.html(f'<p class="verdict">{html_text(found.words)}</p>')

@@ -9,10 +9,10 @@ PAGE = Path(__file__).parent.parent / "docs" / "settings.md"
 PROFILES = ("quick", "standard", "taught", "published-dev")
 OPENING = """# Settings
 
-Each can be given as `--set KEY=VALUE`, as a keyword of `train`,
+Each training setting can be given as `--set KEY=VALUE`, as a keyword of `train`,
 or in an [experiment](workbench.md#your-own-experiment).
-The values are those of `gru` in each [profile](method.md#profiles). Other decoders' differ a little, and `compare` says
-where. A plugin may add its own."""
+The values are those of `gru` in each [profile](method.md#profiles). Other decoders' values differ a little, and
+`compare` says where. The profile `taught` is for fine-tuning. A plugin may add settings of its own."""
 
 
 def page() -> str:
@@ -20,7 +20,7 @@ def page() -> str:
     rows = [["Setting", "Meaning", *PROFILES], ["---"] * (2 + len(PROFILES))]
     for name, schema in TrainConfig.model_json_schema()["properties"].items():
         if name not in ("decoder", "own_settings"):
-            choices = f". One of {', '.join(schema['enum'])}" if "enum" in schema else ""
+            choices = f". It is one of {', '.join(schema['enum'])}" if "enum" in schema else ""
             rows.append([f"`{name}`", schema["description"] + choices, *(_words(getattr(c, name)) for c in configs)])
     heading, paragraph = OPENING.split("\n\n")
     return "\n".join([heading, "", " ".join(paragraph.split()), "", *(f"| {' | '.join(row)} |" for row in rows), ""])

@@ -103,7 +103,7 @@ def test_a_name_that_the_terminal_cannot_show(tmp_path):
 
 def test_training_where_nobody_may_board(tmp_path):
     barred = [s.model_copy(update={"no_boarding": tuple(range(len(s.stops)))}) for s in town().services]
-    with pytest.raises(TubeulatorError, match="Nobody may"):
+    with pytest.raises(TubeulatorError, match="No journey is possible"):
         network = town().model_copy(update={"services": tuple(barred), "walks": ()})
         train(automaton_of(network), tiny_config("change"), "quick", tmp_path / "run")
 

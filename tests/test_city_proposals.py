@@ -79,10 +79,10 @@ def test_importing_a_feed_says_that_the_proposal_was_left_behind_and_can_bring_i
     before = dict(app.query_params)
     app = rerun(app.get("file_uploader")[0].upload("feed.zip", (tmp_path / "feed.zip").read_bytes()))
     app = rerun(button(app, "Import").click())
-    assert "Your proposal was left behind" in plain(app.info) and app.query_params.keys() == {"network"}
+    assert "Your proposal is not applied here" in plain(app.info) and app.query_params.keys() == {"network"}
     app = rerun(button(app, "Bring it back").click())
     assert all(app.query_params[key] == before[key] for key in ("network", "proposal"))
-    assert "left behind" not in plain(app.info)
+    assert "is not applied here" not in plain(app.info)
 
 
 def draft(*stations, more=()):

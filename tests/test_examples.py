@@ -42,7 +42,7 @@ def without_attention(title, london):
     assert passes(app, london, "Baker Street") and blind["minutes_lost"] > 30 and whole["minutes_lost"] == 0
 
 
-def not_told_of_a_delay(title, london):
+def an_unseen_delay(title, london):
     _, untold, told = firsts(title)
     assert (untold["lines"], told["lines"], told["minutes_lost"]) == ("Victoria", "Piccadilly", 0)
 
@@ -92,7 +92,7 @@ def three_beams(title, london):
 
 def a_new_line(title, london):
     app, untaught, navigator = firsts(title)
-    assert untaught["minutes_lost"] > 3 and "Hybrid (untaught)" in html(app)
+    assert untaught["minutes_lost"] > 3 and "Hybrid (not fine-tuned)" in html(app)
     assert navigator["minutes_lost"] == 0 and "Crossrail 2" in navigator["lines"]
 
 

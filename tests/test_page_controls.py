@@ -80,7 +80,7 @@ def test_the_page_says_when_a_model_is_blind_or_far_slower():
     link = {"from": "Ealing Broadway", "to": "Mile End", "left": "transformer", "delay": ["Central", "5"]}
     assert "takes only" not in html(visit(**link, right="exact"))  # the headline has that time already
     app = visit(**link, right="change")
-    assert "cannot see disruptions" in plain(app.caption)
+    assert "is not given the disruptions as an input" in plain(app.caption)
     assert "minutes slower than the fastest" in plain(app.warning) and "The fastest route takes only" in html(app)
 
 

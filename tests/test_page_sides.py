@@ -54,7 +54,7 @@ def test_step_by_step_shows_one_model_run_in_two_ways(view, link):
     app = visit("pages/steps.py", **JOURNEY, **link, view=view)
     assert not app.error
     if view == "Options":
-        assert len(tables(app)) == 2 and ("(without attention)" in html(app) or "(not told)" in html(app))
+        assert len(tables(app)) == 2 and ("(without attention)" in html(app) or "(sees only the mask)" in html(app))
 
 
 def test_step_by_step_shows_a_limit_on_rounds_and_what_a_lifted_mask_means():
@@ -80,4 +80,4 @@ def test_the_passengers_model_is_a_side_like_any_other(script, link):
 
 def test_step_by_step_says_why_the_other_model_does_not_follow_a_jump():
     link = {"from": "Wimbledon", "to": "Camden Town", "left_mask": "0", "right": "gru-unmasked"}
-    assert "the other model is not led along it" in plain(visit("pages/steps.py", **link).caption)
+    assert "the other model is not shown following it" in plain(visit("pages/steps.py", **link).caption)

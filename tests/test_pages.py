@@ -262,7 +262,7 @@ def test_the_first_page_opens_on_a_held_out_journey_where_the_models_part(networ
 def test_beams_whose_first_routes_agree_are_still_compared():
     app = visit(**{"from": "Hornchurch", "to": "Baker Street", "left": "passengers"})
     assert "agree" in html(app) and "The beams part at West Ham" in html(app)
-    assert tables(app)[0]["feels"].head(3).is_monotonic_increasing and "feels like" in plain(app.caption)
+    assert tables(app)[0]["feels"].head(3).is_monotonic_increasing and "generalised minutes" in plain(app.caption)
 
 
 def test_the_second_route_is_numbered_before_lesser_ones():

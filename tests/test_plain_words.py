@@ -87,7 +87,7 @@ def test_a_fault_in_a_parent_is_the_one_that_its_own_file_would_have(tmp_path):
 
 def test_the_slow_route_warning_says_that_the_model_was_not_told():
     link = {"from": "Stanmore", "to": "Stratford", "delay": ["Jubilee", "5"], "left": "hybrid", "left_told": "0"}
-    assert plain(visit(**link).warning).startswith("Hybrid (not told): The first route is")
+    assert plain(visit(**link).warning).startswith("Hybrid (sees only the mask): The first route is")
 
 
 def test_failures_says_where_no_route_was_found(shipped):

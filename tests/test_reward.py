@@ -133,7 +133,7 @@ def test_a_stopped_run_resumes_to_the_same_weights(tmp_path, cost):
         tb.train("gru", town(), out=tmp_path / "run", on_point=stop, **settings)
     again = {} if isinstance(cost, tb.Cost) else {"cost": cost}
     if again:
-        with pytest.raises(tb.ConfigError, match=r"the function by_changes.*Give it again"):
+        with pytest.raises(tb.ConfigError, match=r"the function by_changes.*Pass the function again"):
             tb.train(network=town(), out=tmp_path / "run", resume=True)
     resumed = tb.train(network=town(), out=tmp_path / "run", resume=True, **again)
     assert read_content(resumed.folder, resumed.manifest, "weights") == read_content(
@@ -153,7 +153,7 @@ def test_training_further_keeps_the_cost_unless_told_not_to():
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"model": "line", "objective": "reward"}, "step by stations"),
+        ({"model": "line", "objective": "reward"}, "one station at a time"),
         ({"entropy": 2}, "it is for objective=reward"),
         ({"objective": "reward", "sampling": 0.5}, "no teacher"),
         ({"objective": "imitation", "cost": tb.Cost(change=1)}, "cannot go with"),
@@ -218,7 +218,7 @@ def test_a_cost_outlives_the_proposed_line_that_it_names():
     taught = tb.train("gru", green, cost=tb.Cost(3, {"Green": 2}), **SHORT).folder
     compared = tb.compare(taught, taught, pink, stress_pairs=1)
     assert "The cost is 3 extra minutes for each change." in compared.attrs["notes"]
-    with pytest.raises(tb.ConfigError, match="taught a cost for a line called 'Green'"):
+    with pytest.raises(tb.ConfigError, match="trained with a cost for a line called 'Green'"):
         tb.train(init=taught, network=pink)
 
 

@@ -88,7 +88,7 @@ def test_compare_measures_enough_or_says_that_it_cannot_and_judges_by_a_cost():
     taught = tb.train(init="gru-quick", network=network, epochs=1, epoch_routes=64, stress_pairs=2, cost=tb.Cost(9))
     fresh = tb.compare(taught, "gru-quick")
     notes = " ".join(fresh.attrs["notes"])
-    assert fresh.loc["closed", "pairs"] > 2 and "measured afresh" in notes and taught.lesson in notes
+    assert fresh.loc["closed", "pairs"] > 2 and "measured again" in notes and taught.lesson in notes
     by_cost = [tb.evaluate(each, network, cost=tb.Cost(9))["cost"] for each in (taught, "gru-quick")]
     for row, key in (("mean_cost", "mean"), ("cheapest_within_1min", "top1_within_1min")):
         assert fresh.loc[row, ["first", "second"]].tolist() == pytest.approx([each[key] for each in by_cost])
@@ -116,7 +116,7 @@ def test_the_pages_credit_the_timetable_and_judge_a_model_by_its_own_cost():
     link = {"network": network, "left": taught.name, "right": taught.name, "right_by_minutes": "1"}
     page = visit("pages/stress.py", **link, test="closed", widths="1", to="Stop E")
     assert width_words(tb.by_width(taught, stress="closed")) in unescape(html(page))
-    assert taught.lesson in plain(page.caption) and "The timetable chose" in plain(page.caption)
+    assert taught.lesson in plain(page.caption) and "the timetable shares the credit" in plain(page.caption)
     rows = tb.outcomes(taught)
     dear = ~(rows["cost_lost"] <= 1)
     assert f"over a minute above the cheapest: {dear.sum()} of" in html(visit("pages/failures.py", **link))

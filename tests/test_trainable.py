@@ -117,7 +117,7 @@ def test_a_save_replaces_nothing_owns_up_to_held_out_pairs_and_refuses_nan(route
     net.log_probability(net.sample(net.pairs("test").head(2)))
     with pytest.warns(UserWarning, match="2 held-out pairs"):
         second = net.save("mine", cost=tb.Cost(change=3))
-    assert (second.name, second.cost, "flatters" in second.lesson) == ("mine-2", tb.Cost(change=3), True)
+    assert (second.name, second.cost, "too optimistic" in second.lesson) == ("mine-2", tb.Cost(change=3), True)
     with pytest.warns(UserWarning, match="2 held-out pairs"):
         again = second.trainable().save("again")
     further = tb.train(init=again, network=town(), epochs=1, epoch_routes=64, stress_pairs=1)

@@ -151,7 +151,7 @@ def test_a_model_is_judged_by_the_cost_that_it_was_taught():
     own = tables(app)[1]
     assert own["changes"][0] == 0 and own["minutes_lost"][0] > 5 and not app.warning
     assert own["cost"].tolist() == pytest.approx((own["minutes"] + 10 * own["changes"]).tolist())
-    assert f"they come to {own['cost'][1]:.1f} and {own['cost'][0]:.1f}" in html(app)
+    assert f"the two routes cost {own['cost'][1]:.1f} and {own['cost'][0]:.1f}" in html(app)
     assert "10 extra minutes for each change" in plain(app.caption)
     app = visit(network=network, left="exact", right=model.name, **journey, delay=["Slow", "5"])
     assert "more than the cheapest" in plain(app.warning) and "slower" not in plain(app.warning)

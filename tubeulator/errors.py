@@ -34,7 +34,7 @@ class StationError(TubeulatorError):
 
 
 class JourneyError(TubeulatorError):
-    """A journey or a search setting makes no sense."""
+    """A journey or a search setting is not valid."""
 
 
 class CheckpointError(TubeulatorError):

@@ -71,6 +71,6 @@ def test_an_extension_is_taught_and_shown_beside_the_untaught_model(page, home):
         expect(page.get_by_role("progressbar")).to_be_visible()
         page.get_by_role("link", name="side by side").click()
         arrives_at(page, "Explore")
-        expect(page.locator(".verdict")).to_contain_text("gru-quick (untaught)")
+        expect(page.locator(".verdict")).to_contain_text("gru-quick (not fine-tuned)")
         assert parameters(page)["right"] == "gru-quick-taught"
         page.goto("about:blank")

@@ -144,7 +144,7 @@ def test_an_exported_player_plays_from_disk_by_the_keyboard(browser, shipped, tm
     expect(page.get_by_role("button", name="Pause")).to_be_visible()
 
     page.get_by_role("slider").fill(str(len(left.frames)))
-    expect(page.locator(".side").first).to_contain_text("None can beat the 3 routes that have arrived")
+    expect(page.locator(".side").first).to_contain_text("No hypothesis can beat the 3 routes that have arrived")
     for width, height in ((1280, 720), (960, 540), (640, 400)):
         page.set_viewport_size({"width": width, "height": height})
         assert page.evaluate("[document.body.scrollWidth, document.body.scrollHeight]") == [width, height]

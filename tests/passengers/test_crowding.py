@@ -199,3 +199,21 @@ def test_with_no_capacities_the_sentence_says_whose_trains_take_more_passengers(
         pytest.approx(60, abs=0.1),
     )
     assert "fill most are on the Red" in peak.summary() and f"{before:.0f} to 60 passengers on each" in peak.summary()
+
+
+def test_a_journey_that_is_only_less_crowded_is_not_called_quicker():
+    """With no trains from A, those from B have the same ride to themselves."""
+    network = with_trains(build({key: f"Stop {key}" for key in "ABC"}, both_ways("Red", "ABC", 3)), 20, SEATS, STANDING)
+    table = table_of({("A", "C"): 1000, ("B", "C"): 300})
+    peak = tb.Router.load("passengers", network).flows(table, hours=HOUR, closed=[("A", "B")])
+    ride = peak.pairs.set_index(["from", "to"]).loc["B", "C"]
+    assert ride["minutes"] == pytest.approx(ride["usual_minutes"]) and ride["extra_minutes"] < -0.5
+    assert "300 journeys are better off" in peak.summary() and "quicker" not in peak.summary()
+    assert "minutes" not in peak.summary().replace("generalised minutes", "")
+    assert "not clock minutes" in " ".join(peak.notes())
+
+
+def test_the_timetables_minutes_are_not_called_generalised():
+    flows = tb.Router.load("exact", three_ways()).flows(table_of({("A", "D"): 100}), hours=HOUR, suspended=["Red"])
+    assert "100 journeys are slowed, 150 minutes are lost" in flows.summary()
+    assert "generalised" not in " ".join([flows.summary(), *flows.notes()]).lower()

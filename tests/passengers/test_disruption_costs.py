@@ -46,7 +46,7 @@ def test_extra_minutes_are_the_change_in_the_logsum_of_the_listed_routes(disrupt
 def test_taking_service_away_helps_nobody(shipped, disrupted):
     flows = shipped("passengers").flows(**disrupted)
     assert flows.pairs["extra_minutes"].min() >= 0 and flows.impact()["quickened"] == 0
-    assert flows.impact()["extra_minutes"] > 0 and "perceived minutes" in flows.summary()
+    assert flows.impact()["extra_minutes"] > 0 and "generalised minutes" in flows.summary()
 
 
 def test_a_gain_is_of_journeys_that_arrive_and_the_rest_is_cut_off(shipped):

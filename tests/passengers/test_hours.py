@@ -237,7 +237,7 @@ def test_the_manuals_comparison_of_two_schemes(capsys):
     page = (ROOT / "docs" / "hours.md").read_text("utf-8")
     exec(re.findall(r"```python\n(.+?)```", page, re.DOTALL)[0], {})
     said = capsys.readouterr().out
-    for pattern in (r"([\d,]+) perceived minutes are saved", r"crowding accounts for ([\d,]+)"):
+    for pattern in (r"([\d,]+) generalised minutes are saved", r"crowding accounts for ([\d,]+)"):
         assert "| | {} | {} |".format(*re.findall(pattern, said)) in page
 
 

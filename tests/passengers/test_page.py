@@ -27,7 +27,8 @@ def test_a_ranked_closure_is_applied_by_a_click_and_costs_what_was_stored(london
     assert {london.find(name) for name in app.query_params["close"]} == {
         london.find(first[end]) for end in ("from", "to")
     }
-    assert f"{rounded(first['slowed'])} journeys are slowed, {rounded(first['extra_minutes'])} perceived" in html(app)
+    worse_off, minutes = rounded(first["slowed"]), rounded(first["extra_minutes"])
+    assert f"{worse_off} journeys are worse off, {minutes} generalised" in html(app)
     assert "ribbon" in layers(app)
 
 
@@ -47,7 +48,7 @@ def test_another_network_has_shares_and_says_that_it_has_no_fit(model):
     save_user_network(town(AWKWARD))
     app = visit(PAGE, network="test", model=model, suspend="Ring")
     assert not app.error
-    assert "% of journeys are slowed" in html(app)
+    assert f"% of journeys are {'worse off' if model == 'passengers' else 'slowed'}" in html(app)
     assert "passengers" not in html(app)
     assert "Not fitted to this network" in plain(app.caption)
     assert app.button("closure-1")

@@ -136,7 +136,7 @@ def test_the_commands_fit_and_send_a_user_s_files(tmp_path):
     files = ["--network", tmp_path / "grid.json", "--demand", tmp_path / "demand.csv"]
 
     fitting = run("fit-passengers", *files, "--counts", tmp_path / "counts.csv", "--out", tmp_path / "fit")
-    assert "feels like 7.6" in fitting.stdout
+    assert "counts as 7.6" in fitting.stdout
     assert "Nowhere (12 journeys)" in fitting.stderr
     closed = ["--close", "a0", "a1", "--out", tmp_path / "loads.csv"]
     printed = json.loads(run("flows", *files, "--model", tmp_path / "fit", *closed, "--json").stdout)
@@ -153,4 +153,4 @@ def test_with_no_demand_another_network_s_figures_are_shares(town_file, tmp_path
 
 def test_closing_a_branch_only_cuts_journeys_off(shipped):
     summary = shipped("passengers").flows(closed=[("Clapham North", "Stockwell")]).summary()
-    assert summary.startswith("No journeys are slowed, and ") and "minutes" not in summary
+    assert summary.startswith("No journeys are worse off, and ") and "minutes" not in summary

@@ -89,7 +89,7 @@ def test_a_drawing_goes_to_a_network_that_it_fits_and_can_be_brought_back_from_a
     app = rerun(visit(PAGE, proposal=link(ORBITAL)).selectbox(key="network").select("london-rail"))
     assert stop_row(app) == list(ORBITAL.stops) and not app.warning and not app.info
     app = rerun(app.selectbox(key="network").select(elsewhere))
-    assert "left behind" in plain(app.info) and not stop_row(app)
+    assert "is not applied here" in plain(app.info) and not stop_row(app)
     app = rerun(button(app, "Undo").click())
     assert stop_row(app) == list(ORBITAL.stops) and app.selectbox(key="network").value == "london-rail"
 
@@ -100,7 +100,7 @@ def test_an_edited_scheme_is_replaced_only_with_a_notice():
     app = with_stops(app, "Epping")
     assert app.pills(key="scheme").value is None
     app = rerun(app.pills(key="scheme").set_value("crossrail-2"))
-    assert "taken the place of your drawing" in plain(app.info)
+    assert "replaced your drawing" in plain(app.info)
     assert stop_row(rerun(button(app, "Bring it back").click()))[-1] == "Epping"
 
 

@@ -70,7 +70,7 @@ def test_every_shipped_model_opens_on_a_proposal(model):
     with warnings.catch_warnings(record=True) as said:
         warnings.simplefilter("always")
         router = tb.Router.load(model, SOUTH)
-    assert any("untaught" in str(each.message) for each in said) == (model not in ("navigator", "passengers"))
+    assert any("not fine-tuned" in str(each.message) for each in said) == (model not in ("navigator", "passengers"))
     assert router.routes("Epping", "Woodford")[0].changes == 0 and router.routes("Oval", "Old Kent Road")
 
 
@@ -96,7 +96,7 @@ def test_a_taught_model_is_taught_again_after_a_further_edit():
     tb.train("gru", town(), **TINY | SHORT)
     taught = tb.train(network=shortcut(town()), init="gru", **SHORT)
     further = shortcut(town()).station("Newer", 51.04, 0.04).extend("Link", ["J", "Newer"])
-    with pytest.warns(tb.TimetableWarning, match="untaught.*before its latest edits"):
+    with pytest.warns(tb.TimetableWarning, match="not fine-tuned.*before its latest edits"):
         weights = tb.Router.load("gru-taught", further).policy.decoder.station.weight
     assert torch.equal(weights[:-1], taught.policy.decoder.station.weight)
     again = tb.train(network=further, init="gru-taught", **SHORT)

@@ -64,7 +64,7 @@ def test_the_parents_day_is_solved_once_for_all_edits(monkeypatch):
 @pytest.mark.parametrize("name", schemes.NAMES)
 def test_each_scheme_opens(name):
     app = rerun(visit(PAGE, show="saved").pills(key="scheme").set_value(name))
-    assert "ride the new track" in html(app) and "Approximate" in plain(app.caption) and not app.warning
+    assert "ride the new track" in html(app) and "is approximate" in plain(app.caption) and not app.warning
 
 
 @pytest.mark.parametrize("script", PAGES.values())
@@ -77,8 +77,8 @@ def test_the_scoreboard_says_where_it_has_no_figure():
     link = Draft.of(schemes.scheme("bakerloo-lewisham")).link()
     app = visit(PAGE, proposal=link, show="models")
     board = tables(app)[0].set_index("model")
-    assert board["quicker"].isna().all() and "Made quicker: none" in plain(app.caption)
-    assert board.loc["Navigator", "new_stations"] > 99 and "Hybrid, untaught" in board.index
+    assert board["quicker"].isna().all() and "made quicker, none" in plain(app.caption)
+    assert board.loc["Navigator", "new_stations"] > 99 and "Hybrid, not fine-tuned" in board.index
 
 
 @pytest.mark.parametrize(
@@ -146,8 +146,8 @@ def test_a_model_that_was_taught_an_earlier_drawing_is_labelled_so_and_taught_fu
         return app, tables(app)[0]["model"].tolist()
 
     app, models = board(first)
-    assert models[1].endswith(", taught") and "Teach it" not in [each.label for each in app.button]
+    assert models[1].endswith(", fine-tuned") and "Teach it" not in [each.label for each in app.button]
     app, models = board(first.extend("Red", ["Stop F", "Stop G"]))
-    assert len(models) == 3 and models[1].endswith("taught an earlier drawing")
+    assert len(models) == 3 and models[1].endswith("fine-tuned on an earlier drawing")
     rerun(button(app, "Teach it").click())
     assert started == [str(taught.folder)]

@@ -45,7 +45,12 @@ _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
     ]
 )
 @click.option(
-    "--plugin", "plugins", type=Path, multiple=True, metavar="FILE.py", help="Run a file that registers decoders."
+    "--plugin",
+    "plugins",
+    type=Path,
+    multiple=True,
+    metavar="FILE.py",
+    help="Run this Python file first, to register the decoders that it defines.",
 )
 def cli(plugins: tuple[Path, ...]) -> None:
     """See how neural networks find routes on the London Underground."""

@@ -15,16 +15,19 @@ HEAD_START = 3  # seconds in which a visitor may come, and get the maps before P
 
 
 @click.command("app")
-@click.option("--port", type=click.IntRange(1, 65535), help="Default: 8501, or the next free one.")
+@click.option(
+    "--port", type=click.IntRange(1, 65535), help="The port to listen on. Default: 8501, or the next free one."
+)
 @click.option("--host", help="The address to listen on. Default: localhost.")
 @click.option("--headless", is_flag=True, help="Do not open a browser.")
 @click.option(
     "--read-only/--writable",
     default=None,
-    help="Whether visitors may upload, train and test. Default: only those on this machine, not through a proxy.",
+    help="Whether visitors may upload, train and test. By default, only visitors on this machine may, and not "
+    "through a proxy.",
 )
 def serve(port: int | None, host: str | None, headless: bool, read_only: bool | None) -> None:
-    """Open the explorer in a browser."""
+    """Open the app in a browser."""
     from tubeulator.paths import ASSETS, READ_ONLY_VARIABLE
 
     if read_only is not None:

@@ -9,18 +9,26 @@ from tubeulator.cli.options import journey_arguments, network_option, search_arg
 from tubeulator.cli.progress import progress
 from tubeulator.errors import ConfigError
 
-dark_option = click.option("--dark", is_flag=True, help="On a dark ground.")
-title_option = click.option("--title", help="In place of the picture's usual one.")
+dark_option = click.option("--dark", is_flag=True, help="Use a dark background.")
+title_option = click.option("--title", help="A title to replace the picture's usual one.")
 
 
 @click.command(epilog="Waypoints and disruptions may be repeated.")
 @click.argument("origin", metavar="FROM")
 @click.argument("destination", metavar="TO")
 @click.option(
-    "--out", type=Path, required=True, metavar="FILE", help=".html for the player; .svg, .png or .pdf for a picture."
+    "--out",
+    type=Path,
+    required=True,
+    metavar="FILE",
+    help="The file to write: .html for the animated player, or .svg, .png or .pdf for a picture.",
 )
 @click.option(
-    "--model", "models", multiple=True, default=["hybrid"], help="Once, or twice for two sides. Default: hybrid."
+    "--model",
+    "models",
+    multiple=True,
+    default=["hybrid"],
+    help="The model to draw. Give it twice to show two models side by side. Default: hybrid.",
 )
 @search_options
 @network_option
@@ -42,7 +50,7 @@ def export(
     dark: bool,
     **flags: Any,
 ) -> None:
-    """Save a search as a player or a figure that stands alone."""
+    """Save a search as a self-contained animation or picture."""
     from tubeulator.cli.terminal import taken_names
     from tubeulator.drawing.export import SUFFIXES, Shown, save_searches
     from tubeulator.drawing.saving import PICTURES, checked_format
@@ -66,16 +74,23 @@ def export(
 @click.command()
 @network_option
 @click.option(
-    "--out", type=Path, metavar="FILE", help=".svg, .png or .pdf for a picture; .json for the diagram's own file."
+    "--out",
+    type=Path,
+    metavar="FILE",
+    help="The file to write: .svg, .png or .pdf for a picture, or .json for the diagram's own file.",
 )
-@click.option("--effort", type=click.FloatRange(0.01, 1000), help="Draw it afresh, for this many times the usual time.")
-@click.option("--seed", type=click.IntRange(0), help="Draw it afresh, from another start.")
+@click.option(
+    "--effort",
+    type=click.FloatRange(0.01, 1000),
+    help="Lay out the diagram again, spending this many times the usual time on it.",
+)
+@click.option("--seed", type=click.IntRange(0), help="Lay out the diagram again, with this random seed.")
 @title_option
 @dark_option
 def diagram(
     network: str, out: Path | None, effort: float | None, seed: int | None, title: str | None, dark: bool
 ) -> None:
-    """Draw a network's diagram. With no --out, it is kept for the app and the library."""
+    """Draw a network's diagram. With no --out, it is stored for the app and the library."""
     from tubeulator.drawing.layout.files import SIGNATURE, DiagramFile, write_diagram
     from tubeulator.drawing.layout.generator import generate
     from tubeulator.drawing.layout.store import diagram_layout, kept_at
@@ -88,7 +103,7 @@ def diagram(
     topology = Topology(load_network(network))
     if topology.parent and (not out or effort or seed is not None):
         raise ConfigError(
-            "A proposal is drawn on its parent's diagram, and is not kept. Give --out, and no other option."
+            "A proposal is drawn on its base network's diagram, and is not stored. Give --out, and no other option."
         )
     out = out or kept_at(topology)
     if is_picture := checked_suffix(out, *PICTURES, ".json") in PICTURES:

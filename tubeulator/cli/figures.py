@@ -45,9 +45,12 @@ def route_fit_lines(fit: dict[str, Any], split: str) -> Iterator[str]:
     pairs = counted(fit["pairs"], "pair" if split == "all" else f"{split} pair")
     yield f"{fit['journeys']:,.0f} journeys by {counted(fit['routes'], 'route')}, between {pairs}"
     if fit["log_likelihood"] is not None:
-        yield f"Log-likelihood: {fit['log_likelihood']:.3f} a journey (at best {fit['best_log_likelihood']:.3f})"
+        yield (
+            f"Log-likelihood: {fit['log_likelihood']:.3f} per journey (the best possible is "
+            f"{fit['best_log_likelihood']:.3f})"
+        )
     if fit["impossible"]:
-        yield f"Left out of that: {percent(fit['impossible'])} of journeys, which this model cannot make"
+        yield f"That leaves out {percent(fit['impossible'])} of journeys, whose routes this model cannot produce"
     yield f"First route is the commonest: {fit['first_is_commonest']:.1%}"
     yield f"Track in common: {fit['track_in_common']:.1%}"
 
@@ -57,7 +60,7 @@ def training_lines(router: Router) -> Iterator[str]:
     assert manifest
     yield f"Saved epoch {manifest.saved_epoch} of {manifest.config.epochs} in {router.folder}"
     if not manifest.evaluation:
-        yield f"It fits any network. To test it: tubeulator evaluate --model {router.folder} --network NAME --save"
+        yield f"It works on any network. To test it: tubeulator evaluate --model {router.folder} --network NAME --save"
         return
     if router.lesson:
         yield router.lesson
@@ -73,8 +76,8 @@ def diagnostic_lines(summary: dict[str, Any]) -> Iterator[str]:
     for length, row in summary["by_exact_length"].items():
         cells = ("-" if row[name] is None else f"{row[name]:.1%}" for name in columns)
         yield f"{length:<9}{row['pairs']:>7}" + "".join(f"  {cell:>11}" for cell in cells)
-    yield "p^T is what independent steps would give, each right as often as under teacher forcing."
-    yield f"The beam gap, any_in_beam less greedy, is {100 * summary['beam_gap']:.2f} points.\n"
+    yield "p^T is the accuracy to expect from T independent steps, each with the teacher-forced accuracy p."
+    yield f"The beam gap, any_in_beam minus greedy, is {100 * summary['beam_gap']:.2f} points.\n"
 
 
 def run_lines(runs: pd.DataFrame) -> list[str]:

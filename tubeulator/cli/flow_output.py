@@ -48,7 +48,7 @@ def flow_lines(flows: Flows, closures: pd.DataFrame | None, errors: dict[str, fl
     if errors:
         yield f"Error against the counts: {errors['error']:.1%}"
     if "line_error" in errors:
-        yield f"Error on the lines of shared track: {errors['line_error']:.1%}"
+        yield f"Error for each line, where lines share track: {errors['line_error']:.1%}"
     if closures is None:
         yield from _stretch_lines(flows)
         yield from _fullness_lines(flows) if flows.when.hours else ()
@@ -71,8 +71,8 @@ def _stretch_lines(flows: Flows, relieved: bool = False) -> Iterator[str]:
     table = flows.stretches(BRIEF if relieved else SHOWN, relieved=relieved)
     if table.empty:
         return
-    which = "are most relieved" if relieved else "gain most" if flows.has_baseline else "are busiest"
-    yield f"\nThe stretches that {which}, both ways together:"
+    which = "are most relieved" if relieved else "gain most passengers" if flows.has_baseline else "are busiest"
+    yield f"\nThe sections that {which}, in both directions together:"
     for row in table.to_dict("records"):
         gain = _signed(flows, row["gain"]) if flows.has_baseline else ""
         if abs(row.get("added", 0)) > LISTED * flows.demand.total:
@@ -91,7 +91,7 @@ def _fullness_lines(flows: Flows) -> Iterator[str]:
         for row in table.to_dict("records"):
             hour = f", {row['hours']}" if len(flows.when.hours) > 1 else ""
             load = f"{rounded(row['per_train'])} passengers on each of {row['trains']:.3g} trains"
-            usual = f" against {row['usual_fullness']:.0%}" if pd.notna(row.get("usual_fullness")) else ""
+            usual = f", against {row['usual_fullness']:.0%} before" if pd.notna(row.get("usual_fullness")) else ""
             full = f", {row['fullness']:.0%} full{usual} ({row['crowding']})" if pd.notna(row["fullness"]) else ""
             yield f"  {row['from_name']} → {row['to_name']} ({row['line']}{hour}): {load}{full}"
 

@@ -15,10 +15,16 @@ if TYPE_CHECKING:
 @click.command("import-gtfs")
 @click.argument("feed", type=Path)
 @network_out_option
-@click.option("--route-types", help="Such as bus, or 0,1,400-499. Default: urban rail.")
+@click.option("--route-types", help="The GTFS route types to keep, such as bus or 0,1,400-499. Default: urban rail.")
 @click.option("--day", metavar="YYYY-MM-DD", help="The service day. Default: an ordinary weekday of the feed.")
-@click.option("--hours", metavar="FROM-TO", help="Keep the trips that set off then, or all. Default: 07:00-21:00.")
-@click.option("--walk-metres", type=float, help="Join stations this close by a walk. Default: 350.")
+@click.option(
+    "--hours",
+    metavar="FROM-TO",
+    help="Keep only the trips that set off in these hours, or give all. Default: 07:00-21:00.",
+)
+@click.option(
+    "--walk-metres", type=float, help="Add a walk between stations that are within this many metres. Default: 350."
+)
 @click.option("--encoding", help="The feed's text encoding, if it is not Unicode.")
 @click.option("--name", help="The network's name. Default: the feed's.")
 @click.option(
@@ -26,7 +32,7 @@ if TYPE_CHECKING:
     type=(str, int, int),
     multiple=True,
     metavar="LINE SEATS STANDING",
-    help="Of one train, on a line or on all. It may be repeated.",
+    help="The seats and standing places of one train on this line, or on every line if LINE is all. May be repeated.",
 )
 def import_gtfs(
     feed: Path,

@@ -22,13 +22,24 @@ from tubeulator.cli.options import (
 )
 from tubeulator.cli.progress import progress
 
-split_option = click.option("--split", help="train, validation or test (default). With --routes, also all.")
-limit_option = click.option("--limit", type=click.IntRange(min=1), metavar="PAIRS", help="Use only this many pairs.")
+split_option = click.option(
+    "--split", help="The pairs to measure on: train, validation or test (default). With --routes, it may also be all."
+)
+limit_option = click.option(
+    "--limit", type=click.IntRange(min=1), metavar="PAIRS", help="Use only this many pairs of stations."
+)
 stress_pairs_option = click.option(
-    "--stress-pairs", type=click.IntRange(min=1), metavar="CASES", help="How many each stress test may have."
+    "--stress-pairs",
+    type=click.IntRange(min=1),
+    metavar="CASES",
+    help="The maximum number of cases in each stress test.",
 )
 cost_option = click.option(
-    "--cost", multiple=True, metavar="NAME=AMOUNT", help="Also judge by this cost, as in change=10 or Central=1.5."
+    "--cost",
+    multiple=True,
+    metavar="NAME=AMOUNT",
+    help="Also judge routes by this cost: change=10 adds 10 minutes a change, and Central=1.5 multiplies that "
+    "line's minutes.",
 )
 
 
@@ -49,13 +60,19 @@ def _asked(flags: dict[str, Any]) -> dict[str, Any]:
 @routes_option
 @encoding_option
 @click.option(
-    "--stress", multiple=True, metavar="TEST", help="Run only closed, suspended, delayed, shut, three, via, or all."
+    "--stress",
+    multiple=True,
+    metavar="TEST",
+    help="Run only this stress test: closed, suspended, delayed, shut, three (disruptions at once), via, or all.",
 )
 @stress_pairs_option
 @cost_option
 @search_options
 @click.option(
-    "--out", type=Path, metavar="FILE.csv", help="Also write a row for each pair, or with --stress each case."
+    "--out",
+    type=Path,
+    metavar="FILE.csv",
+    help="Also write a CSV file with a row for each pair or, with --stress, for each case.",
 )
 @click.option("--save", is_flag=True, help="Replace the results that the checkpoint stores.")
 @json_option
@@ -88,7 +105,9 @@ def evaluate(model: str, network: str, routes: Path | None, as_json: bool, threa
     print(json.dumps(summary) if as_json else "\n".join([*lesson, *lines]))
 
 
-@click.command(epilog="With any option but --network and --json, it measures afresh.")
+@click.command(
+    epilog="It reads the stored test results. With any option but --network and --json, it measures the runs again."
+)
 @click.argument("first", metavar="MODEL[,MODEL]...")
 @click.argument("second", metavar="MODEL[,MODEL]...")
 @network_option
@@ -99,7 +118,7 @@ def evaluate(model: str, network: str, routes: Path | None, as_json: bool, threa
 @search_options
 @json_option
 def compare(first: str, second: str, network: str, as_json: bool, **flags: Any) -> None:
-    """Compare two sides on the pairs that they share. A side is one run, or several with different seeds."""
+    """Compare two models on the same pairs. Each side may be several runs with different seeds, joined by commas."""
     from tubeulator.cli.figures import comparison_lines
     from tubeulator.library import comparing
     from tubeulator.library.router import Router
@@ -114,7 +133,7 @@ def compare(first: str, second: str, network: str, as_json: bool, **flags: Any) 
 
 
 @click.command()
-@click.option("--network", help="Only those that open on this network.")
+@click.option("--network", help="List only the runs that can be opened on this network.")
 @json_option
 def runs(network: str | None, as_json: bool) -> None:
     """List your own runs."""

@@ -13,22 +13,31 @@ model_option = click.option(
     "--model",
     default="hybrid",
     show_default=True,
-    help="A name, a name@routes for a snapshot, a checkpoint folder, or exact.",
+    help="The model: its name, NAME@ROUTES for a snapshot from training, a checkpoint folder, or exact for the "
+    "exact router.",
 )
 network_option = click.option(
     "--network",
     default="london",
     show_default=True,
-    help="london-rail (no National Rail), toy, a scheme such as crossrail-2, or a file.",
+    help="The network: london, london-rail (no National Rail), toy, a scheme such as crossrail-2, or a file.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON and nothing else.")
-network_out_option = click.option("--out", type=Path, metavar="FILE", help="Default: a file in the user folder.")
+network_out_option = click.option(
+    "--out", type=Path, metavar="FILE", help="The network file to write. Default: a file in the user folder."
+)
 threads_option = click.option(
-    "--threads", type=click.IntRange(1, 256), default=1, show_default=True, help="Processor threads."
+    "--threads",
+    type=click.IntRange(1, 256),
+    default=1,
+    show_default=True,
+    help="The number of processor threads to use.",
 )
 
 
-routes_option = click.option("--routes", type=Path, metavar="FILE", help="A table with the columns stations and count.")
+routes_option = click.option(
+    "--routes", type=Path, metavar="FILE", help="A file of observed routes, with the columns stations and count."
+)
 encoding_option = click.option("--encoding", help="The file's text encoding, if it is not Unicode.")
 
 _DECODING_OPTIONS = [
@@ -38,22 +47,41 @@ _DECODING_OPTIONS = [
         if (kind := click.Choice(schema["enum"]) if "enum" in schema else NUMBER_TYPES.get(schema.get("type", "")))
     ),
     click.option("--by-minutes", is_flag=True, default=None, help=option_help("by_minutes")),
-    click.option("--mask/--no-mask", default=None, help=f"The adjacency mask. {option_help('mask')}"),
+    click.option("--mask/--no-mask", default=None, help=option_help("mask")),
     click.option("--without", multiple=True, metavar="PART", help="Switch off a part of the model, such as attention."),
-    click.option("--untold", is_flag=True, help="Hide the disruptions from the model. The mask still obeys them."),
+    click.option(
+        "--untold",
+        is_flag=True,
+        help="Do not give the model the disruptions as an input. It then sees only the mask, which still blocks "
+        "closed track.",
+    ),
 ]
 _DISRUPTIONS: dict[str, dict[str, Any]] = {
     "avoid": {"metavar": "STATION", "help": "Never pass this station."},
-    "close": {"nargs": 2, "metavar": "A B", "help": "Close this section to every line."},
+    "close": {
+        "nargs": 2,
+        "metavar": "A B",
+        "help": ("Close the section of track between these neighbouring stations, to every line."),
+    },
     "suspend": {"metavar": "LINE", "help": "Suspend a whole line."},
-    "suspend-between": {"nargs": 3, "metavar": "LINE A B", "help": "Suspend part of a line."},
-    "shut": {"metavar": "STATION", "help": "Shut a station. Trains run through."},
-    "delay": {"type": (str, float), "metavar": "LINE FACTOR", "help": "Multiply its minutes, by 1 to 5."},
-    "disruptions": {"metavar": "WORDS", "help": 'Any of these, as a table has them: "Victoria suspended; Bank shut".'},
+    "suspend-between": {"nargs": 3, "metavar": "LINE A B", "help": "Suspend a line between these two stations."},
+    "shut": {"metavar": "STATION", "help": "Shut a station. Trains run through it without stopping."},
+    "delay": {
+        "type": (str, float),
+        "metavar": "LINE FACTOR",
+        "help": ("Multiply the minutes on board this line by a factor from 1 to 5."),
+    },
+    "disruptions": {"metavar": "WORDS", "help": 'Any disruptions in words, as in "Victoria suspended; Bank shut".'},
 }
 _DISRUPTION_OPTIONS = [click.option(f"--{name}", multiple=True, **how) for name, how in _DISRUPTIONS.items()]
-_IN_BASELINE: dict[str, Any] = {"multiple": True, "help": "The same, on the day to compare with."}
-_BASELINE_OPTIONS = [click.option(f"--baseline-{name}", **how | _IN_BASELINE) for name, how in _DISRUPTIONS.items()]
+_BASELINE_OPTIONS = [
+    click.option(
+        f"--baseline-{name}",
+        multiple=True,
+        **how | {"help": f"Like --{name}, but for the baseline, which is the day to compare with."},
+    )
+    for name, how in _DISRUPTIONS.items()
+]
 _via_option = click.option("--via", multiple=True, metavar="STATION", help="Go via this station.")
 
 

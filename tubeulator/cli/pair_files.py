@@ -62,7 +62,10 @@ def results_content(pairs: pd.DataFrame, results: pd.DataFrame, topology: Topolo
         results = results.assign(stations=stations, changes=results["changes"].astype(object))
     renamed = {name: _free_name(name, own.columns) for name in results.columns if name in own.columns}
     if renamed:
-        print(f"The file has its own {', '.join(renamed)}: see {', '.join(renamed.values())}.", file=sys.stderr)
+        print(
+            f"The file already has its own {', '.join(renamed)}, so the results are in {', '.join(renamed.values())}.",
+            file=sys.stderr,
+        )
     table = own.join(results.rename(columns=renamed))
     if as_json:
         return json.dumps(table.astype(object).where(table.notna(), None).to_dict("records")).encode() + b"\n"

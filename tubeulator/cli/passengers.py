@@ -18,36 +18,58 @@ from tubeulator.cli.progress import counting, progress
 
 
 @click.command(epilog="Disruptions may be repeated.")
-@click.option("--model", default="passengers", show_default=True, help="Any name or folder that `route` takes.")
+@click.option(
+    "--model",
+    default="passengers",
+    show_default=True,
+    help="The model that chooses the routes: any name or folder that `route` takes.",
+)
 @click.option(
     "--demand",
     type=Path,
     metavar="FILE",
-    help="from, to, journeys and perhaps hours, or a matrix. Default: the network's.",
+    help="An origin-destination matrix, or a table with the columns from, to, journeys and optionally hours. "
+    "Default: the network's own demand.",
 )
 @click.option(
-    "--hours", metavar="FROM-TO", help="Such as 08:00-09:00: how full the trains are. Default: the whole day."
+    "--hours",
+    metavar="FROM-TO",
+    help="Model only these hours, such as 08:00-09:00, and report how full the trains are. Default: the whole day.",
 )
-@click.option("--day", default="weekday", show_default=True, metavar="DAY", help="weekday or saturday.")
 @click.option(
-    "--counts", type=Path, metavar="FILE", help="from, to, passengers and perhaps line: report the error against them."
+    "--day", default="weekday", show_default=True, metavar="DAY", help="The day to model: weekday or saturday."
+)
+@click.option(
+    "--counts",
+    type=Path,
+    metavar="FILE",
+    help="Report the error against these passenger counts: a table with the columns from, to, passengers and "
+    "optionally line.",
 )
 @click.option(
     "--out",
     type=Path,
     metavar="FILE",
-    help="A table as .csv or .geojson, all as .xlsx, the map as .svg, .png or .pdf, or the day's player as .html.",
+    help="The file to write: one table as .csv or .geojson, every table as .xlsx, the map as .svg, .png or .pdf, "
+    "or the day's player as .html.",
 )
 @click.option(
     "--table",
     type=click.Choice(["hops", "pairs", "stations", "lines", "hourly"]),
     default="hops",
-    help="For CSV and GeoJSON.",
+    help="The table to write to a CSV or GeoJSON file.",
 )
-@click.option("--crop", is_flag=True, help="Crop the map to what changed, for A4.")
-@click.option("--title", help="The map's. Default: what is disrupted or proposed.")
-@click.option("--scale", type=float, metavar="LOAD", help="The load drawn at the full width, so that two maps compare.")
-@click.option("--rank-closures", is_flag=True, help="Rank the closures that would cost most. --out then takes those.")
+@click.option("--crop", is_flag=True, help="Crop the map to what changed, so that it is legible on A4.")
+@click.option("--title", help="The map's title. Default: what is disrupted or proposed.")
+@click.option(
+    "--scale",
+    type=float,
+    metavar="LOAD",
+    help="The load that is drawn at the full width. Give two maps the same value to make them comparable.",
+)
+@click.option(
+    "--rank-closures", is_flag=True, help="Rank the closures that would cost most. --out then writes that ranking."
+)
 @disruption_options
 @baseline_options
 @click.option("--baseline-network", metavar="TEXT", help="The network or proposal to compare with.")
@@ -72,7 +94,7 @@ def flows(
     as_json: bool,
     **flags: Any,
 ) -> None:
-    """Send a demand over the network, and say what disruptions cost and how full the trains are."""
+    """Assign a demand to the network, and report what disruptions cost and how full the trains are."""
     from tubeulator.cli.flow_output import flow_document, flow_lines
     from tubeulator.library.flow_files import PLAYER, check_flows_output, check_playable
     from tubeulator.library.router import Router
@@ -103,9 +125,26 @@ def flows(
 
 
 @click.command("fit-passengers")
-@click.option("--demand", type=Path, required=True, metavar="FILE", help="from, to and journeys, or a matrix.")
-@click.option("--counts", type=Path, required=True, metavar="FILE", help="from, to, passengers and perhaps line.")
-@click.option("--leave-out", is_flag=True, help="Also test on sections left out, in five folds: six times as long.")
+@click.option(
+    "--demand",
+    type=Path,
+    required=True,
+    metavar="FILE",
+    help="An origin-destination matrix, or a table with the columns from, to and journeys.",
+)
+@click.option(
+    "--counts",
+    type=Path,
+    required=True,
+    metavar="FILE",
+    help="The passenger counts: a table with the columns from, to, passengers and optionally line.",
+)
+@click.option(
+    "--leave-out",
+    is_flag=True,
+    help="Also cross-validate in five folds, holding out whole corridors (the track between two junctions). It takes "
+    "six times as long.",
+)
 @click.option("--out", type=Path, metavar="DIR", help="The checkpoint folder. Default: a new one in the user folder.")
 @encoding_option
 @network_option
@@ -133,7 +172,9 @@ def fit_passengers(
         print(json.dumps({"folder": str(router.folder), **fit.model_dump(mode="json")}))
         return
     too_few = (
-        ["There are too few sections to leave any out."] if leave_out and fit.errors.with_terms_left_out is None else []
+        ["There are too few corridors between junctions to hold any out."]
+        if leave_out and fit.errors.with_terms_left_out is None
+        else []
     )
     print(f"Saved in {router.folder}", *error_words(fit.errors), *too_few, sep="\n")
     print(*findings(fit, router.topology), LIMITS, sep="\n")

@@ -50,9 +50,13 @@ def route(origin: str, destination: str, model: str, network: str, as_json: bool
 
 @click.command("route-many", epilog="Waypoints and disruptions may be repeated, and apply to every pair.")
 @click.argument("pairs", metavar="PAIRS.csv", type=Path)
-@click.option("--out", type=Path, metavar="FILE", help="Default: standard output.")
+@click.option("--out", type=Path, metavar="FILE", help="The file to write. Default: standard output.")
 @encoding_option
-@click.option("--notes", is_flag=True, help="Add a column: which station a name meant, and when to walk.")
+@click.option(
+    "--notes",
+    is_flag=True,
+    help="Add a column that says which station each name was taken to mean, and when walking would be quicker.",
+)
 @model_option
 @search_options
 @network_option

@@ -14,17 +14,22 @@ settings_option = click.option(
 
 
 @click.command()
-@click.option("--model", help="gru (default), hybrid, transformer, change, line, navigator, or a plugin's.")
-@click.option("--profile", help="quick, standard (default), published-dev or published-full.")
+@click.option(
+    "--model", help="The decoder to train: gru (default), hybrid, transformer, change, line, navigator, or a plugin's."
+)
+@click.option("--profile", help="The training recipe: quick, standard (default), published-dev or published-full.")
 @network_option
 @click.option("--out", type=Path, metavar="DIR", help="The checkpoint folder. Default: a new one in the user folder.")
-@click.option("--init", metavar="MODEL", help="Train this checkpoint further. The default profile is then taught.")
+@click.option(
+    "--init", metavar="MODEL", help="Fine-tune this checkpoint. The default profile is then the one called taught."
+)
 @click.option(
     "--cost",
     "costs",
     multiple=True,
     metavar="change=MINUTES|LINE=FACTOR",
-    help="Learn from a reward at this cost, as in change=10 or Central=1.5. May be repeated.",
+    help="Train by reinforcement learning to minimise this cost: change=10 adds 10 minutes a change, and "
+    "Central=1.5 multiplies that line's minutes. May be repeated.",
 )
 @click.option("--resume", is_flag=True, help="Continue an interrupted run.")
 @settings_option
@@ -76,14 +81,14 @@ def train(
 @click.command()
 @click.argument("name", metavar="NAME|FILE.toml|all")
 @click.option("--arm", multiple=True, help="Run only this arm, and keep the stored results of the rest.")
-@click.option("--seeds", type=int, help="How many runs each arm has.")
+@click.option("--seeds", type=int, help="The number of runs of each arm, each with its own seed.")
 @settings_option
 @click.option("--afresh", is_flag=True, help="Train again even where a finished run was kept.")
-@click.option("--network", help="Default: the one that its file names, or london.")
+@click.option("--network", help="The network to run on. Default: the one that the experiment's file names, or london.")
 @click.option("--out", type=Path, metavar="DIR", help="The folder for results. Default: in the user folder.")
 @threads_option
 def experiment(name: str, settings: tuple[str, ...], threads: int, **options: Any) -> None:
-    """Run one of our experiments, or your own. Started again, it goes on from the runs that finished."""
+    """Run a bundled experiment, or your own. If you start it again, it reuses the runs that finished."""
     from tubeulator.library import experiments
     from tubeulator.training.experiments.declared import OURS
     from tubeulator.training.profiles import parse_settings

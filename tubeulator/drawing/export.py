@@ -130,9 +130,9 @@ def _rule(options: SearchOptions | None) -> str:
     if options is None or options.ranks_by_probability:
         return "The timetable then ranks the routes that arrive." if options and options.by_minutes else ""
     if options.strategy == SAMPLE:
-        return "No draw took these."
+        return "No sample took these options."
     if options.strategy == DIVERSE:
-        return "A diverse search also counts shared track against a route."
+        return "A diverse search also penalises a route for sharing track with the others."
     return "This search does not choose by probability alone."
 
 

@@ -85,7 +85,7 @@ class ExactBackend(Backend):
 
     def check(self, options: SearchOptions) -> None:
         if options.rounds is not None:
-            raise JourneyError("`rounds` is for the navigator. The exact router does not think in rounds.")
+            raise JourneyError("`rounds` is for the navigator. The exact router has no rounds of message passing.")
         if not options.ranks_by_probability:
             raise JourneyError(
                 "The exact router has no probabilities, so `strategy`, `top_p`, `top_k`, `length_penalty` and `adjust` "

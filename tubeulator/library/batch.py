@@ -44,7 +44,9 @@ class PairBatch:
         is_blank = says_nothing(cell) and not (isinstance(cell, str) and cell in self.reader.topology.index)
         via = () if is_blank else self.reader.waypoints(cell)
         if via and self.waypoints and via != self.waypoints:
-            raise JourneyError("This row has its own waypoints, and others were given for every pair.")
+            raise JourneyError(
+                "This row has its own waypoints, and others were given for every pair. Give only one or the other."
+            )
         return via or self.waypoints, combined([*self.disruptions, *self.reader.in_words(own.get(COLUMN))])
 
     def _journey(self, ends: list[str], via: tuple[int, ...], disruptions: Disruptions) -> Journey:

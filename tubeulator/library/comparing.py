@@ -41,19 +41,19 @@ def compare(
     progress: Report = unreported,
     **more: Any,
 ) -> pd.DataFrame:
-    """Two sides on the same pairs: a row for each metric, then for each stress test.
+    """Compare two models on the same pairs. The table has a row for each metric, then for each stress test.
 
     The columns are `pairs`, the `first` and `second` side's share, their `difference`, and its 95% interval from `low`
     to `high`. `table.attrs` holds what `compare --json` prints: read its `runs`, `settings` and `notes` first.
 
-    It reads the stored test results. With any option, or a part switched off, it measures every run afresh. So it does
-    if a run was trained further from a checkpoint and stores too few results to show what it may have forgotten, and
-    if a run was taught a `Cost`, by which both sides are then judged too.
+    It reads the stored test results. With any option, or a part switched off, it measures every run again. It also does
+    so if a fine-tuned run stores too few results to show what it may have forgotten, or if a run was trained on a
+    `Cost`. Both sides are then judged by that cost too.
 
     Args:
         first: A `Router`, or what `Router.load` takes, or a list of runs that differ in their seeds. The interval then
             includes the spread between them.
-        second: The same.
+        second: The other side, given in the same way.
         network: For a model given by name, unless another is a `Router`, whose network is then used.
         by: "length" gives a row for each metric and bucket of journeys, with its `length` in stations.
         split: As for `evaluate`, as are `limit`, `beam`, `stress_pairs`, `progress`, `via`, `cost`, the disruptions and
@@ -104,7 +104,9 @@ def _runs_of(side: Model | Sequence[Model]) -> list[Model]:
     if not (models := list(side) if isinstance(side, list | tuple) else [side]):
         raise ConfigError("Each side of a comparison needs at least one model.")
     if any(getattr(model, "name", model) == EXACT for model in models if not isinstance(model, os.PathLike)):
-        raise ConfigError("The exact router is the yardstick. Compare two models, or evaluate one.")
+        raise ConfigError(
+            "The exact router is the reference that models are measured against. Compare two models, or evaluate one."
+        )
     return models  # type: ignore[return-value]
 
 
@@ -132,7 +134,7 @@ def _why_afresh(names: Sequence[str], manifests: Sequence[Manifest]) -> str:
         return ""
     for name, manifest in zip(names, manifests):
         if manifest.snapshot is not None and not manifest.evaluation:
-            return f"{name} is from a run that has not finished, and so is untested. Every run was measured afresh."
+            return f"{name} is from a run that has not finished, and so is untested. Every run was measured again."
     if not all(each.evaluation for each in manifests):
         return ""
     for name, manifest in zip(names, manifests):
@@ -140,9 +142,9 @@ def _why_afresh(names: Sequence[str], manifests: Sequence[Manifest]) -> str:
         stored = max((test.pairs for test in manifest.evaluation.stress.values() if test), default=0)
         if manifest.init and stored == manifest.config.stress_pairs < ENOUGH_CASES:
             few = f"{name} stores only {stored} cases of each stress test, too few to show what it may have forgotten"
-            return f"{few}. So every run was measured afresh."
+            return f"{few}. Every run was therefore measured again."
     has_cost = any(isinstance(each.config.cost, Cost) for each in manifests)
-    return "Every run was measured afresh, so that one cost judges them all." if has_cost else ""
+    return "Every run was measured again, so that all are judged by the same cost." if has_cost else ""
 
 
 def _fresh(trials: list[Trial], split: str | None, stress_pairs: int, progress: Report) -> list[Results]:

@@ -83,10 +83,11 @@ class Diagram:
 
 
 def diagram(network: str | Path | Network = "london") -> Diagram:
-    """The diagram of a network, which is given by its name, by its file, or as itself.
+    """Return the diagram of a network, which may be given as a name, a file or a `Network`.
 
-    The Londons' are ready-made. Any other is drawn on the first call, and kept in the user folder. One that is too
-    large or too dense comes as the map with its centre magnified, with a `DiagramWarning`.
+    The diagrams of the bundled networks are ready-made. Any other is drawn on the first call, and kept in the user
+    folder. A network that is too large or too dense gets its geographic map with the centre magnified, and a
+    `DiagramWarning`.
     """
     return Diagram(layout_for(Topology(network if isinstance(network, Network) else load_network(network))))
 

@@ -44,26 +44,26 @@ def experiment(
     progress: Report = unreported,
     **design: Any,
 ) -> pd.DataFrame:
-    """Train each arm with each seed, and set it against the first arm on validation pairs.
+    """Train each arm with each seed, and compare it with the first arm on validation pairs.
 
         tubeulator.experiment("wider", settings={"epochs": 2}, arms={"Narrow": {"width": 64}, "Wide": {"width": 256}})
 
     Returns `compare`'s table, with the `arm` (its `first` side) and a `verdict`. `table.attrs` holds the `claims`, the
-    `notes` and the `file`, which the Experiments page shows. A second call goes on from the runs that finished.
+    `notes` and the `file`, which the Experiments page shows. A second call reuses the runs that finished.
 
     Args:
-        name: With `arms`, the new experiment's. Without, one of ours, or a .toml file.
+        name: The name of a bundled experiment, or a .toml file. With `arms`, it is the name of the new experiment.
         model: The decoder, unless an arm has a `model` of its own. The default is that of `init`, or "gru".
         network: As for `Router.load`.
-        arms: Each one's settings, by its label.
+        arms: The variants to compare: each arm's settings, by its label.
         seeds: How many runs each arm has. The default is 3.
-        settings: Those that every arm shares, on top of any that the experiment declares.
-        arm: Run only these, and keep the stored results of the rest, unless their design has changed.
+        settings: The settings that every arm shares, on top of any that the experiment declares.
+        arm: Run only these arms, and keep the stored results of the rest, unless their design has changed.
         afresh: Train again even where a run was kept.
         out: The folder for the result. The default is in the user folder.
         progress: Called with (the share done, what is happening).
         **design: Any other field of an experiment's file, such as `profile`, `question`, `claims`, `stress`, or
-            `init`, a checkpoint that every run trains further.
+            `init`, a checkpoint that every run fine-tunes.
     """
     declared = named_experiment(os.fspath(name)) if arms is None else Experiment.given({"name": name, "arms": arms})
     is_ours = declared.name in OURS

@@ -25,7 +25,7 @@ def fit_passengers(
     encoding: str | None = None,
     progress: Progress = unreported,
 ) -> Router:
-    """Find the route choice under which a demand's loads match the counts, and save it like a run.
+    """Calibrate the route choice model so that a demand's loads match the counts, and save it like a run.
 
         people = tubeulator.fit_passengers("london", "demand.csv", "counts.csv")
         people.fit.errors, people.folder
@@ -33,10 +33,12 @@ def fit_passengers(
     Args:
         network: As for `Router.load`.
         demand: A table or a file, with `from`, `to` and `journeys`, or a matrix.
-        counts: The same, with the `passengers` between neighbouring stations, one way, and perhaps their `line`.
+        counts: A table or a file, with the `passengers` between neighbouring stations, one way, and optionally their
+            `line`.
         out: An empty or new folder. By default, a new one in the user folder.
-        leave_out: Also measure the error on sections left out of the fit, in five folds. It takes six times as long.
-        encoding: The files', if they are not Unicode.
+        leave_out: Also cross-validate in five folds, holding out whole corridors (the track between two junctions). It
+            takes six times as long.
+        encoding: The files' text encoding, if it is not Unicode.
         progress: Called with (steps done, steps in all).
     """
     if demand is None:

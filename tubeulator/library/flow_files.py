@@ -59,7 +59,7 @@ class FlowView(NamedTuple):
 def check_flows_output(path: str | Path) -> str:
     """Its suffix, if flows may be saved there. A name with none, or with .txt, is for CSV."""
     if not isinstance(path, str | Path):
-        raise ConfigError(f"Flows are saved to a file's name, not to {path!r}.")
+        raise ConfigError(f"To save flows, give a file's path, not {path!r}.")
     is_text = Path(path).suffix.lower() in ("", ".txt")
     if (suffix := ".csv" if is_text else checked_suffix(path, *_FIGURES, *_SIGNATURES)) in _FIGURES:
         return checked_format(path, suffix)
@@ -107,8 +107,8 @@ def flows_svg(flows: Results, view: FlowView, title: str | None = None) -> str:
 def check_playable(when: When) -> None:
     if len(when.hours) < 2:
         raise ConfigError(
-            'The player goes from hour to hour, so it needs flows for two or more: a range, such as "06:00-10:00", or '
-            '"all" for the whole day.'
+            "The player goes from hour to hour, so it needs flows for two or more hours. Give a range, such as "
+            '"06:00-10:00", or "all" for the whole day.'
         )
 
 

@@ -60,7 +60,7 @@ LEAST_RELIEF = 0.002  # of a line's passenger kilometres
 
 def drawn_routes(model: Backend, count: int, table: Source | None, seed: int, even_share: float | None) -> pd.DataFrame:
     if not (model.fit and isinstance(choice := model.solver(), RouteChoice)):
-        raise JourneyError(f"Only the passengers model draws routes in bulk, and not {model.name}.")
+        raise JourneyError(f"Only the passengers model can draw routes in bulk, and {model.name} cannot.")
     if even_share is None:
         even_share = EVEN_SHARE if table is None else 0.0
     demand = demand_from(table, model.automaton)
@@ -74,7 +74,7 @@ def _identity(model: Backend) -> object:
 
 
 class Flows:
-    """The loads of a demand that was sent over a network, as `Router.flows` returns them.
+    """The passenger loads from assigning a demand to a network, as `Router.flows` returns them.
 
     The baseline is what they are compared with, which by default is the usual day. On a network with no table of
     demand, every pair of stations has the same journeys and they add up to 1, so each amount is a share.
@@ -104,13 +104,16 @@ class Flows:
     def against(self, baseline: "Flows") -> "Flows":
         """The same flows, with every comparison made against `baseline` in place of the undisrupted day.
 
-        Both must be of one model, city and time, with the same journeys between the old stations that they share.
+        Both must have the same model, city, day and hours, with the same journeys between the old stations that they
+        share.
         """
         if not isinstance(baseline, Flows):
             raise JourneyError(f"A baseline is what `flows` returns, not a {type(baseline).__name__}.")
         if _identity(self.model) != _identity(baseline.model):
             names = f"{self.model.name} and {baseline.model.name}"
-            raise JourneyError(f"These flows are of two different models or fits ({names}), so they do not compare.")
+            raise JourneyError(
+                f"These flows are of two different models or fits ({names}), so they cannot be compared."
+            )
         compared = Flows(self.model, self.loads, self._usual_day, baseline.loads)
         compared.comparison = compare(self.loads, baseline.loads)  # now, since it refuses different demands
         return compared
@@ -130,7 +133,7 @@ class Flows:
         Against a baseline it also has the `usual` load, the `gain` made by journeys that still arrive, and the load
         lost with those that are `cut_off`. On a proposal, `added` is the load of the new stations' journeys.
 
-        For some hours it also has their `trains`, with the `seats` and the `capacity` of them all, and the people who
+        With `hours`, it also has the number of `trains`, their total `seats` and `capacity`, and the people who
         would not fit (`over_capacity`). `per_train`, `fullness`, `usual_fullness` and the word for its `crowding` are
         those of the hop's fullest hour.
         """
@@ -138,7 +141,7 @@ class Flows:
 
     @property
     def hourly(self) -> pd.DataFrame:
-        """For some hours: a row for each hop in each of its `hours`, with the figures of `hops` for that hour alone."""
+        """A row for each hop in each of these flows' `hours`, with the figures of `hops` for that hour alone."""
         return self.tables.labelled(self._fullness("hourly").by_hour())
 
     def fullest(self, limit: int = 10) -> pd.DataFrame:
@@ -146,7 +149,7 @@ class Flows:
         return self.tables.labelled(self._fullness("fullest").fullest(limit))
 
     def fuller(self, limit: int = 10, *, relieved: bool = False) -> pd.DataFrame:
-        """As `fullest`, for the `limit` hops whose trains fill most against the baseline, or are most `relieved`."""
+        """Like `fullest`, for the `limit` hops whose trains fill most against the baseline, or are most `relieved`."""
         fullness = self._fullness("fuller")
         return self.tables.labelled(fullness.changed(limit, relieved) if self.has_baseline else fullness.fullest(0))
 
@@ -170,7 +173,9 @@ class Flows:
     def pairs(self) -> pd.DataFrame:
         """A row for each pair: `from`, `to`, their names, `journeys`, and the mean `minutes`, or NaN with no route.
 
-        Against a baseline it also has `usual_minutes`, and `extra_minutes` as `impact` counts them.
+        Against a baseline it also has `usual_minutes`, and `extra_minutes` as `impact` counts them. For the
+        `passengers` model those are generalised minutes, so they are not the difference between `minutes` and
+        `usual_minutes`, which are clock minutes.
         """
         return self.tables.pairs.copy(deep=False)
 
@@ -178,8 +183,8 @@ class Flows:
     def stations(self) -> pd.DataFrame:
         """A row for each station: `id`, `name`, and the `entries`, `exits` and `changes` of the journeys that arrive.
 
-        Against a baseline it also has each one's `usual_`, the `extra_changes` of journeys that still arrive, and the
-        journeys from there that are `cut_off`.
+        Against a baseline it also has those three with the prefix `usual_`, the `extra_changes` of journeys that still
+        arrive, and the journeys from there that are `cut_off`.
         """
         return self.tables.stations.copy(deep=False)
 
@@ -187,8 +192,8 @@ class Flows:
     def lines(self) -> pd.DataFrame:
         """A row for each line: `id`, `line`, `boardings`, and `passenger_km` in straight lines between stations.
 
-        Against a baseline it also has each one's `usual_`, and its `extra_`, made by journeys that still arrive.
-        On a proposal, its `added_` is made by the new stations' journeys.
+        Against a baseline it also has both figures with the prefix `usual_`, and with `extra_` for the change made by
+        journeys that still arrive. On a proposal, the prefix `added_` gives the part from new stations' journeys.
         """
         return self.tables.lines.copy(deep=False)
 
@@ -222,17 +227,18 @@ class Flows:
     def impact(self) -> dict[str, float]:
         """The totals of what has changed for passengers, compared with the baseline.
 
-        `extra_minutes` is the net loss of the journeys that arrive. For `passengers` they are perceived minutes
-        (a generalised cost, which weights changes, walks and waits as people do), by
-        the logsum, so that without crowding taking service away never helps. For other models they are the
-        timetable's. `slowed` and `quickened` are the journeys of pairs that lose or gain half a minute or more.
-        `cut_off` are those that have lost their every route, and `unrouted` those for which the model found none,
-        though there is one.
+        `extra_minutes` is the net loss of the journeys that arrive. For the `passengers` model they are generalised
+        minutes, not clock minutes: waiting, walking, changing and crowding count for more, as passengers weigh them.
+        They are measured by the logsum, so without crowding, taking service away never helps. For other models they are
+        the timetable's minutes. `slowed` and `quickened` count the journeys that lose or gain at least half of one such
+        minute, so a journey whose train is only less crowded can count as `quickened`. `cut_off` counts those that no
+        longer have any route, and `unrouted` those for which the model found none, though there is one.
 
         On a proposal, `new_journeys` are those of its new stations, and `new_minutes_saved` is a rough figure for their
-        gain, which is no part of `extra_minutes`. Against another proposal, both are less that one's own.
+        gain, which is not included in `extra_minutes`. Against another proposal, that proposal's figures are subtracted
+        from both.
 
-        For some hours, `crowding_minutes` is the part of `extra_minutes` that is due to the change in crowding, and
+        With `hours`, `crowding_minutes` is the part of `extra_minutes` that is due to the change in crowding, and
         `over_capacity` is how many would not fit on the worst hop. They stay in the loads, and count as arriving.
         """
         if not (fullness := self.tables.fullness):
@@ -267,13 +273,13 @@ class Flows:
                 return f"Against the baseline ({self._day_words(comparison.usual)}), {words[0].lower()}{words[1:]}"
             return words
         total = amount_words(self.demand, self.demand.total, "journeys")
-        clauses = ["Every pair of stations is alike" if self.are_shares else f"There are {total}"]
+        clauses = ["Every pair of stations has the same demand" if self.are_shares else f"There are {total}"]
         if self.loads.cut_off:
             clauses.append(f"{amount_words(self.demand, self.loads.cut_off, 'journeys')} have no route")
         for row in self.stretches(1).to_dict("records"):
             stretch = f"{row['from_name']} – {row['to_name']} ({row['line']})"
             carried = amount_words(self.demand, row["passengers"], "passengers")
-            clauses.append(f"and the busiest stretch is {stretch}, with {carried}")
+            clauses.append(f"and the busiest section is {stretch}, with {carried}")
         return f"{', '.join(clauses)}.{unrouted_words(self.demand, self.loads.unrouted)}"
 
     @cached_property
@@ -295,11 +301,11 @@ class Flows:
         return [*minutes, f"{self.demand.label}.", *hours, f"Routes: {carrier}.", *(f"{each}." for each in credits)]
 
     def stretches(self, limit: int = 10, *, relieved: bool = False) -> pd.DataFrame:
-        """The `limit` busiest links between neighbouring stations or, against a baseline, those that gain most.
+        """The `limit` busiest sections of track or, against a baseline, those that gain most passengers.
 
-        Both directions are added together.
-        Columns are `from`, `to`, `line` and `passengers`, the other loads of `hops`, and the names. A line has at
-        most one row between two junctions. With `relieved`, they are those that lose most.
+        A section, or stretch, is the track between two neighbouring stations. Both directions are added together. The
+        columns are `from`, `to`, `line` and `passengers`, the other loads of `hops`, and the names. A line has at most
+        one row between two junctions. With `relieved`, they are those that lose most.
         """
         hops = self.tables.on_track
         if relieved:
@@ -307,7 +313,7 @@ class Flows:
         return self.tables.named(leading_stretches(self.loads, hops, limit, relieved))
 
     def relieved_lines(self, limit: int = 10) -> pd.Series:
-        """By name, the `limit` lines that lose most passenger kilometres, each with its share that is lost.
+        """The `limit` lines that lose most passenger kilometres, by name, each with the share that it loses.
 
         A line whose own service is cut does not count as relieved. Nor does one that new stations' journeys fill again.
         """
@@ -332,7 +338,7 @@ class Flows:
         """The `limit` pairs that put most passengers between two neighbouring stations, either way.
 
         Columns are `from`, `to`, `passengers`, `of_pair` (their share of the pair's journeys) and the names. For a
-        stretch that is closed, they are those who used it in the baseline or, failing that, on the usual day.
+        section that is closed, they are those who used it in the baseline or, failing that, on the usual day.
         """
         find = StationFinder(self.demand.topology.stations, self.demand.topology.old_size).find
         return self.tables.named(self.loads_using((find(start), find(end)), limit)[1])
@@ -352,13 +358,13 @@ class Flows:
 
         Args:
             counts: A table or a file, with `from`, `to` and `passengers` between neighbouring stations, one way, and
-                perhaps their `line`. If it has `hours`, and so do these flows, only the rows of those hours count.
-            encoding: The file's, if it is not Unicode.
+                optionally their `line`. If it has `hours`, and so do these flows, only the rows of those hours count.
+            encoding: The file's text encoding, if it is not Unicode.
         """
         return self.errors(counts, encoding=encoding)["error"]
 
     def errors(self, counts: Source, *, encoding: str | None = None) -> dict[str, float]:
-        """`error` and, if `counts` has shared track line by line, `line_error`. It takes the same `encoding`."""
+        """A dict of `error` and, if `counts` gives each line on shared track, `line_error`. `encoding` is the same."""
         by_hour = self.loads.by_hour.sum(axis=1) if isinstance(self.loads, HourlyLoads) else ()
         counted = read_counts(counts, self.demand.topology, encoding, dict(zip(self.when.hours, by_hour)))
         counted.reading.announce()
@@ -367,9 +373,9 @@ class Flows:
         return {name: error for name, error in errors.items() if error is not None}
 
     def rank_closures(self, progress: Progress = unreported) -> pd.DataFrame:
-        """What it would cost to close each section of track between two junctions, with the costliest first.
+        """What it would cost to close each corridor (the track between two junctions), with the costliest first.
 
-        Each is closed at its busiest link, on top of these disruptions.
+        Each is closed at its busiest section, on top of these disruptions.
 
         A neural model would take hours over this, so the passengers model stands in for it. Columns are `from`, `to`,
         `passengers`, three figures of `impact`, and `cost`: the minutes lost, with 30 for each journey cut off.
@@ -423,12 +429,13 @@ class Flows:
         """An interactive map, each line as wide as its load. Showing it needs the internet, from which pydeck loads.
 
         Args:
-            change: Against a baseline, show where passengers leave and where they go. False shows the loads
-                and, for some hours, how crowded the trains are each way.
+            change: Against a baseline, show where passengers leave and where they go. False shows the loads and, with
+                `hours`, how crowded the trains are each way.
             layout: "diagram", "magnified" or "geography".
-            dark: On a dark ground.
+            dark: Use a dark background.
             crop: Show only what changed, at a size that is legible on A4.
-            scale: The load that is drawn at the full width, by default the largest. Maps of one scale compare.
+            scale: The load that is drawn at the full width, by default the largest. Maps with the same scale can be
+                compared.
         """
         return flow_files.flows_canvas(self, FlowView(change, layout, dark, crop, scale)).deck()
 
@@ -449,8 +456,9 @@ class Flows:
         Flows for two or more hours can also be written as .html: a player that goes through them, in one file.
 
         Args:
-            table: For CSV and GeoJSON: "hops", "pairs", "stations", "lines" or, for some hours, "hourly".
-            title: In place of what is disrupted or proposed. The other arguments are as for `map`.
+            table: For CSV and GeoJSON: "hops", "pairs", "stations", "lines" or, with `hours`, "hourly".
+            title: A title to replace the default, which says what is disrupted or proposed. The other arguments are as
+                for `map`.
         """
         flow_files.save_flows(self, path, table, FlowView(change, layout, dark, crop, scale), title)
 

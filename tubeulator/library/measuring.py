@@ -87,20 +87,22 @@ def evaluate(
         network: For a model given by name. A `Router` has its own.
         split: "train", "validation" or "test", the default. With `routes` it may also be "all", which is the default
             unless the model learned from a file of routes.
-        limit: Use only this many pairs of the split. Those that have no route are passed over.
+        limit: Use only this many pairs of the split. Those that have no route are skipped.
         beam: The search's width.
-        routes: A file or a table with `stations` and perhaps `count`. The result is then their likelihood, how
+        routes: A file or a table with `stations` and optionally `count`. The result is then their likelihood, how
             often the first route is the commonest one, and the share of track in common.
-        encoding: That file's, if it is not Unicode.
-        save: Replace the results that a checkpoint stores. It takes a name, and no other option.
+        encoding: That file's text encoding, if it is not Unicode.
+        save: Replace the results that a checkpoint stores. The model must be given by name, with no other option.
         out: Also write the `outcomes` to this CSV file.
         stress: Run only this stress test, or a list of them, or "all": "closed", "suspended", "delayed", "shut",
             "three" (disruptions at once) or "via". The undisrupted pairs are then left out.
-        stress_pairs: How many cases each stress test may have. The default is 1,000 or, with `stress`, any `limit`.
+        stress_pairs: The maximum number of cases in each stress test. The default is 1,000 or, with `stress`, any
+            `limit`.
         progress: Called with (the share done, what is happening).
         **more: `via`, disruptions and the search's options, as for `Router.routes`. Waypoints and disruptions apply
             to every pair, and replace the stress tests.
-            `cost=`, as for `train`, adds the figures under "cost". A model that was taught a `Cost` always has them.
+            `cost=`, as for `train`, adds the figures under "cost". A model that was trained on a `Cost` always has
+            them.
     """
     check_limit(stress_pairs, "stress_pairs")
     if save:
@@ -123,7 +125,7 @@ def runs(network: str | Path | Network | None = None) -> pd.DataFrame:
     """Your own runs, oldest first: what each is, what it cost, whether it finished, and its test `greedy`.
 
     Args:
-        network: Only those that open on this one.
+        network: List only the runs that can be opened on this network.
     """
     entries = checkpoints_for(load_automaton(network).topology).values() if network else every_run()
     own = {entry.folder: entry for entry in reversed([*entries]) if not entry.bundled}  # a fit may have two names
@@ -150,8 +152,8 @@ def _rows_and_summary(
     if routes is not None:
         if trial.disruptions or trial.via or stress is not None:
             raise ConfigError(
-                "A file of routes is measured as it was ridden, under its own `disruptions` column if it has one. "
-                "Give it no other disruptions, no waypoints and no stress test."
+                "A file of routes is measured as its journeys were made, under its own `disruptions` column if it has "
+                "one. Give it no other disruptions, no waypoints and no stress test."
             )
         if trial.cost:
             raise ConfigError("A file of routes is measured by its likelihood. Give it no cost.")

@@ -55,7 +55,9 @@ class NeuralBackend(Backend):
 
     def check(self, options: SearchOptions) -> None:
         if options.rounds is not None and not self.manifest.config.abilities.thinks_in_rounds:
-            raise JourneyError(f"`rounds` is for the navigator. The {self.name} model does not think in rounds.")
+            raise JourneyError(
+                f"`rounds` is for the navigator. The {self.name} model has no rounds of message passing."
+            )
 
     def search(self, journey: Journey, options: SearchOptions, prefix: tuple[int, ...]) -> Beam:
         from tubeulator.search.planner import plan
@@ -81,7 +83,9 @@ class NeuralBackend(Backend):
         journey.check(topology)
         found = self.search(journey, options, stations).routes
         if not found or found[0].itinerary != itinerary:
-            raise JourneyError(f"The {self.name} model has no way to name this route, so it has no probability.")
+            raise JourneyError(
+                f"The {self.name} model cannot express this route in its tokens, so it gives it no probability."
+            )
         return found[0]
 
     def next_step(

@@ -43,26 +43,29 @@ def train(
         network: As for `Router.load`.
         profile: The recipe: "quick" (the default here), "standard", "published-dev" or "published-full".
         out: The checkpoint's folder, new or empty. The default is a new one in the user folder.
-        routes: A file or a table with `stations` and perhaps `count`, to learn from in place of the exact
+        routes: A file or a table with `stations` and optionally `count`, to learn from in place of the exact
             router's routes. Whole pairs are held out. A route may have its `disruptions` beside it, in words. A
-            table of `outcomes` will do as it is, and teaches each row's `fastest_route`.
-        init: A finished checkpoint to train further, by name, folder or `Router`. The run has its shape, and the
-            profile "taught" unless you give another. On a proposal, that teaches a model the new map.
-        resume: Continue the interrupted run in `out`. Whatever is left unsaid stays as it was.
-        encoding: The routes file's, if it is not Unicode.
+            table of `outcomes` can be given as it is, and the model then learns each row's `fastest_route`.
+        init: A finished checkpoint to fine-tune, by name, folder or `Router`. The run keeps its architecture, and uses
+            the fine-tuning profile, "taught", unless you give another. On a proposal, this is how a model learns the
+            new map.
+        resume: Continue the interrupted run in `out`. Any setting that you do not give keeps its earlier value.
+        encoding: The text encoding of the routes file, if it is not Unicode.
         progress: Called with (the share done, what is happening).
         on_point: Called at each point of the training curve with a dict of its figures. All are numbers, and `routes`
             is how many it has seen. If it raises `StopTraining`, the model is returned as it is then, untested, as a
             snapshot of a run that can be resumed.
         watch: A journey, as (from, to). Each point then also has its `beam` there, as a list of `Route`s.
-        **settings: Any that `--set` takes, such as `epochs=2`, and the decoder's own. With `objective="reward"` it
-            learns from the minutes of its own attempts, with no teacher. `cost=` implies that, and takes a `Cost`, or
-            a function from a table of routes to their costs in minutes.
+        **settings: Any that `--set` takes, such as `epochs=2`, and the decoder's own. With `objective="reward"` the
+            model is trained by reinforcement learning, on the minutes of the routes that it samples. `cost=` implies
+            that, and takes a `Cost`, or a function from a table of routes to their costs in minutes.
     """
     if not callable(progress):
-        raise ConfigError(f"`progress` is a function of (the share done, what is happening), not {progress!r}.")
+        raise ConfigError(f"`progress` must be a function that takes (the share done, a message), not {progress!r}.")
     if on_point is not None and not callable(on_point):
-        raise ConfigError(f"`on_point` is a function of a dict of figures, such as print, not {on_point!r}.")
+        raise ConfigError(
+            f"`on_point` must be a function that takes a dict of figures, such as print, not {on_point!r}."
+        )
     automaton, folder = load_automaton(network), None if out is None else Path(out).expanduser()
     start = None if init is None else _start(init, automaton.topology)
     profile = profile or (None if resume and folder else TAUGHT if start else "quick")

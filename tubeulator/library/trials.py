@@ -72,7 +72,9 @@ class Trial:
             raise ConfigError("A stress test draws each case's own disruptions or waypoint, so it takes no others.")
         references, count = self.references(split, within(report, 0, 0.1)), count or self.limit or STRESS_PAIRS
         if not (cases := stress_cases(self.router.automaton, references, count, tests, within(report, 0.1, 1))):
-            raise ConfigError("That stress test has no case here: each disruption that it drew cut its journey off.")
+            raise ConfigError(
+                "That stress test has no case here: every disruption that it drew left its journey with no route."
+            )
         return cases
 
     def stressed(self, split: str | None, stress: Any, stress_pairs: int | None, report: Report) -> Measured:
@@ -104,5 +106,7 @@ def check_limit(limit: Any, name: str = "limit") -> None:
 def tests_named(stress: Any) -> tuple[str, ...]:
     asked = list(stress) if isinstance(stress, list | tuple) else [stress]
     if not asked or any(not isinstance(test, str) or test not in (*STRESS_TESTS, ALL) for test in asked):
-        raise ConfigError(f"`stress` is one of {', '.join(STRESS_TESTS)}, a list of them, or all. Not {stress!r}.")
+        raise ConfigError(
+            f"`stress` is one of {', '.join(STRESS_TESTS)}, a list of them, or all. It cannot be {stress!r}."
+        )
     return tuple(test for test in STRESS_TESTS if test in asked or ALL in asked)

@@ -37,7 +37,7 @@ def by_width(
     """A row for each `width` of the beam: how often its first route is within a minute of the fastest in a stress test.
 
     `by_probability` is the model's own first route. `by_minutes` is the first once the timetable has ranked the beam,
-    so the difference between them, `timetable_adds`, is no credit to the model.
+    so the difference between them, `timetable_adds`, is due to the timetable and not to the model.
 
     Args:
         model: As for `evaluate`, as are `network`, `split`, `limit`, `progress` and the search's options.

@@ -26,44 +26,54 @@ class ModelConfig(BaseModel):
     # Checkpoints written before a field existed load with its default, so defaults never change.
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    decoder: DecoderName = Field(default="gru", description="Which decoder it is: `--model`")
+    decoder: DecoderName = Field(default="gru", description="The decoder, which `--model` chooses")
     width: Annotated[int, Field(ge=8, le=2048)] = Field(
         default=128, description="The size of a station's vector, and of the decoder's state"
     )
     dropout: Annotated[float, Field(ge=0, lt=1)] = Field(
         default=0.0, description="The share of activations dropped in training"
     )
-    encoder_layers: Count = Field(default=3, description="Layers of graph attention")
-    encoder_heads: Count = Field(default=4, description="Heads in each of those")
+    encoder_layers: Count = Field(default=3, description="The number of graph attention layers in the encoder")
+    encoder_heads: Count = Field(default=4, description="The number of attention heads in each encoder layer")
     station_embedding: bool = Field(
         default=True, description="Add a learned vector for each station to the encoder's input"
     )
     edge_minutes: bool = Field(default=True, description="Give the encoder each hop's minutes")
     destination_input: bool = Field(
-        default=True, description="Show the destination at every step, and not only at the start"
+        default=True, description="Give the decoder the destination at every step, and not only at the start"
     )
     feedback: Literal["input", "after"] = Field(
-        default="input", description="With after, a GRU reads its own state, and the last choice is added afterwards"
+        default="input",
+        description="How a GRU receives its last choice: as its input, or added after an update that reads only "
+        "its own state",
     )
-    attention_heads: Count = Field(default=8, description="Heads of the hybrid's and the Transformer's attention")
-    attention_norm: bool = Field(default=False, description="Give queries and keys a fixed length in cross-attention")
-    attention_layers: Count = Field(default=1, description="Layers of the hybrid's cross-attention")
-    transformer_layers: Count = Field(default=2, description="Layers of the Transformer")
+    attention_heads: Count = Field(
+        default=8, description="The number of attention heads in the hybrid and the Transformer"
+    )
+    attention_norm: bool = Field(
+        default=False, description="Normalise the queries and keys in cross-attention (QK-norm)"
+    )
+    attention_layers: Count = Field(default=1, description="The number of cross-attention layers in the hybrid")
+    transformer_layers: Count = Field(default=2, description="The number of layers in the Transformer")
     mask: Literal["teacher", "own", "inference", "none"] = Field(
         default="teacher",
-        description="Whose position the mask follows in training. With inference, only searches are masked",
+        description="Whether the mask in training follows the teacher's position or the model's own. With "
+        "inference, only searches are masked",
     )
     exit_mask: bool = Field(default=True, description="Let the change model name only exits on its line")
     reads_disruptions: bool = Field(
-        default=False, description="Tell the decoder of disruptions. Without it, it meets one only as a mask"
+        default=False, description="Give the decoder the disruptions as an input. Without this, it sees only the mask"
     )
     arrival_bonus: bool = Field(
         default=False, description="For gru and hybrid: a learned bonus for the destination, when it is the next stop"
     )
     looks_ahead: bool = Field(
-        default=False, description="In a search, mask dead ends beside the target, and after a waypoint"
+        default=False,
+        description="In a search, mask the moves that lead to a dead end next to the target or after a waypoint",
     )
-    own_settings: tuple[tuple[str, Setting], ...] = Field(default=(), description="Those that its decoder registered")
+    own_settings: tuple[tuple[str, Setting], ...] = Field(
+        default=(), description="The settings that a plugin's decoder registered"
+    )
 
     def setting(self, name: str) -> Setting:
         """The value of one of the `settings` that the decoder was registered with."""
@@ -114,97 +124,139 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 class TrainConfig(ModelConfig):
     seed: Annotated[int, Field(ge=0, lt=2**32)] = Field(
-        default=0, description="For the first weights, and the order of the routes"
+        default=0, description="The random seed for the initial weights and the order of the routes"
     )
-    epochs: Positive = Field(default=20, description="How many times it is validated and saved")
+    epochs: Positive = Field(
+        default=20, description="The number of epochs. The model is validated and saved after each"
+    )
     epoch_routes: Annotated[int, Field(ge=1, le=20_000_000)] | None = Field(
-        default=None, description="Routes in an epoch. With none, one for each training pair"
+        default=None, description="The number of routes in an epoch. With none, there is one for each training pair"
     )
-    batch: Positive = Field(default=256, description="Routes in a step")
+    batch: Positive = Field(default=256, description="The batch size: the number of routes in each optimiser step")
     learning_rate: Annotated[float, Field(gt=0, le=10)] = Field(
-        default=1e-2, description="At its peak, after the warm-up"
+        default=1e-2, description="The peak learning rate, which is reached after the warm-up"
     )
     optimiser: Literal["muon", "adamw"] = Field(
-        default="muon", description="Muon takes the weight matrices, and leaves the rest to AdamW"
+        default="muon",
+        description="The optimiser. Muon updates the weight matrices, and leaves the other weights to AdamW",
     )
     adamw_factor: Annotated[float, Field(gt=0, le=100)] = Field(
-        default=1.0, description="On the rate of what Muon leaves to AdamW: embeddings, biases and norms"
+        default=1.0,
+        description="With Muon, the factor on the learning rate of the weights that AdamW updates: embeddings, "
+        "biases and norms",
     )
     muon_iterations: Annotated[int, Field(ge=1, le=10)] = Field(
-        default=4, description="Of Newton and Schulz, by which Muon makes each update orthogonal"
+        default=4, description="The number of Newton–Schulz iterations by which Muon orthogonalises each update"
     )
-    warmup: Share = Field(default=0.05, description="The share of steps over which the rate rises")
-    weight_decay: Share = Field(default=0.01, description="Decoupled from the gradient, as in AdamW")
+    warmup: Share = Field(default=0.05, description="The share of steps over which the learning rate rises to its peak")
+    weight_decay: Share = Field(
+        default=0.01, description="The weight decay, which is decoupled from the gradient as in AdamW"
+    )
     keep: Literal["accuracy", "loss", "last"] = Field(
-        default="accuracy", description="Which epoch is saved: by validation accuracy or loss, or the last"
+        default="accuracy",
+        description="Which epoch is saved: the one with the best validation accuracy, the best validation loss, "
+        "or the last",
     )
-    clip: Annotated[float, Field(gt=0)] = Field(default=1.0, description="The longest that a gradient may be")
+    clip: Annotated[float, Field(gt=0)] = Field(
+        default=1.0, description="The maximum norm of the gradient, for gradient clipping"
+    )
 
     objective: Literal["imitation", "reward"] = Field(
-        default="imitation", description="Whether it copies a teacher's routes, or learns from what its own cost"
+        default="imitation",
+        description="Whether the model imitates a teacher's routes, or learns by reinforcement from the cost of "
+        "its own",
     )
     entropy: Annotated[float, Field(ge=0, le=1000)] = Field(
-        default=1.0, description="Under a reward: the weight of the entropy bonus at the end, in minutes"
+        default=1.0, description="For reinforcement learning: the final weight of the entropy bonus, in minutes"
     )
     entropy_factor: Annotated[float, Field(ge=1, le=100)] = Field(
-        default=4.0, description="Under a reward: how many times as large the entropy's weight is at the start"
+        default=4.0,
+        description="For reinforcement learning: the entropy bonus starts at this many times its final weight",
     )
     draws: Annotated[int, Field(ge=2, le=1024)] = Field(
-        default=8, description="Under a reward: how many routes are drawn for each journey, and compared"
+        default=8,
+        description="For reinforcement learning: how many routes are sampled for each journey, and compared with "
+        "each other",
     )
     hindsight: Annotated[float, Field(ge=0, le=100)] = Field(
-        default=0.0, description="Under a reward: the weight of copying a lost draw, as a route to where it went"
+        default=0.0,
+        description="For reinforcement learning: the weight of hindsight relabelling, which imitates a sample "
+        "that never arrived as a route to where it ended",
     )
     cost: Annotated[OwnCost | None, BeforeValidator(as_cost)] = Field(
-        default=None, description="Under a reward: what counts against a route in place of its minutes: `--cost`"
+        default=None,
+        description="For reinforcement learning: the cost to minimise in place of a route's minutes, which "
+        "`--cost` gives",
     )
 
     route_temperature: Annotated[float, Field(gt=0)] | None = Field(
-        default=1.5, description="A reference route weighs exp(−minutes lost / this). With none, all weigh alike"
+        default=1.5,
+        description="Each reference route has the weight exp(−minutes lost / this). With none, all have the same "
+        "weight",
     )
-    route_floor: Share = Field(default=0.03, description="Added to each of those weights")
+    route_floor: Share = Field(default=0.03, description="A constant that is added to each reference route's weight")
     soft_targets: bool = Field(
-        default=True, description="At a fork, aim at the weights of all reference routes, and not only at the one drawn"
+        default=True,
+        description="At a fork, make the target the weighted mix of all reference routes, and not only the one "
+        "that was drawn",
     )
     near_miss_weight: Share = Field(
-        default=0.0, description="The share of each target that is spread over all options, by minutes lost"
+        default=0.0,
+        description="The share of each target that is spread over all options, with more for those that lose "
+        "fewer minutes",
     )
     short_repeats: Annotated[int, Field(ge=1, le=100)] = Field(
-        default=6, description="How many times as often journeys of 2 to 5 stations are drawn"
+        default=6, description="The factor by which journeys of 2 to 5 stations are oversampled"
     )
     changed_repeats: Annotated[int, Field(ge=1, le=100)] = Field(
-        default=1, description="On a proposal: how many times as often the journeys that it changes are drawn"
+        default=1, description="On a proposal: the factor by which the journeys that it changes are oversampled"
     )
     new_rate_factor: Annotated[float, Field(gt=0, le=100)] = Field(
-        default=1.0, description="On a proposal: on the rate of the weights of its new stations, lines and track"
+        default=1.0,
+        description="On a proposal: the factor on the learning rate of the weights for its new stations, lines "
+        "and track",
     )
     revision: bool = Field(
-        default=False, description="Draw pairs in proportion to how wrong the model last was on them"
+        default=False,
+        description="Hard-example mining: draw pairs in proportion to how wrong the model last was on them",
     )
     mask_visited: bool = Field(default=True, description="Mask visited stations in training, as the search does")
-    sampling: Share = Field(default=0.0, description="The chance of feeding back the model's own choice")
-    corruption: Share = Field(default=0.0, description="The chance of feeding a random neighbour of the true station")
+    sampling: Share = Field(
+        default=0.0, description="Scheduled sampling: the probability of feeding back the model's own choice"
+    )
+    corruption: Share = Field(
+        default=0.0, description="The probability of feeding the model a random neighbour in place of the true station"
+    )
     label_smoothing: Share = Field(
         default=0.0, description="The share of each target that is spread over every station, masked or not"
     )
-    min_loss: bool = Field(default=False, description="Learn only each pair's easiest reference route")
+    min_loss: bool = Field(
+        default=False, description="Learn only the reference route with the lowest loss for each pair"
+    )
     disrupted_share: Annotated[float, Field(ge=0, le=0.95)] = Field(
         default=0.0, description="The share of each batch that is disrupted"
     )
 
     curve_points: Annotated[int, Field(ge=0, le=10)] = Field(
-        default=0, description="Validations for each tenfold of routes seen"
+        default=0, description="The number of points on the training curve for each tenfold increase in routes seen"
     )
     snapshots: tuple[Annotated[int, Field(ge=0)], ...] = Field(
-        default=(), description="Keep the model at the curve points nearest to these routes seen, as in 0,5000"
+        default=(),
+        description="Save a snapshot at the curve point nearest to each of these numbers of routes seen, as in 0,5000",
     )
-    validation_pairs: Positive = Field(default=4000, description="Pairs decoded greedily at each validation")
-    validation_beam_pairs: Positive = Field(default=200, description="Pairs also decoded with the beam")
-    test_pairs: Positive | None = Field(default=None, description="Pairs tested at the end. With none, the whole split")
+    validation_pairs: Positive = Field(
+        default=4000, description="The number of pairs decoded greedily at each validation"
+    )
+    validation_beam_pairs: Positive = Field(
+        default=200, description="The number of validation pairs that are also decoded by beam search"
+    )
+    test_pairs: Positive | None = Field(
+        default=None, description="The number of pairs tested at the end. With none, the whole test split is used"
+    )
     stress_pairs: Annotated[int, Field(ge=1, le=1000)] = Field(
-        default=1000, description="Pairs in each stress test at the end"
+        default=1000, description="The number of pairs in each stress test at the end"
     )
-    device: Literal["auto", "cpu", "cuda"] = Field(default="auto", description="Where it trains")
+    device: Literal["auto", "cpu", "cuda"] = Field(default="auto", description="The device to train on")
     compile: bool = Field(default=False, description="Compile the encoder, which needs a C++ compiler")
 
     @property
@@ -233,7 +285,9 @@ class TrainConfig(ModelConfig):
         if self.abilities.learns_from != "routes" and (self.snapshots or self.mask != "teacher"):
             raise ValueError(f"snapshots and mask do not apply to the {self.decoder} model")
         if self.objective == "reward" and not self.steps_by_stations:
-            raise ValueError(f"a reward trains decoders that step by stations, and {self.decoder} does not")
+            raise ValueError(
+                f"reinforcement learning needs a decoder that names one station at a time, and {self.decoder} does not"
+            )
         if self.cost and self.objective != "reward":
             raise ValueError("a cost is learned from a reward, so it cannot go with objective=imitation")
         if self.min_loss and self.soft_targets:

@@ -62,7 +62,7 @@ def style_of(model: str) -> ModelStyle:
     # A plugin has no shipped model, so its runs take its style.
     decoder, _, profile = model.rpartition("-")
     if profile == "taught" and decoder_spec(decoder):
-        return ModelStyle(f"{style_of(decoder).label}, taught", "#0E9F8E", "trained further")
+        return ModelStyle(f"{style_of(decoder).label}, fine-tuned", "#0E9F8E", "trained further")
     if profile in ("quick", "standard") and (spec := decoder_spec(decoder)) and not spec.built_in:
         return ModelStyle(f"{spec.label} ({profile})", spec.colour, spec.summary)
     return ModelStyle(model)

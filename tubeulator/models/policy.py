@@ -79,5 +79,8 @@ class Policy:
         if masked is None or masked == self.rules.masked:
             return self
         if not isinstance(self.rules, StationRules):
-            raise JourneyError("A leg model chooses among rides that exist, so it has no adjacency mask to lift.")
+            raise JourneyError(
+                "The line and change models choose only among rides that exist, so they have no adjacency mask to "
+                "switch off."
+            )
         return replace(self, rules=self.rules.opposite)

@@ -51,7 +51,8 @@ def register_decoder(
         colour: Its colour in the app, as `#RRGGBB`.
         summary: A few words for the app's list of models.
         defaults: Training settings that replace the profile's, or a function from the profile's name to them.
-        settings: Settings of its own, with their defaults. `--set` changes one, and `config.setting(name)` reads it.
+        settings: The decoder's own settings, with their defaults. `--set` changes one, and `config.setting(name)` reads
+            it.
         abilities: What it can do. By default it reads disruptions if it overrides `encode_journeys`.
         rules: For tokens other than stations: a function from (config, automaton) to its `Rules`. The class is then
             built with those in place of the topology.

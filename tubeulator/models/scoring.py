@@ -28,7 +28,7 @@ Axis = Literal["stations", "lines", "headings", "tracks"]
 
 
 class Scores(NamedTuple):
-    """What a model says of each row's next token. Only `logits` is needed; the rest is for looking inside."""
+    """A model's scores for each row's next token. Only `logits` is required, and the rest is for inspection."""
 
     logits: Tensor  # [rows, tokens], before any mask
     attention: Tensor | None = None  # [rows, heads, stations]
@@ -67,7 +67,7 @@ class Searchable(nn.Module, ABC):
 
     @abstractmethod
     def project_stations(self, stations: Tensor) -> Memory:
-        """Everything that no journey changes, by any names, from the encoder's output, [stations, width]."""
+        """From the encoder's output [stations, width], compute a dict of the tensors that all journeys share."""
 
     @abstractmethod
     def scorer(self, memory: Memory, journeys: Sequence[Journey], device: torch.device, rounds: int | None) -> Scorer:

@@ -102,8 +102,8 @@ class ProposalFile(Record):
         is_retimed = self.parent_fingerprint not in (None, parent.fingerprint())
         if is_retimed and self.parent_fingerprint not in earlier_fingerprints(parent.fingerprint()):
             raise NetworkError(
-                f"Its parent, {parent.title}, has changed since it was made. To try its edits on the parent as it "
-                "is now, remove parent_fingerprint from its file."
+                f"Its base network, {parent.title}, has changed since it was made. To try its edits on that network "
+                "as it is now, remove parent_fingerprint from its file."
             )
         network = Proposed(**Proposed.fields_of(parent, self.title, source), is_retimed=is_retimed)
         for number, edit in enumerate(self.edits, 1):

@@ -116,8 +116,10 @@ class Extended(NamedTuple):
         if diverted:
             words += f" The old track beyond {self.junction} has {diverted} fewer."
         if shuttles:
-            words += f" The line has too few to give, so {shuttles} of them run on the new track alone."
-        return words + f" Its trains were never counted, and are taken to be {USUAL_TRAINS} an hour." * self.is_assumed
+            words += f" The line has too few trains to divert, so {shuttles} of them are shuttles on the new track."
+        return (
+            words + f" Its trains were never counted, and are assumed to be {USUAL_TRAINS} an hour." * self.is_assumed
+        )
 
 
 class Proposed(Network):

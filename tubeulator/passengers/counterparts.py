@@ -39,7 +39,7 @@ def ids_beside(baseline: Topology, topology: Topology) -> Ids:
     found = [_near(each, by_key.get(_station_key(baseline, number))) for number, each in enumerate(baseline.stations)]
     if 2 * sum(map(bool, found[: baseline.old_size])) < min(baseline.old_size, topology.old_size):
         cities = " and ".join(each.root.network.title for each in (topology, baseline))
-        raise JourneyError(f"These flows are of two different cities ({cities}), so they do not compare.")
+        raise JourneyError(f"These flows are of two different cities ({cities}), so they cannot be compared.")
     stations = tuple(_id(own, other, topology.index) for own, other in zip(baseline.stations, found))
     lines = [
         _id(own, _same_line(baseline, number, stations, topology), topology.line_index)

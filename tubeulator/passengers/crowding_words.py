@@ -21,11 +21,12 @@ _STATES = {
     SEATS_FREE: "with seats free",
     STANDING: "with people standing",
     PACKED: "which is packed",
-    OVERFULL: "which is impossible",
+    OVERFULL: "which is more than a train can hold",
 }
 HOURS_LIMITS = (
-    "Nobody changes their time of travel. How much people mind crowding comes from a published study (Yap, Wong and "
-    "Cats, 2023), and nothing under a disruption or a proposal has been checked against counts."
+    "The model does not let people change their time of travel. The weight that they give to crowding comes from a "
+    "published study (Yap, Wong and Cats, 2023). No result under a disruption or a proposal has been checked against "
+    "counts."
 )
 NEW_RIDERS = (
     "The new stations' journeys all count as new to the trains, so the crowding that they add is too high if some of "
@@ -76,9 +77,12 @@ def hours_notes(loads: HourlyLoads, is_changed: bool) -> Iterator[str]:
         yield "This network has no trains by the hour, so the same trains run all day."
     uncounted = {each.line for each in loads.topology.root.network.services if not each.trains_per_hour}
     if names := [line.name for line in network.lines if line.id in uncounted]:
-        yield f"These lines' trains were never counted, and are taken to be 20 an hour: {some_of(names, 8)}."
+        yield f"These lines' trains were never counted, and are assumed to be 20 an hour: {some_of(names, 8)}."
     if demand.basis == Basis.EVEN:
-        yield "Shares of journeys cannot fill a train. Give a demand, to see how full the trains are."
+        yield (
+            "This network has no demand, so its loads are only shares of journeys. Give a demand to see how full the "
+            "trains are."
+        )
         return
     if len(names := [line.name for line in network.lines if line.seats is None]) < len(network.lines):
         yield f"A train is 100% full when every seat is taken and {RATED_DENSITY} people stand on each square metre."
@@ -89,12 +93,15 @@ def hours_notes(loads: HourlyLoads, is_changed: bool) -> Iterator[str]:
     if names:
         whose = "No line has a capacity" if len(names) == len(network.lines) else "Some lines have no capacity"
         which = "" if len(names) == len(network.lines) else f" ({some_of(names, 8)})"
-        yield f"{whose}{which}, so the passengers on each train are shown, and nobody minds the crowding there."
+        yield (
+            f"{whose}{which}, so the passengers on each train are shown, and crowding there does not affect anyone's "
+            "route."
+        )
     yield f"{HOURS_LIMITS} {LONDON_HOURS_LIMITS}" if is_london(loads.topology) and trains.days else HOURS_LIMITS
 
 
 def _spread_words(demand: Demand, day: str) -> str:
-    half = "A journey counts in the hour in which it is half made."
+    half = "A journey counts in the hour in which it reaches its midpoint."
     like = f"as the London Underground's journeys were on a {day} in 2022"
     if demand.periods:
         return (
@@ -110,11 +117,11 @@ def _worth_sentences(impact: Mapping[str, float]) -> Iterator[str]:
         if minutes * impact["extra_minutes"] > 0 and abs(minutes) < 1.001 * abs(impact["extra_minutes"]):
             yield (
                 f"{'Crowding' if minutes > 0 else 'Relief from crowding'} accounts for {rounded(abs(minutes))} of "
-                + (f"the minutes {'lost' if minutes > 0 else 'saved'}.")
+                + (f"the generalised minutes {'lost' if minutes > 0 else 'saved'}.")
             )
         else:
             what = "lost to more crowding" if minutes > 0 else "saved by relief from crowding"
-            yield f"The total counts {rounded(abs(minutes))} minutes {what}."
+            yield f"The total includes {rounded(abs(minutes))} generalised minutes {what}."
 
 
 def _change_sentences(fullness: Fullness, is_scheme: bool) -> Iterator[tuple[int, str]]:

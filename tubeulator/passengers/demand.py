@@ -92,7 +92,7 @@ class Demand:
 def even_demand(topology: Topology) -> Demand:
     journeys = np.full((topology.size, topology.size), 1 / (topology.size * (topology.size - 1)))
     np.fill_diagonal(journeys, 0)
-    label = "Every pair of stations alike, so figures are shares of journeys"
+    label = "The demand is the same for every pair of stations, so figures are shares of journeys"
     return Demand(topology, each_station(topology.size), journeys, Basis.EVEN, label)
 
 

@@ -61,14 +61,14 @@ def feeling_words(minutes: Sequence[float], feelings: Sequence[Feeling | None], 
     if (own := feelings[selected]) is None:
         return ""
     words = (
-        f"#{selected + 1} feels like {own.total:.1f} minutes: {own.aboard:.1f} on trains, {own.changes:+z.1f} for "
-        f"changes and walks, {own.waits:+z.1f} for how often trains come, and {own.lines:+z.1f} for its lines."
+        f"#{selected + 1} costs {own.total:.1f} generalised minutes: {own.aboard:.1f} on trains, {own.changes:+z.1f} "
+        f"for changes and walks, {own.waits:+z.1f} for how often trains come, and {own.lines:+z.1f} for its lines."
     )
     quickest = int(np.nanargmin(minutes))
     if (first := feelings[0]) is None or (other := feelings[quickest]) is None or minutes[0] - minutes[quickest] < 0.05:
         return words
     why = _WHY[max(_WHY, key=lambda part: getattr(other, part) - getattr(first, part))]
     return (
-        f"#1 takes {minutes[0] - minutes[quickest]:.1f} minutes longer than #{quickest + 1}, but feels "
-        f"{other.total - first.total:.1f} quicker, mostly because {why}. {words}"
+        f"#1 takes {minutes[0] - minutes[quickest]:.1f} minutes longer than #{quickest + 1}, but costs "
+        f"{other.total - first.total:.1f} fewer generalised minutes, mostly because {why}. {words}"
     )

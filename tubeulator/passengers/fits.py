@@ -45,7 +45,7 @@ class Errors(LineErrors):
 class Fit(Record):
     """With no arguments, what a network that has no fit uses."""
 
-    label: Text = "Not fitted to this network: four numbers that suit London"
+    label: Text = "Not fitted to this network: it uses four parameters that suit London"
     credit: str = ""
     errors: Errors | None = None
     preferences: Preferences = UNFITTED

@@ -14,7 +14,9 @@ from tubeulator.passengers.loads import Loads
 def compare(loads: Loads, usual: Loads) -> Comparison:
     if loads.when != usual.when:
         times = (each.words() if each.hours else f"all day {each.words()}" for each in (loads.when, usual.when))
-        raise JourneyError(f"These flows are of different times ({', and '.join(times)}). Give both the same.")
+        raise JourneyError(
+            f"These flows are of different times ({', and '.join(times)}). Give both the same hours and day."
+        )
     if isinstance(loads, HourlyLoads) and isinstance(usual, HourlyLoads):
         return HourlyComparison(loads, usual)
     return Comparison(loads, usual)

@@ -39,8 +39,9 @@ def spans_of(pairs: Pairs) -> pd.DataFrame | None:
     for code in (code for code, span in enumerate(spans) if span is None):
         cell, heading = f"“{texts[code][:60]}”" if texts[code] else "the blank", headings[columns[0]]
         raise JourneyError(
-            f"{pairs.source}, row {cells.index[codes == code][0]}: {cell} in the column “{heading}” is not a range "
-            "of hours, such as 07:00-10:00. Write one on every row, or remove the column to use a typical day's."
+            f"{pairs.source}, row {cells.index[codes == code][0]}: {cell} in the column “{heading}” is not a range of "
+            "hours, such as 07:00-10:00. Write one on every row, or remove the column to spread the journeys as on a "
+            "typical day."
         )
     return pd.DataFrame(np.array(spans, int).reshape(-1, 2)[codes], pairs.rows.index, ["start", "minutes"])
 

@@ -123,7 +123,7 @@ class _Matched:
         amounts = self.pairs.rows.groupby(keys, sort=False)["amount"]
         is_known = amounts.count() == amounts.size() if whole else amounts.count() > 0
         if partial := int((~is_known & amounts.count().gt(0)).sum()):
-            self.remarks.append(f"Also left out {counted(partial, 'count')} of which a blank row is a part.")
+            self.remarks.append(f"Also left out {counted(partial, 'count')} that would have included a blank row.")
         for (start, end, *more), held in amounts.sum()[is_known].items():
             if all(key := (self.place(start), self.place(end))):
                 totals[*key, *more] = totals.get((*key, *more), 0) + held

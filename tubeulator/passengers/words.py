@@ -17,8 +17,8 @@ RIDE_MINUTES = 10
 NAMED = 3
 WORTH_NAMING = 0.3  # minutes
 LIMITS = (
-    "Routes and their shares are modelled, not observed: counts test the loads, and no single journey. Nothing here "
-    "models buses."
+    "Routes and their shares are modelled, not observed: passenger counts can check the total loads, but not any one "
+    "journey. Buses are not modelled."
 )
 LONDON_LIMITS = "Route choice is fitted to a survey from before the Elizabeth line and the branch to Battersea."
 
@@ -41,26 +41,33 @@ def amount_words(demand: Demand, amount: float, noun: str = "") -> str:
     return f"{rounded(amount)} {noun}".strip()
 
 
+def minutes_unit(perceived: bool) -> str:
+    return "generalised minutes" if perceived else "minutes"
+
+
 def minutes_words(perceived: bool) -> str:
     """What the minutes of an impact are."""
     if perceived:
-        return "Perceived minutes count changes, waits and lost choices of route as people feel them (the logsum)."
-    return "Minutes are the timetable's."
+        return (
+            "Generalised minutes are not clock minutes: waiting, walking, changing and crowding count for more, as "
+            "passengers weigh them, and so does losing a choice of route (the logsum)."
+        )
+    return "Minutes are clock minutes, from the timetable."
 
 
 def error_words(errors: Errors) -> list[str]:
-    by_line = _error_lines("Error of each line that shares track", errors.by_line) if errors.by_line else []
+    by_line = _error_lines("Error for each line, where lines share track", errors.by_line) if errors.by_line else []
     return [*_error_lines("Error against the counts", errors), *by_line]
 
 
 def _error_lines(heading: str, errors: LineErrors) -> list[str]:
     def both(fitted: float, left_out: float | None) -> str:
-        return f"{fitted:.1%}" + ("" if left_out is None else f", or {left_out:.1%} on sections left out of the fit")
+        return f"{fitted:.1%}" + ("" if left_out is None else f", or {left_out:.1%} on held-out corridors")
 
     return [
-        f"{heading}, on {errors.stretches:,} one-way stretches in {errors.sections:,} sections:",
+        f"{heading}, on {errors.stretches:,} one-way sections in {errors.sections:,} corridors between junctions:",
         f"  everyone on the fastest route: {errors.fastest_route:.1%}",
-        f"  four numbers: {both(errors.four_numbers, errors.four_numbers_left_out)}",
+        f"  four parameters: {both(errors.four_numbers, errors.four_numbers_left_out)}",
         f"  with terms for lines, stations and track: {both(errors.with_terms, errors.with_terms_left_out)}",
     ]
 
@@ -70,18 +77,23 @@ def findings(fit: Fit, topology: Topology) -> list[str]:
     minds = fit.preferences
     change = minds.change_minutes + minds.change_factor * DEFAULT_CHANGE_MINUTES
     sentences = [
-        f"A change that takes {DEFAULT_CHANGE_MINUTES:g} minutes feels like {change:.1f} on a train, and a walk of "
-        f"{RIDE_MINUTES} like {RIDE_MINUTES * minds.walk_factor:.1f}.",
-        f"A route that feels {math.log(2) / minds.sensitivity:.1f} minutes longer than another is taken half as often.",
+        (
+            f"A change that takes {DEFAULT_CHANGE_MINUTES:g} minutes counts as {change:.1f} minutes on a train, and a "
+            f"walk of {RIDE_MINUTES} minutes counts as {RIDE_MINUTES * minds.walk_factor:.1f}."
+        ),
+        (
+            f"A route that costs {math.log(2) / minds.sensitivity:.1f} more generalised minutes than another is taken "
+            "half as often."
+        ),
     ]
     for subject, extra in (
-        (f"A ride of {RIDE_MINUTES} minutes feels {{}} on", _by_line(minds, topology)),
-        ("A change feels {} at", _by_station(minds, topology)),
+        (f"A ride of {RIDE_MINUTES} minutes counts for {{}} on", _by_line(minds, topology)),
+        ("A change counts for {} at", _by_station(minds, topology)),
     ):
-        for sign, feeling in ((-1, "shorter"), (1, "longer")):
+        for sign, weight in ((-1, "less"), (1, "more")):
             most = sorted(((sign * minutes, name) for name, minutes in extra.items()), reverse=True)[:NAMED]
             if named := [f"{name} (by {minutes:.1f} min)" for minutes, name in most if minutes >= WORTH_NAMING]:
-                sentences.append(f"{subject.format(feeling)} {listed_words(named)}.")
+                sentences.append(f"{subject.format(weight)} {listed_words(named)}.")
     return sentences
 
 

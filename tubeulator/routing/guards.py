@@ -26,7 +26,8 @@ GROWTH = 1.1  # beyond the loop that was found, since those a little longer woul
 class TooManyLoops(JourneyError):
     def __init__(self) -> None:
         super().__init__(
-            "These shut stations leave too many ways to ride round and through them again. Shut fewer, or avoid some."
+            "The search is too large, because routes could loop through these shut stations in too many ways. Shut "
+            "fewer stations, or avoid some instead."
         )
 
 

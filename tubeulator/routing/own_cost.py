@@ -25,7 +25,7 @@ class Cost:
 
     Args:
         change: Minutes that each change of train costs, on top of the time that it takes.
-        lines: {line: factor}. Minutes on board that line count this many times over.
+        lines: {line: factor}. The minutes on board each line are multiplied by its factor.
     """
 
     change: float = 0.0
@@ -119,7 +119,8 @@ def usable_cost(given: Any, network: Network) -> OwnCost | None:
     cost = as_cost(given)
     if isinstance(cost, CostFunction) and cost.call is None:
         raise ConfigError(
-            f"This model's cost is {cost}, and a checkpoint keeps only a function's name. Give it again, as cost=."
+            f"This model's cost is {cost}, and a checkpoint stores only a function's name. Pass the function again, "
+            "as cost=."
         )
     return cost.on(network) if isinstance(cost, Cost) else cost
 

@@ -18,7 +18,10 @@ class Rides:
     def __init__(self, topology: Topology) -> None:
         hop_costs = _every_ride(topology)
         if not hop_costs:
-            raise NetworkError(f"Nobody may both board and alight anywhere on {topology.network.title}.")
+            raise NetworkError(
+                f"No journey is possible on {topology.network.title}: no train lets passengers board at one station "
+                "and alight at another."
+            )
         costs = {key: sum(each) for key, each in hop_costs.items()}
         # Among rides with the same start, heading and exit, a single hop comes first, then the fastest.
         keys = sorted(costs, key=lambda k: (k[1][0], k[0], k[1][-1], len(k[1]) > 2, costs[k], k[1]))

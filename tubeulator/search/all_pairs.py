@@ -45,7 +45,9 @@ def route_shares(
 ) -> Iterator[tuple[Stations, float]]:
     """Each pair's routes, with weights in proportion to their probabilities."""
     if options.by_minutes:
-        raise JourneyError("Passengers share a beam's routes by their probabilities, so `by_minutes` does not apply.")
+        raise JourneyError(
+            "Passengers are divided among a beam's routes by probability, so `by_minutes` does not apply."
+        )
     ends = np.array(pairs, np.int64).reshape(-1, 2)
     connected = ends[minutes_matrix(automaton)[ends[:, 0], ends[:, 1]] > 0]
     for beam in _beams(automaton, policy, connected, replace(options, floor=LEAST_SHARE), progress):

@@ -29,7 +29,7 @@ def next_step(
         rules.token_id(frame.at.item(), token) for frame, token in zip(trace.frames, trace.nodes.token.tolist())
     ]
     if followed[: len(wanted)] != wanted or len(trace.frames) <= len(wanted):
-        raise JourneyError("The mask does not let this model come that way, so it has no next step.")
+        raise JourneyError("The mask does not let this model follow those stations, so it has no next step.")
     frame = trace.frames[len(wanted)]
     at, allowed = frame.at.item(), frame.reasons[0] == 0
     offered = zip(frame.tokens[0, allowed].tolist(), np.exp(frame.log_probs[0, allowed]))

@@ -35,7 +35,8 @@ class SearchOptions:
         int,
         _option(
             "Beam width",
-            "How many hypotheses the search keeps, or how many draws it makes. 1 is greedy.",
+            "The beam width: how many hypotheses the search keeps, or how many samples it draws. A width of 1 is "
+            "greedy decoding.",
             alias="beam",
             ge=1,
             le=MAX_BEAM,
@@ -46,7 +47,7 @@ class SearchOptions:
         float,
         _option(
             "Temperature",
-            "Logits are divided by it. Above 1 flattens every choice, and below 1 sharpens it.",
+            "The logits are divided by this. A value above 1 flattens every choice, and one below 1 sharpens it.",
             ge=0.1,
             le=10,
             step=0.25,
@@ -65,14 +66,21 @@ class SearchOptions:
     top_p: Annotated[
         float,
         _option(
-            "Top-p", "At a fork, only the fewest options that together hold this much are open.", gt=0, le=1, step=0.05
+            "Top-p",
+            "Nucleus filtering: at each fork, keep only the most probable options whose probabilities add up to this.",
+            gt=0,
+            le=1,
+            step=0.05,
         ),
         _PLAIN,
     ] = 1.0
     top_k: Annotated[
         int,
         _option(
-            "Top-k", "At a fork, only this many of the most probable options are open. 0 opens all.", ge=0, le=MAX_BEAM
+            "Top-k",
+            "At each fork, keep only this many of the most probable options. 0 keeps them all.",
+            ge=0,
+            le=MAX_BEAM,
         ),
         _PLAIN,
     ] = 0
@@ -80,7 +88,7 @@ class SearchOptions:
         int,
         _option(
             "Seed",
-            "For sampling. The same seed and journey give the same draws.",
+            "The random seed for sampling. The same seed and journey give the same samples.",
             ge=0,
             le=2**32 - 1,
             strategies=[SAMPLE],
@@ -91,7 +99,8 @@ class SearchOptions:
         float,
         _option(
             "Length penalty",
-            "Routes rank by log-probability over their steps to this power. Above 0 favours longer ones.",
+            "Routes are ranked by their log-probability divided by their number of steps to this power. A value above "
+            "0 favours longer routes.",
             ge=-3,
             le=3,
             step=0.25,
@@ -105,24 +114,38 @@ class SearchOptions:
         _PLAIN,
     ] = False
     told: Annotated[
-        bool, _option("Told", "Whether the model is told of the disruptions. The mask obeys them either way."), _PLAIN
+        bool,
+        _option(
+            "Told", "Whether the model is given the disruptions as an input. The mask blocks closed track either way."
+        ),
+        _PLAIN,
     ] = True
     mask: Annotated[
         bool | None,
-        _option("Adjacency mask", "Without it, a station model may jump. By default, as the model was trained."),
+        _option(
+            "Adjacency mask",
+            "Whether to apply the adjacency mask. Without it, a model that names stations may jump between stations "
+            "that no line joins. The default is as the model was trained.",
+        ),
         _PLAIN,
     ] = None
     rounds: Annotated[
         int | None,
-        _option("Rounds", "How long the navigator thinks. By default, until its wave settles.", ge=0),
+        _option(
+            "Rounds",
+            "How many rounds of message passing the navigator runs. By default, it runs until its values stop "
+            "changing.",
+            ge=0,
+        ),
         _PLAIN,
     ] = None
     adjust: Annotated[
         Adjust | None,
         WithJsonSchema({}),
         Field(
-            description="A function (prefix ids, option ids, logits) -> logits, called at each fork with numpy's. "
-            "What it returns steers the search, and minus infinity rules an option out."
+            description="A function (prefix ids, option ids, logits) -> logits, which is called at each fork with "
+            "NumPy arrays. The logits that it returns steer the search, and minus infinity rules an "
+            "option out."
         ),
     ] = None
 
@@ -137,7 +160,7 @@ class SearchOptions:
     def given(cls, **keywords: Any) -> "SearchOptions":
         """From a user's. A value that makes no sense raises an error that names it."""
         for unknown in keywords.keys() - KEYWORDS.keys():
-            raise JourneyError(f"There is no option called {unknown!r}. The search's are: {', '.join(KEYWORDS)}.")
+            raise JourneyError(f"There is no option called {unknown!r}. The search options are: {', '.join(KEYWORDS)}.")
         try:
             return _ADAPTER.validate_python(keywords)
         except ValidationError as error:

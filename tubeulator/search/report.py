@@ -68,16 +68,16 @@ class SearchReport:
         return Growth(self.beam.trace, self.beam.rules, self.journey) if self.beam.trace and self.beam.rules else None
 
     def table(self, other: "SearchReport | None" = None) -> pd.DataFrame:
-        """The beam against the exact router, and against another beam for the same journey."""
+        """A table that compares the beam with the exact router, and with an `other` beam for the same journey."""
         if not self.references:
             return pd.DataFrame()
         return beam_table(self.outcomes, self.references, other.outcomes if other else [])
 
     def hypotheses(self, most_pruned: int | None = None) -> pd.DataFrame:
-        """Every hypothesis, most probable first, with its fate and the step at which it met it.
+        """Every hypothesis, most probable first, with what became of it and the step at which that happened.
 
         `stations` are ids, and `station_names` their names.
-        `most_pruned` keeps only so many of those that lost their place. With all, the probabilities sum to 1.
+        `most_pruned` limits how many pruned hypotheses are listed. With no limit, the probabilities sum to 1.
         """
         if self.growth is None:
             rows = [(r.itinerary.stations, np.nan, FINISHED, 0, i, 0, "") for i, r in enumerate(self.routes, 1)]

@@ -75,7 +75,7 @@ class Route:
 
     @property
     def changes(self) -> int:
-        """How often one changes train."""
+        """The number of changes of train."""
         return self.itinerary.changes
 
     @property
@@ -86,7 +86,7 @@ class Route:
 
     @property
     def draws(self) -> int | None:
-        """How many of a sampled search's draws took this route."""
+        """How many samples took this route, when the search's strategy is "sample"."""
         return (self.decoding.hypothesis.draws or None) if self.decoding else None
 
     @property

@@ -9,10 +9,13 @@ from tubeulator.search.route import Route, itinerary_html
 from tubeulator.text.wording import counted, percent
 
 FAR_SLOWER_MINUTES = 5
-BLIND = "This model cannot see disruptions. It meets one only when the mask stops it, and never notices a delay."
+BLIND = (
+    "This model is not given the disruptions as an input. It sees only the mask, which blocks closed track, so it "
+    "never notices a delay."
+)
 RULES_SEE = (
-    "This model cannot see disruptions, and picks its lines as usual. Its rules then choose where to change by the "
-    "disrupted minutes, so its routes can still move for a delay."
+    "This model is not given the disruptions as an input, and picks its lines as usual. Its rules then choose where "
+    "to change by the disrupted minutes, so a delay can still change its routes."
 )
 RETRIED = "The search lost every hypothesis to dead ends. These routes come from a retry, with dead ends masked."
 UNTRAINED_JUMPS = (

@@ -52,25 +52,25 @@ def _idle_fields(config: TrainConfig, automaton: Automaton, from_routes: bool) -
             (name, "it is for objective=reward") for name in ("entropy", "entropy_factor", "draws", "hindsight")
         )
     else:
-        yield from ((name, "under a reward there is no teacher to copy") for name in _OF_COPYING)
+        yield from ((name, "reinforcement learning has no teacher to imitate") for name in _OF_COPYING)
         if not config.entropy:
             yield "entropy_factor", "with entropy=0 there is nothing to multiply"
         if config.mask in ("own", "inference"):
             yield "mask", "routes are drawn under the mask of a search"
     if from_routes or not automaton.topology.parent:
-        yield "changed_repeats", "it is for teaching a proposal by the exact router's routes"
+        yield "changed_repeats", "it is for fine-tuning on a proposal with the exact router's routes"
     if not automaton.topology.parent:
         yield "new_rate_factor", "only a proposal has new stations, lines and track"
     if config.optimiser != "muon":
-        yield "adamw_factor", "AdamW has every weight, so learning_rate says it all"
-        yield "muon_iterations", "AdamW has every weight"
+        yield "adamw_factor", "AdamW updates every weight, at the rate that learning_rate gives"
+        yield "muon_iterations", "AdamW updates every weight, and Muon is not used"
     if config.decodes_legs:
         yield "looks_ahead", unread
     if from_routes or config.min_loss:
-        cause = "the routes' own counts weigh them" if from_routes else "min_loss weighs no route"
+        cause = "the routes are weighted by their own counts" if from_routes else "min_loss does not weight the routes"
         yield from ((name, cause) for name in ("route_temperature", "route_floor"))
     if config.route_temperature is None:
-        yield "route_floor", "with no route_temperature, all reference routes weigh alike"
+        yield "route_floor", "with no route_temperature, all reference routes have the same weight"
     if config.mask in ("none", "inference"):
         yield "mask_visited", f"with mask={config.mask}, training masks nothing"
     if config.mask == "own" and not (config.sampling or config.corruption):

@@ -80,7 +80,7 @@ class Trainable(TrainableModel):
 
         Args:
             name: The run's name, in the user folder. If that is taken, a number is added. A path names a folder.
-            cost: The `Cost` or function that you taught it, if any, so that it is measured by that too.
+            cost: The `Cost` or function that you trained it on, if any, so that it is measured by that too.
             progress: Called with (the share done, what is happening).
         """
         automaton, lessons = self.rules.automaton, self._lessons
@@ -96,8 +96,8 @@ class Trainable(TrainableModel):
         held_out = sum(split_of(topology, *pair) in ("validation", "test") for pair in lessons.pairs)
         if held_out := max(held_out, self._held_out_before):  # they may be the same pairs
             warnings.warn(
-                f"It has trained on {counted(held_out, 'held-out pair')}, so its figures flatter it. "
-                'Draw pairs from pairs("train").',
+                f"It has trained on {counted(held_out, 'held-out pair')}, so its figures are too optimistic. Draw "
+                'pairs from pairs("train").',
                 stacklevel=2,
             )
         with claim(folder), RandomStream(config.seed, "cpu").in_use_between(progress) as report:

@@ -89,8 +89,8 @@ def _kept_cost(cost: OwnCost, topology: Topology) -> OwnCost:
     """Training a model further should not undo what it was taught."""
     for line in cost.lacking(topology.network) if isinstance(cost, Cost) else ():
         raise ConfigError(
-            f"That model was taught a cost for a line called {line!r}, and there is none here. Give it another cost, "
-            "or objective=imitation."
+            f"That model was trained with a cost for a line called {line!r}, and there is none here. Give it another "
+            "cost, or objective=imitation."
         )
     return cost
 
@@ -144,7 +144,7 @@ def _with_shape(init: TrainConfig, overrides: Mapping[str, Any]) -> dict[str, An
     for name in shape.keys() & overrides.keys() - {"mask", "looks_ahead"}:
         if str(overrides[name]).lower() != str(shape[name]).lower():
             raise ConfigError(
-                f"A run that starts from a checkpoint keeps its shape, and that has {name}={shape[name]}."
+                f"A run that starts from a checkpoint keeps its architecture, which has {name}={shape[name]}."
             )
     return shape | dict(overrides)
 

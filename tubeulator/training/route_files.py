@@ -40,8 +40,8 @@ _OUTCOMES = {"stations": ["fastest route"]}
 _OPTIONAL = {COLUMN: ["disruption"]}
 _RESULTS = ("minutes", "changes", "probability")  # of `route-many`, which count no journeys
 _ADVICE = (
-    "Its detour would pass for a usual route. Give a disruption in words, in a column called disruptions, and remove "
-    "the rows that have a waypoint."
+    "Its detour would be mistaken for a usual route. Give a disruption in words, in a column called disruptions, and "
+    "remove the rows that have a waypoint."
 )
 
 

@@ -38,12 +38,12 @@ class Start:
                 f"{name} is a snapshot, which keeps no encoder to train. Start from the finished model."
             )
         if not manifest.trained:
-            raise CheckpointError(f"{name} has not finished training. Go on with --resume first.")
+            raise CheckpointError(f"{name} has not finished training. Finish it with --resume first.")
         trained = require_network(folder, manifest, topology)
         if list(trained.index) != list(topology.index)[: trained.size]:
             raise CheckpointError(
-                f"{name} learned these stations in another order, and so another split: it has trained on pairs that "
-                "would be held out here. Train it further on its own network's file."
+                f"{name} was trained with these stations in another order, and so with another split: it has seen "
+                "pairs that would be held out here. Fine-tune it on its own network's file."
             )
         return cls(
             Origin(name=Path(name).name, routes=run_facts(name, manifest)["routes_seen"] or 0),

@@ -77,11 +77,11 @@ class TrainableModel(RouteModel):
         end has not arrived, and has no minutes.
 
         Args:
-            pairs: A list of (from, to), or a table with those columns and perhaps `disruptions`.
+            pairs: A list of (from, to), or a table with those columns and optionally `disruptions`.
             draws: How many routes to draw for each pair.
             temperature: Divides the logits, so that more than 1 explores more.
             cost: A `Cost`, or a function of this table. It adds the column `cost`.
-            seed: The same seed gives the same draws. With none, they follow `torch.manual_seed`.
+            seed: The same seed gives the same draws. With no seed, they follow `torch.manual_seed`.
             **disruptions: As for `Router.routes`. They apply to every pair.
         """
         require_count(draws, "draws", MOST_DRAWS)
@@ -103,7 +103,7 @@ class TrainableModel(RouteModel):
         """Each route's log-probability, as a tensor with a gradient. It is minus infinity where a mask bars a step.
 
         Args:
-            routes: A table with `stations`, and perhaps `to` and `disruptions`, such as `sample` and `route_many`
+            routes: A table with `stations`, and optionally `to` and `disruptions`, such as `sample` and `route_many`
                 return; or a list of routes, each a `Route` or its stations. With no `to`, a route's destination is its
                 last station.
             **disruptions: As for `Router.routes`. They apply to every route.

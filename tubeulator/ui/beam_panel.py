@@ -42,14 +42,17 @@ from tubeulator.ui.widgets import Column, choice_table
 if TYPE_CHECKING:
     from tubeulator.ui.flow_legs import Crowds
 
-TRAINED_ON = "A training journey", "These two stations are among the pairs that this network's models learn from."
+TRAINED_ON = "A training journey", "This pair of stations is in the training set of this network's models."
 HELD_OUT = (
     "Not a training journey",
-    "No model learned from this pair of stations, though its route may well lie inside a longer one that they did.",
+    "No model was trained on this pair of stations, though its route may be part of a longer route that was.",
 )
 MAP_HEIGHT = 380
-FEELS = "Perceived minutes: changes, waits and lines, weighed as the passengers model has them"
-CROWDING = "How full each leg is, at its fullest"
+FEELS = (
+    "Generalised minutes: the journey time, with waiting, walking, changing and each line weighted as passengers "
+    "weigh them"
+)
+CROWDING = "How full the trains are at the fullest point of each leg"
 ORDERS = ("probability", "minutes")
 DEFAULT_LANES = 5
 
@@ -149,7 +152,7 @@ def display_controls(page: Page, display: Display) -> None:
             "Routes numbered on the map",
             1,
             MAX_BEAM,
-            help="The ribbon holds the whole beam.",
+            help="The ribbon always shows the whole beam.",
             **url.bound("lanes", display.lanes),
         )
         hour_slider(page.topology, display.when, "No hour", "How full the trains are")
@@ -227,9 +230,9 @@ def show_hypotheses(
     columns = [
         Column("rank", "#", 0),
         Column("chance", "Chance", help=_chance_words(side.router), right=True, sorts_by="probability"),
-        *([Column("draws", "Draws", 0, "How many draws took it")] if "draws" in rows[0] else []),
+        *([Column("draws", "Draws", 0, "How many samples took this route")] if "draws" in rows[0] else []),
         Column("minutes", "Minutes", 1),
-        *([Column("feels", "Feels", 1, FEELS)] if side.router.fit else []),
+        *([Column("feels", "Gen. min", 1, FEELS)] if side.router.fit else []),
         *([COST_COLUMN] if costs else []),
         Column("minutes_lost", "Slower", 1, "Minutes lost against the fastest route", signed=True, minor=True),
         Column("changes", "Changes", 0, minor=True),
@@ -286,8 +289,8 @@ def cost_comparison(sides: Sequence[Side], journey: Journey) -> str:
     if all(first.route for first in firsts) and firsts[0].stations != firsts[1].stations:
         for side in reversed(sides):
             if costs := costs_of(side.router, side.router.cost, journey, firsts):
-                taught = f"By the cost that {model_label(side.model)} was taught"
-                return f" {taught}, they come to {costs[0]:.1f} and {costs[1]:.1f}."
+                taught = f"By the cost that {model_label(side.model)} was trained on"
+                return f" {taught}, the two routes cost {costs[0]:.1f} and {costs[1]:.1f}."
     return ""
 
 
@@ -301,14 +304,24 @@ def show_what_diversity_bought(page: Page, setup: Setup, journey: Journey, side:
 def _chance_words(router: Router) -> str:
     manifest = router.manifest
     if manifest and manifest.config.abilities.learns_from == "counts":
-        return "The modelled share that goes this way. Counts test the loads, and no single journey"
+        return (
+            "The modelled share of passengers who take this route. Counts can check the total loads, but not any one "
+            "journey"
+        )
     if manifest and manifest.routes:
-        return "The product of the model's choices. It learned it as the share of journeys that go this way"
+        return (
+            "The product of the model's probabilities at each step. It was trained to match the share of journeys "
+            "that take this route"
+        )
     if manifest and (manifest.config.objective == "reward" or manifest.profile == OWN_LOOP):
-        return "The product of the model's choices: how often it would take this route. It is not confidence"
+        return (
+            "The product of the model's probabilities at each step, which is how often it would take this route. It "
+            "is not a measure of confidence"
+        )
     return (
-        "The product of the model's choices. It is not confidence: it is the share that the training targets gave "
-        "this route, so a first route at 50% is nearly always the fastest, with a near twin"
+        "The product of the model's probabilities at each step. It is not a measure of confidence: training shares "
+        "the probability among good routes, so a first route at 50% is nearly always the fastest, with another almost "
+        "as fast"
     )
 
 

@@ -18,10 +18,18 @@ from tubeulator.ui.disruption_controls import SECTION_DASH, acting_list, station
 from tubeulator.ui.editing import Editor, refusing
 from tubeulator.ui.widgets import download, inline_label
 
-APPROXIMATE = "Approximate: its stations' places are rough, and their journeys are round guesses."
-JOURNEYS = "Journeys that start there in a day. As many end there, and they go where its neighbours' do."
-SPEED = "Between stops. A main line is about 100."
-STANDING = "People, at 4 on each square metre. With both figures, the morning peak shows how full its trains are."
+APPROXIMATE = (
+    "This scheme is approximate: its stations' positions are rough, and their numbers of journeys are guesses."
+)
+JOURNEYS = (
+    "The number of journeys that start there in a day. The same number end there, and their destinations follow those "
+    "of nearby stations."
+)
+SPEED = "The speed between stops. A main line runs at about 100 km/h."
+STANDING = (
+    "How many people can stand, at 4 a square metre. Give both figures, and Morning peak shows how full the line's "
+    "trains are."
+)
 PANEL = 420  # pixels
 
 
@@ -206,7 +214,7 @@ def _stations(editor: Editor) -> None:
                 label_visibility=shown,
                 **journeys,
             )
-    st.caption("Click empty ground on the map to add one, or give its place here. It becomes the next stop.")
+    st.caption("Click empty ground on the map to add one, or give its position here. It becomes the next stop.")
     middle = editor.page.topology.stations[editor.page.city.opening[1]]
     with st.form("new-station", border=False):
         st.text_input("Its name", key="new-name", max_chars=60)
@@ -243,7 +251,7 @@ def _other_changes(editor: Editor) -> None:
 
     st.button(
         "Extend it",
-        help="From its end, or as a branch. Then choose the stops.",
+        help="Extend the line from its end, or add a branch. You then choose the stops.",
         on_click=lambda: add(Extension, stops=()),
     )
     with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall", wrap=False):

@@ -10,7 +10,9 @@ from tubeulator.search.words import FAR_SLOWER_MINUTES
 from tubeulator.training.evaluation.costing import least_costs, route_costs
 from tubeulator.ui.widgets import Column
 
-COST_COLUMN = Column("cost", "Cost", 1, "In minutes, by the cost that this model was taught to keep down")
+COST_COLUMN = Column(
+    "cost", "Cost", 1, "The route's cost in minutes, by the cost that this model was trained to minimise"
+)
 
 
 def costs_of(router: Router, cost: OwnCost | None, journey: Journey, outcomes: Sequence[Outcome]) -> list[float]:

@@ -29,10 +29,10 @@ from tubeulator.ui.widgets import csv_button
 MAX_MEGABYTES = 50
 MOST_DEMANDS, MOST_PAIRS = 100, 60_000_000  # kept, in all
 HINT = (
-    "A table with the columns from, to and journeys, or a matrix with origins down the side. Stations are names or "
-    "ids, and “A / B” means either."
+    "Upload a table with the columns from, to and journeys, or a matrix with origins down the side. Give stations by "
+    "name or id. “A / B” means either station."
 )
-GONE = "This link is to an uploaded demand that the server no longer has, as after a restart."
+GONE = "This link is to an uploaded demand that the server no longer has, perhaps because it was restarted."
 INSTEAD = "These figures are for the default demand."
 
 _kept: LRUCache[str, Demand] = LRUCache(
@@ -76,7 +76,7 @@ def demand_in_force(page: Page) -> Demand:
 
 def demand_notices(page: Page, demand: Demand) -> None:
     if problem := st.session_state.pop("demand-problem", ""):
-        st.error(markdown_text(f"{problem} The demand is as it was."))
+        st.error(markdown_text(f"{problem} The demand has not been changed."))
     _warn(_in_force(page)[1])
     reading = demand.reading
     if reading.summary:
@@ -129,7 +129,7 @@ def _carried(demand: Demand, topology: Topology) -> tuple[Demand, str]:
     if gone := sorted({station for place in demand.places for station in place} - number.keys()):
         moved = replace(moved, journeys=demand.journeys[np.ix_(kept, kept)])
         lost, names = counted(round(demand.total - moved.total), "journey"), ", ".join(map(demand.topology.name, gone))
-        warning = f"Your uploaded demand loses {lost}, to and from what is not built here: {names}."
+        warning = f"Your uploaded demand loses {lost}, to and from stations that are not on this network: {names}."
     return on_proposal(moved, topology), warning
 
 

@@ -78,7 +78,9 @@ class Editor:
         """Whatever depended on it goes too."""
         with refusing():
             draft, lost = change(self.draft).without_orphans(self.draft, self.page.base.root.network)
-            loss = f"What depended on that went with it: {'; '.join(map(edit_words, lost))}." if lost else ""
+            loss = (
+                f"These edits depended on it, and were removed too: {'; '.join(map(edit_words, lost))}." if lost else ""
+            )
             self.apply(lambda _: draft, loss, **link)
 
     def open(self, draft: Draft | None, network: str | None = None) -> None:
@@ -87,7 +89,7 @@ class Editor:
             if draft:
                 cache.proposed(cache.city(network_path(network)) if network else self.page.base, draft)
             is_own_work = draft and self.draft.edits not in ((), draft.edits) and not self.scheme
-            loss = f"{draft.title} has taken the place of your drawing." if draft and is_own_work else ""
+            loss = f"{draft.title} has replaced your drawing." if draft and is_own_work else ""
             link = {"proposal": draft and draft.link(), "drawing": None} | ({"network": network} if network else {})
             st.session_state.pop(FRAMED, None)
             history.write(link, loss=loss)

@@ -22,7 +22,10 @@ def offer_evaluations(page: Page) -> None:
             continue
         with st.container(horizontal=True, vertical_alignment="center"), explained():
             st.markdown(markdown_text(f"{model_label(name)} can route here, but has not been tested on this network."))
-            hint = "Seconds for a small network, and a few minutes for hundreds of stations. You need not wait."
+            hint = (
+                "The test takes seconds on a small network, and a few minutes on hundreds of stations. You need not "
+                "wait."
+            )
             if hosting.read_only():
                 st.caption(hosting.REFUSAL)
             elif st.button("Test it now", key=f"evaluate-{name}", type="primary", help=hint):

@@ -46,10 +46,11 @@ EXAMPLES = {
         left="hybrid",
         right="hybrid-passengers",
     ),
-    "Not told of a delay": _example(
+    "An unseen delay": _example(
         "Finsbury Park",
         "Green Park",
-        "The same model twice. Not told of the delay, it stays on the Victoria line. Told, it takes the Piccadilly.",
+        "Seeing only the mask, the hybrid stays on the delayed Victoria line. Given the delay, it takes the "
+        "Piccadilly.",
         delay=["Victoria", "3"],
         left="hybrid",
         left_told="0",
@@ -65,7 +66,7 @@ EXAMPLES = {
     "No mask": _example(
         "Wimbledon",
         "Camden Town",
-        "Both may name any station. The GRU that trained behind a mask jumps. The other had to learn the tracks.",
+        "Both may name any station. The GRU that was trained with a mask jumps. The other had to learn the tracks.",
         left_mask="0",
         right="gru-unmasked",
     ),
@@ -78,7 +79,7 @@ EXAMPLES = {
     "Without attention": _example(
         "Canary Wharf",
         "Upminster",
-        "The same hybrid twice. With its attention switched off, it sets off west and goes round by Baker Street.",
+        "With its attention switched off, the same hybrid sets off west and goes round by Baker Street.",
         beam="1",
         left="hybrid",
         left_without="attention",
@@ -86,7 +87,7 @@ EXAMPLES = {
     "Thinking longer": _example(
         "Hammersmith (H&C)",
         "Stratford",
-        "The navigator never trained on London. Slide Rounds up: its wave spreads, and it finds the fastest route.",
+        "The navigator never trained on London. Slide Rounds up: its messages spread, and it finds the fastest route.",
         left="navigator",
         left_rounds="6",
         right="exact",
@@ -101,14 +102,14 @@ EXAMPLES = {
     "Three beams": _example(
         "Notting Hill Gate",
         "London Bridge",
-        "The posts' three decoders. None puts all on one route.",
+        "These are the blog posts' three decoders. None puts all its probability on one route.",
         left="transformer-published",
         right="gru-published",
     )._replace(beside=("transformer-published", "gru-published", "hybrid-published")),
     "A new line": _example(
         "Balham",
         "Angel",
-        "Crossrail 2 is built, but the hybrid learned the old map. The navigator takes it. Teach the hybrid on Build.",
+        "Crossrail 2 is built, but the hybrid learned the old map. The navigator uses it. Fine-tune on Build.",
         proposal=Draft.of(scheme("crossrail-2")).link(),
         left="hybrid",
         right="navigator",
@@ -131,7 +132,7 @@ def example_row(page: Page) -> Example | None:
         cleared = [key for key in st.query_params if key not in _KEPT or key == "play"]  # its sentence is of the maps
         link = example.parameters if example else {}
         if page.draft and not current:
-            history.write(link, tuple(cleared), "The example has taken the place of your proposal.")
+            history.write(link, tuple(cleared), "The example has replaced your proposal.")
         else:
             url.write(link, cleared)
 

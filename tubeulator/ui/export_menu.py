@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 ICON = ":material/download:"
 AT_ONCE = "0s"  # or a click on a button would come before what was typed
-SCALE_HELP = "The load that is drawn at the full width. Give two maps the same, and their widths can be compared."
+SCALE_HELP = "The load that is drawn at the full width. Give two maps the same value to make their widths comparable."
 
 
 @dataclass

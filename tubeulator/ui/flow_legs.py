@@ -51,7 +51,7 @@ class Crowds:
         if not self.are_known:
             remedy = hosting.if_writable("Upload one under Passengers.")
             return f"This network has no demand, so how full its trains are is not known.{remedy}"
-        return f"The trains are those {when}. Each leg is shown at its fullest, by the passengers model."
+        return f"Crowding is for the trains {when}, from the passengers model. Each leg is shown at its fullest point."
 
     def legs(self, route: Route) -> list[LegLoad]:
         fullness, colours = self.flows.tables.fullness, crowding_colours(self.screen)

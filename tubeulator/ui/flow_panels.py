@@ -20,7 +20,7 @@ from tubeulator.passengers.demand import Demand, place_id, place_name
 from tubeulator.passengers.impact_words import cost_words
 from tubeulator.passengers.loads import Loads
 from tubeulator.passengers.stretches import LISTED, is_emptier
-from tubeulator.passengers.words import amount_words, minutes_words, three_figures
+from tubeulator.passengers.words import amount_words, minutes_unit, minutes_words, three_figures
 from tubeulator.routing.disruptions import Kind, closure, suspension
 from tubeulator.routing.journey import Journey
 from tubeulator.routing.move_graph import Place
@@ -34,22 +34,22 @@ from tubeulator.ui.flow_hours import hour_words
 from tubeulator.ui.page import Page
 from tubeulator.ui.widgets import Column, choice_table, download
 
-TABS = {HOURLY: "Trains", "hops": "Stretches", "pairs": "Journeys", "stations": "Stations", "lines": "Lines"}
-NOUNS = {"hops": "Stretch", "pairs": "Journey", "stations": "Station"}
+TABS = {HOURLY: "Trains", "hops": "Sections", "pairs": "Journeys", "stations": "Stations", "lines": "Lines"}
+NOUNS = {"hops": "Section", "pairs": "Journey", "stations": "Station"}
 # Its heading with no baseline and with one, and the column that ranks it in each case.
 LEADING = {
-    "hops": ("Busiest stretches", "Stretches that gain most", "passengers", "gain"),
-    "pairs": ("Commonest journeys", "Journeys that lose most time", "journeys", "lost"),
+    "hops": ("Busiest sections", "Sections that gain most", "passengers", "gain"),
+    "pairs": ("Commonest journeys", "Journeys that lose most", "journeys", "lost"),
     "stations": ("Busiest interchanges", "Stations with more changes", "changes", "extra_changes"),
     "lines": ("Busiest lines", "Lines with more boardings", "boardings", "extra_boardings"),
 }
 RELIEVED = {
-    "hops": "Stretches that are most relieved",
-    "pairs": "Journeys that gain most time",
+    "hops": "Sections that are most relieved",
+    "pairs": "Journeys that gain most",
     "stations": "Stations with fewer changes",
     "lines": "Lines that are most relieved, in boardings",
 }
-FULLNESS = "Of its seats, and its standing room at 4 people a square metre"
+FULLNESS = "Passengers as a share of the seats plus the standing room, at 4 people a square metre"
 ROWS = 7
 CLOSURES = 6
 USERS = 6
@@ -101,7 +101,7 @@ def _train_rows(flows: Flows, relieved: bool) -> tuple[str, pd.DataFrame, list[C
         hour=table["hours"].str[:5],
         **{key: table[key] * 100 for key in table.filter(like="fullness")},
     )
-    columns = [Column("name", "Stretch"), Column("line", "Line")]
+    columns = [Column("name", "Section"), Column("line", "Line")]
     columns += [Column("hour", "Hour")] if len(flows.when.hours) > 1 else []
     if not is_rated:
         columns += [Column("usual_per_train", "Before", 0)] if "usual_per_train" in table else []
@@ -145,7 +145,9 @@ def _leading_rows(flows: Flows, name: str, relieved: bool) -> tuple[str, pd.Data
         )
     if name == "pairs":
         minutes = "extra_minutes" if flows.has_baseline else "minutes"
-        columns.append(Column(minutes, heading(minutes), 1, signed=flows.has_baseline))
+        is_generalised = flows.has_baseline and flows.is_perceived
+        label = f"Extra {minutes_unit(is_generalised)}" if flows.has_baseline else "Minutes"
+        columns.append(Column(minutes, label, 1, minutes_words(is_generalised), signed=flows.has_baseline))
     return RELIEVED[name] if relieved else changed if flows.has_baseline else usual, table, columns
 
 
@@ -175,7 +177,7 @@ def closure_list(page: Page, router: Router, demand: Demand, flows: Flows) -> No
     assumed = f"A journey cut off counts as {CUT_OFF_MINUTES} minutes."
     minutes = minutes_words(router.policy is not None)
     day = "on the usual day" if flows.when == WHOLE_WEEKDAY else "over the whole of a usual weekday"
-    st.caption(f"Each alone {day}, by {routes}; click to {applies}. {minutes} {assumed}")
+    st.caption(f"Each closure is tried alone {day}, with {routes}. Click one to {applies}. {minutes} {assumed}")
 
 
 def offer_click(page: Page, flows: Flows, model: str, chart: Callable[[Hop], None]) -> None:
@@ -211,7 +213,11 @@ def open_pair(page: Page, model: str, loads: Loads, start: str, end: str) -> Non
 
 def _users(page: Page, model: str, loads: Loads, stretch: Hop, users: pd.DataFrame, title: str) -> None:
     st.subheader(title, anchor=False)
-    st.caption("Nobody does." if users.empty else "The journeys that put most on it. Click one to open it on Explore.")
+    st.caption(
+        "Nobody uses it."
+        if users.empty
+        else "These journeys put most passengers on it. Click one to open it on Explore."
+    )
     places = {place_id(page.topology, place): place for place in loads.demand.places}
     with st.container(gap=None, key="users"):
         for number, (start, end, passengers, share) in enumerate(users.itertuples(index=False)):

@@ -70,7 +70,7 @@ def _show_beam(run: Run, manifest: Manifest, point: Point, table: Any) -> None:
     costs = costs_of(page.city.exact, manifest.config.cost, journey, outcomes)
     ends = " to ".join(map(page.topology.name, run.watched))
     title = f"{ends}, after {counted(point['routes'], 'route')}" if point["routes"] else f"{ends}, before training"
-    words = "It finds no way there yet."
+    words = "It finds no route yet."
     if routes:
         words = f"It gives {percent(routes[0].probability or 0)} to a route of {routes[0].minutes:.1f} minutes. "
         words += f"It costs {costs[0]:.1f}." if costs else f"The fastest takes {references[0].minutes:.1f}."

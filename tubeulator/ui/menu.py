@@ -107,7 +107,7 @@ def _switch_network(old_file: Path, files: dict[str, Path]) -> None:
         changes |= links.carried_over(url.shared_parameters(), cache.city(old_file).exact.reader, new.exact.reader)
         changes |= _carried_proposal(new)
     left_out = "proposal" in st.query_params and not changes["proposal"]
-    loss = "Your proposal does not fit this network, so it was left behind." if left_out else ""
+    loss = "Your proposal does not fit this network, so it is not applied here." if left_out else ""
     history.write(changes | {"network": name}, url.SELECTION, loss)
 
 

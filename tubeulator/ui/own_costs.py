@@ -21,9 +21,10 @@ def say_how_judged(entry: Entry | None, by_cost: str, by_function: str) -> None:
 
 
 def say_how_charted(entry: Entry | None) -> None:
-    against_fastest = "against the fastest route, which it does not aim for."
+    with_fastest = "with the fastest route, which it does not aim for."
     say_how_judged(
         entry,
-        f"“First within a minute” sets it against the cheapest route. Every other measure sets it {against_fastest}",
-        f"No search can find the cheapest route under a function, so these measures set it {against_fastest}",
+        f"“First within a minute” compares it with the cheapest route. Every other measure compares it {with_fastest}",
+        "Its cost is a function, for which the cheapest route cannot be found, so these measures compare it "
+        f"{with_fastest}",
     )

@@ -111,7 +111,7 @@ class Page:
     def model_words(self, name: str) -> str:
         """For a picker."""
         if self.is_untaught(name):
-            return f"{model_listing(name, brief=True)}, untaught"
+            return f"{model_listing(name, brief=True)}, not fine-tuned"
         return model_listing(name, brief=self.screen.narrow)
 
     def is_untaught(self, name: str) -> bool:

@@ -73,7 +73,9 @@ class Setup:
             *self._numbers(True),
             "" if search.mask else "no mask",
             "" if search.rounds is None else counted(search.rounds, "round"),
-            ", ".join([*(["untaught"] if self.untaught else []), *([] if search.told else ["not told"])]),
+            ", ".join(
+                [*(["not fine-tuned"] if self.untaught else []), *([] if search.told else ["sees only the mask"])]
+            ),
             f"without {', '.join(self.without)}" if self.without else "",
         ]
 

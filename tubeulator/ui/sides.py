@@ -20,9 +20,9 @@ from tubeulator.ui.setups import NUMBERS, Setup, bounds
 
 STRATEGY_NAMES = {BEAM: "Beam", SAMPLE: "Sample", DIVERSE: "Diverse beam"}
 PARTS_HINT = (
-    "Attention, or one head, looks at every station alike. The memory is wiped at each step. The arrival bonus and "
-    "the look-ahead mask help the model onto its destination. Without “visited”, a route may pass a station again, "
-    "as in the posts. Guards keep the navigator from passing a station twice."
+    "Switching off attention, or one head, makes it weigh every station equally. Without the memory, the recurrent "
+    "state is wiped at each step. The arrival bonus and the look-ahead mask help the model to reach its destination. "
+    "Without “visited”, a route may pass a station again. The guards keep the navigator from passing a station twice."
 )
 
 
@@ -34,8 +34,11 @@ def side_controls(page: Page, setup: Setup, journey: Journey, exact: bool = True
     if setup.config is None:
         return
     if journey.disruptions and setup.reads_disruptions:
-        hint = "Off, the model is not told of the disruptions, and meets them only when the mask stops it."
-        st.toggle("Told", help=hint, **_bound(page, setup, journey, "told", setup.search.told))
+        hint = (
+            "When this is on, the model is given the disruptions as an input. When it is off, the model sees only the "
+            "mask, which blocks the moves that are closed."
+        )
+        st.toggle("Disruption-aware", help=hint, **_bound(page, setup, journey, "told", setup.search.told))
     plain = replace(setup, untaught=False).changed(
         told=True, rounds=None, mask=setup.search.mask or not can_lift_mask
     )  # those have their own widgets
@@ -87,7 +90,10 @@ def _settings(page: Page, setup: Setup, journey: Journey, can_lift_mask: bool) -
             chosen = _bound(page, setup, journey, "without", list(setup.without))
             st.multiselect("Switch off", parts, placeholder="Nothing", help=PARTS_HINT, **chosen)
     if setup.can_lift_mask and can_lift_mask:
-        hint = "On, the model may only move to a neighbour. Off, it may name any station, and can jump."
+        hint = (
+            "With the mask on, the model may move only to a neighbouring station. With it off, the model may name any "
+            "station, and so can jump."
+        )
         st.toggle("Adjacency mask", help=hint, **bound("mask"))
     trained = setup.model if setup.model in page.models else split_snapshot(setup.model)[0]
     if trained != EXACT and (snapshots := snapshots_of(page.models[trained])):

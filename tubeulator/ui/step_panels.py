@@ -110,10 +110,10 @@ def options(view: Inspection) -> None:
         with column:
             _option_details(reading, view.step_of(reading), tables[reading.model])
     st.caption(
-        "*Extra min* is what an option costs against the best one, if the rest of the journey is as fast as it can be. "
-        "At a dead end, no route goes on without going back. "
-        "Of the stations that are not adjacent, the two with the highest raw logits are listed. Masked logits are "
-        "never trained, and neither are those at a step with only one way on, so they can be anything."
+        "*Extra min* is how many minutes slower an option is than the best one, if the rest of the journey is as fast "
+        "as it can be. At a dead end, the route could continue only by going back. Of the stations that are not "
+        "adjacent, the two with the highest raw logits are listed. Masked logits are never trained, and neither are "
+        "those at a step with only one way on, so they can be anything."
     )
 
 
@@ -123,13 +123,14 @@ def tree(view: Inspection) -> None:
     figure = st.container()
     fates = " ".join(f"*{fate.capitalize()}*: it {MEANINGS[fate]}." for fate in seen.fates["fate"].unique())
     st.caption(
-        "The top row is the one followed. Each other leaves an earlier one for the option written on it, and the "
-        f"tree has grown as far as this step. A red triangle marks where other hypotheses left and lost. {fates}"
+        "The top row is the route that you are following, and the tree is drawn as far as this step. Each other row "
+        "branches from an earlier one, at the option written on it. A red triangle marks where other hypotheses "
+        f"branched off and were pruned. {fates}"
     )
     losers = url.number("losers", int, 0, 100, 6)
     with st.container(horizontal=True, vertical_alignment="center"):
-        inline_label("Losers shown")
-        st.number_input("Losers shown", 0, 100, width=140, label_visibility="collapsed", **url.bound("losers", losers))
+        inline_label("Pruned shown")
+        st.number_input("Pruned shown", 0, 100, width=140, label_visibility="collapsed", **url.bound("losers", losers))
         tree_menu(Shown(seen, rank), screen.dark, losers, step, partial(seen.hypotheses, TREE_PRUNED))
     with figure:
         chart(seen.tree(rank, losers=losers, step=step, width=screen.column_width(1)), "tree", "The beam tree")
@@ -177,7 +178,11 @@ def what_if(view: Inspection) -> None:
     others = {topology.name(s): s for s in ways_on(view.page.city.exact.automaton, journey, prefix) if s not in taken}
     if jumps := [hop for hop in pairwise(prefix) if hop not in topology.hop_index]:
         start, end = map(topology.name, jumps[0])
-        st.info(markdown_text(f"This hypothesis jumped from {start} to {end}, so no train goes on from it. Step back."))
+        st.info(
+            markdown_text(
+                f"This hypothesis jumped from {start} to {end}, so it cannot be continued by train. Go back a step."
+            )
+        )
         return
     if not others or not taken:
         st.info("There is no other way on from here. Try the next fork.")

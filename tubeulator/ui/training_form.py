@@ -22,12 +22,12 @@ OBJECTIVES = {COPIES: "Copying", EXPLORES: "Exploring"}
 HOW_IT_LEARNS = {
     COPIES: "It copies the exact router's three best routes for each journey. That is imitation learning.",
     EXPLORES: (
-        "It has no teacher. It tries routes of its own, and is told only what they cost. That is reinforcement "
+        "It has no teacher. It tries routes of its own, and learns only from what they cost. That is reinforcement "
         "learning. An entropy bonus rewards it for keeping its options open, and with none its beam collapses onto "
         "one route."
     ),
 }
-WAIT = "It trains for a few minutes on one processor core, and goes on if you leave the page."
+WAIT = "Training takes a few minutes on one processor core, and continues if you leave the page."
 FIRST_FACTOR = 1.5
 WATCHED_POINTS = 3  # for each tenfold of routes: from random weights, most is learned within the first epoch
 
@@ -130,7 +130,8 @@ def _reward_fields(page: Page, recipe: Recipe) -> None:
             "Entropy, in minutes",
             step=0.5,
             format="%g",
-            help="A route that costs this much more than another ends up about a third as likely. Try 0.",
+            help="This is the weight of the entropy bonus. A route that costs this much more than another ends up "
+            "about a third as likely. Try 0 to see the beam collapse.",
             **url.bound("entropy", recipe.entropy),
         )
         st.number_input(
@@ -144,7 +145,8 @@ def _reward_fields(page: Page, recipe: Recipe) -> None:
             "Lines to avoid or favour",
             lines,
             placeholder="None",
-            help="Minutes on such a line count several times over. A factor below 1 favours it.",
+            help="Minutes on each line that you choose are multiplied by a factor. Above 1 avoids the line, and "
+            "below 1 favours it.",
             **url.bound("lines", list(factors), on_change=lines_chosen, among=lines),
         )
     with st.container(horizontal=True, key="each-factor-notices"):

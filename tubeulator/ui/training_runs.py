@@ -131,7 +131,7 @@ def _controls(run: Run, is_running: bool) -> bool:
         stop = partial(uploads.stop_training, run.folder)
         st.button(label, key=f"stop-{key}", icon=":material/stop:", on_click=stop, disabled=is_stopping)
     has_diverged = bool(run.entry and run.entry.manifest and run.entry.manifest.diverged)
-    hint = "It goes on from the end of its last whole epoch."
+    hint = "Training continues from the end of the last complete epoch."
     resume = not (is_running or has_diverged) and st.button(
         "Resume", key=f"resume-{key}", icon=":material/play_arrow:", help=hint
     )

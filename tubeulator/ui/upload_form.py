@@ -80,6 +80,8 @@ def upload_form() -> None:
         return
     else:
         st.session_state["imports"] = st.session_state.get("imports", 0) + 1
-        loss = "Your proposal was left behind, on the network that it was drawn on." * ("proposal" in st.query_params)
+        loss = "Your proposal is not applied here, because it was drawn on another network." * (
+            "proposal" in st.query_params
+        )
         history.write({"network": name}, tuple(st.query_params), loss)
     st.rerun()

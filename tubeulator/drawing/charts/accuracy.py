@@ -145,7 +145,7 @@ ROW_HEIGHT = 26
 def error_chart(errors: Mapping[str, float], left_out: Mapping[str, float]) -> go.Figure:
     """`errors` is by model. A model in `left_out` has a second, hatched bar, for counts that its fit had not seen."""
     bars = [(error, model, "") for model, error in errors.items()]
-    bars += [(error, model, ", on sections left out") for model, error in left_out.items()]
+    bars += [(error, model, ", on held-out corridors") for model, error in left_out.items()]
     values, models, notes = zip(*sorted(bars))
     trace = {
         "type": "bar",

@@ -26,12 +26,12 @@ class Curve(NamedTuple):
 REWARD_CURVES = (
     Curve(
         "Within a minute of the cheapest",
-        "The first route of its beam, by the cost that each model was taught.",
+        "The first route of its beam, judged by the cost that each model was trained on.",
         {"cost_within_1min": "within a minute"},
         ".0%",
         True,
     ),
-    Curve("Cost", "The mean for its first route, in minutes, by each model's own cost.", {"cost": "cost"}, ".1f"),
+    Curve("Cost", "The mean cost of the first route, in minutes, by each model's own cost.", {"cost": "cost"}, ".1f"),
     Curve(
         "Within a minute of the fastest",
         "The first route of its beam.",
@@ -41,15 +41,16 @@ REWARD_CURVES = (
     ),
     Curve(
         "First route's probability",
-        "The mean that it gives its first route. Near 100%, its beam has collapsed, and it tries no other way.",
+        "The mean probability of the first route. Near 100%, the beam has collapsed: the model considers no other "
+        "route.",
         {"first_probability": "probability"},
         ".0%",
         True,
     ),
     Curve(
         "Regret",
-        "Minutes by which its attempts at a journey fall short of the best of them, counting the entropy bonus. It is "
-        "also low when they all make the same mistake.",
+        "How many minutes worse its sampled routes are than the best sample for the same journey, counting the "
+        "entropy bonus. It is also low when all the samples make the same mistake.",
         {"regret": "regret"},
         ".2~f",
     ),
@@ -57,13 +58,13 @@ REWARD_CURVES = (
 CURVES = (
     Curve(
         "Log-likelihood",
-        "Nats a journey, on held-out pairs of the routes that it learns from. Higher is better.",
+        "In nats per journey, on the held-out pairs of its file of routes. Higher is better.",
         {"log_likelihood": "log-likelihood"},
         ".3~f",
     ),
     Curve(
         "First route is the commonest",
-        "The share of those journeys whose pair's commonest route is the model's first.",
+        "The share of held-out journeys for which the model's first route is the one that most people take.",
         {"first_is_commonest": "commonest"},
         ".0%",
         True,
@@ -84,27 +85,31 @@ CURVES = (
     ),
     Curve(
         "Beam accuracy",
-        "On a smaller sample. Solid: anywhere in the beam. Dotted: first in it.",
+        "Measured on a smaller sample. Solid: a right route is anywhere in the beam. Dotted: it is first.",
         {"any_in_beam": "anywhere", "top1": "first"},
         ".0%",
         True,
     ),
     Curve(
         "Loss",
-        "Nats a step, teacher-forced. Solid: validation. Dotted: training. Recipes aim at different targets, so their "
-        "floors differ. A reward has no training loss in nats.",
+        "In nats per step, teacher-forced. Solid: validation. Dotted: training. Recipes have different targets, so "
+        "their lowest possible losses differ. Reinforcement learning has no training loss in nats.",
         {"validation_loss": "validation", "train_loss": "training"},
         ".3~f",
     ),
-    Curve("Beam gap", "What the beam finds and greedy misses, on the same pairs.", {"beam_gap": "gap"}),
+    Curve(
+        "Beam gap", "The share of journeys that the beam gets right and greedy decoding misses.", {"beam_gap": "gap"}
+    ),
     Curve(
         "Per-token accuracy",
-        "Teacher-forced: the favourite token continues one of its teacher's routes.",
+        "Teacher-forced: the most probable token continues one of its teacher's routes.",
         {"token_accuracy": "accuracy"},
         ".1%",
         True,
     ),
-    Curve("Learning rate", "At the end of an epoch, its mean.", {"learning_rate": "rate"}, ".2~g"),
+    Curve(
+        "Learning rate", "A point at the end of an epoch shows that epoch's mean.", {"learning_rate": "rate"}, ".2~g"
+    ),
 )
 
 

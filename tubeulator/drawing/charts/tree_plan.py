@@ -162,7 +162,7 @@ def _add_losses(tree: Tree, shown: list[Row], lost: dict[tuple[int, int], int], 
     last = -1, 0.0
     for (i, step), count in sorted(lost.items()):
         last = last if last[0] == i and x[step] - last[1] < TRIANGLE_ROOM else (i, x[step])
-        together[last].append(f"{counted(count, 'other')} left here at step {step + 1} and lost")
+        together[last].append(f"{counted(count, 'other')} branched off here at step {step + 1}, and lost")
     for (i, across), tips in together.items():
         tree.marks.append(Mark((across, shown[i]["y"] + 6), "triangle-down", (ALERT, 0.6), "\n".join(tips)))
 

@@ -6,8 +6,9 @@ from tubeulator.drawing.sheet import BASELINE, INSET, svg_paint, svg_points, svg
 
 AXIS = 34  # pixels above the tree
 LEGEND = (
-    "The top row is the one followed, and a branch is as thick as it is probable. Each other row leaves an earlier one "
-    "for the option written on it. A red triangle marks where other hypotheses left and lost."
+    "The top row is the selected route, and a thicker branch is more probable. Each other row branches from an "
+    "earlier one, at the option written on it. A red triangle marks where other hypotheses branched off and were "
+    "pruned."
 )
 
 

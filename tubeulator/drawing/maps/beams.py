@@ -108,7 +108,7 @@ def add_wave(canvas: Canvas, seen: SearchReport) -> None:
         for station in np.flatnonzero(reached >= 0).tolist()
     ]
     canvas.add_dots("wave", dots, pickable=False)
-    canvas.keys.append(Key("Reached by the wave", blend(canvas.screen.paper, colour, 0.5), 13, shape="disc"))
+    canvas.keys.append(Key("Reached by message passing", blend(canvas.screen.paper, colour, 0.5), 13, shape="disc"))
 
 
 def add_failure(canvas: Canvas, outcome: Outcome, colour: str) -> None:

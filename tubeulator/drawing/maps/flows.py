@@ -18,7 +18,7 @@ from tubeulator.passengers.demand import Basis
 from tubeulator.passengers.flow_tables import FlowTables
 from tubeulator.passengers.loads import Loads
 from tubeulator.passengers.stretches import leading_stretches
-from tubeulator.passengers.words import amount_words
+from tubeulator.passengers.words import amount_words, minutes_unit
 
 NEW_TRACK = Unit(LINE_WIDTH, 3.5, 9)
 NEW_STOP = Unit(0.62, 3.6, 9)
@@ -127,15 +127,15 @@ def draw_savings(canvas: Canvas, comparison: Comparison) -> None:
     saved = -(journeys * np.nan_to_num(comparison.extra_minutes)).sum(axis=1) / journeys.sum(axis=1).clip(1e-300)
     canvas.add_network()
     canvas.add_stations()
-    dots, paper = [], rgba(canvas.screen.paper)
+    dots, paper, unit = [], rgba(canvas.screen.paper), minutes_unit(comparison.is_perceived)
     for place in np.argsort(saved).tolist():
         if band := next((band for band in reversed(SAVINGS) if saved[place] >= band[0]), None):
-            words = f"Saves {saved[place]:.1f} minutes a journey"
+            words = f"Saves {saved[place]:.1f} {unit} a journey"
             dots += [canvas.dot(s, band[2], rgba(band[1]), paper, words) for s in comparison.loads.demand.places[place]]
     add_new_track(canvas)
     canvas.add_dots("saved", dots)
     canvas.keys += [
-        Key(f"{least:g}+ minutes saved", colour, 2 * radius, shape="disc") for least, colour, radius in SAVINGS
+        Key(f"{least:g}+ {unit} saved", colour, 2 * radius, shape="disc") for least, colour, radius in SAVINGS
     ]
 
 

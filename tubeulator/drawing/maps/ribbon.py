@@ -140,7 +140,9 @@ def check_scale(scale: float | None, largest: float) -> None:
     if scale is None:
         return
     if isinstance(scale, bool) or not (isinstance(scale, Real) and 0 < float(scale) < math.inf):
-        raise ConfigError(f"The scale is the load that is drawn at the full width, so a number above 0, not {scale!r}.")
+        raise ConfigError(
+            f"The scale is the load that is drawn at the full width, so it must be a number above 0, not {scale!r}."
+        )
     if largest > WIDEST * scale:
         least = float(f"{1.05 * largest / WIDEST:.2g}")
         raise ConfigError(f"At that scale the largest load would hide the map. Choose {least:,.10g} or more.")

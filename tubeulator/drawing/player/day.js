@@ -70,8 +70,8 @@ function makeShow(day, clock, camera, moved) {
   choose(links.get(clock.chosen ?? day.opening));
 
   const isRated = [...links.values()].some((link) => link.isRated);
-  const heading = day.shares ? "The busiest stretches" : isRated ? "The fullest trains" : "Most passengers on a train";
-  const meaning = element("p", "meaning", "Each way is drawn on its left, as wide as its passengers. The ringed stretch is charted: click any other.");
+  const heading = day.shares ? "The busiest sections" : isRated ? "The fullest trains" : "Most passengers on a train";
+  const meaning = element("p", "meaning", "Each direction is drawn on its left, and is wider where it has more passengers. The chart is of the ringed section. Click another to chart it.");
   const stage = element("div", "stage", map.canvas, element("p", "clock", time, `on a ${day.day}`), meaning);
   stage.style.setProperty("--paper", day.scene.colours.paper);
   return {
@@ -94,5 +94,5 @@ function stretchPicker(day, stretches) {
     const options = links.map((link) => new Option(`${label}: ${link.ends.map((end) => day.stations[end]).sort().join(" – ")}`, link.stretch));
     return Object.assign(element("optgroup", "", ...options.sort((a, b) => a.text.localeCompare(b.text))), { label });
   });
-  return Object.assign(element("select", "", ...groups), { ariaLabel: "The stretch that is charted" });
+  return Object.assign(element("select", "", ...groups), { ariaLabel: "The section that is charted" });
 }

@@ -70,7 +70,7 @@ class SearchLists {
     const { width } = this.search;
     const last = arrivals(this.search, step - 1)[width - 1];
     const rivals = width === 1 ? "the route that has" : `the ${width} routes that have`;
-    return last ? `None can beat ${rivals} arrived, at ${percent(last.p)} or more.` : `None can beat ${rivals} reached the waypoint.`;
+    return last ? `No hypothesis can beat ${rivals} arrived, at ${percent(last.p)} or more.` : `No hypothesis can beat ${rivals} reached the waypoint.`;
   }
 
   row(each, number, words, className, way) {

@@ -14,9 +14,11 @@ def lesson_words(manifest: Manifest) -> str:
         bonus = "" if config.entropy else ", with no entropy bonus"
         sentences.append(f"{start} learned from the minutes of its own attempts{bonus}.")
     if config.cost:
-        sentences.append(f"It was taught to keep down a cost ({config.cost}), so it may not take the fastest route.")
+        sentences.append(f"It was trained to minimise a cost ({config.cost}), so it may not take the fastest route.")
     if manifest.held_out_pairs:
-        sentences.append(f"It trained on {counted(manifest.held_out_pairs, 'held-out pair')}, which flatters it.")
+        sentences.append(
+            f"It trained on {counted(manifest.held_out_pairs, 'held-out pair')}, so its figures are too optimistic."
+        )
     return " ".join(sentences)
 
 

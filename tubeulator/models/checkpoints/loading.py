@@ -45,7 +45,7 @@ def load_policy(folder: Path, automaton: Automaton, manifest: Manifest, trained:
         decoder = Passengers(manifest.config, rules, stored_fit(folder, manifest))
     if decoder.axes is None and not same_numbering(trained, topology):
         raise CheckpointError(
-            f"{folder} was trained on a network that numbers its stations or lines otherwise, and {spec.name} "
+            f"{folder} was trained on a network that numbers its stations or lines differently, and {spec.name} "
             "declares no `axes` by which to renumber its weights. Open it on its own network, or train it on this one."
         )
     try:

@@ -73,7 +73,8 @@ def timetable_notice(name: str, folder: Path, manifest: Manifest, topology: Topo
     if is_untaught(folder, manifest, topology):
         lacking = "before its latest edits" if manifest.network.parent else "without this proposal"
         return (
-            f"{name} is untaught: it learned {manifest.network.title} {lacking}, and its stored figures are from there."
+            f"{name} is not fine-tuned: it learned {manifest.network.title} {lacking}, and its stored figures were "
+            "measured on that."
         )
     if topology.parent and not manifest.network.parent:  # a fit carries over
         return ""

@@ -91,13 +91,13 @@ class StepDecoder(Searchable):
     def score_in_context(
         self, memory: Memory, features: Tensor, at: Tensor, context: Context, journey: Tensor, inspect: bool = False
     ) -> Scores:
-        """Logits [rows, stations] from some rows of `features`. `journey` is each row's place in `context`."""
+        """Return logits [rows, stations] for some rows of `features`. `journey` is each row's place in `context`."""
 
     def scorer(self, memory: Memory, journeys: Sequence[Journey], device: torch.device, rounds: int | None) -> Scorer:
         return _DecoderScorer(self, memory, journeys, device)
 
     def advance_along(self, memory: Memory, batch: Packed) -> Tensor:
-        """Features at every position of known routes. Decoders override this where they can go faster."""
+        """Return the features at every step of known routes. Decoders override this where they can go faster."""
         state = self.start_in_context(memory, batch.context or Context(batch.origin, batch.destination))
         features = []
         for token, at in zip(batch.fed.split(batch.sizes), batch.at.split(batch.sizes)):
@@ -115,7 +115,7 @@ class Decoder(StepDecoder):
 
     @abstractmethod
     def score(self, memory: Memory, features: Tensor, at: Tensor, inspect: bool = False) -> Scores:
-        """Logits [rows, stations] from some rows of `features`. With `inspect`, add any attention weights."""
+        """Return logits [rows, stations] for some rows of `features`. With `inspect`, add any attention weights."""
 
     def start_in_context(self, memory: Memory, context: Context) -> DecoderState:
         return self.start(memory, context.origin, context.destination)

@@ -21,7 +21,7 @@ def tracks_of(topology: Topology) -> list[Track]:
 
 
 class DisruptionEmbedding(nn.Module):
-    """A token is the mean embedding of what a disruption touches, read in the light of the journey's two ends.
+    """Makes a token for each disruption: the mean embedding of what it affects, given the journey's two ends.
 
     Closing a hop, avoiding a station and suspending a line all take tracks out of service, so they share rows.
     """

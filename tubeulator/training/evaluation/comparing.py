@@ -14,10 +14,10 @@ from tubeulator.text.wording import counted
 from tubeulator.training.evaluation.metrics import CASE_COLUMNS, METRICS, STRESS_TESTS, Z_95, length_bucket
 
 ONE_RUN_A_SIDE = (
-    "With one run a side, the interval covers the sample of pairs, and leaves out the spread between seeds. Two short "
-    "runs that differ only in their seed can lie several points apart."
+    "With one run on each side, the interval covers the sample of pairs, and leaves out the spread between seeds. Two "
+    "short runs that differ only in their seed can lie several points apart."
 )
-ONE_SIDE_HAS_ONE = "One side is a single run, so its spread between seeds is taken to be the other's."
+ONE_SIDE_HAS_ONE = "One side is a single run, so its spread between seeds is assumed to equal the other side's."
 SEEDS_INCLUDED = "The interval covers the sample of pairs, and the spread between each side's runs."
 ENOUGH_CASES = 500  # in a stress test, whose interval then reaches about 3 points each way
 UNSEEN = 0.05  # an interval that reaches further than this each way could hide a loss that matters
@@ -121,8 +121,8 @@ def _unseen_words(stress: dict[str, dict[str, Any]]) -> str:
     widest = max(few, key=lambda row: row["high"] - row["low"])
     return (
         f"A stress test here has only {counted(widest['pairs'], 'case')}, so it cannot show a difference of less than "
-        f"about {50 * (widest['high'] - widest['low']):.0f} points. If the network has the pairs for more, "
-        f"--stress-pairs {ENOUGH_CASES} measures them."
+        f"about {50 * (widest['high'] - widest['low']):.0f} points. If the network has enough pairs, use "
+        f"--stress-pairs {ENOUGH_CASES} to measure more cases."
     )
 
 

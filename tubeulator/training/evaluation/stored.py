@@ -39,7 +39,9 @@ EVALUATED_PAIRS = 1000  # of a snapshot
 
 def store_evaluation(model: str, automaton: Automaton, report: Report, stress_pairs: int | None) -> dict[str, Any]:
     if model == EXACT:
-        raise ConfigError("--save needs a trained model. The exact router is the yardstick.")
+        raise ConfigError(
+            "--save needs a trained model. The exact router is the reference that models are measured against."
+        )
     from tubeulator.models.checkpoints.loading import load_policy
     from tubeulator.training.evaluation.measure import measure
 

@@ -66,8 +66,8 @@ def width_words(table: pd.DataFrame) -> str:
     if added < 0.0005:
         return f"{alone} Ranking its beam by the timetable adds nothing."
     return (
-        f"{alone} Ranking that beam by the timetable makes it {ranked:.1%}. Those {100 * added:.1f} points are the "
-        "timetable's work: the model only drew up the shortlist."
+        f"{alone} Ranking that beam by the timetable makes it {ranked:.1%}. Those {100 * added:.1f} points are due to "
+        "the timetable: the model only supplied the candidates."
     )
 
 

@@ -152,7 +152,9 @@ class Experiment(BaseModel):
         for claim in self.claims:
             alone = claim.expect in ("explodes", "collapses", "collapses?", "stays spread") and not claim.is_fix
             if unknown := {claim.arm, *([] if alone else [claim.baseline])} - self.arms.keys():
-                raise ValueError(f"the claim {claim.text!r} needs an arm or a baseline, and {min(unknown)!r} is none")
+                raise ValueError(
+                    f"the claim {claim.text!r} needs an arm or a baseline, and there is no arm called {min(unknown)!r}"
+                )
         if any("seed" in each for each in (self.settings, *(arm.settings for arm in self.arms.values()))):
             raise ValueError("each arm is run with every seed, so give `seeds`, and no setting called seed")
         if any(arm.checkpoint and (arm.settings or arm.model or arm.init) for arm in self.arms.values()):

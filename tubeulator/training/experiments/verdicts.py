@@ -79,8 +79,10 @@ def rule_words(claim: Claim) -> str:
         "collapses": collapse,
         "collapses?": f"yes if {collapse}; no if {spread}",
         "prevents collapse": f"collapsed without it ({collapse}), and not with it",
-        **dict.fromkeys(_OF_DIFFERENCE, "interval clear of 0"),
-        "needed?": f"needed if it surely loses over {100 * UNNEEDED:g} point; not if surely less",
+        **dict.fromkeys(_OF_DIFFERENCE, "interval excludes 0"),
+        "needed?": (
+            f"needed if the whole interval shows a loss of over {100 * UNNEEDED:g} point; not needed if it shows less"
+        ),
         "stays spread": spread,
     }[claim.expect] + (", if the baseline has collapsed" if claim.is_fix else "")
 
@@ -115,7 +117,7 @@ def _collapse(arm: ArmResult) -> Verdict:
     )
     states = list(map(is_collapsed, spreads))
     if not all(states) and arm.metrics.greedy < ACCURATE:
-        return Verdict(NOT_TESTED, f"{evidence}, too few to tell spread from error")
+        return Verdict(NOT_TESTED, f"{evidence}, which is too inaccurate to tell a spread beam from a wrong one")
     return Verdict(_agreed(states), evidence)
 
 
