@@ -74,14 +74,11 @@ _DISRUPTIONS: dict[str, dict[str, Any]] = {
     "disruptions": {"metavar": "WORDS", "help": 'Any disruptions in words, as in "Victoria suspended; Bank shut".'},
 }
 _DISRUPTION_OPTIONS = [click.option(f"--{name}", multiple=True, **how) for name, how in _DISRUPTIONS.items()]
-_BASELINE_OPTIONS = [
-    click.option(
-        f"--baseline-{name}",
-        multiple=True,
-        **how | {"help": f"Like --{name}, but for the baseline, which is the day to compare with."},
-    )
+_IN_BASELINE: dict[str, dict[str, Any]] = {
+    name: how | {"help": f"Like --{name}, but for the baseline, which is the day to compare with."}
     for name, how in _DISRUPTIONS.items()
-]
+}
+_BASELINE_OPTIONS = [click.option(f"--baseline-{name}", multiple=True, **how) for name, how in _IN_BASELINE.items()]
 _via_option = click.option("--via", multiple=True, metavar="STATION", help="Go via this station.")
 
 

@@ -228,7 +228,7 @@ class Flows:
         """The totals of what has changed for passengers, compared with the baseline.
 
         `extra_minutes` is the net loss of the journeys that arrive. For the `passengers` model they are generalised
-        minutes, not clock minutes: waiting, walking, changing and crowding count for more, as passengers weigh them.
+        minutes, not clock minutes: they weight waiting, walking, changing and crowding as passengers do.
         They are measured by the logsum, so without crowding, taking service away never helps. For other models they are
         the timetable's minutes. `slowed` and `quickened` count the journeys that lose or gain at least half of one such
         minute, so a journey whose train is only less crowded can count as `quickened`. `cut_off` counts those that no

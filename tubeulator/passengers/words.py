@@ -49,8 +49,8 @@ def minutes_words(perceived: bool) -> str:
     """What the minutes of an impact are."""
     if perceived:
         return (
-            "Generalised minutes are not clock minutes: waiting, walking, changing and crowding count for more, as "
-            "passengers weigh them, and so does losing a choice of route (the logsum)."
+            "Generalised minutes are not clock minutes: they weight waiting, walking, changing and crowding as "
+            "passengers do, and count the value of having a choice of routes (the logsum)."
         )
     return "Minutes are clock minutes, from the timetable."
 

@@ -49,8 +49,7 @@ EXAMPLES = {
     "An unseen delay": _example(
         "Finsbury Park",
         "Green Park",
-        "Seeing only the mask, the hybrid stays on the delayed Victoria line. Given the delay, it takes the "
-        "Piccadilly.",
+        "Seeing only the mask, the hybrid stays on the Victoria. With the delay as an input, it takes the Piccadilly.",
         delay=["Victoria", "3"],
         left="hybrid",
         left_told="0",
