@@ -46,7 +46,7 @@ def api_page() -> str:
         "# Library reference",
         GENERATED,
         "These are the docstrings of the public calls, which `help()` also shows. [The library](library.md) has an"
-        " example and the columns of the results, and [the glossary](walkthrough.md#glossary) explains the terms.",
+        " example and the columns of the results, and [the glossary](glossary.md) explains the terms.",
         " · ".join(f"[{group}](#{group.lower().replace(' ', '-')})" for group in GROUPS),
     ]
     for group, names in GROUPS.items():

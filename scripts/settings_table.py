@@ -10,7 +10,7 @@ PROFILES = ("quick", "standard", "taught", "published-dev")
 OPENING = """# Settings
 
 Each training setting can be given as `--set KEY=VALUE`, as a keyword of `train`,
-or in an [experiment](workbench.md#your-own-experiment).
+or in an [experiment](extending.md#experiment-files).
 The values are those of `gru` in each [profile](method.md#profiles). Other decoders' values differ a little, and
 `compare` says where. The profile `taught` is for fine-tuning. A plugin may add settings of its own."""
 

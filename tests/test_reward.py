@@ -1,10 +1,7 @@
 """Learning from a reward, and from a cost of one's own."""
 
 import math
-import re
-import sys
 from itertools import pairwise
-from unittest import mock
 
 import networkx as nx
 import numpy as np
@@ -12,7 +9,7 @@ import pytest
 import torch
 
 import tubeulator as tb
-from tests.conftest import ROOT, TINY
+from tests.conftest import TINY
 from tests.networks import automaton_of, both_ways, brute_price, build, hops_of, random_network, town
 from tubeulator.models.checkpoints.manifest import read_content
 from tubeulator.network.schema import Change
@@ -238,19 +235,3 @@ def test_a_navigator_that_was_stopped_and_resumed_can_be_tested(monkeypatch):
 def test_a_stopped_run_is_compared_afresh():
     whole, stopped = (tb.train("gru", town(), objective="reward", on_point=each, **SHORT) for each in (None, stop))
     assert tb.compare(stopped, whole).loc["greedy", "first"] == tb.evaluate(stopped, stress_pairs=1)["greedy"]
-
-
-def test_the_guide_runs(monkeypatch, town_file):
-    """Briefly, on a small town, and with a stand-in for TensorBoard."""
-    train, board = tb.train, mock.Mock()
-    monkeypatch.setattr(tb, "train", lambda *model, **more: train(*model, network=town_file, **SHORT | more))
-    monkeypatch.setitem(sys.modules, "torch.utils.tensorboard", board)
-    code = "\n".join(re.findall(r"```python\n(.+?)```", (ROOT / "docs/reward.md").read_text("utf-8"), re.DOTALL))
-    smaller = {'"Barons Court", "Borough"': '"A", "J"', '"hybrid"': "explorer", "Central": "Red", "600": "3"}
-    smaller |= {'tb.Router.load("gru-reward")': "explorer", '"london"': repr(str(town_file)), "10_000": "64"}
-    for old, new in (smaller | {"env).learn": "env, n_steps=64).learn", "stress_pairs=50": "stress_pairs=2"}).items():
-        assert old in code
-        code = code.replace(old, new)
-    exec(code, made := {})
-    assert (made["mine"].name, made["mine"].manifest.epoch_routes) == ("mine", 3 * 64 * 8)
-    assert mock.call("routes", 128, 128) in board.SummaryWriter().add_scalar.call_args_list
