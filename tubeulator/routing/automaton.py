@@ -168,7 +168,7 @@ class Automaton:
         costs: dict[int, int] = {}
         ways: dict[int, tuple[int, Move]] = {}
         for state, cost in frontier:
-            for move in self.moves[state].get(station, ()):
+            for move in self.moves(state).get(station, ()):
                 hop_cost = self.hop_costs.item(move.number)
                 if hop_cost == np.inf:
                     continue

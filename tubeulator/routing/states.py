@@ -1,7 +1,8 @@
 """The automaton's states and moves, built from a network's services. Disruptions change only their costs."""
 
 from collections import defaultdict
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -56,19 +57,26 @@ class StateGraph:
         self._leaving: list[dict[int, int]] = [{} for _ in range(topology.size)]  # the same, if only for those aboard
         self.trains_per_hour: dict[int, float] = defaultdict(float)  # by state
         self._add_trains()
-        self.moves: list[dict[int, list[Move]]] = []  # state -> next station -> moves
-        self._rows: list[tuple[int, ...]] = []
-        while len(self.moves) < len(self.states):  # walks add states as they are found
-            self.moves.append(self._moves_from(len(self.moves)))
+        self._change_costs: dict[tuple[int, int, int, bool], list[int | None]] = {}
+        rows = [self._moves_from(state) for state in self.states]  # walks add states as they are found
+        self.moves = cache(self._moves_by_station)
 
         self.station, self.previous, self.line, on_foot, can_alight, *_ = np.array(self.states).T
         self.on_foot, self.can_alight = on_foot.astype(bool), can_alight.astype(bool)
-        source, target, line, hop, hop_cost, change_cost, starts_leg = np.array(self._rows, int).reshape(-1, 7).T.copy()
+        source = np.repeat(np.arange(len(rows)), [len(row) for row in rows])
+        target, hop_cost, change_cost, starts_leg = (
+            np.fromiter(chain.from_iterable(chain.from_iterable(rows)), int).reshape(-1, 4).T.copy()
+        )
+        line = np.where(self.on_foot, topology.walk_line, self.line)[target]
+        hops = topology.hop_ends @ (topology.size, 1)
+        hop = hops.searchsorted(self.station[source] * topology.size + self.station[target])
+        factor = np.array([self._cost.lines.get(name, 1) for name in topology.line_names])[line]
+        hop_cost = np.round(hop_cost / CHANGE_SLOTS * factor) * CHANGE_SLOTS
         edges, edge = np.unique(source * len(self.states) + target, return_inverse=True)
         self.sources, self.targets = np.divmod(edges, len(self.states))  # sorted by source
         self.turns_back = self.station[self.targets] == self.previous[self.sources]
         self.first_edge = self.sources.searchsorted(np.arange(len(self.states) + 1))
-        self.move_table = MoveTable(source, target, line, hop, hop_cost * 1.0, change_cost, starts_leg > 0, edge)
+        self.move_table = MoveTable(source, target, line, hop, hop_cost, change_cost, starts_leg > 0, edge)
 
     @cached_property
     def moves_of_edge(self) -> csr_array:
@@ -94,48 +102,65 @@ class StateGraph:
                 for table in (self._leaving, self._departures)[: 1 + run.can_board[i - 1]]:
                     table[state.previous][onward] = min(cost, table[state.previous].get(onward, cost))
 
-    def _moves_from(self, source: int) -> dict[int, list[Move]]:
-        topology, state, moves = self.topology, self.states[source], defaultdict(list)
+    def _moves_by_station(self, state: int) -> dict[int, list[Move]]:
+        """Next station -> moves. A search reads them a state at a time, and work in bulk never does."""
+        table, moves = self.move_table, defaultdict(list)
+        for number in range(*table.source.searchsorted([state, state + 1])):
+            target, hop_cost = table.target.item(number), int(table.hop_cost.item(number))
+            move = Move(
+                target, hop_cost + table.change_cost.item(number), hop_cost, table.starts_leg.item(number), number
+            )
+            moves[self.states[target].station].append(move)
+        return dict(moves)
 
-        def add(target: int, hop_cost: int, change_cost: int = 0, starts_leg: bool = True) -> None:
-            reached = self.states[target]
-            line, hop = topology.walk_line if reached.on_foot else reached.line, (state.station, reached.station)
-            if (factor := self._cost.lines.get(topology.line_names[line], 1)) != 1:
-                hop_cost = round(hop_cost / CHANGE_SLOTS * factor) * CHANGE_SLOTS
-            moves[reached.station].append(Move(target, hop_cost + change_cost, hop_cost, starts_leg, len(self._rows)))
-            self._rows.append((source, target, line, topology.hop_index[hop], hop_cost, change_cost, starts_leg))
-
-        if state.onward != NOWHERE:
-            add(state.onward, state.stand_cost + state.onward_cost, starts_leg=False)
+    def _moves_from(self, state: State) -> list[tuple[int, int, int, bool]]:
+        """Each one's target, hop cost and change cost, and whether it starts a leg."""
+        topology, departures = self.topology, self._departures[state.station]
+        moves = [(state.onward, state.stand_cost + state.onward_cost, 0, False)] if state.onward != NOWHERE else []
         for target, hop_cost in self._leaving[state.station].items() if topology.throughs and not state.on_foot else ():
             if (stand := topology.throughs.get(self._turn(state, target))) is not None:
-                add(target, to_cost(stand) + hop_cost, starts_leg=False)
+                moves.append((target, to_cost(stand) + hop_cost, 0, False))
         if not state.can_alight:
-            return dict(moves)
-        for target, hop_cost in self._departures[state.station].items():
-            if state.line == NOWHERE:
-                add(target, hop_cost)
-            elif target != state.onward or hop_cost < state.onward_cost:
-                change_cost = self._change_cost(state, target)
-                if change_cost is not None:
-                    add(target, hop_cost, change_cost + to_cost(self._cost.change) + 1)
+            return moves
+        if state.line == NOWHERE:
+            moves += [(target, hop_cost, 0, True) for target, hop_cost in departures.items()]
+        else:
+            extra = to_cost(self._cost.change) + 1
+            moves += [
+                (target, hop_cost, change_cost + extra, True)
+                for (target, hop_cost), change_cost in zip(departures.items(), self._changes_from(state))
+                if change_cost is not None and (target != state.onward or hop_cost < state.onward_cost)
+            ]
         # A new station is no short cut on foot between others, since the streets round it are there today.
         walked_in = state.on_foot and state.previous != NOWHERE
         for end in () if walked_in and state.station in topology.new_stations else topology.neighbours[state.station]:
-            if (state.station, end) in topology.walks:
-                add(self._number(State(end, state.station, state.line)), to_cost(topology.walks[state.station, end]))
-        return dict(moves)
+            if (minutes := topology.walks.get((state.station, end))) is not None:
+                moves.append((self._number(State(end, state.station, state.line)), to_cost(minutes), 0, True))
+        return moves
 
-    def _change_cost(self, state: State, target: int) -> int | None:
-        """None if it is forbidden. Stepping off a standing train does not make one going the same way leave sooner."""
-        topology, turn = self.topology, self._turn(state, target)
-        if state.on_foot:
-            minutes = topology.change_minutes(state.station, state.line, turn.to_line, after_walk=True)
+    def _changes_from(self, state: State) -> list[int | None]:
+        """To each of its station's departures. None if it is forbidden."""
+        departures = self._departures[state.station]
+        if (arrival := state[:4]) not in self._change_costs:  # which the services on one track share
+            turns = [self._turn(state, target) for target in departures]
+            costs = {turn: self._change_cost(turn, state.on_foot) for turn in set(turns)}
+            self._change_costs[arrival] = [costs[turn] for turn in turns]
+        if not state.stand_cost:
+            return self._change_costs[arrival]
+        # Stepping off a standing train does not make one going the same way leave sooner.
+        ahead = self.states[state.onward][:3]
+        return [
+            cost if cost is None or self.states[target][:3] != ahead else max(cost, state.stand_cost)
+            for target, cost in zip(departures, self._change_costs[arrival])
+        ]
+
+    def _change_cost(self, turn: Turn, after_walk: bool) -> int | None:
+        topology = self.topology
+        if after_walk:
+            minutes = topology.change_minutes(turn.station, turn.from_line, turn.to_line, after_walk)
             return None if minutes is None else to_cost(minutes)
-        if (minutes := topology.turn_minutes(turn)) is None:
-            return None
-        same_way = state.onward != NOWHERE and turn == self._turn(state, state.onward)
-        return max(to_cost(minutes), to_cost(topology.throughs.get(turn, 0)), state.stand_cost * same_way)
+        minutes = topology.turn_minutes(turn)
+        return None if minutes is None else to_cost(max(minutes, topology.throughs.get(turn, 0)))
 
     def _turn(self, state: State, target: int) -> Turn:
         reached = self.states[target]
