@@ -2,18 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
 from tubeulator.errors import JourneyError
+from tubeulator.network.topology import Link
 from tubeulator.passengers.assignment import ChosenLoads
 from tubeulator.passengers.counterparts import Ids, ids_beside
 from tubeulator.passengers.demand import Demand, place_name
 from tubeulator.passengers.loads import Loads
 from tubeulator.passengers.new_journeys import minutes_saved
+from tubeulator.routing.automaton import Automaton
 
 # A logit gives every route some share, so nearly every pair changes by a hair. Less than this is not counted.
 NOTICED_MINUTES = 0.5
@@ -117,7 +119,7 @@ class Comparison:
     @cached_property
     def cut_lines(self) -> list[int]:
         """Those of `loads` that have fewer trains or slower ones somewhere than in the baseline."""
-        usual, now = (_service(side, ids) for side, ids in self.sides)
+        usual, now = (_service(side.automaton, ids) for side, ids in self.sides)
         cut = {line for (line, *ends), amount in usual.items() if now.get((line, *ends), 0) < amount - _ROUNDING}
         return [number for number, line in enumerate(self.ids.lines) if line in cut]
 
@@ -196,14 +198,18 @@ def most_of(journeys: np.ndarray, pairs: np.ndarray) -> np.ndarray:
     return 2 * (some.sum(axis=0) + some.sum(axis=1)) > journeys.sum(axis=0) + journeys.sum(axis=1)
 
 
-def _service(loads: Loads, ids: Ids) -> dict[tuple[str, ...], float]:
+@lru_cache(maxsize=8)
+def _service(automaton: Automaton, ids: Ids) -> dict[tuple[str, ...], float]:
     """For each line's hop: the trains that now run it, over any factor by which they are delayed."""
-    conditions, service = loads.automaton.conditions, defaultdict[tuple[str, ...], float](float)
-    for run in loads.topology.runs:
+    conditions, topology = automaton.conditions, automaton.topology
+    running, service = (conditions.running / conditions.delay[:, None]).tolist(), defaultdict[Link, float](float)
+    for run in topology.runs:
         for hop, trains in zip(pairwise(run.stops), run.trains_per_hour):
-            running = conditions.running[run.line, loads.topology.hop_index[hop]] / conditions.delay[run.line]
-            service[ids.lines[run.line], ids.stations[hop[0]], ids.stations[hop[1]]] += trains * running
-    return service
+            service[run.line, hop] += trains
+    return {
+        (ids.lines[line], ids.stations[a], ids.stations[b]): trains * running[line][topology.hop_index[a, b]]
+        for (line, (a, b)), trains in service.items()
+    }
 
 
 def _load_of(loads: Loads, journeys: np.ndarray) -> np.ndarray:

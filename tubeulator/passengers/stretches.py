@@ -1,6 +1,7 @@
 """Loads by stretch and line, both ways together, for a table that a person reads."""
 
 from functools import lru_cache
+from typing import Any
 
 import networkx as nx
 import numpy as np
@@ -19,22 +20,23 @@ def leading_stretches(loads: Loads, hops: pd.DataFrame, limit: int = 10, relieve
     A line has one row for each section between junctions. Columns are `from` and `to` (ids), `line`, and the figures.
     """
     topology, links = loads.topology, loads.links
-    ends = np.sort(links.ends)
-    table = pd.DataFrame({"from": ends[:, 0], "to": ends[:, 1], "line": links.line}).join(hops)
-    table = table.groupby(["from", "to", "line"], as_index=False).sum()
-    measure = table["gain" if "gain" in table else "passengers"] * (-1 if relieved else 1)
-    if relieved and "added" in table:
-        measure *= is_emptier(table["gain"], table["added"])
-    table = table.loc[measure[measure > LISTED * loads.demand.total].sort_values(ascending=False, kind="stable").index]
-    section = section_numbers(topology)
-    keys = pd.Series([(section[a, b], line) for a, b, line in zip(table["from"], table["to"], table["line"])])
-    table = table[~keys.duplicated().to_numpy(bool)].head(limit).reset_index(drop=True)
+    either_way, link = np.unique(np.c_[np.sort(links.ends), links.line], axis=0, return_inverse=True)
+    sums = {name: np.bincount(link, np.nan_to_num(column.to_numpy()[: links.size])) for name, column in hops.items()}
+    measure = sums["gain" if "gain" in sums else "passengers"] * (-1 if relieved else 1)
+    if relieved and "added" in sums:
+        measure *= is_emptier(sums["gain"], sums["added"])
+    order = np.argsort(-measure, kind="stable")[: np.count_nonzero(measure > LISTED * loads.demand.total)]
+    section, leading = section_numbers(topology), dict[tuple[int, int], int]()
+    for row, (a, b, line) in zip(order.tolist(), either_way[order].tolist()):
+        leading.setdefault((section[a, b], line), row)
+    rows = [*leading.values()][:limit]
+    starts, ends, lines = either_way[rows].T
     ids = np.array([station.id for station in topology.stations], dtype=object)
-    lines = np.array(topology.line_names, dtype=object)
-    return table.assign(**{"from": ids[table["from"]], "to": ids[table["to"]], "line": lines[table["line"]]})
+    labels = {"from": ids[starts], "to": ids[ends], "line": np.array(topology.line_names, dtype=object)[lines]}
+    return pd.DataFrame(labels | {name: column[rows] for name, column in sums.items()})
 
 
-def is_emptier(gain: pd.Series, added: pd.Series | float) -> pd.Series:
+def is_emptier(gain: Any, added: Any) -> Any:
     """Today's passengers may leave only because those of new stations crowd them out, which is no relief."""
     return gain + added < 0
 

@@ -7,12 +7,14 @@ import numpy as np
 import shapely
 from scipy.sparse import coo_array, csr_array
 
+from tubeulator.cores import in_slices
 from tubeulator.drawing.layout.boxes import AROUND, is_nearest_its_own
 from tubeulator.drawing.layout.lettering import box_of, map_names, settings_of, text_size
 from tubeulator.drawing.layout.plan import INTERCHANGE_RADIUS, LINE_WIDTH, STOP_RADIUS, Layout, Name, as_array
 
 KEPT = 18  # of each station's places, after pricing them alone
 SWEEPS = 50
+BOXES_AT_ONCE = 64
 ON_NAME = 60
 ON_STATION = 90
 ON_TRACK = 9  # and more for each em of it
@@ -102,17 +104,22 @@ def _places(
 def _track_costs(layout: Layout, boxes: np.ndarray) -> np.ndarray:
     """Track is sampled, so a name pays by how much of it is covered."""
     lines = [stroke.points for stroke in layout.strokes] + [layout.points[list(walk)] for walk in layout.drawn_walks]
-    samples = shapely.points(shapely.get_coordinates(shapely.MultiLineString(lines).segmentize(0.3)))
-    reach = np.array([-1, -1, 1, 1]) * (LINE_WIDTH / 2 - 0.04)
-    covered, near = (
-        np.bincount(
-            shapely.STRtree(samples).query(shapely.box(*(shapely.bounds(boxes) + margin).T))[0], None, len(boxes)
-        )
-        for margin in (reach, 2.2 * reach)
-    )
+    samples = shapely.get_coordinates(shapely.MultiLineString(lines).segmentize(0.3))
+    reach = AROUND * (LINE_WIDTH / 2 - 0.04)
+    covered, near = (_points_inside(shapely.bounds(boxes) + margin, samples) for margin in (reach, 2.2 * reach))
     water = shapely.MultiPolygon([shapely.Polygon(outline) for outline in layout.water])
     shapely.prepare(water)
     return ON_TRACK * (covered > 0) + 0.6 * covered + 0.04 * near + ON_WATER * shapely.intersects(water, boxes)
+
+
+def _points_inside(boxes: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """[boxes]: how many. Boxes that follow each other lie together, so each few need look at few points."""
+    (x, y), counts = points.T.copy(), []
+    for some in in_slices(len(boxes), BOXES_AT_ONCE):
+        west, south, east, north = boxes[some].T[..., None]
+        near = (x >= west.min()) & (x <= east.max()) & (y >= south.min()) & (y <= north.max())
+        counts.append(((x[near] >= west) & (x[near] <= east) & (y[near] >= south) & (y[near] <= north)).sum(axis=1))
+    return np.concatenate(counts)
 
 
 def _clashes(layout: Layout, stations: list[int], bounds: np.ndarray, sides: np.ndarray) -> csr_array:
