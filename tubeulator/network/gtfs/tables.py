@@ -8,6 +8,8 @@ from typing import Any, TextIO
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from tubeulator.errors import FeedError
 from tubeulator.files.delimited import MAX_TITLE_ROWS, sniff
@@ -84,7 +86,10 @@ class Table:
         return self.rows[column]
 
     def where(self, keep: pd.Series | np.ndarray) -> "Table":
-        return Table(self.file, self.rows[keep])
+        rows = np.flatnonzero(keep)
+        if len(rows) == len(self):
+            return self
+        return Table(self.file, self.rows.take(rows) if len(rows) else self.rows[:0])
 
     def first_fault(self, column: str, problem: str) -> str:
         """Blame the first row. The problem continues a sentence that starts with the value."""
@@ -134,7 +139,7 @@ class Feed:
     def table(self, name: str, may_be_empty: bool = True) -> Table:
         """A whole file. One that is absent has no rows."""
         if chunks := [chunk.rows for chunk in self.chunks(name)]:
-            return Table(name, pd.concat(chunks))
+            return Table(name, pd.concat(chunks) if len(chunks) > 1 else chunks[0])
         if not may_be_empty:
             raise FeedError(f"{name} has no rows.")
         return Table(name, pd.DataFrame(columns=[*LAYOUTS[name].required, *LAYOUTS[name].optional], dtype=str))
@@ -146,8 +151,9 @@ class Feed:
         with self._files[name].open() as stream:
             text = io.TextIOWrapper(stream, self._encodings[name], errors="backslashreplace")
             if header := _find_header(name, text):
-                for table in filter(None, _read_rows(name, text, header, only)):
-                    self._check_decoded(table)
+                for table, has_backslash in _read_rows(name, text, header, only):
+                    if has_backslash:
+                        self._check_decoded(table)
                     yield table
 
     def _check_decoded(self, table: Table) -> None:
@@ -196,13 +202,16 @@ class _WithStart(io.TextIOBase):
 
     def __init__(self, start: str, rest: TextIO) -> None:
         self._start, self._rest = start, rest
+        self.has_backslash = False  # so far. A byte that cannot be decoded leaves one
 
     def read(self, size: int | None = -1, /) -> str:
         start, self._start = self._start, ""
-        return start or self._rest.read(size or -1)
+        text = start or self._rest.read(size or -1)
+        self.has_backslash |= "\\" in text
+        return text
 
 
-def _read_rows(name: str, text: TextIO, header: _Header, only: Sequence[str]) -> Iterator[Table]:
+def _read_rows(name: str, text: TextIO, header: _Header, only: Sequence[str]) -> Iterator[tuple[Table, bool]]:
     layout = LAYOUTS[name]
     wanted = list(only) or [*layout.required, *layout.optional]
     labels = [column if column in wanted else f"unused{i}" for i, column in enumerate(header.columns)]
@@ -220,15 +229,23 @@ def _read_rows(name: str, text: TextIO, header: _Header, only: Sequence[str]) ->
             chunksize=CHUNK_ROWS,
         ) as reader:
             for rows in reader:
-                rows = pd.DataFrame({column: rows[column].str.strip() for column in rows.columns})
-                rows.index += header.row + 1
-                table = Table(name, rows[(rows != "").any(axis="columns")])
+                table = _trimmed(name, rows, wanted, header.row + 1)
                 if layout.refuse_long_rows and (long := table.where(table[_SURPLUS] != "")):
                     problem = f"the row goes on past the last column. Quote values with a {header.separator!r}"
                     raise FeedError(fault(name, long.rows.index[0], header.columns[-1], problem))
-                yield Table(name, table.rows.reindex(columns=wanted, fill_value=""))
+                if table:
+                    yield Table(name, table.rows[wanted]) if layout.refuse_long_rows else table, source.has_backslash
     except pd.errors.ParserError as error:
         if unclosed := re.search(r"EOF inside string starting at row (\d+)", str(error)):
             row = header.row + int(unclosed[1])
             raise FeedError(f"{name}, row {row}: a quotation mark is never closed.") from error
         raise FeedError(f"{name} is damaged or is not a CSV file: {str(error).strip()}") from error
+
+
+def _trimmed(name: str, rows: pd.DataFrame, wanted: Sequence[str], first_row: int) -> Table:
+    """Without padding or empty rows, and with a blank column for each that the file lacks."""
+    columns = {column: pc.utf8_trim_whitespace(pa.array(values)) for column, values in rows.items()}
+    is_written = np.any([np.asarray(pc.binary_length(values)) for values in columns.values()], axis=0)
+    columns = dict.fromkeys(wanted, pa.repeat("", len(rows))) | columns
+    arrays = {column: pd.array(values, dtype="str") for column, values in columns.items()}
+    return Table(name, pd.DataFrame(arrays, rows.index + first_row, copy=False)).where(is_written)
