@@ -101,7 +101,7 @@ EXAMPLES = {
     "Three beams": _example(
         "Notting Hill Gate",
         "London Bridge",
-        "These are the blog posts' three decoders. None puts all its probability on one route.",
+        "None of the posts' three decoders collapses.",
         left="transformer-published",
         right="gru-published",
     )._replace(beside=("transformer-published", "gru-published", "hybrid-published")),
