@@ -14,7 +14,6 @@ from tubeulator.library.flows import Flows
 from tubeulator.models.config import PASSENGERS
 from tubeulator.network.clock import WHOLE_WEEKDAY
 from tubeulator.network.proposed import NewLine
-from tubeulator.passengers.comparison import NOTICED_MINUTES
 from tubeulator.passengers.words import minutes_words, three_figures
 from tubeulator.text.markup import html_text, markdown_text
 from tubeulator.ui import flow_cache, flow_panels, map_clicks, url
@@ -57,7 +56,7 @@ def framed(page: Page) -> list[int]:
     return [station for station in stations if station < topology.size]
 
 
-def draw_map(editor: Editor, flows: Flows | None, view: str) -> list[Key]:
+def draw_map(editor: Editor, flows: Flows | None, view: str, summary: str) -> list[Key]:
     """Returns its legend."""
     page = editor.page
     canvas = page.canvas(framed(page), 0.66, HEIGHT)
@@ -80,7 +79,7 @@ def draw_map(editor: Editor, flows: Flows | None, view: str) -> list[Key]:
         "build",
         editor.click,
         title=editor.draft.title,
-        subtitle=flows.summary() if flows else "",
+        subtitle=summary if flows else "",
         drawn_stops=stops,
     )
     return canvas.legend()
@@ -88,8 +87,7 @@ def draw_map(editor: Editor, flows: Flows | None, view: str) -> list[Key]:
 
 def gains_table(page: Page, flows: Flows) -> None:
     st.subheader("Journeys that gain most", anchor=False)
-    pairs = flows.pairs.query(f"extra_minutes <= {-NOTICED_MINUTES}")
-    pairs = pairs.assign(total=pairs["journeys"] * pairs["extra_minutes"]).nsmallest(ROWS, "total")
+    pairs = flows.tables.gaining_pairs(ROWS)
     if pairs.empty:
         st.caption("No journey between today's stations gains as much as half a generalised minute.")
         return
@@ -127,7 +125,8 @@ with open_page("Build", INTRODUCTION) as page:
     map_column, controls = st.columns([2, 1], gap="medium")
     with controls:
         drawing_controls(editor)
-        with st.container(key="progress-notices"), explained():  # above the map, it would move it between two clicks
+        # Above the map, the notices would move it between two clicks.
+        with st.container(key="progress-notices"), explained(), page.laying_out():
             if page.topology.parent:
                 when = MORNING_PEAK if view == "peak" else WHOLE_WEEKDAY
                 flows = flow_cache.flows(page.router(PASSENGERS), demand_in_force(page), (), when=when)
@@ -146,7 +145,7 @@ with open_page("Build", INTRODUCTION) as page:
             **url.bound("show", view),
         )
     with map_column:
-        legend = draw_map(editor, flows, view)
+        legend = draw_map(editor, flows, view, words)
         if page.screen.narrow:  # above the map, it would move it between two taps
             st.html(verdict)
     with controls if page.screen.narrow else map_column:  # on a phone, the controls come first

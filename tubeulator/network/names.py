@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Container, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from itertools import combinations
 
 from anyascii import anyascii
@@ -52,6 +52,7 @@ _WHOLE_NUMBER = re.compile(r"\s*(\d+)[.,]0{1,2}\s*")
 _JOINED_CROSS = re.compile(r"(?<=[a-z])X\b")  # KingsX
 
 
+@lru_cache(maxsize=8192)  # each edit of a proposal indexes the same names again
 def name_key(name: str) -> str:
     """A name without case, accents, punctuation, spaces or a trailing "station"."""
     text = anyascii(name).casefold().replace("&", "and")

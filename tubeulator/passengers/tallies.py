@@ -57,7 +57,9 @@ def new_track_riders(loads: Loads) -> float:
 @lru_cache(maxsize=8)
 def link_ids(topology: Topology, ids: Ids) -> pd.MultiIndex:
     stations, links = list(ids.stations), links_of(topology)
-    return pd.MultiIndex([stations, stations, [*ids.lines, f" {WALK}"]], [*links.ends.T, links.line])
+    return pd.MultiIndex(
+        [stations, stations, [*ids.lines, f" {WALK}"]], [*links.ends.T, links.line], verify_integrity=False
+    )
 
 
 @lru_cache(maxsize=8)

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -84,6 +85,13 @@ class Page:
 
     def layout_now(self) -> ShownLayout:
         return layout_to_show(self.topology, self.layout_kind, keep=not hosting.read_only())
+
+    @contextlib.contextmanager
+    def laying_out(self) -> Iterator[None]:
+        """A proposal's diagram is drawn on another core meanwhile. Any error comes again when `layout` is read."""
+        with ThreadPoolExecutor(1) as other:
+            other.submit(layout_to_show, self.topology, self.layout_kind, keep=not hosting.read_only())
+            yield
 
     def router(self, name: str) -> Router:
         return cache.router(self.city, name, self.models)

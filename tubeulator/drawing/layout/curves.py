@@ -3,6 +3,7 @@
 import cmath
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import pairwise
 
 GENTLE = 0.35  # radians: below this, two lanes meet too far away to make a corner
@@ -15,8 +16,11 @@ def curve(
     points: Sequence[complex], offsets: Sequence[float] | None = None, radii: Sequence[float] | None = None
 ) -> list[complex]:
     """`offsets` are to the left, one for each leg. `radii` are of the middle of the track, one for each point."""
-    offsets = offsets or [0.0] * (len(points) - 1)
-    radii = radii or [0.0] * len(points)
+    return [*_curve(tuple(points), tuple(offsets or [0.0] * (len(points) - 1)), tuple(radii or [0.0] * len(points)))]
+
+
+@lru_cache(maxsize=4096)  # each edit of a proposal makes a new layout of much the same curves
+def _curve(points: tuple[complex, ...], offsets: tuple[float, ...], radii: tuple[float, ...]) -> list[complex]:
     lengths = [abs(b - a) for a, b in pairwise(points)]
     ways = [(b - a) / length if length else 1 for (a, b), length in zip(pairwise(points), lengths)]
     drawn = [points[0] + 1j * ways[0] * offsets[0]]

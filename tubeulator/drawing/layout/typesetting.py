@@ -1,6 +1,7 @@
 """A place for every station's name on a diagram, all at once, as for print."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import compress
 
 import numpy as np
@@ -84,21 +85,31 @@ def _places(
         radius = float(radii[owners == station].max())
         middle = ((own.min(axis=0) + own.max(axis=0)) / 2).tolist()
         half_x, half_y = (np.ptp(own, axis=0) / 2).tolist()
-        x, y = half_x + radius + 0.28, half_y + radius + 0.16
-        # How far the anchor is from the mark, the name's side, and what it costs to stand so far off.
-        gaps: list[tuple[tuple[float, float], tuple[int, int], float]]
-        gaps = [((x + out, 0), (1, 0), 2.5 * out) for out in (0, 0.45, 0.9)]
-        gaps += [((0, y + out), (0, 1), 3.5 * out) for out in (0, 0.35, 0.7)]
-        gaps += [((0.72 * x + out, 0.72 * y + out), (1, 1), 3 * out) for out in (0, 0.25, 0.6)]
-        gaps += [((-0.6, y), (1, 1), 0.5), ((x, -0.45), (1, 1), 0.2), ((x + 0.3, -0.2), (1, 1), 0.7)]
-        gaps += [((x + out, 0.45), (1, 1), 0.5 + 1.8 * out) for out in (0.9, 1.4, 2.1)]
-        gaps += [((x + out, 0.75), (1, 1), 1 + 1.8 * out) for out in (1.5, 2.5)]
-        for second_line, text in enumerate(settings_of(map_names(layout.topology)[station])):
-            setting = 0.45 * second_line + 0.12 * text_size(text)[0]
-            for (gap_x, gap_y), (side_x, side_y), cost in gaps:
-                for east, north in {(east * side_x, north * side_y) for east in (1, -1) for north in (1, -1)}:
-                    at = round(middle[0] + gap_x * east, 2), round(middle[1] + gap_y * north, 2)
-                    yield station, Name(text, at, (east, north)), cost + setting + SIDE_COSTS.get((east, north), 0.6)
+        for name, cost in _places_round(map_names(layout.topology)[station], tuple(middle), half_x, half_y, radius):
+            yield station, name, cost
+
+
+@lru_cache(maxsize=256)  # each stop that is added to a proposal moves much the same names
+def _places_round(
+    name: str, middle: tuple[float, ...], half_x: float, half_y: float, radius: float
+) -> list[tuple[Name, float]]:
+    x, y = half_x + radius + 0.28, half_y + radius + 0.16
+    # How far the anchor is from the mark, the name's side, and what it costs to stand so far off.
+    gaps: list[tuple[tuple[float, float], tuple[int, int], float]]
+    gaps = [((x + out, 0), (1, 0), 2.5 * out) for out in (0, 0.45, 0.9)]
+    gaps += [((0, y + out), (0, 1), 3.5 * out) for out in (0, 0.35, 0.7)]
+    gaps += [((0.72 * x + out, 0.72 * y + out), (1, 1), 3 * out) for out in (0, 0.25, 0.6)]
+    gaps += [((-0.6, y), (1, 1), 0.5), ((x, -0.45), (1, 1), 0.2), ((x + 0.3, -0.2), (1, 1), 0.7)]
+    gaps += [((x + out, 0.45), (1, 1), 0.5 + 1.8 * out) for out in (0.9, 1.4, 2.1)]
+    gaps += [((x + out, 0.75), (1, 1), 1 + 1.8 * out) for out in (1.5, 2.5)]
+    places = []
+    for second_line, text in enumerate(settings_of(name)):
+        setting = 0.45 * second_line + 0.12 * text_size(text)[0]
+        for (gap_x, gap_y), (side_x, side_y), cost in gaps:
+            for east, north in {(east * side_x, north * side_y) for east in (1, -1) for north in (1, -1)}:
+                at = round(middle[0] + gap_x * east, 2), round(middle[1] + gap_y * north, 2)
+                places.append((Name(text, at, (east, north)), cost + setting + SIDE_COSTS.get((east, north), 0.6)))
+    return places
 
 
 def _track_costs(layout: Layout, boxes: np.ndarray) -> np.ndarray:
