@@ -1,3 +1,4 @@
+import gc
 import os
 from functools import cache
 from pathlib import Path
@@ -58,6 +59,14 @@ def diagrams_drawn_once():
     """Every test has a new user folder, so each would draw its town afresh."""
     with mock.patch.object(store, "generate", cached({}, diagram_key)(store.generate)):
         yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def imports_never_collected():
+    """Each full collection, and pytest's own at the end, would walk all of torch, pandas and Streamlit."""
+    gc.freeze()
+    yield
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True, scope="session")

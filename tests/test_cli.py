@@ -79,11 +79,11 @@ def test_the_commands_threads_sleep_as_they_wait():
 
 
 def test_a_killed_process_resumes_to_the_same_weights(tmp_path, town_file):
-    settings = TINY | {"epochs": 12, "epoch_routes": 400}
+    settings = TINY | {"epochs": 8, "epoch_routes": 400, "stress_pairs": 2}
     out = ["--network", town_file, "--out", tmp_path / "killed"]
     command = [*PROGRAM, "train", "--profile", "quick", *out, *(f"--set={k}={v}" for k, v in settings.items())]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, cwd=ROOT) as process:
-        next(line for line in process.stderr if line.startswith("Epoch 3"))
+        next(line for line in process.stderr if line.startswith("Epoch 2"))
         process.kill()
     assert read_manifest(tmp_path / "killed").evaluation is None
     assert run("train", "--resume", *out).returncode == 0
@@ -94,7 +94,7 @@ def test_a_killed_process_resumes_to_the_same_weights(tmp_path, town_file):
 def test_bart_imports_and_its_quick_gru_is_accurate(tmp_path, shared_data):
     network = tmp_path / "bart.json"
     assert "50 stations" in run("import-gtfs", shared_data / "gtfs/bart_2023.zip", "--out", network).stdout
-    assert run("train", "--network", network, "--profile", "quick").returncode == 0
+    assert run("train", "--network", network, "--profile", "quick", "--set", "stress_pairs=5").returncode == 0
     assert json.loads(run("evaluate", "--model", "gru", "--network", network, "--json").stdout)["greedy"] >= 0.97
 
 

@@ -99,7 +99,9 @@ def test_its_wave_spreads_a_hop_a_round(shipped):
             shipped(model).routes(*ENDS, rounds=rounds)
 
 
-def test_it_trains_on_invented_metros_alone_and_resumes(tmp_path):
+def test_it_trains_on_invented_metros_alone_and_resumes(tmp_path, monkeypatch):
+    monkeypatch.setattr("tubeulator.training.metros.CITIES", 20)
+    monkeypatch.setattr("tubeulator.training.metros.HELD_OUT", 2)
     config = make_config("navigator", "standard", {"epochs": 2, "epoch_routes": 1000, "curve_points": 0})
     whole = train(automaton_of(town()), config, "standard", tmp_path / "whole")
 

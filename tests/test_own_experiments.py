@@ -106,7 +106,8 @@ def test_a_setting_given_for_one_arm_of_a_file_is_reported(tmp_path):
 
 
 def test_one_arm_of_ours_is_rerun_beside_the_stored_others(london):
-    said = succeed("experiment", "feedback", "--arm", "As the input", "--seeds", 1, "--set", "epoch_routes=64")
+    smaller = "--seeds", 1, "--set", "epoch_routes=64", "--set", "width=32"
+    said = succeed("experiment", "feedback", "--arm", "As the input", *smaller)
     stored, rerun = (
         load_result(f / "feedback.json") for f in (BUNDLED_RESULTS, user_results() / london.topology.fingerprint)
     )

@@ -277,9 +277,8 @@ def test_labels_that_may_be_left_out_are_drawn_where_there_is_room():
         *(("pages/steps.py", {"view": view}) for view in VIEWS),
     ],
 )
-def test_a_session_lets_go_of_the_beams_that_it_has_left(script, link, request):
+def test_a_session_lets_go_of_the_beams_that_it_has_left(script, link):
     gc.freeze()  # what earlier tests left need not be searched
-    request.addfinalizer(gc.unfreeze)
     app, held = visit(script, **link), []
     for destination, shut in (("Epping", "Bank"), ("Oval", "Angel"), ("Brixton", "Holborn")):
         app.query_params.update({"to": destination, "shut": shut})

@@ -91,10 +91,15 @@ def test_the_same_seed_gives_the_same_model(tmp_path, town_run):
     assert weights(town_run) == weights(tmp_path / "0") != weights(tmp_path / "1")
 
 
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    config = tiny_config(dropout=0.1, sampling=0.5)
+    return train(automaton_of(town()), config, "quick", tmp_path_factory.mktemp("runs") / "unbroken")
+
+
 @pytest.mark.parametrize("killed_at", range(9))
-def test_a_run_killed_before_any_write_resumes_to_the_same_weights(tmp_path, monkeypatch, killed_at):
-    automaton, config = automaton_of(town()), tiny_config(dropout=0.1, sampling=0.5)
-    unbroken = train(automaton, config, "quick", tmp_path / "unbroken")
+def test_a_run_killed_before_any_write_resumes_to_the_same_weights(tmp_path, monkeypatch, unbroken, killed_at):
+    automaton, config = automaton_of(town()), unbroken.config
     writes, write = count(), files.write_atomically
 
     def dying_write(path, content):

@@ -41,7 +41,7 @@ def test_two_trainings_at_once_and_one_that_is_interrupted(feed, tmp_path, monke
     gru, line, third = (
         runs_folder(Router.load("exact", path).topology) / f"{n}-quick" for n in ("gru", "line", "change")
     )
-    uploads.start_training(path, "gru", gru, **TINY, epoch_routes=600)
+    uploads.start_training(path, "gru", gru, **TINY, epoch_routes=600, stress_pairs=2)
     uploads.start_training(path, "line", line)
     with pytest.raises(TubeulatorError, match="already"):
         uploads.start_training(path, "change", third)

@@ -146,7 +146,9 @@ def _stage_bounds(automaton: Automaton, journey: Journey, prefix: Stations) -> l
     for stage in reversed(range(len(journey.targets))):
         target = stops[stage + 1]
         barred = [stops[stage]] if journey.doubles_back else [stop for stop in stops if stop != target]
-        usable = ~np.isin(automaton.station, [*barred, *behind[stage]])
+        is_open = np.ones(automaton.topology.size, bool)
+        is_open[[*barred, *behind[stage]]] = False
+        usable = is_open[automaton.station]
         endings = automaton.endings_at(np.array([target]))[0]
         if bounds:
             onward = automaton.station[automaton.sources] == target

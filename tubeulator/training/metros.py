@@ -28,7 +28,7 @@ SHARED_WITHIN, WALK_WITHIN = 0.7, 1.2  # kilometres
 
 def invented_metro(random: np.random.Generator) -> Network:
     """Curved lines that share the stations they pass near, with express trains, varied change times and walks."""
-    places: list[np.ndarray] = []
+    places: list[tuple[float, float]] = []
     services = []
     lines = [Line(id=f"L{i}", name=f"Line {i}", colour="#336699") for i in range(random.integers(3, 6))]
     for line in lines:
@@ -55,16 +55,17 @@ def invented_metro(random: np.random.Generator) -> Network:
     )
 
 
-def _lay_line(places: list[np.ndarray], random: np.random.Generator) -> list[int]:
+def _lay_line(places: list[tuple[float, float]], random: np.random.Generator) -> list[int]:
     """Outwards both ways from a station that is there already, so that the metro is in one piece."""
     if not places:
-        places.append(np.zeros(2))
+        places.append((0.0, 0.0))
     stops, bearing = [int(random.integers(len(places)))], random.uniform(0, 2 * math.pi)
     for heading in (bearing, bearing + math.pi):
         at, bend = places[stops[-1]], random.normal(0, 0.3)
         for _ in range(random.integers(2, 9)):
             heading += bend + random.normal(0, 0.15)
-            at = at + random.uniform(0.8, 2) * np.array([math.cos(heading), math.sin(heading)])
+            step = random.uniform(0.8, 2)
+            at = at[0] + step * math.cos(heading), at[1] + step * math.sin(heading)
             nearest = min(range(len(places)), key=lambda i: math.dist(places[i], at))
             if math.dist(places[nearest], at) > SHARED_WITHIN:
                 nearest = len(places)
