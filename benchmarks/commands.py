@@ -11,6 +11,7 @@ import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from subprocess import PIPE, STDOUT
 from typing import NamedTuple
 
 from benchmarks.earlier import ROOT, beside, earlier_release
@@ -72,21 +73,26 @@ def write_inputs(folder: Path) -> None:
     (folder / "dropout.toml").write_text(EXPERIMENT)
 
 
-def seconds(command: Command, checkout: Path, inputs: Path) -> float:
+def seconds(command: Command, checkout: Path, inputs: Path) -> tuple[float, float]:
+    """Until it ends, and until the first line reaches its log."""
     with tempfile.TemporaryDirectory() as out:
         folders = {"in": inputs, "out": out, "sources": SOURCES}
         own = os.environ | {"TUBEULATOR_HOME": f"{out}/home", "PYTHONPATH": str(checkout)}
         for words in filter(None, (command.before, command.words)):
             arguments, began = [word.format_map(folders) for word in shlex.split(words)], time.perf_counter()
             program = [sys.executable, "-m", "tubeulator", *arguments]
-            if (done := subprocess.run(program, cwd=checkout, env=own, capture_output=True, text=True)).returncode:
-                sys.exit(f"`{words}` failed in {checkout}:\n{done.stderr}")
-        return time.perf_counter() - began
+            with subprocess.Popen(program, cwd=checkout, env=own, stdout=PIPE, stderr=STDOUT, text=True) as process:
+                assert process.stdout
+                said, first_line = process.stdout.readline(), time.perf_counter() - began
+                said += process.stdout.read()
+            if process.returncode:
+                sys.exit(f"`{words}` failed in {checkout}:\n{said}")
+        return time.perf_counter() - began, first_line
 
 
 def rows(only: Sequence[str] = ()) -> Iterator[tuple[str, ...]]:
     """`app` is timed with the browser."""
-    yield from (("Command", "Ours", COMMIT, "Ratio", "Target"), ("---",) * 5)
+    yield from (("Command", "Ours", COMMIT, "Ratio", "Target", "Our first line after"), ("---",) * 6)
     checkouts = ROOT, earlier_release(COMMIT)
     with tempfile.TemporaryDirectory() as folder:
         write_inputs(inputs := Path(folder))
@@ -96,12 +102,14 @@ def rows(only: Sequence[str] = ()) -> Iterator[tuple[str, ...]]:
             words = " ".join(Path(word).name if "{" in word else word for word in command.words.split())
             label = f"`{words}`" + (", after another model" if command.before.startswith("evaluate") else "")
             if "{sources}" in command.before + command.words and not SOURCES.is_dir():
-                yield label, f"needs {SOURCES}", "", "", ""
-            elif command.is_new:
-                yield label, f"{seconds(command, ROOT, inputs):.1f} s", "", "", "none"
+                yield label, f"needs {SOURCES}", "", "", "", ""
+                continue
+            ours, first_line = seconds(command, ROOT, inputs)
+            if command.is_new:
+                yield label, f"{ours:.1f} s", "", "", "none", f"{first_line:.1f} s"
             else:
-                ours, earlier = (seconds(command, checkout, inputs) for checkout in checkouts)
-                yield beside(label, ours, earlier, "s", command.target)
+                earlier, _ = seconds(command, checkouts[1], inputs)
+                yield *beside(label, ours, earlier, "s", command.target), f"{first_line:.1f} s"
 
 
 if __name__ == "__main__":
