@@ -1,5 +1,6 @@
 """Where names are drawn, measured afresh from the rows of a finished scene."""
 
+import json
 import math
 import re
 from itertools import compress
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 import shapely
 
+from tests.test_pages import components, visit
 from tubeulator import Router
 from tubeulator.drawing.layout.lettering import box_of, map_names, text_size
 from tubeulator.drawing.layout.plan import as_array
@@ -139,3 +141,15 @@ def test_a_whole_network_fills_its_frame(london, width):
     canvas = Canvas(topology, Screen(), (width, 560), range(topology.size), layout=layout_for(topology))
     across, down = np.ptp(canvas.frame.of_points(canvas.layout.points), axis=0)
     assert across > 0.88 * width and down > canvas.size[1] - 80
+
+
+@pytest.mark.parametrize("ends", [("Ealing Common", "Notting Hill Gate"), ("Stanmore", "Morden"), ("Bank", "Angel")])
+def test_the_names_of_a_journeys_ends_stay_apart_in_a_player_of_any_size(ends):
+    (player,) = components(visit(play="1", **dict(zip(("from", "to"), ends))), "player")
+    scene = json.loads(player.json)["scene"]
+    (layer,) = (layer for layer in scene["over"] if layer["kind"] == "badges")
+    halves = np.array([text_size(row["text"]) for row in layer["rows"]]) * layer["size"] / 2
+    for size in ((360, 300), (393, 480), (466, 480)):  # a phone's, a laptop's and a desktop's
+        em = min(*(size - 2 * np.array(scene["margins"])) / scene["size"], scene["closest"])
+        first, second = (np.multiply(row["at"], em) + row["offset"] for row in layer["rows"])
+        assert (np.abs(first - second) > halves.sum(axis=0)).any()

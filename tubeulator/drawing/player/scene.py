@@ -17,7 +17,7 @@ from tubeulator.drawing.palette import ALERT, Screen
 from tubeulator.drawing.viewer import STYLE
 from tubeulator.routing.journey import Journey
 
-USUAL_SIZE = (430, 400)  # for which a search's labels are placed
+SMALLEST_SIZE = (340, 300)  # a search's labels are placed for it, since they come apart on any larger map
 MARGINS = (40, 40)
 _PLACES = ("at", "path", "outline", "leader", "tether")
 _FOR_THE_POINTER = ("tip", "section")
@@ -58,7 +58,7 @@ def search_scene(
 ) -> dict[str, Any]:
     """Names keep off the `routes`."""
     topology = layout.topology
-    canvas = Canvas(topology, screen, USUAL_SIZE, framed, layout=layout)
+    canvas = Canvas(topology, screen, SMALLEST_SIZE, framed, layout=layout)
     draw_network(canvas, journey.disruptions)
     below = len(canvas.layers)
     for stations in routes:
@@ -66,7 +66,7 @@ def search_scene(
         canvas.name_first(stations)
     add_marks(canvas, journey, None)
     passed = ((hop, layout.railway.passed(hop)) for hop in topology.hops)
-    return stage(canvas, below, Frame(layout, framed, USUAL_SIZE), MARGINS) | {
+    return stage(canvas, below, Frame(layout, framed, SMALLEST_SIZE), MARGINS) | {
         "passed": {f"{a},{b}": stations for (a, b), stations in passed if len(stations) > 2},
         "neighbours": topology.neighbours,
         "origin": journey.origin,
