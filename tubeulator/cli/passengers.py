@@ -111,6 +111,7 @@ def flows(
         found = router.flows(journeys, hours=hours, day=day, progress=routing, **disruption_arguments(flags))
         if (baseline := disruption_arguments(flags, "baseline_")) or baseline_network:
             theirs = journeys if other is router else demand_from(demand, other.automaton, encoding, when.day)
+            routing = counting(report, "Routing the baseline")
             found = found.against(other.flows(theirs, hours=hours, day=day, progress=routing, **baseline))
         errors = found.errors(counts, encoding=encoding) if counts else {}
         found.impact()
@@ -121,7 +122,7 @@ def flows(
     if as_json:
         print(json.dumps(flow_document(found, closures, errors, table)))
     else:
-        print("\n".join(flow_lines(found, closures, errors)))
+        print("\n".join([*flow_lines(found, closures, errors), *([f"\nSaved {out}"] if out else [])]))
 
 
 @click.command("fit-passengers")
