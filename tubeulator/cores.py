@@ -22,6 +22,7 @@ Result = TypeVar("Result")
 
 MOST_WORKERS = 8  # each comes to hold its own copy of whatever it touches
 WORTH_SHARING = 1000  # journeys. Fewer are done before workers would have warmed their caches
+LARGE_BLOCK = 30 * 2**20
 
 _inherited: Callable[[int], Any] | None = None  # set only in a worker
 
@@ -63,6 +64,8 @@ def _start_worker(work: Callable[[int], Any]) -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
     gc.freeze()  # or each collection would walk, and so copy, all of the parent's objects
     threadpool_limits(1)
+    # Once glibc has freed a block so large, it keeps smaller ones for reuse, and does not map each tensor afresh.
+    bytes(LARGE_BLOCK)
     if torch := sys.modules.get("torch"):
         torch.set_num_threads(1)  # its pool of threads was not forked, and it would wait for them for ever
 

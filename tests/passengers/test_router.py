@@ -154,3 +154,12 @@ def test_with_no_demand_another_network_s_figures_are_shares(town_file, tmp_path
 def test_closing_a_branch_only_cuts_journeys_off(shipped):
     summary = shipped("passengers").flows(closed=[("Clapham North", "Stockwell")]).summary()
     assert summary.startswith("No journeys are worse off, and ") and "minutes" not in summary
+
+
+@pytest.mark.filterwarnings("ignore:This model found no route")
+def test_with_no_mask_the_matrix_still_has_only_routes_that_can_be_ridden(town_run):
+    router = tb.Router.load(town_run, town())
+    matrix = router.matrix(mask=False)
+    for pair in list(permutations(matrix.index, 2))[::7]:
+        routes = router.routes(*pair, mask=False)
+        assert matrix.loc[pair] == pytest.approx(routes[0].minutes if routes else math.nan, nan_ok=True)

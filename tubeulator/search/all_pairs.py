@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
@@ -23,7 +24,7 @@ PAIRS_AT_ONCE = 2000
 LEAST_SHARE = 0.005  # a hypothesis below this is dropped, which leaves most beams with two or three
 LEAST_FIRST = 0.05  # the same, where only the first route is wanted. A pair with none so likely is searched again
 
-Found = tuple[Stations, float, float]  # with its log-probability and its minutes
+Found = tuple[Stations, float]  # with its log-probability
 
 
 def first_minutes(
@@ -34,9 +35,10 @@ def first_minutes(
     minutes = np.where(fastest > 0, known, fastest)
     pairs = np.argwhere((fastest > 0) & np.isnan(minutes))
     floor = 0.0 if options.by_minutes else LEAST_FIRST  # the fastest route may be an unlikely one
-    options = replace(options, floor=floor, first_only=policy.rules.arrivals_are_routes)
-    for (stations, _, first), *_ in _beams(automaton, policy, pairs, options, progress):
-        minutes[stations[0], stations[-1]] = first
+    options = replace(options, floor=floor, first_only=policy.with_mask(options.mask).rules.arrivals_are_routes)
+    for beams in _beams(automaton, policy, pairs, options, progress):
+        routes = [beam[0][0] for beam in beams]
+        minutes[[each[0] for each in routes], [each[-1] for each in routes]] = price_routes(automaton, routes)[0]
     return minutes
 
 
@@ -50,14 +52,16 @@ def route_shares(
         )
     ends = np.array(pairs, np.int64).reshape(-1, 2)
     connected = ends[minutes_matrix(automaton)[ends[:, 0], ends[:, 1]] > 0]
-    for beam in _beams(automaton, policy, connected, replace(options, floor=LEAST_SHARE), progress):
-        yield from ((stations, np.exp(score - beam[0][1])) for stations, score, _ in beam)
+    for beam in chain.from_iterable(
+        _beams(automaton, policy, connected, replace(options, floor=LEAST_SHARE), progress)
+    ):
+        yield from ((stations, np.exp(score - beam[0][1])) for stations, score in beam)
 
 
 def _beams(
     automaton: Automaton, policy: Policy, pairs: np.ndarray, options: SearchOptions, progress: Progress
-) -> Iterator[list[Found]]:
-    """The routes that can be ridden, for each pair that has any."""
+) -> Iterator[list[list[Found]]]:
+    """For some pairs at a time: the routes that can be ridden, of each that has any."""
     pairs = pairs[np.argsort(pairs[:, 1], kind="stable")]
     parts = [pairs[rows] for rows in in_slices(len(pairs), PAIRS_AT_ONCE)]
     found = on_every_core(
@@ -65,7 +69,7 @@ def _beams(
     )
     for done in range(0, len(pairs), PAIRS_AT_ONCE):
         progress(done, len(pairs))
-        yield from next(found)
+        yield next(found)
     progress(len(pairs), max(1, len(pairs)))
 
 
@@ -74,12 +78,13 @@ def _ridden(automaton: Automaton, policy: Policy, options: SearchOptions, pairs:
     done: list[list[Found]] = []
     for floor in (options.floor, 0.0):
         beams = list(search_many(policy, waiting, replace(options, floor=floor)))
-        minutes = iter(price_routes(automaton, [each.stations for beam in beams for each in beam])[0].tolist())
-        priced = [[(each.stations, each.score, next(minutes)) for each in beam] for beam in beams]
-        ridden = [[found for found in beam if found[2] > 0] for beam in priced]
+        ridden = [[(each.stations, each.score) for each in beam] for beam in beams]
+        if not policy.with_mask(options.mask).rules.arrivals_are_routes:
+            minutes = iter(price_routes(automaton, [each.stations for beam in beams for each in beam])[0].tolist())
+            ridden = [[found for found in beam if next(minutes) > 0] for beam in ridden]
         done += filter(None, ridden)
         waiting = [journey for journey, beam in zip(waiting, ridden) if not beam]
     for retry in (plan(policy, journey, replace(options, floor=0.0)) for journey in waiting):
         if retry.hypotheses:
-            done.append([(h.stations, h.score, each.minutes) for h, each in zip(retry.hypotheses, retry.itineraries)])
+            done.append([(each.stations, each.score) for each in retry.hypotheses])
     return done
