@@ -114,6 +114,22 @@ def test_journeys_of_days_do_not_underflow():
     assert by_hop(tables_of(loads).hops)["s14", "s15", "Sleeper"] == pytest.approx(15 * 15 / (30 * 29))
 
 
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("slowness", [10, 25, 70])
+def test_sharp_choices_on_long_journeys_take_the_fastest_routes(seed, slowness):
+    network, random = grid_city(seed=seed), np.random.default_rng(seed)
+    services = [
+        each.model_copy(update={"minutes": tuple(slowness * random.integers(1, 4, len(each.minutes)).astype(float))})
+        for each in network.services
+    ]
+    automaton = automaton_of(network.model_copy(update={"services": services}))
+    demand = demand_of(automaton.topology, random_journeys(network))
+    sharp = Preferences(sensitivity=5, change_factor=1, change_minutes=0, walk_factor=1)
+    chosen, fastest = ChosenLoads(RouteChoice(automaton, sharp), demand), FastestLoads(automaton, demand)
+    np.testing.assert_allclose(chosen.minutes, fastest.minutes, atol=0.1)
+    assert chosen.passengers.sum() == pytest.approx(fastest.passengers.sum(), rel=0.03)
+
+
 def test_free_changes_and_tiny_hops_do_not_make_people_ride_in_circles():
     network = grid_city(4)
     services = [s.model_copy(update={"minutes": (0.05,) * len(s.minutes)}) for s in network.services]

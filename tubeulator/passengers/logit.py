@@ -18,6 +18,7 @@ from threadpoolctl import ThreadpoolController
 from tubeulator.routing.move_graph import MoveGraph
 
 SMALLEST_WEIGHT, LARGEST_WEIGHT = 1e-250, 1e40  # a load holds one weight over another, which must fit in a float
+LOG_MIDDLE_WEIGHT = np.log(SMALLEST_WEIGHT * LARGEST_WEIGHT) / 2
 MAX_LOOP_WEIGHT = 0.1  # through any one node
 MAX_LOOP_WEIGHT_PER_STATION = 0.002  # of all loops together
 CELLS_IN_CACHE = 30_000
@@ -83,7 +84,7 @@ class Logit:
         """For these places, some at a time and in any order.
 
         Journeys of many hours underflow. Those are solved again, scaled by the cost to go to one of their
-        destinations, which serves the destinations near it too.
+        destinations. That puts its weights in the middle of the range, so it serves the destinations near it too.
         """
         for pending in self.graph.chunks(destinations):
             logit = self
@@ -94,7 +95,7 @@ class Logit:
                 if sound.any():
                     yield Solution(logit, pending[sound], to_go if sound.all() else to_go[:, sound])
                 if len(pending := pending[~sound]):
-                    logit = self._scaled_for(self.graph.endings[pending[:1]].indices)
+                    logit = self._scaled_for(self.graph.endings[pending[:1]].indices, LOG_MIDDLE_WEIGHT)
 
     def log_to_go(self, log_endings: np.ndarray) -> np.ndarray:
         """[nodes], where stopping at each node has a weight of its own."""
@@ -117,12 +118,12 @@ class Logit:
         leads_to_weight = self.graph.matrix(np.ones(len(self.weights), np.float32)) @ has_weight.astype(np.float32) > 0
         return ~(leads_to_weight & ~has_weight).any(axis=0) & (to_go < LARGEST_WEIGHT).all(axis=0)
 
-    def _scaled_for(self, ends: np.ndarray) -> "Logit":
+    def _scaled_for(self, ends: np.ndarray, log_weight: float = 0) -> "Logit":
         # Boarding a very frequent line can have a weight over 1, and a rough scale serves as well as the true one.
         endings = csr_array((np.ones(len(ends)), (np.zeros_like(ends), ends)), (1, self.graph.size))
         (costs,) = self.graph.costs_to_go(np.maximum(-self.log_weights, LEAST_COST), endings)(np.zeros(1, int))
         reaches = np.isfinite(costs)
-        return Logit(self.graph, self.log_weights, np.where(reaches, costs, costs[reaches].max()))
+        return Logit(self.graph, self.log_weights, log_weight + np.where(reaches, costs, costs[reaches].max()))
 
 
 class Solution:
