@@ -52,6 +52,12 @@ def on_every_core(work: Callable[[Part], Result], parts: Sequence[Part], shared:
         pool.shutdown(cancel_futures=True)
 
 
+def keep_blas_to_one_thread() -> None:
+    """For a process of our own. Our products are small, and BLAS's idle threads spin on a core that others need."""
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # NumPy and SciPy each bring a copy, which may not be loaded yet
+    threadpool_limits(1, "blas")
+
+
 def in_slices(count: int, size: int) -> list[slice]:
     return [slice(start, start + size) for start in range(0, count, size)]
 

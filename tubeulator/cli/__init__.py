@@ -21,6 +21,7 @@ from tubeulator.cli.measuring import compare, evaluate, runs
 from tubeulator.cli.passengers import fit_passengers, flows
 from tubeulator.cli.routing import route, route_many
 from tubeulator.cli.training import experiment, train
+from tubeulator.cores import keep_blas_to_one_thread
 from tubeulator.errors import TubeulatorError
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -83,6 +84,7 @@ def main() -> None:
     gc.set_threshold(100_000)  # batch work makes millions of small objects, and hardly any circles of them
     # Before PyTorch loads. Its threads otherwise spin as they wait, which doubles a search's time if a core is busy.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    keep_blas_to_one_thread()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for a name that the terminal's encoding lacks
     try:

@@ -2,5 +2,8 @@
 
 import gc
 
+from tubeulator.cores import keep_blas_to_one_thread
+
 # At the usual 700, collecting takes a sixth of the time that the first page spends on importing pandas and torch.
 gc.set_threshold(30_000)
+keep_blas_to_one_thread()
