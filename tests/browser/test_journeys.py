@@ -126,6 +126,7 @@ def test_uploading_a_feed_routing_on_it_and_training(page, browser, address, tmp
     expect(page.get_by_text("feed.zip")).to_be_visible()
     page.get_by_role("button", name="Import").click()
     expect(page.get_by_text("11 stations, 3 lines").first).to_be_visible()
+    settled(page)  # until then, London's Train buttons are still there
     page.get_by_role("button", name="Train", exact=True).click()
     expect(page.get_by_role("progressbar")).to_be_visible()
 
