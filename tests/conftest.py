@@ -57,7 +57,7 @@ def pages_awaited_quietly():
 @pytest.fixture(autouse=True, scope="session")
 def diagrams_drawn_once():
     """Every test has a new user folder, so each would draw its town afresh."""
-    with mock.patch.object(store, "generate", cached({}, diagram_key)(store.generate)):
+    with mock.patch.object(store, "drawn_or_refused", cached({}, diagram_key)(store.drawn_or_refused)):
         yield
 
 

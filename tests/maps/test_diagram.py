@@ -136,7 +136,7 @@ def test_a_diagram_is_kept_and_a_damaged_one_is_drawn_again(town_file, home, for
     (kept,) = (home / "diagrams").iterdir()
     assert load_network(town_file).fingerprint() == fingerprint
     with monkeypatch.context() as patch:
-        patch.setattr(store, "generate", None)
+        patch.setattr(store, "drawn_or_refused", None)
         assert tb.diagram(town_file).tracks == first.tracks
     kept.write_text(kept.read_text()[:200])
     assert tb.diagram(town_file).tracks == first.tracks and read_diagram(kept)

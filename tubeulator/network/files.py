@@ -117,13 +117,20 @@ class ProposalFile(Record):
 def load_network(name_or_file: str | Path, as_parent: bool = False) -> Network:
     """A proposal's file gives the network that it proposes."""
     path = network_path(name_or_file)
-    if _is_proposal(path) and not as_parent:
-        return _load_proposal(path)
+    if path in map(bundled_path, BUNDLED):
+        return _bundled_network(path)
+    return _load_proposal(path) if _is_proposal(path) and not as_parent else _read_network(path)
+
+
+def _read_network(path: Path) -> Network:
     document = read_document(path, "network", FORMAT_VERSION, NetworkError)
     try:
         return Network.model_validate(document)
     except ValidationError as error:
         raise NetworkError(f"{path} is not a valid network: {first_problem(error)}.") from error
+
+
+_bundled_network = cache(_read_network)  # these files never change
 
 
 def read_proposal(path: Path, content: bytes | None = None) -> ProposalFile:

@@ -5,14 +5,16 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-import networkx as nx
 import numpy as np
 
 from tubeulator.network.patterns import counted
 from tubeulator.network.proposed import Proposed
 from tubeulator.network.schema import DEFAULT_CHANGE_MINUTES, WALK, Network
+
+if TYPE_CHECKING:
+    import networkx as nx  # which takes a tenth of a second, so it is imported where it is used
 
 Hop = tuple[int, int]
 Link = tuple[int, Hop]  # a line, or walking, and one of its hops
@@ -140,8 +142,10 @@ class Topology:
         usual = self.change_minutes(turn.station, turn.from_line, turn.to_line, after_walk=False)
         return self._directed_changes.get(turn, usual)
 
-    def station_graph(self) -> nx.DiGraph:
+    def station_graph(self) -> "nx.DiGraph":
         """Stations and hops, each at its fastest time. It knows nothing of changes."""
+        import networkx as nx
+
         graph = nx.DiGraph()
         graph.add_nodes_from(range(self.size))
         graph.add_weighted_edges_from((*hop, min(self.hop_minutes[hop].values())) for hop in self.hops)
@@ -149,6 +153,8 @@ class Topology:
 
     def pieces(self) -> list[set[int]]:
         """The unconnected parts of the network, largest first."""
+        import networkx as nx
+
         return sorted(nx.weakly_connected_components(self.station_graph()), key=len, reverse=True)
 
     def _turn(self, from_line: str, stops: tuple[str, str, str], to_line: str) -> Turn:

@@ -11,7 +11,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
 
-import networkx as nx
 import numpy as np
 
 from tubeulator.errors import JourneyError
@@ -61,6 +60,8 @@ def settle_doubling_back(automaton: Automaton, journey: Journey) -> Journey:
 
 def _has_waypoint_in_dead_end(topology: Topology, journey: Journey) -> bool:
     """The search would try every route before it gave up. With its two ends joined, a route is a ring."""
+    import networkx as nx  # slow to import, and most journeys have no waypoint
+
     track = nx.Graph([*topology.hops, (journey.origin, journey.destination)])
     return not any(block >= {journey.origin, *journey.targets} for block in nx.biconnected_components(track))
 

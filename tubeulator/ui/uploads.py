@@ -22,13 +22,11 @@ from tubeulator.models.checkpoints.catalogue import is_running
 from tubeulator.models.checkpoints.leftovers import left_behind, proposals_left, topologies_of, unfinished_and_results
 from tubeulator.models.checkpoints.manifest import MANIFEST, read_manifest
 from tubeulator.network.files import user_networks
-from tubeulator.network.gtfs.options import DEFAULT_WALK_METRES
 from tubeulator.paths import user_folder
 from tubeulator.ui.hosting import require_writing
 
 MAX_JOBS = 2
 
-_USUAL = {"walk_metres": DEFAULT_WALK_METRES}
 _starting = threading.Lock()
 
 
@@ -42,6 +40,8 @@ def upload_path(name: str) -> Path:
 
 def import_feed(file_name: str, content: bytes, options: Mapping[str, Any]) -> str:
     """The new network's name. `options` are those of `GtfsOptions.as_typed`."""
+    from tubeulator.network.gtfs import DEFAULT_WALK_METRES  # the other pages need not load the importer
+
     require_writing()
     digest = hashlib.sha256(content)
     digest.update(json.dumps(options, sort_keys=True).encode())
@@ -57,7 +57,8 @@ def import_feed(file_name: str, content: bytes, options: Mapping[str, Any]) -> s
         message = failure.replace(str(feed), file_name).replace(feed.name, file_name)
         raise RouteTypeError(message, status.route_types) if status.route_types else FeedError(message)
     write_atomically(upload_path(name).with_suffix(".txt"), "\n".join(status.report).encode())
-    changed = [f"{key.replace('_', ' ')} {value}" for key, value in options.items() if value != _USUAL.get(key)]
+    usual = {"walk_metres": DEFAULT_WALK_METRES}
+    changed = [f"{key.replace('_', ' ')} {value}" for key, value in options.items() if value != usual.get(key)]
     write_atomically(upload_path(name).with_suffix(".label"), ", ".join([file_name, *changed]).encode())
     return name
 

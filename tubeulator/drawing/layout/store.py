@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tubeulator.drawing.layout.files import DiagramFile, diagram_key, read_diagram
-from tubeulator.drawing.layout.generator import DiagramError, check_drawable, generate
+from tubeulator.drawing.layout.limits import DiagramError, check_drawable
 from tubeulator.drawing.layout.plan import DIAGRAM, LAYOUTS, MAGNIFIED, Layout, geographic_layout
 from tubeulator.drawing.layout.railway import railway_of
 from tubeulator.errors import NetworkError, TubeulatorError
@@ -71,6 +71,8 @@ def diagram_layout(topology: Topology, keep: bool = True) -> Layout:
 
 
 def drawn_or_refused(topology: Topology) -> DiagramFile:
+    from tubeulator.drawing.layout.generator import generate  # which a ready-made diagram need not wait for
+
     try:
         return DiagramFile.of(generate(topology))
     except DiagramError as error:
