@@ -109,18 +109,22 @@ def run_name(model: str, profile: str, overrides: Mapping[str, Any]) -> str:
 
 
 def _for_few_stations(config: TrainConfig, topology: Topology) -> dict[str, Any]:
-    """Their pairs are soon learned, so a narrower model sees fewer routes, and more of those are disrupted."""
+    """Their pairs are soon learned, so a smaller model sees fewer routes, and more of those are disrupted."""
     spec = decoder_spec(config.decoder)
     if not spec or topology.size > FEW_STATIONS or not config.disrupted_share or config.objective != "imitation":
         return {}
     recipe: dict[str, Any] = {
         "width": 64,
+        "encoder_layers": 2,
         "muon_iterations": 3,
-        "disrupted_share": 0.5,
-        "epoch_routes": max(2560, 15 * topology.size**2),
+        "disrupted_share": 0.65,
+        "revision": True,
+        "weight_decay": 0.1,
+        "short_repeats": 1,  # here short journeys are already common, and would crowd out those with a choice
+        "epoch_routes": max(3200, 20 * topology.size**2),
     }
-    # With fewer steps, some seeds never learn to read a shut station. So few validation pairs cannot choose an epoch.
-    recipe |= {"batch": 128, "learning_rate": 1.2e-2, "keep": "last"}
+    # With fewer steps, some seeds never learn to read a shut station.
+    recipe |= {"batch": 128, "learning_rate": 1.2e-2}
     return {name: value for name, value in recipe.items() if name not in spec.defaults_for("quick")}
 
 
