@@ -1,6 +1,7 @@
 import json
 import shutil
 from itertools import count
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from tests.conftest import DECODERS, ROOT, tiny_config
 from tests.networks import automaton_of, of_size, town
 from tubeulator import CheckpointError, ConfigError, Router
 from tubeulator.models.checkpoints import manifest as files
+from tubeulator.models.checkpoints.catalogue import checkpoints_for, runs_folder
 from tubeulator.models.checkpoints.loading import read_tensors
 from tubeulator.models.encoder import RouteModel
 from tubeulator.routing.bulk import all_references
@@ -83,6 +85,25 @@ def test_every_decoder_learns_a_small_network(tmp_path, decoder):
     router = Router.load(tmp_path / "run", town())
     seen = free_running(router.policy, Splits(router.automaton).train, SearchOptions(5))
     assert seen["greedy"].mean() > 0.9
+
+
+def test_a_run_that_is_deleted_while_the_runs_are_listed_does_no_harm(town_run, monkeypatch):
+    """Whichever look at its manifest is the last to find it."""
+    topology, stat = automaton_of(town()).topology, Path.stat
+    for looks in range(1, 4):
+        doomed, seen = shutil.copytree(town_run, runs_folder(topology) / "doomed"), count(1)
+
+        def vanishing(path, looks=looks, doomed=doomed, seen=seen, **more):
+            status = stat(path, **more)
+            if path == doomed / files.MANIFEST and next(seen) == looks:
+                shutil.rmtree(doomed)
+            return status
+
+        monkeypatch.setattr(Path, "stat", vanishing)
+        entries = checkpoints_for(topology)
+        assert entries["navigator"].usable
+        assert looks > 1 or "doomed" not in entries or not entries["doomed"].usable
+        shutil.rmtree(doomed, ignore_errors=True)
 
 
 def test_the_same_seed_gives_the_same_model(tmp_path, town_run):

@@ -243,7 +243,11 @@ def _earlier_run_folders(topology: Topology) -> list[Path]:
 def _run_folders(runs: Path) -> list[Path]:
     links = filter(Path.is_file, runs.glob("*.link"))  # a run may have such a name too
     folders = [*runs.glob("*"), *(Path(os.fsdecode(link.read_bytes())) for link in links)]
-    return sorted((f for f in folders if (f / MANIFEST).is_file()), key=lambda f: (f / MANIFEST).stat().st_mtime)
+    saved = {}
+    for folder in folders:
+        with contextlib.suppress(OSError, ValueError):  # it is no run, or has just been deleted
+            saved[folder] = (folder / MANIFEST).stat().st_mtime
+    return sorted(saved, key=saved.__getitem__)
 
 
 def evaluation_folder(folder: Path, manifest: Manifest, topology: Topology) -> Path:

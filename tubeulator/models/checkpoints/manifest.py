@@ -225,9 +225,10 @@ class Manifest(Part):
 
 
 def read_manifest(folder: Path) -> Manifest:
-    if not (folder / MANIFEST).is_file():
-        raise CheckpointError(f"{folder} is not a checkpoint: it has no {MANIFEST}.")
-    status = (folder / MANIFEST).stat()
+    try:
+        status = (folder / MANIFEST).stat()
+    except (FileNotFoundError, NotADirectoryError):
+        raise CheckpointError(f"{folder} is not a checkpoint: it has no {MANIFEST}.") from None
     return _read_manifest(folder, (status.st_ino, status.st_mtime_ns, status.st_size))
 
 
