@@ -4,7 +4,7 @@ import streamlit as st
 
 from tubeulator.drawing.charts import training as training_charts
 from tubeulator.drawing.charts.figures import for_saving
-from tubeulator.drawing.palette import model_html
+from tubeulator.drawing.palette import model_colours, model_html
 from tubeulator.jobs import Job
 from tubeulator.models.checkpoints.catalogue import EXACT, Entry, checkpoints_for, is_running
 from tubeulator.models.checkpoints.lessons import lesson_words
@@ -120,7 +120,7 @@ def open_snapshot(page: Page, name: str) -> None:
 def curves(page: Page, manifests: dict[str, Manifest], x: str) -> None:
     recorded = all(manifest.epoch_routes or manifest.config.epoch_routes for manifest in manifests.values())
     history = history_table(manifests, 1 if recorded else len(split_pairs(page.topology)[0]))
-    st.html(" &emsp; ".join(map(model_html, manifests)))
+    st.html(" &emsp; ".join(model_html(name, colour) for name, colour in model_colours(manifests).items()))
     if any(manifest.snapshots for manifest in manifests.values()):
         st.caption("Click a diamond to see that snapshot's beam.")
     across = 3 if page.screen.width > 1200 else 2

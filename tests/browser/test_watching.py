@@ -99,6 +99,9 @@ def test_clicking_a_snapshot_opens_its_beam(own_page, address):
     page = own_page
     page.add_init_script(TICK_AFTER_EVERY_CLICK)
     open_link(page, address, {"models": "hybrid"}, "training")
+    saved_legend = page.locator(".legend2").first  # only for the image, since a second row would show on the page
+    expect(saved_legend).to_contain_text("Hybrid")
+    expect(saved_legend).to_be_hidden()
     diamond = page.get_by_test_id("stPlotlyChart").first.locator(".scatterlayer .trace").nth(2).locator(".point").nth(3)
     diamond.hover(force=True)
     expect(page.locator(".hovertext")).to_contain_text("Click to see its beam")

@@ -6,7 +6,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from tubeulator.drawing.charts.figures import GREY, figure, frame, legend_name, share_axis, unchecked_figure
-from tubeulator.drawing.palette import css_rgba, model_colour
+from tubeulator.drawing.palette import css_rgba, model_colour, model_colours
 from tubeulator.text.wording import heading
 from tubeulator.training.evaluation.metrics import TEST_NAMES
 
@@ -44,8 +44,8 @@ def accuracy_chart(
         y=share_axis(floor, ".1%") | {"title": heading(metric)},
         showlegend=True,
     )
-    for i, model in enumerate(models):
-        rows, colour = table[table["model"] == model], model_colour(model)
+    for i, (model, colour) in enumerate(model_colours(models).items()):
+        rows = table[table["model"] == model]
         dodge = 0 if banded else (i - (len(models) - 1) / 2) * min(0.12, 0.6 / len(models))
         x = [places[key] + dodge for key in rows[group]]
         shared = {"legendgroup": model, "showlegend": False, "hoverinfo": "skip", "mode": "lines"}
@@ -90,13 +90,13 @@ def interval_bars(shares: pd.Series, low: pd.Series, high: pd.Series, colour: st
 
 def stress_chart(table: pd.DataFrame, metric: str) -> go.Figure:
     """The disruption tests side by side, from `stress_table`."""
-    chart = figure(340, y=share_axis(), showlegend=True)
+    chart, colours = figure(340, y=share_axis(), showlegend=True), model_colours(table["model"].unique())
     for model, rows in table.groupby("model", sort=False):
         chart.add_bar(
             x=[TEST_NAMES[test] for test in rows["test"]],
             y=rows[metric].tolist(),
             name=legend_name(str(model)),
-            marker_color=model_colour(str(model)),
+            marker_color=colours[str(model)],
             error_y=interval_bars(rows[metric], rows["low"], rows["high"], GREY),
             texttemplate="%{y:.1%}",
             insidetextanchor="middle",
@@ -147,12 +147,13 @@ def error_chart(errors: Mapping[str, float], left_out: Mapping[str, float]) -> g
     bars = [(error, model, "") for model, error in errors.items()]
     bars += [(error, model, ", on held-out corridors") for model, error in left_out.items()]
     values, models, notes = zip(*sorted(bars))
+    colours = model_colours([*errors, *left_out])
     trace = {
         "type": "bar",
         "orientation": "h",
         "x": values,
         "y": [legend_name(model) + note for model, note in zip(models, notes)],
-        "marker": {"color": list(map(model_colour, models)), "pattern": {"shape": [("/" if n else "") for n in notes]}},
+        "marker": {"color": [colours[m] for m in models], "pattern": {"shape": [("/" if n else "") for n in notes]}},
         "texttemplate": "%{x:.1%}",
         "textposition": "outside",
         "cliponaxis": False,

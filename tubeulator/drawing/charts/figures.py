@@ -61,12 +61,13 @@ def for_saving(chart: go.Figure, title: str) -> go.Figure:
         layout["legend"] |= {"y": 1 - SAVED_BAND / height, "yref": "container", "yanchor": "top"}
         margin["t"] = SAVED_BAND if margin["t"] < SAVED_BAND + 30 else margin["t"]
     else:
-        named = set()
+        named = set()  # The style sheet hides `legend2`, or its second row would show below the band.
         for trace in whole["data"]:
             trace["showlegend"] = bool(trace.get("name")) and trace["name"] not in named
+            trace["legend"] = "legend2"
             named.add(trace.get("name"))
         place = {"orientation": "h", "x": 0, "y": 1 - 26 / height, "yref": "container", "yanchor": "top"}
-        layout |= {"showlegend": True, "legend": place | {"font": {"size": 10}}}
+        layout |= {"showlegend": True, "legend2": place | {"font": {"size": 10}}}
     if (axis := layout["yaxis"]).get("visible", True) and "title" not in axis and "tickformat" in axis:
         axis["title"] = {"text": html_text(title), "font": {"size": 11}}
     return unchecked_figure(whole["data"], layout)

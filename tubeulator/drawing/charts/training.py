@@ -6,7 +6,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from tubeulator.drawing.charts.figures import figure, legend_name, share_axis, unchecked_figure
-from tubeulator.drawing.palette import model_colour
+from tubeulator.drawing.palette import model_colours
 from tubeulator.models.checkpoints.manifest import Manifest
 from tubeulator.training.evaluation.tables import best_loss_epoch
 
@@ -135,8 +135,9 @@ def curve_chart(curve: Curve, history: pd.DataFrame, manifests: dict[str, Manife
     y = share_axis(lowest, curve.tick_format) if curve.is_accuracy else {"tickformat": curve.tick_format}
     chart, traces = figure(250, x=axis, y=y, showlegend=False, clickmode="event+select"), []
     hover_format = ".2%" if curve.is_accuracy else curve.tick_format
+    colours = model_colours(manifests)
     for model, manifest in manifests.items():
-        rows, colour = history[(history["model"] == model) & history[main].notna()], model_colour(model)
+        rows, colour = history[(history["model"] == model) & history[main].notna()], colours[model]
         if rows.empty:
             continue
         shared = {"type": "scatter", "name": legend_name(model), "cliponaxis": False}
