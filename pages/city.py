@@ -60,7 +60,7 @@ def training(page: Page) -> None:
     """On the city as it is, since Build teaches a proposal only to a model that knows the rest."""
     city, model = without_proposal(page) if page.topology.parent else page, linked_model()
     runs = {decoder: Run(city, runs_folder(city.topology) / f"{decoder}-quick") for decoder in trainable_decoders()}
-    st.caption("Train a quick model on this city's routes.")
+    st.caption(markdown_text(f"Train a quick model on the routes of {city.topology.network.title}."))
     brief_form(city, Recipe(model), runs[model], lambda: model_field(model, hide_label=True))
     if page.topology.parent:
         learns = f"The model learns {city.topology.network.title} as it is today."

@@ -13,6 +13,7 @@ from tests.passengers.cities import by_hop, grid_city, random_journeys, with_tra
 from tests.passengers.enumerating import ways
 from tubeulator.network.schema import Change
 from tubeulator.passengers import crowding, elasticity
+from tubeulator.passengers.impact_words import impact_words
 from tubeulator.passengers.perception import UNFITTED
 
 HOUR, SEATS, STANDING = "08:00-09:00", 20, 60
@@ -211,6 +212,16 @@ def test_a_journey_that_is_only_less_crowded_is_not_called_quicker():
     assert "300 journeys are better off" in peak.summary() and "quicker" not in peak.summary()
     assert "minutes" not in peak.summary().replace("generalised minutes", "")
     assert "not clock minutes" in " ".join(peak.notes())
+
+
+@pytest.mark.parametrize(
+    ("slowed", "quickened", "extra", "because"),
+    [(0, 10, 80, "lose"), (10, 0, -80, "save"), (10, 0, 80, None), (0, 10, -80, None), (10, 10, 80, None)],
+)
+def test_a_total_that_goes_against_the_journeys_named_is_explained(slowed, quickened, extra, because):
+    demand = tb.Router.load("exact", three_ways()).flows(table_of({("A", "D"): 100})).loads.demand
+    words = impact_words(demand, {"slowed": slowed, "quickened": quickened, "extra_minutes": extra, "cut_off": 0}, True)
+    assert f"many others each {because} a little" in words if because else "because" not in words
 
 
 def test_the_timetables_minutes_are_not_called_generalised():

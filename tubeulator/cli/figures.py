@@ -18,7 +18,10 @@ def evaluation_lines(summary: dict[str, Any]) -> Iterator[str]:
     for label, row in [*summary["by_length"].items(), ("all", summary)]:
         yield f"{label:<9}{row['pairs']:>7}" + "".join(f"  {row[name]:>{max(7, len(name))}.2%}" for name in METRICS)
     if groups := summary.get("proposal"):
-        shares = (f"{PROPOSAL_GROUPS[g].lower()}, {'no pairs' if x is None else f'{x:.1%}'}" for g, x in groups.items())
+        words = {
+            group: "none among these pairs" if share is None else f"{share:.1%}" for group, share in groups.items()
+        }
+        shares = (f"{PROPOSAL_GROUPS[group].lower()}, {share}" for group, share in words.items())
         yield f"First route within a minute: {'; '.join(shares)}"
     if (cost := summary.get("cost")) and cost["mean"] is not None:
         yield f"Mean cost of the first route: {cost['mean']:.2f} (the fastest routes cost {cost['fastest_mean']:.2f})"

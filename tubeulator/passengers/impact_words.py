@@ -100,6 +100,8 @@ def _change_clauses(
         total = f"{rounded(abs(minutes))} {unit} are {'saved' if minutes < 0 else 'lost'} in all"
     if not clauses:
         return [total if demand.basis == Basis.EVEN else f"{total} (under half a minute on any one journey)"]
+    if not impact.get("slowed" if minutes > 0 else "quickened") and not _are_negligible(demand, minutes):
+        total += f" (because many others each {'lose' if minutes > 0 else 'save'} a little, under half a minute)"
     return [*clauses[:: -1 if gains_first else 1], total]
 
 
