@@ -15,7 +15,7 @@ from tests.networks import automaton_of, random_network, town
 from tests.test_disruptions import random_journeys
 from tests.test_search import untrained
 from tubeulator import cores
-from tubeulator.cli import progress
+from tubeulator.library import progress_display as progress
 from tubeulator.routing import guards
 from tubeulator.routing.journey import Journey
 from tubeulator.routing.split import Splits
@@ -126,6 +126,18 @@ def test_a_log_hears_of_long_work_and_not_of_quick_work(monkeypatch):
         report(0.5, "Measured")
     lines = ["Long", "Measured (2% of the whole)", "Measured (50% of the whole)"]
     assert log.getvalue().splitlines() == lines
+
+
+def test_a_slow_call_shows_its_progress_unless_it_is_given_a_callback(monkeypatch, capsys):
+    measure, heard = partial(tb.outcomes, "gru", "toy", split="validation"), []
+    monkeypatch.setattr(progress, "PATIENCE", 1e6)
+    measure()
+    monkeypatch.setattr(progress, "PATIENCE", -1)
+    measure(progress=lambda share, text: heard.append(text))
+    assert heard and capsys.readouterr() == ("", "")
+    measure()
+    out, err = capsys.readouterr()
+    assert not out and heard[0] in err
 
 
 def test_the_app_leaves_no_blas_threads_to_spin():

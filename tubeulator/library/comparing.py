@@ -9,6 +9,7 @@ import pandas as pd
 
 from tubeulator.errors import ConfigError
 from tubeulator.library.measuring import Model, router_of
+from tubeulator.library.progress_display import showing_progress
 from tubeulator.library.router import Router
 from tubeulator.library.trials import Trial, check_limit
 from tubeulator.models.checkpoints.catalogue import EXACT, find_model
@@ -28,6 +29,7 @@ from tubeulator.training.evaluation.stored import stored_results
 PAIRS_TO_CHECK = 1000  # where it measures afresh unasked
 
 
+@showing_progress
 def compare(
     first: Model | Sequence[Model],
     second: Model | Sequence[Model],

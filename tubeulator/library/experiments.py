@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from tubeulator.errors import ConfigError
+from tubeulator.library.progress_display import showing_progress
 from tubeulator.network.schema import Network
 from tubeulator.progress import Report, unreported
 from tubeulator.routing.automaton import load_automaton
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from tubeulator.training.experiments.runner import Runner
 
 
+@showing_progress
 def experiment(
     name: str | os.PathLike[str],
     model: str | None = None,
@@ -61,7 +63,7 @@ def experiment(
         arm: Run only these arms, and keep the stored results of the rest, unless their design has changed.
         afresh: Train again even where a run was kept.
         out: The folder for the result. The default is in the user folder.
-        progress: Called with (the share done, what is happening).
+        progress: Called with (the share done, what is happening). By default, slow work shows this on standard error.
         **design: Any other field of an experiment's file, such as `profile`, `question`, `claims`, `stress`, or
             `init`, a checkpoint that every run fine-tunes.
     """

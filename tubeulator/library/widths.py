@@ -8,6 +8,7 @@ import pandas as pd
 
 from tubeulator.errors import ConfigError, require_count
 from tubeulator.library.measuring import Model, router_of
+from tubeulator.library.progress_display import showing_progress
 from tubeulator.library.router import Router
 from tubeulator.library.trials import Trial, tests_named
 from tubeulator.models.checkpoints.networks import stored_table
@@ -23,6 +24,7 @@ from tubeulator.training.evaluation.stress_tables import width_table
 WIDTHS = (1, 2, 3, 5, 10, 20)
 
 
+@showing_progress
 def by_width(
     model: Model = "hybrid",
     network: str | Path | Network = "london",

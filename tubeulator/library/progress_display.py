@@ -1,16 +1,20 @@
-"""Showing how a long command is going, on standard error."""
+"""Showing how long work is going, on standard error."""
 
 import contextlib
+import functools
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
 from tubeulator.text.wording import time_left_words
 
 PATIENCE = 2.0  # seconds of silence in a log
 REMINDER = 20.0  # seconds between lines about work that cannot tell how far it has got
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 
 @contextlib.contextmanager
@@ -21,13 +25,32 @@ def progress(activity: str = "") -> Iterator[Callable[[Any, str], None]]:
         yield report
 
 
+def showing_progress(call: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """For a call of the library: unless it is given a `progress`, it shows its own once it proves to be slow."""
+
+    @functools.wraps(call)
+    def shown(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        with contextlib.ExitStack() as stack:
+            began, display = time.monotonic(), functools.cache(lambda: stack.enter_context(progress()))
+
+            def report(share: float, text: str) -> None:
+                if time.monotonic() - began > PATIENCE:
+                    display()(share, text)
+
+            kwargs.setdefault("progress", report)
+            return call(*args, **kwargs)
+
+    return shown
+
+
 @contextlib.contextmanager
 def _bar() -> Iterator[Callable[[Any, str], None]]:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
-    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+    # What a caller prints meanwhile is moved above the bar, unless it is going to a file.
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
         measured, unmeasured = (bar.add_task("", total=total, visible=False) for total in (1, None))
 
         def report(share: float | None, text: str) -> None:
