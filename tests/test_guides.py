@@ -51,7 +51,6 @@ SMALLER = {
     },
     "docs/reward.md": {
         'train("gru",': 'train("gru", "toy",',
-        '"Barons Court", "Borough"': '"Abbey", "Harbour"',
         'init="hybrid"': 'network="toy", init="hybrid"',
         'load("hybrid")': 'load("hybrid", "toy")',
         '"Finsbury Park", "South Kensington"': '"Abbey", "Harbour"',
