@@ -106,6 +106,12 @@ def test_a_run_that_is_deleted_while_the_runs_are_listed_does_no_harm(town_run, 
         shutil.rmtree(doomed, ignore_errors=True)
 
 
+def test_a_manifest_that_links_to_itself_is_explained(tmp_path):
+    (tmp_path / files.MANIFEST).symlink_to(files.MANIFEST)
+    with pytest.raises(CheckpointError, match="Cannot read"):
+        files.read_manifest(tmp_path)
+
+
 def test_the_same_seed_gives_the_same_model(tmp_path, town_run):
     for seed in (0, 1):
         train(automaton_of(town()), tiny_config(seed=seed), "quick", tmp_path / str(seed))

@@ -229,6 +229,8 @@ def read_manifest(folder: Path) -> Manifest:
         status = (folder / MANIFEST).stat()
     except (FileNotFoundError, NotADirectoryError):
         raise CheckpointError(f"{folder} is not a checkpoint: it has no {MANIFEST}.") from None
+    except OSError as cause:
+        raise CheckpointError(f"Cannot read {folder / MANIFEST}: {cause.strerror}.") from cause
     return _read_manifest(folder, (status.st_ino, status.st_mtime_ns, status.st_size))
 
 
