@@ -4,6 +4,7 @@ import io
 import os
 import subprocess
 import sys
+import threading
 from functools import partial
 
 import numpy as np
@@ -15,13 +16,13 @@ from tests.networks import automaton_of, random_network, town
 from tests.test_disruptions import random_journeys
 from tests.test_search import untrained
 from tubeulator import cores
-from tubeulator.library import progress_display as progress
 from tubeulator.routing import guards
 from tubeulator.routing.journey import Journey
 from tubeulator.routing.split import Splits
 from tubeulator.search.beam import beam_search, decode, search_many
 from tubeulator.search.floors import decode_until
 from tubeulator.search.options import SearchOptions
+from tubeulator.text import progress_display as progress
 from tubeulator.training.evaluation import cases
 
 
@@ -138,6 +139,17 @@ def test_a_slow_call_shows_its_progress_unless_it_is_given_a_callback(monkeypatc
     measure()
     out, err = capsys.readouterr()
     assert not out and heard[0] in err
+
+
+def test_counted_work_shows_its_progress_too_and_leaves_no_display_open(monkeypatch, capsys):
+    router, heard, threads = tb.Router.load("gru", "toy"), [], threading.active_count()
+    monkeypatch.setattr(progress, "PATIENCE", -1)
+    flows = router.flows(suspended=["Red"])
+    assert "Routing: 100% done" in capsys.readouterr().err
+    flows.impact()  # which routes the usual day, with the callback that it kept
+    flows.rank_closures(lambda done, total: heard.append(done))
+    assert heard and not capsys.readouterr().err and threading.active_count() <= threads
+    assert router.route_many([]).empty
 
 
 def test_the_app_leaves_no_blas_threads_to_spin():

@@ -7,7 +7,7 @@ import click
 
 from tubeulator.cli.options import journey_arguments, network_option, search_arguments, search_options
 from tubeulator.errors import ConfigError
-from tubeulator.library.progress_display import progress
+from tubeulator.text.progress_display import progress
 
 dark_option = click.option("--dark", is_flag=True, help="Use a dark background.")
 title_option = click.option("--title", help="A title to replace the picture's usual one.")

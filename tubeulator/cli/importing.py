@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from tubeulator.cli.options import network_out_option
-from tubeulator.library.progress_display import progress
+from tubeulator.text.progress_display import progress
 
 if TYPE_CHECKING:
     from tubeulator.network.schema import Network

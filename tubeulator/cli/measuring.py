@@ -20,7 +20,7 @@ from tubeulator.cli.options import (
     threads_option,
     use_threads,
 )
-from tubeulator.library.progress_display import progress
+from tubeulator.text.progress_display import progress
 
 split_option = click.option(
     "--split", help="The pairs to measure on: train, validation or test (default). With --routes, it may also be all."

@@ -14,7 +14,7 @@ from tubeulator.cli.options import (
     json_option,
     network_option,
 )
-from tubeulator.library.progress_display import counting, progress
+from tubeulator.text.progress_display import counting, progress
 
 
 @click.command(epilog="Disruptions may be repeated.")

@@ -16,7 +16,7 @@ from tubeulator.cli.options import (
     search_arguments,
     search_options,
 )
-from tubeulator.library.progress_display import counting, progress
+from tubeulator.text.progress_display import counting, progress
 from tubeulator.text.wording import counted
 
 

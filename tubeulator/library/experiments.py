@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from tubeulator.errors import ConfigError
-from tubeulator.library.progress_display import showing_progress
 from tubeulator.network.schema import Network
 from tubeulator.progress import Report, unreported
 from tubeulator.routing.automaton import load_automaton
 from tubeulator.routing.requests import as_list
 from tubeulator.routing.split import Splits
+from tubeulator.text.progress_display import showing_progress
 from tubeulator.training.experiments.declared import OURS, named_experiment, our_experiment
 from tubeulator.training.experiments.design import Experiment, storable
 from tubeulator.training.experiments.results import (
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from tubeulator.training.experiments.runner import Runner
 
 
-@showing_progress
+@showing_progress()
 def experiment(
     name: str | os.PathLike[str],
     model: str | None = None,
@@ -63,7 +63,7 @@ def experiment(
         arm: Run only these arms, and keep the stored results of the rest, unless their design has changed.
         afresh: Train again even where a run was kept.
         out: The folder for the result. The default is in the user folder.
-        progress: Called with (the share done, what is happening). By default, slow work shows this on standard error.
+        progress: Called with (the share done, what is happening).
         **design: Any other field of an experiment's file, such as `profile`, `question`, `claims`, `stress`, or
             `init`, a checkpoint that every run fine-tunes.
     """

@@ -13,8 +13,10 @@ from tubeulator.network.schema import Network
 from tubeulator.passengers import fits
 from tubeulator.passengers.tables import read_counts
 from tubeulator.progress import Progress, unreported
+from tubeulator.text.progress_display import showing_progress
 
 
+@showing_progress("Fitting")
 def fit_passengers(
     network: str | Path | Network,
     demand: Source,

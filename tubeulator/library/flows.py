@@ -48,6 +48,7 @@ from tubeulator.passengers.words import amount_words, minutes_words
 from tubeulator.progress import Progress, unreported
 from tubeulator.routing.disruptions import Disruptions, disruption_words
 from tubeulator.search.route import Route
+from tubeulator.text.progress_display import showing_progress
 
 if TYPE_CHECKING:
     import pydeck
@@ -372,6 +373,7 @@ class Flows:
         errors = {"error": counted.error(modelled), "line_error": counted.line_error(modelled)}
         return {name: error for name, error in errors.items() if error is not None}
 
+    @showing_progress("Trying each closure")
     def rank_closures(self, progress: Progress = unreported) -> pd.DataFrame:
         """What it would cost to close each corridor (the track between two junctions), with the costliest first.
 

@@ -9,7 +9,6 @@ import pandas as pd
 
 from tubeulator.errors import ConfigError
 from tubeulator.files.storage import check_output, write_atomically
-from tubeulator.library.progress_display import showing_progress
 from tubeulator.library.router import Router
 from tubeulator.library.trials import ALL, Trial, check_limit, part_named
 from tubeulator.models.checkpoints.catalogue import checkpoints_for, every_run
@@ -21,6 +20,7 @@ from tubeulator.routing.automaton import load_automaton
 from tubeulator.routing.split import split_rows
 from tubeulator.search.options import SearchOptions
 from tubeulator.text.markup import csv_bytes
+from tubeulator.text.progress_display import showing_progress
 from tubeulator.training.evaluation.metrics import STRESS_PAIRS, diagnostics
 from tubeulator.training.evaluation.outcomes import cases_table, in_words, outcomes_table
 from tubeulator.training.evaluation.runs import FACTS, run_facts
@@ -33,7 +33,7 @@ Model = Router | str | Path
 Stress = str | Sequence[str] | None
 
 
-@showing_progress
+@showing_progress()
 def outcomes(
     model: Model = "hybrid",
     network: str | Path | Network = "london",
@@ -64,7 +64,7 @@ def outcomes(
     return _rows_and_summary(trial, split, routes, encoding, stress, 0 if stress is None else stress_pairs, progress)[0]
 
 
-@showing_progress
+@showing_progress()
 def evaluate(
     model: Model = "hybrid",
     network: str | Path | Network = "london",
@@ -101,7 +101,7 @@ def evaluate(
             "three" (disruptions at once) or "via". The undisrupted pairs are then left out.
         stress_pairs: The maximum number of cases in each stress test. The default is 1,000 or, with `stress`, any
             `limit`.
-        progress: Called with (the share done, what is happening). By default, slow work shows this on standard error.
+        progress: Called with (the share done, what is happening).
         **more: `via`, disruptions and the search's options, as for `Router.routes`. Waypoints and disruptions apply
             to every pair, and replace the stress tests.
             `cost=`, as for `train`, adds the figures under "cost". A model that was trained on a `Cost` always has

@@ -39,6 +39,7 @@ from tubeulator.routing.requests import RequestReader, as_list
 from tubeulator.routing.split import Splits, split_of
 from tubeulator.search.options import DEFAULT_BEAM, KEYWORDS, SearchOptions, option_help
 from tubeulator.search.route import MODEL_FAILED, Beam, Route, Routes
+from tubeulator.text.progress_display import showing_progress
 
 if TYPE_CHECKING:
     from tubeulator.files.spreadsheets import Source
@@ -201,6 +202,7 @@ class Router:
         journey = Journey(route[0], route[-1], disruptions=disruptions)
         return self.backend.score(journey, itinerary, self.search_options(**{"beam": DEFAULT_BEAM} | more))
 
+    @showing_progress("Routing")
     def route_many(
         self,
         pairs: Iterable[Sequence[str]] | pd.DataFrame,
@@ -229,6 +231,7 @@ class Router:
         batch = PairBatch(self.backend, self.reader, self.reader.waypoints(via), disruptions, options)
         return batch.table(pairs, notes, progress)
 
+    @showing_progress("Routing")
     def matrix(self, *, progress: Progress = unreported, **more: Any) -> pd.DataFrame:
         """The minutes of the first route, from each station (rows) to each (columns), by id. NaN if there is none.
 
@@ -240,6 +243,7 @@ class Router:
         ids = pd.Index(list(self.topology.index))
         return pd.DataFrame(minutes, index=ids.rename("from"), columns=ids.rename("to"), copy=False)
 
+    @showing_progress("Routing")
     def flows(
         self,
         demand: "Source | Demand | None" = None,

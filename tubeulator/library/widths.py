@@ -8,7 +8,6 @@ import pandas as pd
 
 from tubeulator.errors import ConfigError, require_count
 from tubeulator.library.measuring import Model, router_of
-from tubeulator.library.progress_display import showing_progress
 from tubeulator.library.router import Router
 from tubeulator.library.trials import Trial, tests_named
 from tubeulator.models.checkpoints.networks import stored_table
@@ -18,13 +17,14 @@ from tubeulator.routing.exact import settle_doubling_back
 from tubeulator.routing.journey import Journey
 from tubeulator.routing.requests import as_list
 from tubeulator.search.options import MAX_BEAM
+from tubeulator.text.progress_display import showing_progress
 from tubeulator.training.evaluation.cases import case_disruptions
 from tubeulator.training.evaluation.stress_tables import width_table
 
 WIDTHS = (1, 2, 3, 5, 10, 20)
 
 
-@showing_progress
+@showing_progress()
 def by_width(
     model: Model = "hybrid",
     network: str | Path | Network = "london",

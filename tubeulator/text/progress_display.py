@@ -2,6 +2,8 @@
 
 import contextlib
 import functools
+import inspect
+import math
 import sys
 import threading
 import time
@@ -25,22 +27,34 @@ def progress(activity: str = "") -> Iterator[Callable[[Any, str], None]]:
         yield report
 
 
-def showing_progress(call: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """For a call of the library: unless it is given a `progress`, it shows its own once it proves to be slow."""
+def showing_progress(counted: str = "") -> Callable[[Callable[Arguments, Result]], Callable[Arguments, Result]]:
+    """For a call of the library that is given no `progress`. `counted` names the work of one that only counts."""
 
-    @functools.wraps(call)
-    def shown(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-        with contextlib.ExitStack() as stack:
-            began, display = time.monotonic(), functools.cache(lambda: stack.enter_context(progress()))
+    def decorate(call: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+        signature = inspect.signature(call)
 
-            def report(share: float, text: str) -> None:
-                if time.monotonic() - began > PATIENCE:
-                    display()(share, text)
+        @functools.wraps(call)
+        def shown(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+            with _once_slow() as report:
+                if "progress" not in signature.bind_partial(*args).arguments:
+                    kwargs.setdefault("progress", counting(report, counted) if counted else report)
+                return call(*args, **kwargs)
 
-            kwargs.setdefault("progress", report)
-            return call(*args, **kwargs)
+        return shown
 
-    return shown
+    return decorate
+
+
+@contextlib.contextmanager
+def _once_slow() -> Iterator[Callable[[Any, str], None]]:
+    """Afterwards it shows nothing, since a result may keep it for work that it does later."""
+    shown_from = time.monotonic() + PATIENCE
+    with contextlib.ExitStack() as stack:
+        display = functools.cache(lambda: stack.enter_context(progress()))
+        try:
+            yield lambda share, text: display()(share, text) if time.monotonic() > shown_from else None
+        finally:
+            shown_from = math.inf
 
 
 @contextlib.contextmanager
